@@ -1,0 +1,55 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/flipwatt/flipwatt/experiments"
+)
+
+// The groups of the help page.
+const (
+	groupEnergy      = "energy"
+	groupPerformance = "performance"
+	groupOffline     = "offline"
+	groupSetup       = "setup"
+)
+
+type verb struct {
+	group string
+	build func() *cobra.Command
+}
+
+var verbs []verb
+
+// register adds a verb to the command line. Each verb's file calls it from init.
+func register(group string, build func() *cobra.Command) { verbs = append(verbs, verb{group, build}) }
+
+// newRootCommand returns the command tree, and a flag that is set once a verb has accepted its
+// arguments: any error before that is a usage error.
+func newRootCommand() (root *cobra.Command, started *bool) {
+	started = new(bool)
+	root = &cobra.Command{
+		Use:           "flipwatt",
+		Short:         "Measure how the data a GPU moves changes the energy it burns",
+		Version:       experiments.Version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.AddGroup(
+		&cobra.Group{ID: groupEnergy, Title: "Measure energy:"},
+		&cobra.Group{ID: groupPerformance, Title: "Measure performance:"},
+		&cobra.Group{ID: groupOffline, Title: "Work with results (no GPU needed):"},
+		&cobra.Group{ID: groupSetup, Title: "Prepare:"},
+	)
+	for _, v := range verbs {
+		cmd := v.build()
+		cmd.GroupID = v.group
+		run := cmd.RunE
+		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			*started = true
+			return run(cmd, args)
+		}
+		root.AddCommand(cmd)
+	}
+	return root, started
+}

@@ -1,0 +1,44 @@
+// Package campaign reads what a user asks for, from a file, a built-in name and flags, and resolves
+// it into a checked Campaign.
+package campaign
+
+import (
+	"time"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
+	"github.com/flipwatt/flipwatt/experiments/internal/workload"
+)
+
+// A Campaign is a resolved request: ranges expanded, defaults filled in, every value checked.
+type Campaign struct {
+	Workloads []workload.Workload
+	// Patterns holds the baseline too, but not the control.
+	Patterns     []pattern.Pattern
+	Baseline     string
+	Control      bool
+	Sizes        []uint64
+	Temperatures []Temperature
+	Window       time.Duration
+	// Rounds is the number of rounds or, with a precision, the least number.
+	Rounds int
+	// PrecisionPct is the half-width, in percentage points, to which every difference is run; 0 for none.
+	PrecisionPct float64
+	Seed         uint64
+	Perf         bool
+}
+
+// A Temperature is a setting of --temp.
+type Temperature struct {
+	Mode    TempMode
+	TargetC int // for TempFixed
+}
+
+// A TempMode says how the target temperature is chosen.
+type TempMode int
+
+// The target is where the campaign's own load levels off, is given, or there is none.
+const (
+	TempAuto TempMode = iota
+	TempFixed
+	TempOff
+)

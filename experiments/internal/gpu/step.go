@@ -1,0 +1,52 @@
+package gpu
+
+// A Step is one piece of queued work: a kernel launch or, if Entry is empty, the driver's copy of
+// Src to Dst (any spaces, equal sizes).
+type Step struct {
+	// Module names a built-in module (the file cuda/kernels/NAME.cu). If Image is set, it holds a
+	// user's PTX or cubin instead and Module is its file name, for messages.
+	Module      string
+	Image       []byte
+	Entry       string
+	Grid, Block [3]uint32
+	SharedBytes uint32
+	// Args holds Buffer (passed as its address), uint32, int32, uint64, int64, float32 and float64 values.
+	Args []any
+
+	Dst, Src Buffer
+
+	// Model stands in for the kernel on the simulator. A real card ignores it.
+	Model Model
+}
+
+// A Model tells the simulator what a kernel costs and what it does.
+type Model struct {
+	// Bytes read plus written and floating-point operations, per launch.
+	Bytes, FLOPs float64
+	// Data is the buffer whose contents decide the power; the zero Buffer counts as zeros.
+	Data Buffer
+	// Apply does the kernel's work in Go. It runs once per Batch.Queue, however many launches that makes.
+	Apply func(Memory)
+}
+
+// Memory is the simulator's view of buffers. It holds allocations of up to 16 MiB whole. Of a larger
+// one it holds the first 64 KiB only: writes past that are dropped, and reads past it repeat it.
+type Memory interface {
+	// Words returns the held part of b, to read or change in place. It may be shorter than b, or empty.
+	Words(b Buffer) []uint32
+}
+
+// BlockThreads is the block size of the built-in kernels.
+const BlockThreads = 256
+
+// Launch returns a step that runs a built-in kernel on at least the given number of threads.
+func Launch(module, entry string, threads uint64, model Model, args ...any) Step {
+	blocks := max(1, (threads+BlockThreads-1)/BlockThreads)
+	return Step{
+		Module: module, Entry: entry, Args: args, Model: model,
+		Grid: [3]uint32{uint32(blocks), 1, 1}, Block: [3]uint32{BlockThreads, 1, 1},
+	}
+}
+
+// Copy returns a step that has the driver copy src to dst.
+func Copy(dst, src Buffer) Step { return Step{Dst: dst, Src: src} }

@@ -1,0 +1,61 @@
+// Package workload holds the things that a card can be made to do with a pattern, and their
+// verification. Each workload is one file that registers itself.
+package workload
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// SizeMultiple divides every buffer size, so that kernels move whole 16-byte vectors.
+const SizeMultiple = 16
+
+// A Workload is a named kind of work on buffers of a given size.
+type Workload struct {
+	Name    string
+	Summary string
+	// DeviceBytes and HostBytes are the memory that Open takes for a size, without the pattern's buffer.
+	DeviceBytes, HostBytes func(size uint64) uint64
+	Open                   func(dev gpu.Device, size uint64) (Instance, error)
+}
+
+// An Instance is a workload with its buffers allocated.
+type Instance interface {
+	// Load copies the pattern, a device buffer of the instance's size, into the inputs and poisons the outputs.
+	Load(pattern gpu.Buffer) error
+	Cycle() Cycle
+	// Verify counts the wrong words after one or more whole cycles. The count is unknown if the
+	// output cannot be checked.
+	Verify(pattern gpu.Buffer) (results.Int, error)
+	Close() error
+}
+
+// A Cycle is the steps that a workload repeats. Each step is one repetition.
+type Cycle struct {
+	Steps []gpu.Step
+	Mode  gpu.Mode
+	// Graphable allows the engine to submit short steps as a CUDA graph, to keep the card fed.
+	// It is false where the way of launching is what the workload measures.
+	Graphable bool
+	// Bytes read plus written and floating-point operations, per repetition; 0 if there are none or they are unknown.
+	Bytes, FLOPs float64
+}
+
+var registry = map[string]Workload{}
+
+func register(w Workload) { registry[w.Name] = w }
+
+// All returns the built-in workloads in order of name.
+func All() []Workload {
+	return slices.SortedFunc(maps.Values(registry), func(a, b Workload) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// Lookup returns the built-in workload of that name.
+func Lookup(name string) (Workload, bool) {
+	w, ok := registry[name]
+	return w, ok
+}

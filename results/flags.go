@@ -1,0 +1,28 @@
+package results
+
+import (
+	"slices"
+	"strings"
+)
+
+// Flags is a set of words, stored in one cell with "|" between them.
+type Flags []string
+
+// The doubts that Trial.Flags records. A flagged trial keeps its row. Statistics leave out
+// abandoned and mismatch rows, and rows without energy; they keep all others.
+const (
+	FlagThrottled    = "throttled"     // the card lowered its clocks; Trial.Throttle says why
+	FlagOutsideBand  = "outside_band"  // the trial started more than 1 °C from the target
+	FlagOtherProcess = "other_process" // another process used the card
+	FlagSensorFault  = "sensor_fault"  // the counter fell, froze or disagreed with the power sensor
+	FlagMismatch     = "mismatch"      // verification found wrong words
+	FlagUnverified   = "unverified"    // the workload's output cannot be checked
+	FlagAbandoned    = "abandoned"     // the round was interrupted and run again
+	FlagTooShort     = "too_short"     // a measured command or phase spanned too few sensor ticks
+)
+
+// Has reports whether flag is in the set.
+func (f Flags) Has(flag string) bool { return slices.Contains(f, flag) }
+
+// MarshalCSV returns the cell for f.
+func (f Flags) MarshalCSV() (string, error) { return strings.Join(f, "|"), nil }
