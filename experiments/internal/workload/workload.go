@@ -21,6 +21,9 @@ type Workload struct {
 	// DeviceBytes and HostBytes are the memory that Open takes for a size, without the pattern's buffer.
 	DeviceBytes, HostBytes func(size uint64) uint64
 	Open                   func(dev gpu.Device, size uint64) (Instance, error)
+	// Spec and Input are set for a user's kernel only: its declaration, and its file's hash.
+	Spec  *KernelSpec
+	Input *results.Input
 }
 
 // An Instance is a workload with its buffers allocated.
@@ -31,6 +34,9 @@ type Instance interface {
 	// Verify counts the wrong words after one or more whole cycles. The count is unknown if the
 	// output cannot be checked.
 	Verify(pattern gpu.Buffer) (results.Int, error)
+	// CrossCheck is a second opinion on Verify that uses no kernel: it reads back the first MiB of the
+	// outputs and counts the words that differ from the workload's definition in Go.
+	CrossCheck(pattern gpu.Buffer) (results.Int, error)
 	Close() error
 }
 
