@@ -1,0 +1,18 @@
+package gpu
+
+import "github.com/flipwatt/flipwatt/results"
+
+// A Sensor polls one card's sensors in the background, on the clock it was opened with.
+type Sensor interface {
+	Card() results.Card
+	// Drain returns the polls made since the last call. It fails once the card is gone.
+	Drain() ([]results.Sample, error)
+	// TempC reads the die temperature now.
+	TempC() results.Int
+	// Processes counts the processes that hold the card now, this one included. In a container
+	// NVML reports the host's process ids, so only the count says whether there is another.
+	Processes() results.Int
+	// FailedPolls counts the reads that failed or returned 0.
+	FailedPolls() int
+	Close() error
+}

@@ -1,0 +1,123 @@
+// Package sim is a model of an H100 that lets everything run without a GPU. It has a stepped energy
+// counter, thermal lag, power that depends on the data, and faults to order. Time is virtual, so a
+// campaign takes seconds. Its numbers are never measurements, and everything made from it says so.
+package sim
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
+)
+
+// A Card is a simulated card: a gpu.Device and its own gpu.Clock.
+type Card struct {
+	opts   Options
+	random *rand.Rand
+	opened time.Time
+
+	now    time.Duration // the host's time
+	queue  []work        // what the card has yet to finish
+	body   body
+	memory memory
+	sensor *sensor // nil until opened
+}
+
+// work is a stretch of constant load that lasts until end.
+type work struct {
+	end  time.Duration
+	load load
+}
+
+// New returns an idle card at room temperature.
+func New(opts Options) *Card {
+	opts = opts.withDefaults()
+	return &Card{
+		opts:   opts,
+		random: rand.New(rand.NewPCG(opts.Seed, uint64(opts.Index))),
+		opened: time.Now(),
+		body:   newBody(),
+		memory: memory{freeBytes: opts.MemoryBytes},
+	}
+}
+
+// Properties describes the card that these options make.
+func (o Options) Properties() gpu.Properties {
+	return gpu.Properties{
+		Ordinal: o.Index, Name: "H100 (simulated)", UUID: fmt.Sprintf("simulated-%d", o.Index),
+		Major: 9, SMs: 132, ThreadsPerSM: 2048, TotalBytes: o.withDefaults().MemoryBytes, L2Bytes: l2Bytes,
+		SMClockMHz: smClockMHz, MemClockMHz: memClockMHz, BusWidthBits: 5120, Simulated: true,
+	}
+}
+
+// Properties implements gpu.Device.
+func (c *Card) Properties() gpu.Properties { return c.opts.Properties() }
+
+// Clock implements gpu.Device.
+func (c *Card) Clock() gpu.Clock { return c }
+
+// Now is the virtual time.
+func (c *Card) Now() time.Duration {
+	if c.opts.Speed > 0 {
+		c.advance(time.Duration(float64(time.Since(c.opened)) * c.opts.Speed))
+	}
+	return c.now
+}
+
+// Sleep lets virtual time pass.
+func (c *Card) Sleep(d time.Duration) { c.advance(c.Now() + d) }
+
+// Sync implements gpu.Device.
+func (c *Card) Sync() error {
+	c.advance(c.busyUntil() + syncLatency)
+	return c.lost()
+}
+
+// Close implements gpu.Device.
+func (c *Card) Close() error { return nil }
+
+func (c *Card) busyUntil() time.Duration {
+	if len(c.queue) == 0 {
+		return c.now
+	}
+	return c.queue[len(c.queue)-1].end
+}
+
+func (c *Card) enqueue(d time.Duration, l load) {
+	c.queue = append(c.queue, work{c.busyUntil() + d, l})
+}
+
+// advance moves the card and its sensor to the given time, unless they are past it.
+func (c *Card) advance(to time.Duration) {
+	for c.now < to {
+		until, current := min(to, c.now+longestStep), load{}
+		if len(c.queue) > 0 {
+			until, current = min(until, c.queue[0].end), c.queue[0].load
+		}
+		if c.sensor != nil {
+			until = min(until, c.sensor.nextEvent())
+		}
+		c.body.run(current, until-c.now, c.opts.PowerLimitW)
+		c.now = until
+		if len(c.queue) > 0 && c.queue[0].end <= c.now {
+			c.queue = c.queue[1:]
+		}
+		if c.sensor != nil {
+			c.sensor.observe()
+		}
+	}
+	if c.opts.Speed > 0 {
+		time.Sleep(time.Duration(float64(c.now)/c.opts.Speed) - time.Since(c.opened))
+	}
+}
+
+// past reports whether a fault that is set for time t has struck.
+func (c *Card) past(t time.Duration) bool { return t > 0 && c.now >= t }
+
+func (c *Card) lost() error {
+	if c.past(c.opts.VanishAt) {
+		return fmt.Errorf("the GPU is lost (simulated card %d)", c.opts.Index)
+	}
+	return nil
+}

@@ -1,0 +1,116 @@
+package sim
+
+import (
+	"math"
+	"math/bits"
+	"time"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
+)
+
+// The constants are fitted by eye to recordings of an H100 80GB HBM3.
+const (
+	smClockMHz  = 1980
+	memClockMHz = 2619
+	l2Bytes     = 50 << 20
+
+	dramBytesPerS     = 3.02e12
+	l2BytesPerS       = 5.5e12
+	pinnedBytesPerS   = 50e9
+	pageableBytesPerS = 8e9
+	flopsPerS         = 62e12
+	scalarEfficiency  = 0.8 // of a kernel that moves one word a thread
+
+	launchInterval = 2500 * time.Nanosecond
+	graphInterval  = 900 * time.Nanosecond
+	syncLatency    = 4 * time.Microsecond
+	allocLatency   = 45 * time.Microsecond
+
+	idleW        = 120
+	streamW      = 250 // zeros at full bandwidth
+	computeW     = 480 // random operands at full rate
+	leakagePerC  = 0.002
+	nominalTempC = 49
+
+	ambientC    = 33.9
+	dieCPerW    = 0.0140
+	sinkCPerW   = 0.0205
+	dieLagS     = 0.25
+	sinkLagS    = 10
+	longestStep = 50 * time.Millisecond
+)
+
+// A load is what the card draws above idle. The zero value is an idle card.
+type load struct {
+	extraW    float64
+	throttled bool
+}
+
+// body is the card's thermal state: a die that follows the power at once on a heat sink that lags.
+type body struct {
+	dieC, sinkC float64 // rises over the ambient temperature
+	powerW      float64
+	energyJ     float64
+	throttled   bool
+}
+
+func newBody() body { return body{dieC: idleW * dieCPerW, sinkC: idleW * sinkCPerW, powerW: idleW} }
+
+func (b *body) tempC() float64 { return ambientC + b.dieC + b.sinkC }
+
+func (b *body) run(l load, d time.Duration, limitW float64) {
+	b.powerW = min(limitW, (idleW+l.extraW)*(1+leakagePerC*(b.tempC()-nominalTempC)))
+	b.throttled = l.throttled
+	b.energyJ += b.powerW * d.Seconds()
+	b.dieC += (b.powerW*dieCPerW - b.dieC) * -math.Expm1(-d.Seconds()/dieLagS)
+	b.sinkC += (b.powerW*sinkCPerW - b.sinkC) * -math.Expm1(-d.Seconds()/sinkLagS)
+}
+
+// cost returns the seconds that one launch of a step takes, and its energy above idle.
+func (c *Card) cost(step gpu.Step, mode gpu.Mode) (seconds, extraJ float64) {
+	model, rate, share := step.Model, dramBytesPerS, 1.0
+	threads := float64(step.Grid[0]) * float64(step.Block[0])
+	switch space := max(step.Dst.Space, step.Src.Space); {
+	case space == gpu.Pinned:
+		model, rate = gpu.Model{Bytes: float64(step.Src.Bytes), Data: step.Src}, pinnedBytesPerS
+	case space == gpu.Pageable:
+		model, rate = gpu.Model{Bytes: float64(step.Src.Bytes), Data: step.Src}, pageableBytesPerS
+	case step.Entry == "":
+		model = gpu.Model{Bytes: 2 * float64(step.Src.Bytes), Data: step.Src}
+	case model.Bytes <= 8*threads:
+		rate *= scalarEfficiency
+	}
+	if rate > pinnedBytesPerS && model.Bytes <= l2Bytes/2 {
+		rate, share = l2BytesPerS, 0.3
+	}
+	interval := launchInterval
+	if mode == gpu.Graphed {
+		interval = graphInterval
+	}
+	seconds = max(model.Bytes/rate, model.FLOPs/flopsPerS, interval.Seconds())
+	if mode == gpu.Synced {
+		seconds += syncLatency.Seconds()
+	}
+	activity := dataActivity(c.memory.Words(model.Data))
+	extraJ = share*model.Bytes/dramBytesPerS*(streamW+140*activity) +
+		model.FLOPs/flopsPerS*computeW*(0.4+0.6*activity) + 10*interval.Seconds()
+	return seconds, extraJ
+}
+
+// dataActivity is 0 for zeros and about 1 for random data. Ones cost a little, toggles between
+// 32-byte sectors more, and toggles between words most, unless bus inversion hides them.
+func dataActivity(words []uint32) float64 {
+	const sectorWords, looked = 8, 2048
+	words = words[:min(len(words), looked+sectorWords)]
+	if len(words) <= sectorWords {
+		return 0
+	}
+	var ones, sector, word int
+	for i := sectorWords; i < len(words); i++ {
+		ones += bits.OnesCount32(words[i])
+		sector += bits.OnesCount32(words[i] ^ words[i-sectorWords])
+		toggled := bits.OnesCount32(words[i] ^ words[i-1])
+		word += min(toggled, 32-toggled)
+	}
+	return float64(8*ones+55*sector+254*word) / 140 / float64(32*(len(words)-sectorWords))
+}

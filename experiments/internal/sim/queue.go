@@ -1,0 +1,88 @@
+package sim
+
+import (
+	"time"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
+)
+
+type batch struct {
+	card  *Card
+	mode  gpu.Mode
+	steps []gpu.Step
+	// The work is done and priced once, and again whenever anything else has touched memory.
+	version         int
+	seconds, extraJ float64
+}
+
+// Prepare implements gpu.Device.
+func (c *Card) Prepare(mode gpu.Mode, steps ...gpu.Step) (gpu.Batch, error) {
+	return &batch{card: c, mode: mode, steps: steps, version: -1}, c.lost()
+}
+
+func (b *batch) Queue(n int64) error {
+	c := b.card
+	if err := c.lost(); err != nil || n <= 0 {
+		return err
+	}
+	if b.version != c.memory.version || c.opts.Corrupt != nil {
+		b.seconds, b.extraJ = 0, 0
+		for _, step := range b.steps {
+			seconds, extraJ := c.cost(step, b.mode)
+			b.seconds, b.extraJ = b.seconds+seconds, b.extraJ+extraJ
+			c.apply(step)
+		}
+		c.memory.version++
+		b.version = c.memory.version
+	}
+	// At the power limit the card slows down until the work fits under it.
+	seconds := max(b.seconds, b.extraJ/(c.opts.PowerLimitW-idleW))
+	c.enqueue(time.Duration(seconds*float64(n)*float64(time.Second)), load{b.extraJ / seconds, seconds > b.seconds})
+	if b.mode == gpu.Synced {
+		c.advance(c.busyUntil())
+	}
+	return nil
+}
+
+func (b *batch) Close() error { return nil }
+
+func (c *Card) apply(step gpu.Step) {
+	output := step.Dst
+	if step.Entry == "" {
+		tile(c.memory.Words(step.Dst), c.memory.Words(step.Src))
+	} else if step.Model.Apply != nil {
+		step.Model.Apply(&c.memory)
+	}
+	for _, arg := range step.Args {
+		if b, ok := arg.(gpu.Buffer); ok {
+			output = b
+			break
+		}
+	}
+	if words := c.memory.Words(output); len(words) > 0 && c.opts.Corrupt != nil && c.opts.Corrupt(step) {
+		// Another bit each time, so that corrupting twice does not repair it.
+		words[c.random.IntN(len(words))] ^= 1 << c.random.IntN(23)
+	}
+}
+
+type event struct {
+	card *Card
+	at   time.Duration
+}
+
+// NewEvent implements gpu.Device.
+func (c *Card) NewEvent(bool) (gpu.Event, error) { return &event{card: c}, c.lost() }
+
+func (e *event) Record() error {
+	e.at = e.card.busyUntil()
+	return e.card.lost()
+}
+
+func (e *event) Wait() error {
+	e.card.advance(e.at)
+	return e.card.lost()
+}
+
+func (e *event) Since(start gpu.Event) (time.Duration, error) { return e.at - start.(*event).at, nil }
+
+func (e *event) Close() error { return nil }
