@@ -1,0 +1,97 @@
+package pattern
+
+import (
+	"encoding/binary"
+	"errors"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+const (
+	sectorBytes = 32
+	// The kernel spreads each total over countSlots counters, to keep its atomic additions apart.
+	countSlots      = 64
+	maxCountThreads = 1 << 18
+)
+
+// A tally is one field of results.BitStats.
+type tally struct {
+	share *results.Float
+	kind  tallyKind
+	// back is the distance in bytes to what each byte is compared with.
+	back uint64
+}
+
+type tallyKind int
+
+const (
+	ones tallyKind = iota
+	toggles
+	farToggles
+	dbiToggles
+)
+
+// tallies lists the fields of s in the order of the totals in count.cu.
+func tallies(s *results.BitStats) []tally {
+	return []tally{
+		{&s.OnesFraction, ones, 0},
+		{&s.Toggle4B, toggles, 4}, {&s.Toggle8B, toggles, 8}, {&s.Toggle16B, toggles, 16},
+		{&s.Toggle32B, toggles, 32}, {&s.Toggle64B, toggles, 64},
+		{&s.ToggleFar, farToggles, 0},
+		{&s.DBI1B, dbiToggles, 1}, {&s.DBI2B, dbiToggles, 2}, {&s.DBI4B, dbiToggles, 4},
+		{&s.DBI8B, dbiToggles, 8}, {&s.DBI16B, dbiToggles, 16}, {&s.DBI32B, dbiToggles, 32},
+	}
+}
+
+// bits is how many bits of a buffer of that size have something to be compared with.
+func (t tally) bits(bytes uint64) float64 {
+	if t.kind != farToggles {
+		return 8 * float64(bytes-min(t.back, bytes))
+	}
+	if bytes < 2*sectorBytes {
+		return 0
+	}
+	return 8 * float64(bytes-bytes%sectorBytes)
+}
+
+// Count measures all of buf, a device buffer of a multiple of 16 bytes, on the device.
+// A figure is unknown if the buffer is too short for its distance.
+func Count(dev gpu.Device, buf gpu.Buffer) (stats results.BitStats, err error) {
+	if err := checkSize(buf); err != nil {
+		return stats, err
+	}
+	fields := tallies(&stats)
+	counters := make([]byte, len(fields)*countSlots*8)
+	vectors := buf.Bytes / vectorBytes
+	err = withTemporary(dev, uint64(len(counters)), func(totals gpu.Buffer) error {
+		if err := dev.Write(totals, counters); err != nil {
+			return err
+		}
+		step := gpu.Launch("count", "count_bits", min(vectors, maxCountThreads), countModel(totals, buf), totals, buf, vectors)
+		if err := gpu.Do(dev, step); err != nil {
+			return err
+		}
+		return dev.Read(counters, totals)
+	})
+	if err != nil {
+		return stats, err
+	}
+	for i, field := range fields {
+		var total uint64
+		for slot := range countSlots {
+			total += binary.LittleEndian.Uint64(counters[(i*countSlots+slot)*8:])
+		}
+		*field.share = results.Some(float64(total) / field.bits(buf.Bytes))
+	}
+	return stats, nil
+}
+
+// withTemporary lends use a device buffer.
+func withTemporary(dev gpu.Device, bytes uint64, use func(gpu.Buffer) error) error {
+	b, err := dev.Alloc(gpu.OnDevice, bytes)
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(b), dev.Free(b))
+}

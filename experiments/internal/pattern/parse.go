@@ -1,0 +1,79 @@
+package pattern
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// Parse reads a pattern's name: a family, its parameters after colons, and any transforms after
+// plus signs. dir resolves relative files. Every error is a results.BadInput.
+func Parse(spec, dir string) (Pattern, error) {
+	p, err := parseSource(strings.TrimSpace(spec), dir)
+	if err != nil {
+		return nil, results.BadInput.Errorf("pattern %q: %w", spec, err)
+	}
+	return p, nil
+}
+
+func parseSource(spec, dir string) (source, error) {
+	name, params, hasParams := strings.Cut(spec, ":")
+	all := families()
+	f, ok := all[strings.ToLower(name)]
+	switch {
+	case !ok:
+		return nil, unknown("pattern", name, slices.Sorted(maps.Keys(all)))
+	case hasParams && f.Syntax == f.name():
+		return nil, errors.New(f.Syntax + " takes no parameters")
+	case params == "" && f.Syntax != f.name():
+		return nil, fmt.Errorf("write it as %s, such as %s", f.Syntax, f.Example)
+	}
+	return f.parse(params, dir)
+}
+
+// unknown reports a word that is none of the choices, with the nearest one if it is near.
+func unknown(kind, word string, choices []string) error {
+	hint := ""
+	if near, ok := nearest(word, choices); ok {
+		hint = fmt.Sprintf("did you mean %s? ", near)
+	}
+	return fmt.Errorf("unknown %s %q; %sthe choices are %s", kind, word, hint, strings.Join(choices, ", "))
+}
+
+// nearest finds the choice that is fewest edits from word, or that word extends or abbreviates.
+func nearest(word string, choices []string) (best string, ok bool) {
+	word = strings.ToLower(word)
+	limit := 3
+	for _, choice := range choices {
+		edits := editDistance(word, choice)
+		if len(word) >= 3 && (strings.HasPrefix(word, choice) || strings.HasPrefix(choice, word)) {
+			edits = min(edits, 2)
+		}
+		if edits < limit && edits < len(word) {
+			best, limit = choice, edits
+		}
+	}
+	return best, best != ""
+}
+
+func editDistance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0]++
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}
