@@ -1,0 +1,139 @@
+package perf
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
+)
+
+// The defaults of Options.
+const (
+	DefaultWarmLaunches       = 50
+	DefaultThroughputLaunches = 100
+)
+
+// The fixed work behind the PERF lines. Changing any of it makes old logs incomparable.
+const (
+	mallocBytes   = 256 << 10
+	mallocWarmups = 8
+	mallocSamples = 50
+	patternWords  = 32768
+	chainThreads  = 8192
+	copySamples   = 3
+	clockBlocks   = 48
+)
+
+var (
+	copySizes  = []uint64{4 << 10, 256 << 10, 4 << 20, 16 << 20}
+	timedChain = chain{steps: 250_000, factor: 0.9999, addend: 1e-6}
+	clockChain = chain{steps: 10_000, factor: 0.9999, addend: 1e-6}
+)
+
+// Options are the settings of Run. The zero value gives the defaults.
+type Options struct {
+	// WarmLaunches are timed one by one, ThroughputLaunches as one burst.
+	WarmLaunches, ThroughputLaunches int
+	NoClock64                        bool
+}
+
+// Check refuses counts that are out of range.
+func (o Options) Check() error {
+	return errors.Join(checkCount("--n-warm", o.WarmLaunches, 0), checkCount("--n-thru", o.ThroughputLaunches, 0))
+}
+
+// Run writes the PERF lines to w, and fails unless the last of them is PERF STATUS OK. init is the
+// time that opening dev took; nothing may have run on it since, or the first-call figures are not cold.
+// With the default options it takes a fraction of a second.
+func Run(dev gpu.Device, init time.Duration, opts Options, w io.Writer) error {
+	return RunContext(context.Background(), dev, init, opts, w)
+}
+
+// RunContext is Run, ended early by ctx.
+func RunContext(ctx context.Context, dev gpu.Device, init time.Duration, opts Options, w io.Writer) (err error) {
+	opts.WarmLaunches = cmp.Or(opts.WarmLaunches, DefaultWarmLaunches)
+	opts.ThroughputLaunches = cmp.Or(opts.ThroughputLaunches, DefaultThroughputLaunches)
+	s := &suite{rig: rig{ctx: ctx, dev: dev}, Options: opts, w: w}
+	defer s.release(&err)
+
+	s.header(init)
+	for _, measure := range []func() error{s.malloc, s.firstLaunch, s.warmLaunches, s.fma, s.throughput, s.copies, s.clock} {
+		if err := measure(); err != nil {
+			WriteFailure(w, err)
+			return err
+		}
+	}
+	return s.verdict()
+}
+
+// WriteFailure ends a PERF log that err cut short.
+func WriteFailure(w io.Writer, err error) {
+	fmt.Fprintf(w, "PERF ERROR %s\nPERF STATUS FAIL\n", strings.Join(strings.Fields(err.Error()), " "))
+}
+
+// A suite is one pass through the PERF lines.
+type suite struct {
+	rig
+	Options
+	w        io.Writer
+	writeErr error
+
+	pattern       gpu.Buffer
+	patternLaunch gpu.Batch
+
+	// The checksums are the last words that the card computed.
+	fmaSum, patternSum  uint32
+	badWords, badCopies int
+}
+
+func (s *suite) line(format string, args ...any) {
+	_, err := fmt.Fprintf(s.w, "PERF "+format+"\n", args...)
+	s.writeErr = cmp.Or(s.writeErr, err)
+}
+
+func (s *suite) spreadLine(name string, samplesMS []float64) {
+	sorted := sortedCopy(samplesMS)
+	s.line("%s n=%d mean=%.3f p50=%.3f p95=%.3f", name, len(sorted), stat.Mean(sorted, nil), percentile(sorted, 50), percentile(sorted, 95))
+}
+
+func (s *suite) header(init time.Duration) {
+	card := s.dev.Properties()
+	sizes := make([]string, len(copySizes))
+	for i, size := range copySizes {
+		sizes[i] = strconv.FormatUint(size, 10)
+	}
+	s.line("device=%s cc=%d.%d sm=%d", card.Name, card.Major, card.Minor, card.SMs)
+	s.line("init_ms=%.3f", milliseconds(init))
+	s.line("run_cfg n_warm=%d n_malloc=%d n_thru=%d sizes=%s", s.WarmLaunches, mallocSamples, s.ThroughputLaunches, strings.Join(sizes, ","))
+}
+
+func (s *suite) verdict() error {
+	s.line("checksum fma=%.9g pattern=%d copy_bad=%d bad=%d", float64(math.Float32frombits(s.fmaSum)), s.patternSum, s.badCopies, s.badWords)
+	if s.badWords+s.badCopies > 0 {
+		s.line("STATUS FAIL")
+		return fmt.Errorf("verification failed (wrong words from kernels: %d, copy sizes with wrong data: %d): do not use these figures, and check the card with 'flipwatt validate'",
+			s.badWords, s.badCopies)
+	}
+	s.line("STATUS OK")
+	return s.writeErr
+}
+
+// verify counts the wrong words in a kernel's output and returns the last word. It poisons the
+// output, so that a later launch that does nothing cannot pass.
+func (s *suite) verify(out gpu.Buffer, want func(int) uint32) (last uint32, err error) {
+	got, err := s.words(out)
+	if err != nil {
+		return 0, err
+	}
+	s.badWords += countWrong(got, want)
+	return got[len(got)-1], s.fill(out, poison)
+}

@@ -1,0 +1,194 @@
+package perf
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
+)
+
+// malloc times the first allocation alone, and after that an allocation and its release together.
+func (s *suite) malloc() error {
+	clock := s.dev.Clock()
+	samplesMS := make([]float64, 1+mallocWarmups+mallocSamples)
+	for i := range samplesMS {
+		start := clock.Now()
+		b, err := s.dev.Alloc(gpu.OnDevice, mallocBytes)
+		if err != nil {
+			return err
+		}
+		if i == 0 {
+			s.line("malloc_first_ms=%.3f", milliseconds(clock.Now()-start))
+		}
+		if err := s.dev.Free(b); err != nil {
+			return err
+		}
+		samplesMS[i] = milliseconds(clock.Now() - start)
+	}
+	s.spreadLine("malloc_ms", samplesMS[1+mallocWarmups:])
+	return nil
+}
+
+func (s *suite) firstLaunch() (err error) {
+	if s.pattern, err = s.alloc(gpu.OnDevice, 4*patternWords); err != nil {
+		return err
+	}
+	if s.patternLaunch, err = s.prepare(gpu.Queued, patternStep(s.pattern)); err != nil {
+		return err
+	}
+	elapsed, err := s.time(s.patternLaunch, 1)
+	if err != nil {
+		return err
+	}
+	s.line("launch_first_ms=%.3f", milliseconds(elapsed))
+	return s.verifyPattern()
+}
+
+func (s *suite) warmLaunches() error {
+	samplesMS := make([]float64, s.WarmLaunches)
+	for i := range samplesMS {
+		elapsed, err := s.time(s.patternLaunch, 1)
+		if err != nil {
+			return err
+		}
+		samplesMS[i] = milliseconds(elapsed)
+	}
+	s.spreadLine("launch_warm", samplesMS)
+	return s.verifyPattern()
+}
+
+func (s *suite) throughput() error {
+	elapsed, err := s.time(s.patternLaunch, s.ThroughputLaunches)
+	if err != nil {
+		return err
+	}
+	s.line("throughput n=%d wall_ms=%.3f kps=%.2f", s.ThroughputLaunches, milliseconds(elapsed), float64(s.ThroughputLaunches)/elapsed.Seconds())
+	return s.verifyPattern()
+}
+
+func (s *suite) verifyPattern() (err error) {
+	s.patternSum, err = s.verify(s.pattern, patternWord)
+	return err
+}
+
+func (s *suite) fma() error {
+	out, err := s.alloc(gpu.OnDevice, 4*chainThreads)
+	if err != nil {
+		return err
+	}
+	elapsed, err := s.timeStep(timedChain.step(out), 1)
+	if err != nil {
+		return err
+	}
+	s.line("kernel_fma iters=%d ms=%.3f gflops=%.2f", timedChain.steps, milliseconds(elapsed), billionsPerSecond(timedChain.flops(out), elapsed))
+	if s.fmaSum, err = s.verify(out, timedChain.word()); err != nil {
+		return err
+	}
+
+	// The timed chain reaches a fixed point after a third of its steps, so its result would not show
+	// a shortened loop. Adding 1 in each step makes the same code count them.
+	counting, block := chain{steps: timedChain.steps, factor: 1, addend: 1}, out.Slice(0, 4*gpu.BlockThreads)
+	if err := gpu.Do(s.dev, counting.step(block)); err != nil {
+		return err
+	}
+	_, err = s.verify(block, counting.word())
+	return err
+}
+
+// copies sends each size from pageable memory to the card and back.
+func (s *suite) copies() (err error) {
+	var route [3]gpu.Buffer
+	for i, space := range []gpu.Space{gpu.Pageable, gpu.OnDevice, gpu.Pageable} {
+		if route[i], err = s.alloc(space, slices.Max(copySizes)); err != nil {
+			return err
+		}
+	}
+	for _, size := range copySizes {
+		if err := s.roundTrip(route[0].Slice(0, size), route[1].Slice(0, size), route[2].Slice(0, size)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *suite) roundTrip(sent, onCard, received gpu.Buffer) error {
+	// Every word differs from what the smaller sizes left in its place.
+	word := func(i int) uint32 { return patternWord(i) + uint32(sent.Bytes) }
+	if err := s.fill(sent, word); err != nil {
+		return err
+	}
+	if err := s.copyLine("htod", onCard, sent); err != nil {
+		return err
+	}
+	if err := s.copyLine("dtoh", received, onCard); err != nil {
+		return err
+	}
+	got, err := s.words(received)
+	if countWrong(got, word) > 0 {
+		s.badCopies++
+	}
+	return err
+}
+
+// copyLine reports the best of a few copies, after one that does not count.
+func (s *suite) copyLine(direction string, dst, src gpu.Buffer) error {
+	batch, err := s.prepare(gpu.Queued, gpu.Copy(dst, src))
+	if err != nil {
+		return err
+	}
+	best := time.Duration(math.MaxInt64)
+	for i := range 1 + copySamples {
+		elapsed, err := s.time(batch, 1)
+		if err != nil {
+			return err
+		}
+		if i > 0 {
+			best = min(best, elapsed)
+		}
+	}
+	s.line("copy dir=%s bytes=%d ms=%.4f gbps=%.3f", direction, src.Bytes, milliseconds(best), billionsPerSecond(float64(src.Bytes), best))
+	return nil
+}
+
+func (s *suite) clock() (err error) {
+	var cycles []float64
+	if !s.NoClock64 {
+		if cycles, err = s.countCycles(); err != nil {
+			return err
+		}
+	}
+	if len(cycles) == 0 {
+		s.line("clock64 available=0 min=0 median=0")
+		return nil
+	}
+	sorted := sortedCopy(cycles)
+	s.line("clock64 available=1 min=%.0f median=%.0f", sorted[0], percentile(sorted, 50))
+	return nil
+}
+
+// countCycles returns what the clock chain took in each block whose counter moved forward.
+func (s *suite) countCycles() ([]float64, error) {
+	both, err := s.alloc(gpu.OnDevice, (8+4)*clockBlocks)
+	if err != nil {
+		return nil, err
+	}
+	counts, out := both.Slice(0, 8*clockBlocks), both.Slice(8*clockBlocks, 4*clockBlocks)
+	if err := s.fill(both, poison); err != nil {
+		return nil, err
+	}
+	if err := gpu.Do(s.dev, clockChain.clockStep(out, counts)); err != nil {
+		return nil, err
+	}
+	if _, err := s.verify(out, clockChain.word()); err != nil {
+		return nil, err
+	}
+	halves, err := s.words(counts)
+	var cycles []float64
+	for half := range slices.Chunk(halves, 2) {
+		if count := int64(half[1])<<32 | int64(half[0]); count > 0 {
+			cycles = append(cycles, float64(count))
+		}
+	}
+	return cycles, err
+}

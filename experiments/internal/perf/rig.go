@@ -1,0 +1,148 @@
+// Package perf is the performance suite: launch, allocation and copy latencies (Run), empty-kernel
+// dispatch (Dispatch), a card's health (Validate) and the speed of the workloads (Bench).
+// Whatever it times, it also verifies, outside the timed region.
+package perf
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// MaxCount is the largest number of launches or samples that one option can ask for.
+const MaxCount = 1_000_000
+
+// checkCount refuses a value of a flag that is outside least..MaxCount.
+func checkCount(flag string, n, least int) error {
+	if n < least || n > MaxCount {
+		return results.BadInput.Errorf("%s is %d: use a number from %d to %d", flag, n, least, MaxCount)
+	}
+	return nil
+}
+
+// stopped returns a results.Stopped error once ctx is done.
+func stopped(ctx context.Context) error {
+	if ctx.Err() != nil {
+		return results.Stopped.Errorf("interrupted")
+	}
+	return nil
+}
+
+// A rig is a device, a stopwatch on it, and everything that must be released afterwards.
+type rig struct {
+	ctx        context.Context
+	dev        gpu.Device
+	start, end gpu.Event
+	releases   []func() error
+}
+
+// release frees what the rig made, and adds any failure to *err unless that already holds the cause.
+func (r *rig) release(err *error) {
+	var failures error
+	for _, release := range slices.Backward(r.releases) {
+		failures = errors.Join(failures, release())
+	}
+	r.releases = nil
+	if *err == nil {
+		*err = failures
+	}
+}
+
+func (r *rig) alloc(space gpu.Space, bytes uint64) (gpu.Buffer, error) {
+	b, err := r.dev.Alloc(space, bytes)
+	if err == nil {
+		r.releases = append(r.releases, func() error { return r.dev.Free(b) })
+	}
+	return b, err
+}
+
+// prepare loads the steps, and the first time also makes the stopwatch.
+func (r *rig) prepare(mode gpu.Mode, steps ...gpu.Step) (gpu.Batch, error) {
+	for _, event := range []*gpu.Event{&r.start, &r.end} {
+		if *event != nil {
+			continue
+		}
+		made, err := r.dev.NewEvent(false)
+		if err != nil {
+			return nil, err
+		}
+		*event, r.releases = made, append(r.releases, made.Close)
+	}
+	batch, err := r.dev.Prepare(mode, steps...)
+	if err == nil {
+		r.releases = append(r.releases, batch.Close)
+	}
+	return batch, err
+}
+
+// time runs the batch n times between two events and returns the card's time from one to the other.
+func (r *rig) time(batch gpu.Batch, n int) (time.Duration, error) {
+	if err := stopped(r.ctx); err != nil {
+		return 0, err
+	}
+	if err := r.start.Record(); err != nil {
+		return 0, err
+	}
+	if err := batch.Queue(int64(n)); err != nil {
+		return 0, err
+	}
+	if err := r.end.Record(); err != nil {
+		return 0, err
+	}
+	if err := r.dev.Sync(); err != nil {
+		return 0, err
+	}
+	return r.end.Since(r.start)
+}
+
+// timeStep prepares one step and times n runs of it.
+func (r *rig) timeStep(step gpu.Step, n int) (time.Duration, error) {
+	batch, err := r.prepare(gpu.Queued, step)
+	if err != nil {
+		return 0, err
+	}
+	return r.time(batch, n)
+}
+
+// fill sets each 4-byte word of b to a function of its index.
+func (r *rig) fill(b gpu.Buffer, word func(i int) uint32) error {
+	data := make([]byte, b.Bytes)
+	for i := range int(b.Words()) {
+		binary.LittleEndian.PutUint32(data[4*i:], word(i))
+	}
+	return r.dev.Write(b, data)
+}
+
+func (r *rig) words(b gpu.Buffer) ([]uint32, error) {
+	data := make([]byte, b.Bytes)
+	if err := r.dev.Read(data, b); err != nil {
+		return nil, err
+	}
+	words := make([]uint32, b.Words())
+	for i := range words {
+		words[i] = binary.LittleEndian.Uint32(data[4*i:])
+	}
+	return words, nil
+}
+
+func countWrong(got []uint32, want func(i int) uint32) (wrong int) {
+	for i, word := range got {
+		if word != want(i) {
+			wrong++
+		}
+	}
+	return wrong
+}
+
+// poison is what an output holds before it is computed. As a float it is a NaN.
+func poison(int) uint32 { return 0xffffffff }
+
+func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
+
+// billionsPerSecond turns bytes into GB/s, and operations into GFLOPS.
+func billionsPerSecond(amount float64, d time.Duration) float64 { return amount / float64(d) }
