@@ -1,0 +1,185 @@
+package sheet
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+var (
+	plainNumber = regexp.MustCompile(`^[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?$`)
+	// twoWays matches what may be a fraction or a whole number with a thousands separator.
+	twoWays = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}[.,]\d{3}$`)
+	// grouped captures a number's thousands separator and what follows its whole part.
+	grouped = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(?:([.,' \x{a0}\x{202f}’])\d{3})+([.,]\d+)?$`)
+
+	errNotNumber = errors.New("is not a number")
+	errRounded   = errors.New("has been rounded by a spreadsheet; use the original file, or save the column with all its digits")
+)
+
+// Missing reports whether cell is empty, or how R, pandas or a spreadsheet writes an empty cell.
+func Missing(cell string) bool {
+	switch cell {
+	case "", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL":
+		return true
+	}
+	return false
+}
+
+// Bool reads true or false, also in the words of spreadsheets in other languages.
+func Bool(cell string) (bool, error) {
+	switch strings.ToLower(cell) {
+	case "true", "t", "1", "1.0", "yes", "y", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar":
+		return true, nil
+	case "false", "f", "0", "0.0", "no", "n", "falsch", "faux", "falso", "onwaar":
+		return false, nil
+	}
+	return false, errors.New("is neither true nor false")
+}
+
+// Numbers reads the numbers of one file, which has one decimal mark throughout.
+type Numbers struct {
+	mark byte // '.', ',' or 0 while no number has shown it
+}
+
+// sniffNumbers takes the decimal mark from the first number that can be read in only one way.
+// Failing that, commas between cells imply points within them.
+func sniffNumbers(rows string, h header, numeric []string) Numbers {
+	for line := range strings.Lines(rows) {
+		if !strings.HasSuffix(line, "\n") && len(rows) >= headBytes-h.end {
+			break // the head ends inside this line
+		}
+		for _, cell := range h.pick(split(line, h.separator), numeric) {
+			if mark := markOf(cell); mark != 0 {
+				return Numbers{mark}
+			}
+		}
+	}
+	if h.separator == ',' {
+		return Numbers{'.'}
+	}
+	return Numbers{}
+}
+
+// markOf returns the decimal mark that cell proves, or 0.
+func markOf(cell string) byte {
+	i := strings.LastIndexAny(cell, ".,")
+	if i < 0 || twoWays.MatchString(cell) {
+		return 0
+	}
+	if m := grouped.FindStringSubmatch(cell); plainNumber.MatchString(cell) || m != nil && m[2] != "" {
+		return cell[i]
+	}
+	return 0
+}
+
+// Float reads a finite number.
+func (n *Numbers) Float(cell string) (float64, error) {
+	text, err := n.normalise(cell, false)
+	if err != nil {
+		return 0, err
+	}
+	v, err := strconv.ParseFloat(text, 64)
+	if err != nil {
+		return 0, errNotNumber
+	}
+	if strings.IndexByte(text, 'E') >= 0 && lostDigits(text, v) {
+		return 0, errRounded
+	}
+	return v, nil
+}
+
+// Int reads a whole number, which may be written as 3.0 or, with all its digits, as 1.024E+03.
+func (n *Numbers) Int(cell string) (int64, error) {
+	if v, err := strconv.ParseInt(cell, 10, 64); err == nil {
+		return v, nil
+	}
+	text, err := n.normalise(cell, true)
+	if err != nil {
+		return 0, err
+	}
+	v, err := strconv.ParseFloat(text, 64)
+	// R writes exact round numbers as 1e+05; a spreadsheet's 1E+05 may be anything near it.
+	fromR := strings.IndexByte(text, 'e') == 1
+	switch {
+	case err != nil:
+		return 0, errNotNumber
+	case v != math.Trunc(v):
+		return 0, errors.New("is not a whole number")
+	case math.Abs(v) >= 1<<53:
+		return 0, errors.New("is too large")
+	case !fromR && lostDigits(text, v):
+		return 0, errRounded
+	}
+	return int64(v), nil
+}
+
+// lostDigits reports whether text, which reads as v, has fewer digits than v's whole part.
+func lostDigits(text string, v float64) bool {
+	mantissa, _, scientific := strings.Cut(strings.ToLower(text), "e")
+	digits := len(strings.TrimLeft(strings.Replace(mantissa, ".", "", 1), "+-0"))
+	return scientific && math.Abs(v) >= math.Pow10(digits)
+}
+
+// Pointed returns a cell of unknown type with a decimal point, if it is a number with the file's decimal comma.
+func (n *Numbers) Pointed(cell string) string {
+	if n.mark == ',' && plainNumber.MatchString(cell) {
+		return strings.Replace(cell, ",", ".", 1)
+	}
+	return cell
+}
+
+// normalise returns cell in the characters of a Go decimal number.
+func (n *Numbers) normalise(cell string, whole bool) (string, error) {
+	if n.mark == 0 {
+		n.mark = markOf(cell)
+	}
+	switch {
+	case !madeOf(cell, n.mark):
+		return n.ungroup(cell, whole)
+	case n.mark == ',':
+		return strings.Replace(cell, ",", ".", 1), nil
+	default:
+		return cell, nil
+	}
+}
+
+// madeOf reports whether cell holds only digits, signs, an exponent and mark.
+func madeOf(cell string, mark byte) bool {
+	for i := range len(cell) {
+		if c := cell[i]; c-'0' > 9 && c != mark && c != '-' && c != '+' && c|0x20 != 'e' {
+			return false
+		}
+	}
+	return true
+}
+
+// ungroup takes out thousands separators. Without a fraction after them, points and commas pass
+// only in a column of whole numbers: 370.123.456 is what some spreadsheets make of 370.123456.
+func (n *Numbers) ungroup(cell string, whole bool) (string, error) {
+	m := grouped.FindStringSubmatch(cell)
+	if m != nil {
+		separator, fraction := m[1], m[2]
+		unlikeMark := !strings.ContainsAny(separator, ".,")
+		digits := strings.ReplaceAll(strings.TrimSuffix(cell, fraction), separator, "")
+		switch {
+		case separator[0] == n.mark || !madeOf(digits, '-'):
+		case fraction != "" && fraction[0] == n.mark:
+			return digits + "." + fraction[1:], nil
+		case fraction == "" && (unlikeMark || whole && (n.mark != 0 || !twoWays.MatchString(cell))):
+			return digits, nil
+		}
+	}
+	switch {
+	case m != nil:
+		return "", errors.New("is ambiguous: it may hold a decimal mark or a thousands separator; " +
+			"save the file with commas between cells, decimal points and no thousands separators")
+	case plainNumber.MatchString(cell):
+		return "", fmt.Errorf("does not have the decimal mark %q of the file's other numbers; use one mark throughout", n.mark)
+	default:
+		return "", errNotNumber
+	}
+}

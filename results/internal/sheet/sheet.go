@@ -1,0 +1,194 @@
+// Package sheet reads CSV files as spreadsheets, pandas and R save them: any of the usual
+// separators and decimal marks, a byte order mark, title lines and empty rows. It streams, and it
+// refuses what it cannot read in exactly one way.
+package sheet
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	// headBytes is how much of a file is searched for its header and decimal mark.
+	headBytes = 64 << 10
+	// maxRowBytes keeps a stray quote from pulling a whole file into memory.
+	maxRowBytes = 1 << 20
+)
+
+// ErrEmpty is the cause of Open's error for a file without text.
+var ErrEmpty = errors.New("the file is empty")
+
+// Text decodes r, which is UTF-8 unless a byte order mark says otherwise.
+func Text(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+}
+
+// A Schema says which columns a kind of file has, by their lower-case names.
+type Schema struct {
+	// Required lists what the header must hold; any one name of each entry will do.
+	Required [][]string
+	// Numeric columns show the file's decimal mark.
+	Numeric []string
+	// Other columns are read too, so that they must not appear twice either.
+	Other []string
+}
+
+// A Reader gives the rows below a file's header.
+type Reader struct {
+	// Header holds the column names as the file spells them.
+	Header []string
+	// Resaved is set if the separator or line ends show that flipwatt did not write the file.
+	Resaved bool
+	Numbers
+
+	name  string
+	keys  []string
+	named int // columns up to the last one that has a name
+	line  int
+	src   *source
+	csv   *csv.Reader
+}
+
+// Open finds the header in r. Errors start with name and the line.
+func Open(r io.Reader, name string, schema Schema) (*Reader, error) {
+	buffered := bufio.NewReaderSize(Text(r), headBytes)
+	head, err := buffered.Peek(headBytes)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	if len(bytes.TrimSpace(head)) == 0 {
+		return nil, fmt.Errorf("%s:1: %w", name, ErrEmpty)
+	}
+	src := &source{r: buffered, macLines: !bytes.Contains(head, []byte("\n"))}
+	text := string(head)
+	if src.macLines {
+		text = strings.ReplaceAll(text, "\r", "\n")
+	}
+	h, err := findHeader(text, schema)
+	if err != nil {
+		return nil, fmt.Errorf("%s:%d: %w", name, h.line, err)
+	}
+	if _, err := buffered.Discard(h.end); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	src.skippedLines = h.line
+	s := &Reader{
+		Header:  h.cells,
+		Resaved: h.separator != ',' || bytes.HasSuffix(bytes.TrimSuffix(head[:h.end], []byte("\n")), []byte("\r")),
+		Numbers: sniffNumbers(text[h.end:], h, schema.Numeric),
+		name:    name, keys: h.keys, named: len(trimEmpty(h.keys)), line: h.line,
+		src: src, csv: newCSV(src, h.separator),
+	}
+	return s, nil
+}
+
+func newCSV(r io.Reader, separator rune) *csv.Reader {
+	c := csv.NewReader(r)
+	c.Comma = separator
+	c.FieldsPerRecord = -1
+	c.ReuseRecord = true
+	c.TrimLeadingSpace = separator != '\t'
+	return c
+}
+
+// Column returns the index of the column with this lower-case name, or -1.
+func (s *Reader) Column(name string) int { return slices.Index(s.keys, name) }
+
+// Errorf returns an error that starts with the file's name and the current line.
+func (s *Reader) Errorf(format string, args ...any) error {
+	return fmt.Errorf("%s:%d: %w", s.name, s.line, fmt.Errorf(format, args...))
+}
+
+// Unterminated reports whether the file ended, without a line break, in what Next last read.
+func (s *Reader) Unterminated() bool {
+	return s.src.ended && s.src.last != '\n' && s.csv.InputOffset() == s.src.offset
+}
+
+// Next returns the next row, with one cell per column of Header, or io.EOF. The slice is valid
+// until the next call. It passes over empty rows, and the repeated headers of joined files.
+func (s *Reader) Next() ([]string, error) {
+	for {
+		s.src.limit = s.csv.InputOffset() + maxRowBytes
+		cells, err := s.csv.Read()
+		if err != nil {
+			return nil, s.explain(err)
+		}
+		line, _ := s.csv.FieldPos(0)
+		s.line = s.src.skippedLines + line
+		for i, cell := range cells {
+			cells[i] = strings.TrimSpace(cell)
+		}
+		filled := trimEmpty(cells)
+		if len(filled) == 0 || slices.Equal(filled, s.Header[:s.named]) {
+			continue
+		}
+		if len(cells) < s.named || len(filled) > len(s.Header) {
+			return nil, s.Errorf("this row has %d cells but the header has %d: the row is cut short, is not data, "+
+				"or holds a separator outside quotes; repair or delete it", len(cells), s.named)
+		}
+		for len(cells) < len(s.Header) {
+			cells = append(cells, "")
+		}
+		return cells[:len(s.Header)], nil
+	}
+}
+
+func (s *Reader) explain(err error) error {
+	var parse *csv.ParseError
+	switch {
+	case errors.Is(err, io.EOF):
+		return io.EOF
+	case errors.As(err, &parse):
+		s.line = s.src.skippedLines + parse.StartLine
+		return s.Errorf("%w; put the cell in quotes and double the quotes inside it", parse.Err)
+	default:
+		s.line++
+		return s.Errorf("%w", err)
+	}
+}
+
+func trimEmpty(cells []string) []string {
+	for len(cells) > 0 && cells[len(cells)-1] == "" {
+		cells = cells[:len(cells)-1]
+	}
+	return cells
+}
+
+// source feeds the CSV reader and remembers how the text ended. Once it has ended it stays so,
+// even if a writer adds more: the rest of a half-written row must not pass for a row of its own.
+type source struct {
+	r             io.Reader
+	macLines      bool // lines end in a bare carriage return
+	skippedLines  int
+	offset, limit int64
+	last          byte
+	ended         bool
+}
+
+func (s *source) Read(p []byte) (int, error) {
+	if s.ended {
+		return 0, io.EOF
+	}
+	if s.offset > s.limit {
+		return 0, errors.New("a row is longer than 1 MiB; look for a quote that is never closed")
+	}
+	n, err := s.r.Read(p)
+	if s.macLines {
+		copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
+	}
+	if n > 0 {
+		s.offset += int64(n)
+		s.last = p[n-1]
+	}
+	s.ended = errors.Is(err, io.EOF)
+	return n, err
+}

@@ -1,0 +1,192 @@
+package results
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/flipwatt/flipwatt/results/internal/sheet"
+)
+
+// PerfSuite is Metric.Suite for the figures of a PERF log.
+const PerfSuite = "perf"
+
+// A PerfLog is what one run of `flipwatt perf` or of the original perf_workload printed.
+type PerfLog struct {
+	Device    string
+	Simulated bool
+	// Metrics have no RunID or GPUUUID: a log does not tell them.
+	Metrics []Metric
+	// Checksums holds the checksum line: fma, pattern, copy_bad and bad.
+	Checksums map[string]string
+	// Status is OK, FAIL, or empty if the log is cut short.
+	Status string
+	// Errors holds the text of each PERF ERROR line.
+	Errors []string
+}
+
+// A perfTest says which keys of a PERF line are parameters and which are figures.
+type perfTest struct {
+	test            string
+	params, figures []string
+}
+
+// perfTests is keyed by the word after PERF.
+var perfTests = map[string]perfTest{
+	"init_ms":         {"init", nil, []string{"ms"}},
+	"malloc_first_ms": {"malloc_first", nil, []string{"ms"}},
+	"malloc_ms":       {"malloc", []string{"n"}, []string{"mean", "p50", "p95"}},
+	"launch_first_ms": {"launch_first", nil, []string{"ms"}},
+	"launch_warm":     {"launch_warm", []string{"n"}, []string{"mean", "p50", "p95"}},
+	"kernel_fma":      {"kernel_fma", []string{"iters"}, []string{"ms", "gflops"}},
+	"throughput":      {"throughput", []string{"n"}, []string{"wall_ms", "kps"}},
+	"copy":            {"copy", []string{"dir", "bytes"}, []string{"ms", "gbps"}},
+	"clock64":         {"clock64", nil, []string{"min", "median"}},
+}
+
+var perfUnits = map[string]string{
+	"ms": "ms", "wall_ms": "ms", "mean": "ms", "p50": "ms", "p95": "ms",
+	"gflops": "GFLOPS", "gbps": "GB/s", "kps": "launches/s", "min": "cycles", "median": "cycles",
+}
+
+var (
+	perfLine   = regexp.MustCompile(`\bPERF[ \t]+(\w+)(.*)`)
+	perfDevice = regexp.MustCompile(`^=(.*?)(\s+cc=.*)?$`)
+	colourCode = regexp.MustCompile(`\x1b\[[0-9;]*[A-Za-z]`)
+
+	// ErrNoPerfLines is the cause of ParsePerfLog's error for text that is no PERF log at all.
+	ErrNoPerfLines = errors.New("no PERF lines; give the output of `flipwatt perf` or perf_workload")
+)
+
+// ParsePerfLog reads the PERF lines of one run, whatever other lines and prefixes surround them.
+// A log that failed or is cut short is no error: see Status. Errors are BadInput and start with name.
+func ParsePerfLog(r io.Reader, name string) (PerfLog, error) {
+	var log PerfLog
+	found := false
+	err := scanLog(r, name, func(line string, whole bool) error {
+		m := perfLine.FindStringSubmatch(line)
+		if m == nil {
+			return nil
+		}
+		word, rest := m[1], m[2]
+		_, isTest := perfTests[word]
+		if !isTest && !slices.Contains([]string{"device", "checksum", "ERROR", "STATUS"}, word) {
+			return nil
+		}
+		found = true
+		if log.Status != "" || word == "device" && log.Device != "" {
+			return errSecondRun
+		}
+		if rest = strings.TrimSpace(rest); !whole && (word != "STATUS" || rest != "OK" && rest != "FAIL") {
+			return nil // the log is cut inside this line, perhaps inside a number
+		}
+		return log.add(word, rest)
+	})
+	if err == nil && !found {
+		err = BadInput.Errorf("%s: %w", name, ErrNoPerfLines)
+	}
+	for i := range log.Metrics {
+		log.Metrics[i].Simulated = log.Simulated
+	}
+	return log, err
+}
+
+var errSecondRun = errors.New("a second run starts here; put each run in a file of its own")
+
+func (log *PerfLog) add(word, rest string) error {
+	switch word {
+	case "device":
+		m := perfDevice.FindStringSubmatch(rest)
+		if m == nil {
+			return errors.New("PERF device has no name")
+		}
+		log.Device, log.Simulated = m[1], strings.Contains(strings.ToLower(m[1]), "simulated")
+	case "ERROR":
+		log.Errors = append(log.Errors, rest)
+	case "STATUS":
+		if log.Status, _, _ = strings.Cut(rest, " "); log.Status != "OK" && log.Status != "FAIL" {
+			return fmt.Errorf("PERF STATUS is %.40q, not OK or FAIL", rest)
+		}
+	case "checksum":
+		if log.Checksums != nil {
+			return errSecondRun
+		}
+		log.Checksums = keyValues(rest)
+	default:
+		if strings.HasPrefix(rest, "=") {
+			rest = "ms" + rest
+		}
+		return log.addFigures(word, keyValues(rest))
+	}
+	return nil
+}
+
+func (log *PerfLog) addFigures(word string, values map[string]string) error {
+	if values["available"] == "0" {
+		return nil
+	}
+	spec := perfTests[word]
+	for _, key := range slices.Concat(spec.params, spec.figures) {
+		if values[key] == "" {
+			return fmt.Errorf("PERF %s lacks its %s; repair the line, or run the test again", word, key)
+		}
+	}
+	var params []string
+	for _, key := range spec.params {
+		params = append(params, key+"="+values[key])
+	}
+	m := Metric{Suite: PerfSuite, Test: spec.test, Params: strings.Join(params, " ")}
+	if slices.ContainsFunc(log.Metrics, func(old Metric) bool { return old.Test == m.Test && old.Params == m.Params }) {
+		return errSecondRun
+	}
+	for _, key := range spec.figures {
+		// A time that rounds to zero makes printf write a rate of inf, which is stored as unknown.
+		v, err := strconv.ParseFloat(strings.Replace(values[key], "-nan", "nan", 1), 64)
+		if err != nil || v < 0 {
+			return fmt.Errorf("PERF %s: %s is %.40q, which is not a time or rate", word, key, values[key])
+		}
+		m.Metric, m.Value, m.Unit = key, Some(v), perfUnits[key]
+		log.Metrics = append(log.Metrics, m)
+	}
+	return nil
+}
+
+func keyValues(text string) map[string]string {
+	values := map[string]string{}
+	for word := range strings.FieldsSeq(text) {
+		if key, value, ok := strings.Cut(word, "="); ok {
+			values[key] = value
+		}
+	}
+	return values
+}
+
+// scanLog calls fn for each line of a program's output, without colour codes, and puts name and the
+// line number before its error. A line is whole if a line break ends it. Lines of more than 64 KiB
+// are other programs' progress bars, of which only the end can matter.
+func scanLog(r io.Reader, name string, fn func(line string, whole bool) error) error {
+	text := bufio.NewReaderSize(sheet.Text(r), 64<<10)
+	for number := 1; ; number++ {
+		chunk, err := text.ReadSlice('\n')
+		for errors.Is(err, bufio.ErrBufferFull) {
+			chunk, err = text.ReadSlice('\n')
+		}
+		if err != nil && !errors.Is(err, io.EOF) {
+			return BadInput.Errorf("%s: %w", name, err)
+		}
+		lines := strings.Split(strings.TrimSuffix(string(chunk), "\n"), "\r")
+		for i, line := range lines {
+			if err := fn(colourCode.ReplaceAllString(line, ""), err == nil || i < len(lines)-1); err != nil {
+				return BadInput.Errorf("%s:%d: %w", name, number, err)
+			}
+		}
+		if err != nil {
+			return nil
+		}
+	}
+}
