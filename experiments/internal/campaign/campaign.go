@@ -3,6 +3,7 @@
 package campaign
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
@@ -23,8 +24,13 @@ type Campaign struct {
 	Rounds int
 	// PrecisionPct is the half-width, in percentage points, to which every difference is run; 0 for none.
 	PrecisionPct float64
-	Seed         uint64
-	Perf         bool
+	// MaxTime ends one process's work on the campaign; 0 for never. It may change between resumptions.
+	MaxTime time.Duration
+	Seed    uint64
+	Perf    bool
+
+	// kernels declares those of Workloads that are not built in.
+	kernels []workload.KernelSpec
 }
 
 // A Temperature is a setting of --temp.
@@ -42,3 +48,15 @@ const (
 	TempFixed
 	TempOff
 )
+
+// String is the spelling in a campaign file: auto, off or, say, 50C.
+func (t Temperature) String() string {
+	switch t.Mode {
+	case TempAuto:
+		return "auto"
+	case TempOff:
+		return "off"
+	default:
+		return fmt.Sprint(t.TargetC, "C")
+	}
+}

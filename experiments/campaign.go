@@ -1,0 +1,40 @@
+package experiments
+
+import "github.com/flipwatt/flipwatt/experiments/internal/campaign"
+
+// A Campaign is a checked request for measurements: workloads × patterns × sizes × temperatures, and how long to run them.
+type Campaign struct {
+	resolved *campaign.Campaign
+}
+
+// LoadCampaign reads a campaign file or, if there is no such file, the built-in campaign of that
+// name; "" is the default campaign. settings replace the file's values and are written as in the
+// file, such as {"patterns": "zeros,density:0..1+1/4", "window": "2s"}. Every error is a results.BadInput.
+func LoadCampaign(nameOrPath string, settings map[string]string) (*Campaign, error) {
+	resolved, err := campaign.Load(nameOrPath, settings)
+	if err != nil {
+		return nil, err
+	}
+	return &Campaign{resolved}, nil
+}
+
+// MarshalJSON writes the campaign with its ranges expanded and its defaults filled in, as a manifest
+// stores it. The result is also a campaign file.
+func (c *Campaign) MarshalJSON() ([]byte, error) { return c.resolved.MarshalJSON() }
+
+// CampaignInfo describes a built-in campaign.
+type CampaignInfo struct {
+	Name    string `csv:"name" json:"name"`
+	Summary string `csv:"summary" json:"summary"`
+	// YAML is the commented campaign file, to start one's own from.
+	YAML string `csv:"-" json:"yaml"`
+}
+
+// BuiltinCampaigns lists the campaigns that run by name, in order of name.
+func BuiltinCampaigns() []CampaignInfo {
+	var infos []CampaignInfo
+	for _, b := range campaign.Builtins() {
+		infos = append(infos, CampaignInfo(b))
+	}
+	return infos
+}

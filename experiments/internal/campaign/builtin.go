@@ -1,0 +1,54 @@
+package campaign
+
+import (
+	"embed"
+	"io/fs"
+	"strings"
+)
+
+//go:embed builtin/*.yaml
+var builtinFiles embed.FS
+
+// defaultName is the built-in campaign that also holds the default of every key.
+const defaultName = "default"
+
+// A Builtin is a campaign that runs by name.
+type Builtin struct {
+	Name string
+	// Summary is the comment on the first line of YAML.
+	Summary string
+	YAML    string
+}
+
+// Builtins returns the built-in campaigns in order of name.
+func Builtins() []Builtin {
+	var all []Builtin
+	for _, file := range must(builtinFiles.ReadDir("builtin")) {
+		text := string(must(fs.ReadFile(builtinFiles, "builtin/"+file.Name())))
+		first, _, _ := strings.Cut(text, "\n")
+		all = append(all, Builtin{strings.TrimSuffix(file.Name(), ".yaml"), strings.Trim(first, "# .\r"), text})
+	}
+	return all
+}
+
+func lookupBuiltin(name string) (Builtin, bool) {
+	for _, b := range Builtins() {
+		if strings.EqualFold(b.Name, name) {
+			return b, true
+		}
+	}
+	return Builtin{}, false
+}
+
+func defaultSettings() settings {
+	b, _ := lookupBuiltin(defaultName)
+	return must(parseFile(b.YAML, origin{file: "the default campaign"}))
+}
+
+// must is for the embedded files, which the tests load.
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}

@@ -1,0 +1,8 @@
+# The same comparison at several die temperatures.
+# What a card can reach depends on its cooling: a default run shows where yours levels off.
+
+patterns: [zeros, random]
+temperatures: 44..52+4  # degrees Celsius
+window: 1s
+rounds: 4
+perf: false

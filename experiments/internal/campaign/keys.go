@@ -1,0 +1,103 @@
+package campaign
+
+import (
+	"slices"
+	"strings"
+)
+
+// A key is a setting of a campaign file.
+type key struct {
+	name string
+	// flag is the flag that overrides it, if there is one.
+	flag    string
+	aliases []string
+}
+
+var campaignKeys = []key{
+	{"workloads", "--workload", []string{"workload"}},
+	{"patterns", "--patterns", []string{"pattern"}},
+	{"sizes", "--size", []string{"size"}},
+	{"temperatures", "--temp", []string{"temperature", "temp", "temps"}},
+	{"window", "--window", nil},
+	{"rounds", "--rounds", nil},
+	{"precision", "--precision", nil},
+	{"max_time", "--max-time", nil},
+	{"baseline", "--baseline", nil},
+	{"control", "--control", nil},
+	{"seed", "--seed", nil},
+	{"perf", "--no-perf", nil},
+	{"kernels", "", []string{"kernel"}},
+}
+
+// settings holds values by the name of their key.
+type settings map[string]value
+
+// findKey ignores letter case, and takes a hyphen or a space for an underscore.
+func findKey(keys []key, written string, at origin) (key, error) {
+	name := strings.NewReplacer("-", "_", " ", "_").Replace(strings.ToLower(written))
+	var names []string
+	for _, k := range keys {
+		if k.name == name || slices.Contains(k.aliases, name) {
+			return k, nil
+		}
+		names = append(names, k.name)
+	}
+	hint := suggest(name, names)
+	for _, k := range keys {
+		if hint == "" && suggest(name, k.aliases) != "" {
+			hint = suggest(k.name, names)
+		}
+	}
+	return key{}, at.errorf("unknown key %q;%s the keys are %s", written, hint, strings.Join(names, ", "))
+}
+
+// keyed files the entries of a mapping under the given keys, each at most once.
+func keyed(entries []entry, keys []key) (settings, error) {
+	s := settings{}
+	lines := map[string]int{}
+	for _, e := range entries {
+		k, err := findKey(keys, e.key, e.at)
+		if err != nil {
+			return nil, err
+		}
+		if first, repeated := lines[k.name]; repeated {
+			return nil, e.at.errorf("%s is already set on line %d: keep one of the two", k.name, first)
+		}
+		s[k.name], lines[k.name] = e.value, e.at.line
+	}
+	return s, nil
+}
+
+// suggest returns " did you mean X?" for the nearest of names, or nothing if none is near.
+func suggest(written string, names []string) string {
+	written = strings.ToLower(written)
+	best, within := "", min(len(written)/3+1, 3)
+	for _, name := range names {
+		if d := editDistance(written, strings.ToLower(name)); d <= within {
+			best, within = name, d-1
+		}
+	}
+	if best == "" {
+		return ""
+	}
+	return " did you mean " + best + "?"
+}
+
+// editDistance is Levenshtein's, in bytes.
+func editDistance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0]++
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}

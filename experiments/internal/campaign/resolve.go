@@ -1,0 +1,228 @@
+package campaign
+
+import (
+	"errors"
+	"fmt"
+	"math/big"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
+	"github.com/flipwatt/flipwatt/experiments/internal/workload"
+)
+
+// resolve reports the first fault of every key together, so that one pass through the file mends them.
+func resolve(s settings) (*Campaign, error) {
+	c := &Campaign{}
+	err := errors.Join(
+		c.setWorkloads(s["workloads"], s["kernels"]),
+		c.setPatterns(s["patterns"], s["baseline"]),
+		parseList(&c.Sizes, s["sizes"], parseSizes),
+		parseList(&c.Temperatures, s["temperatures"], parseTemperatures),
+		parseScalar(&c.Window, s["window"], parseWindow),
+		parseScalar(&c.Rounds, s["rounds"], parseRounds),
+		parseScalar(&c.PrecisionPct, s["precision"], parsePrecision),
+		parseScalar(&c.MaxTime, s["max_time"], parseMaxTime),
+		parseScalar(&c.Control, s["control"], parseSwitch),
+		parseScalar(&c.Seed, s["seed"], parseWhole),
+		parseScalar(&c.Perf, s["perf"], parseSwitch),
+	)
+	if err == nil {
+		err = c.checkPlan(s)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// expandItems calls add for every value that the items of v expand to, once it knows that they are within the limit.
+func expandItems[T any](v value, expand func(string) ([]T, error), add func(T, value) error) error {
+	items, err := v.items()
+	if err != nil {
+		return err
+	}
+	expanded, count := make([][]T, len(items)), 0
+	for i, item := range items {
+		if expanded[i], err = expand(item.text); err != nil {
+			return item.wrap(err)
+		}
+		if count += len(expanded[i]); count > maxValues {
+			return item.wrap(errTooMany)
+		}
+	}
+	for i, item := range items {
+		for _, x := range expanded[i] {
+			if err := add(x, item); err != nil {
+				return item.wrap(err)
+			}
+		}
+	}
+	return nil
+}
+
+// parseList stores the values of v in dst. One that comes twice, as where ranges meet, keeps its first place.
+func parseList[T comparable](dst *[]T, v value, expand func(string) ([]T, error)) error {
+	return expandItems(v, expand, func(x T, _ value) error {
+		if !slices.Contains(*dst, x) {
+			*dst = append(*dst, x)
+		}
+		return nil
+	})
+}
+
+func (c *Campaign) setWorkloads(v, kernels value) error {
+	own, err := c.declareKernels(kernels)
+	if err != nil {
+		return err
+	}
+	known := append(own, workload.All()...) //nolint:gocritic // own is not used again
+	var names []string
+	for _, w := range known {
+		names = append(names, w.Name)
+	}
+	var chosen []int
+	err = parseList(&chosen, v, func(name string) ([]int, error) {
+		i := slices.IndexFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
+		if i < 0 {
+			return nil, fmt.Errorf("unknown workload %q;%s the workloads are %s", name, suggest(name, names), strings.Join(names, ", "))
+		}
+		return []int{i}, nil
+	})
+	for _, i := range chosen {
+		c.Workloads = append(c.Workloads, known[i])
+	}
+	return err
+}
+
+func (c *Campaign) setPatterns(v, baseline value) error {
+	names := map[string]bool{}
+	err := expandItems(v, expandPattern, func(spec string, item value) error {
+		p, err := pattern.Parse(spec, item.dir)
+		if err != nil {
+			return explainPattern(err, spec)
+		}
+		if !names[p.Name()] {
+			names[p.Name()] = true
+			c.Patterns = append(c.Patterns, p)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	var base pattern.Pattern
+	if err := parseScalar(&base, baseline, func(spec string) (pattern.Pattern, error) { return pattern.Parse(spec, baseline.dir) }); err != nil {
+		return err
+	}
+	if c.Baseline = base.Name(); !names[c.Baseline] {
+		c.Patterns = slices.Insert(c.Patterns, 0, base)
+	}
+	if len(c.Patterns) > maxValues {
+		return v.wrap(errTooMany)
+	}
+	return nil
+}
+
+var startsAsNumber = regexp.MustCompile(`^[\d.]`)
+
+// explainPattern adds to err what the pattern package cannot know: that spec looks like a misspelled list or range.
+func explainPattern(err error, spec string) error {
+	const listHint = "a list of parameters is written like block:1//8//64"
+	switch {
+	case namesFile(spec):
+		return err
+	case strings.Contains(spec, ".."):
+		return fmt.Errorf("%w; %s", err, rangeHint)
+	case startsAsNumber.MatchString(spec):
+		return fmt.Errorf("%q is not a pattern, and a comma always starts a new one: %s, and decimals take a point", spec, listHint)
+	case strings.ContainsAny(spec, "/|{["):
+		return fmt.Errorf("%w; %s", err, listHint)
+	}
+	return err
+}
+
+// expandChecked is expandNumbers with each number passed through check.
+func expandChecked[T any](text string, parse func(string) (*big.Rat, error), check func(*big.Rat) (T, error)) ([]T, error) {
+	numbers, err := expandNumbers(text, parse)
+	if err != nil {
+		return nil, err
+	}
+	values := make([]T, len(numbers))
+	for i, n := range numbers {
+		if values[i], err = check(n); err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
+}
+
+func parseSizes(text string) ([]uint64, error) { return expandChecked(text, parseBytes, checkSize) }
+
+func parseTemperatures(text string) ([]Temperature, error) {
+	switch {
+	case strings.EqualFold(text, "auto"):
+		return []Temperature{{Mode: TempAuto}}, nil
+	case isOff(text):
+		return []Temperature{{Mode: TempOff}}, nil
+	}
+	return expandChecked(text, parseDegrees, checkTemperature)
+}
+
+func parseWindow(text string) (time.Duration, error) {
+	window, err := parseDuration(text)
+	switch {
+	case err != nil:
+		return 0, err
+	case window < minWindow:
+		return 0, fmt.Errorf("%s is too short to hold a few ticks of the energy counter: the minimum is %v", text, minWindow)
+	case window > maxWindow:
+		return 0, fmt.Errorf("%s is longer than the limit of an hour for one trial: use more rounds instead", text)
+	}
+	return window, nil
+}
+
+func parseRounds(text string) (int, error) {
+	n, err := parseWhole(text)
+	if err != nil || n < 1 || n > MaxTrials {
+		return 0, fmt.Errorf("%q is not a whole number from 1 to %d, the limit on the trials in a plan", text, MaxTrials)
+	}
+	return int(n), nil
+}
+
+func parseMaxTime(text string) (time.Duration, error) {
+	if isOff(text) {
+		return 0, nil
+	}
+	return parseDuration(text)
+}
+
+// checkPlan checks what no single key decides.
+func (c *Campaign) checkPlan(s settings) error {
+	patterns := len(c.Patterns)
+	if c.Control {
+		patterns++
+	}
+	if c.PrecisionPct > 0 && patterns < 2 {
+		return s["precision"].errorf("there is no difference to make precise: add a pattern besides the baseline, %s", c.Baseline)
+	}
+	factors := []struct {
+		key   string
+		count int
+	}{{"workloads", len(c.Workloads)}, {"patterns", patterns}, {"sizes", len(c.Sizes)}, {"temperatures", len(c.Temperatures)}, {"rounds", c.Rounds}}
+	trials, largest := 1.0, factors[0]
+	var terms []string
+	for _, f := range factors {
+		trials *= float64(f.count)
+		terms = append(terms, fmt.Sprintf("%s (%d)", f.key, f.count))
+		if f.count > largest.count {
+			largest = f
+		}
+	}
+	if trials > MaxTrials {
+		return s[largest.key].errorf("%s make %.0f trials, more than the limit of %d: shorten one of them or split the campaign", strings.Join(terms, " × "), trials, MaxTrials)
+	}
+	return nil
+}

@@ -1,0 +1,146 @@
+package campaign
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/workload"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// stored is a campaign in a manifest. The zero value of a key that is added later must mean what
+// campaigns did without it, because older manifests lack it.
+type stored struct {
+	Workloads    []string              `json:"workloads"`
+	Patterns     []string              `json:"patterns"`
+	Sizes        []string              `json:"sizes"`
+	Temperatures []string              `json:"temperatures"`
+	Window       string                `json:"window"`
+	Rounds       int                   `json:"rounds"`
+	Precision    string                `json:"precision,omitempty"`
+	MaxTime      string                `json:"max_time,omitempty"`
+	Baseline     string                `json:"baseline"`
+	Control      bool                  `json:"control"`
+	Seed         uint64                `json:"seed"`
+	Perf         bool                  `json:"perf"`
+	Kernels      []workload.KernelSpec `json:"kernels,omitempty"`
+}
+
+func (c *Campaign) stored() stored {
+	s := stored{
+		Window: c.Window.String(), Rounds: c.Rounds, Baseline: c.Baseline,
+		Control: c.Control, Seed: c.Seed, Perf: c.Perf, Kernels: c.kernels,
+	}
+	for _, w := range c.Workloads {
+		s.Workloads = append(s.Workloads, w.Name)
+	}
+	for _, p := range c.Patterns {
+		s.Patterns = append(s.Patterns, p.Name())
+	}
+	for _, size := range c.Sizes {
+		s.Sizes = append(s.Sizes, formatSize(size))
+	}
+	for _, t := range c.Temperatures {
+		s.Temperatures = append(s.Temperatures, t.String())
+	}
+	if c.PrecisionPct > 0 {
+		s.Precision = strconv.FormatFloat(c.PrecisionPct, 'f', -1, 64) + "%"
+	}
+	if c.MaxTime > 0 {
+		s.MaxTime = c.MaxTime.String()
+	}
+	return s
+}
+
+// MarshalJSON writes the campaign with every range expanded and every default filled in. The result
+// is a campaign file that loads to the same campaign.
+func (c *Campaign) MarshalJSON() ([]byte, error) { return json.Marshal(c.stored()) }
+
+// Differences says, in a line for each key, how c differs from a campaign that MarshalJSON wrote.
+// If there is none, the two have the same plan. MaxTime is not compared, nor are the contents of
+// files: see Inputs.
+func (c *Campaign) Differences(storedJSON json.RawMessage) []string {
+	var was stored
+	decoder := json.NewDecoder(strings.NewReader(string(storedJSON)))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&was); err != nil {
+		return []string{fmt.Sprintf("the stored campaign is damaged or comes from a newer flipwatt: %v", err)}
+	}
+	now := c.stored()
+	now.MaxTime = was.MaxTime
+	var differences []string
+	for field, before := range reflect.ValueOf(was).Fields() {
+		after := reflect.ValueOf(now).FieldByIndex(field.Index)
+		if !reflect.DeepEqual(before.Interface(), after.Interface()) {
+			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			differences = append(differences, name+": "+describeChange(before.Interface(), after.Interface()))
+		}
+	}
+	return differences
+}
+
+func describeChange(was, now any) string {
+	before, isList := was.([]string)
+	if !isList {
+		return fmt.Sprintf("was %s, is now %s", describe(was), describe(now))
+	}
+	after := now.([]string)
+	var changes []string
+	if added := without(after, before); len(added) > 0 {
+		changes = append(changes, "adds "+abridge(added))
+	}
+	if dropped := without(before, after); len(dropped) > 0 {
+		changes = append(changes, "drops "+abridge(dropped))
+	}
+	if changes == nil {
+		return "the order was " + abridge(before) + "; it is now " + abridge(after)
+	}
+	return strings.Join(changes, "; ")
+}
+
+func describe(v any) string {
+	switch v := v.(type) {
+	case []workload.KernelSpec:
+		text, _ := json.Marshal(v)
+		return string(text)
+	case string:
+		if v == "" {
+			return "off"
+		}
+	}
+	return fmt.Sprint(v)
+}
+
+func without(list, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(list), func(s string) bool { return slices.Contains(others, s) })
+}
+
+func abridge(list []string) string {
+	const shown = 8
+	if len(list) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(list[:shown], ", "), len(list)-shown)
+	}
+	return strings.Join(list, ", ")
+}
+
+// Inputs hashes the users' files that the campaign reads, which takes as long as reading them.
+func (c *Campaign) Inputs(ctx context.Context) ([]results.Input, error) {
+	var all []results.Input
+	for _, p := range c.Patterns {
+		inputs, err := p.Inputs(ctx, c.Sizes)
+		if err != nil {
+			return nil, err
+		}
+		for _, input := range inputs {
+			if !slices.Contains(all, input) {
+				all = append(all, input)
+			}
+		}
+	}
+	return all, nil
+}

@@ -1,0 +1,110 @@
+package campaign
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// An origin is where a value was written: a line of a file, or a flag.
+type origin struct {
+	file string
+	line int
+	// name is the key or the flag, as the user knows it.
+	name string
+	// dir is the folder that relative paths start from; empty for the working directory.
+	dir string
+}
+
+func (o origin) errorf(format string, args ...any) error {
+	where := ""
+	if o.file != "" {
+		where = fmt.Sprintf("%s:%d: ", o.file, o.line)
+	}
+	if o.name != "" {
+		where += o.name + ": "
+	}
+	return results.BadInput.Errorf("%s%w", where, fmt.Errorf(format, args...))
+}
+
+// wrap gives err, unless it is nil, its place.
+func (o origin) wrap(err error) error {
+	if err == nil {
+		return nil
+	}
+	return o.errorf("%w", err)
+}
+
+// A value is text as the user typed it, or a list or mapping of values. YAML's own types are never
+// used, so that off, 010 and 1:30 mean in a file what they mean in a flag.
+type value struct {
+	origin
+	text    string
+	list    []value // not nil for a list
+	mapping []entry // not nil for a mapping
+}
+
+type entry struct {
+	key string
+	// at is the line of the key, which a nested value does not share.
+	at    origin
+	value value
+}
+
+// scalar returns the text of a value that must not be a list, a mapping or empty. A list of one will do.
+func (v value) scalar() (string, error) {
+	switch {
+	case len(v.list) == 1:
+		return v.list[0].scalar()
+	case v.list != nil:
+		return "", v.errorf("takes one value, not a list of %d", len(v.list))
+	case len(v.mapping) > 0:
+		e := v.mapping[0]
+		return "", v.errorf("YAML reads a colon and a space as a mapping: write %s:%s with no space, or indent this line like the other keys", e.key, e.value.text)
+	case v.text == "":
+		return "", v.errorf("has no value: give one or leave it out")
+	}
+	return v.text, nil
+}
+
+// items returns the members of a list, of comma-separated text, or a lone value: at least one, each with text.
+func (v value) items() ([]value, error) {
+	members := v.list
+	if members == nil {
+		members = []value{v}
+	}
+	var items []value
+	for _, m := range members {
+		text, err := m.scalar()
+		if err != nil {
+			return nil, err
+		}
+		parts := strings.Split(text, ",")
+		if v.list != nil && namesFile(text) {
+			parts = []string{text}
+		}
+		for _, part := range parts {
+			if part = strings.TrimSpace(part); part != "" {
+				items = append(items, value{origin: m.origin, text: part})
+			}
+		}
+	}
+	if len(items) == 0 {
+		return nil, v.errorf("is an empty list: give at least one value or leave it out")
+	}
+	return items, nil
+}
+
+// namesFile reports that a pattern holds a path, in which commas and dots are ordinary characters.
+func namesFile(spec string) bool { return strings.Contains(strings.ToLower(spec), "file:") }
+
+// parseScalar stores in dst what parse makes of the text of v.
+func parseScalar[T any](dst *T, v value, parse func(string) (T, error)) error {
+	text, err := v.scalar()
+	if err != nil {
+		return err
+	}
+	*dst, err = parse(text)
+	return v.wrap(err)
+}
