@@ -1,0 +1,24 @@
+package analysis
+
+import (
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// Analyze merges the run directories and trials files at paths and compares each pattern with its baseline.
+// Every row that it leaves out is counted in a warning. It refuses to mix simulated with real results.
+func Analyze(paths []string, opts Options) (*Summary, error) {
+	runs, err := results.Find(paths...)
+	if err != nil {
+		return nil, err
+	}
+	data, err := load(runs, opts)
+	if err != nil {
+		return nil, err
+	}
+	s := &Summary{Runs: runs, Simulated: data.simulatedIn != ""}
+	for _, g := range data.groups {
+		s.Groups = append(s.Groups, g.summarise())
+	}
+	s.AcrossCards = acrossCards(s.Groups)
+	return s, nil
+}

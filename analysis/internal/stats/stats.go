@@ -1,0 +1,69 @@
+// Package stats holds the textbook statistics that the analysis rests on. It knows nothing of GPUs.
+// A result that the data cannot give is NaN.
+package stats
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+// Alpha is the level of every interval: they cover 95%.
+const Alpha = 0.05
+
+// An Estimate is a value whose error, divided by SE, follows Student's t with DF degrees of freedom.
+type Estimate struct {
+	Value, SE float64
+	DF        int
+}
+
+// Mean estimates the mean of the population that xs was drawn from.
+func Mean(xs []float64) Estimate {
+	switch len(xs) {
+	case 0:
+		return Estimate{Value: math.NaN(), SE: math.NaN()}
+	case 1:
+		return Estimate{Value: xs[0], SE: math.NaN()}
+	}
+	mean, variance := stat.MeanVariance(xs, nil)
+	return Estimate{mean, math.Sqrt(max(variance, 0) / float64(len(xs))), len(xs) - 1}
+}
+
+func student(df int) distuv.StudentsT { return distuv.StudentsT{Sigma: 1, Nu: float64(df)} }
+
+// HalfWidth is half the width of the 95% interval.
+func (e Estimate) HalfWidth() float64 {
+	if e.DF < 1 {
+		return math.NaN()
+	}
+	return e.SE * student(e.DF).Quantile(1-Alpha/2)
+}
+
+// P is the two-sided p-value against a true value of zero.
+func (e Estimate) P() float64 {
+	t := math.Abs(e.Value / e.SE)
+	if e.DF < 1 || math.IsNaN(t) {
+		return math.NaN()
+	}
+	return 2 * student(e.DF).CDF(-t)
+}
+
+// Holm adjusts a family of p-values by Holm's step-down method. NaNs are no part of the family.
+func Holm(ps []float64) []float64 {
+	var ranked []int
+	for i, p := range ps {
+		if !math.IsNaN(p) {
+			ranked = append(ranked, i)
+		}
+	}
+	slices.SortFunc(ranked, func(a, b int) int { return cmp.Compare(ps[a], ps[b]) })
+	adjusted, floor := slices.Clone(ps), 0.0
+	for rank, i := range ranked {
+		floor = min(1, max(floor, ps[i]*float64(len(ranked)-rank)))
+		adjusted[i] = floor
+	}
+	return adjusted
+}

@@ -1,0 +1,226 @@
+package analysis
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/flipwatt/flipwatt/results"
+)
+
+const defaultBaseline = "zeros"
+
+// A dataset is the trials of some runs, boiled down as they are read to what the statistics need.
+type dataset struct {
+	groups []*trialGroup
+	// simulatedIn and realIn name a file of each kind.
+	simulatedIn, realIn string
+	// rows counts every row read; the other counts exclude the duplicates.
+	rows, duplicates int
+	leftOut, flagged map[string]int
+}
+
+type groupKey struct {
+	Setup
+	baseline string
+}
+
+// A trialGroup is the usable trials of one Group.
+type trialGroup struct {
+	groupKey
+	patterns map[string]*series
+	// rounds numbers the group's rounds, and sessions the stretches of time that one process measured.
+	rounds, sessions map[inRun]int
+	// controlOf is the pattern that the control repeats.
+	controlOf string
+}
+
+// inRun is a number that means something only within its run.
+type inRun struct{ run, number int }
+
+// A series is one pattern's trials in one group.
+type series struct {
+	pattern   string
+	trials    []observation
+	throttled int
+	means     columnMeans
+}
+
+// An observation is one trial. Energy and time are per repetition; what is unknown is NaN.
+type observation struct {
+	round, session, order int
+	energyJ, timeS        float64
+	startS, tempC         float64
+}
+
+// A loader fills a dataset.
+type loader struct {
+	dataset
+	opts    Options
+	path    string
+	byKey   map[groupKey]*trialGroup
+	runs    map[[2]string]int
+	seen    map[inRun]fingerprint
+	strings map[string]string
+}
+
+// A fingerprint tells a copy of a row from another row with the same number.
+type fingerprint struct {
+	path, pattern, leftOut string
+	round                  int
+	energyJ                float64
+}
+
+// matches allows for the digits that a spreadsheet drops.
+func (f fingerprint) matches(g fingerprint) bool {
+	return f.pattern == g.pattern && f.leftOut == g.leftOut && f.round == g.round &&
+		math.Abs(f.energyJ-g.energyJ) <= 1e-5*math.Abs(f.energyJ)
+}
+
+func load(runs []results.Run, opts Options) (*dataset, error) {
+	l := loader{
+		dataset: dataset{leftOut: map[string]int{}, flagged: map[string]int{}},
+		opts:    opts,
+		byKey:   map[groupKey]*trialGroup{},
+		runs:    map[[2]string]int{},
+		seen:    map[inRun]fingerprint{},
+		strings: map[string]string{},
+	}
+	for _, run := range runs {
+		l.path = cmp.Or(run.TrialsPath, run.Dir)
+		if run.Manifest != nil {
+			if err := l.noteOrigin(run.Manifest.Simulated); err != nil {
+				return nil, err
+			}
+		}
+		if run.TrialsPath == "" {
+			continue
+		}
+		if err := results.ScanTrials(run.TrialsPath, func(t results.Trial) error { return l.add(&t) }); err != nil {
+			return nil, err
+		}
+	}
+	data := l.dataset
+	return &data, nil
+}
+
+func (l *loader) noteOrigin(simulated bool) error {
+	if simulated {
+		l.simulatedIn = l.path
+	} else {
+		l.realIn = l.path
+	}
+	if l.simulatedIn != "" && l.realIn != "" {
+		return results.BadInput.Errorf("cannot mix simulated results (%s) with real ones (%s): analyse them separately",
+			l.simulatedIn, l.realIn)
+	}
+	return nil
+}
+
+func (l *loader) add(t *results.Trial) error {
+	if err := l.noteOrigin(t.Simulated); err != nil {
+		return err
+	}
+	l.rows++
+	run := number(l.runs, [2]string{l.keep(cmp.Or(t.RunID, l.path)), l.keep(t.GPUUUID)})
+	row := fingerprint{l.path, l.keep(t.Pattern), reasonToLeaveOut(t), t.Round, t.EnergyJ.Value}
+	if first, ok := l.seen[inRun{run, t.Trial}]; ok {
+		if !first.matches(row) {
+			return results.BadInput.Errorf("trial %d of run %s is in both %s and %s with different values: "+
+				"keep one version, or give separate runs their own run_id", t.Trial, t.RunID, first.path, l.path)
+		}
+		l.duplicates++
+		return nil
+	}
+	l.seen[inRun{run, t.Trial}] = row
+	if row.leftOut != "" {
+		l.leftOut[row.leftOut]++
+		return nil
+	}
+	for _, flag := range t.Flags {
+		l.flagged[l.keep(flag)]++
+	}
+	g := l.group(t)
+	if row.pattern == results.ControlPattern {
+		g.controlOf = l.keep(cmp.Or(t.Baseline, defaultBaseline))
+	}
+	g.add(run, row.pattern, t)
+	return nil
+}
+
+// noEnergy is the reason to leave out a row that no flag disqualifies.
+const noEnergy = "no_energy"
+
+func reasonToLeaveOut(t *results.Trial) string {
+	switch {
+	case t.Flags.Has(results.FlagAbandoned):
+		return results.FlagAbandoned
+	case t.Flags.Has(results.FlagMismatch) || t.Mismatches.Value > 0:
+		return results.FlagMismatch
+	case t.EnergyJ.Value > 0 && t.Reps > 0:
+		return ""
+	case t.Flags.Has(results.FlagTooShort):
+		return results.FlagTooShort
+	case t.Flags.Has(results.FlagSensorFault):
+		return results.FlagSensorFault
+	}
+	return noEnergy
+}
+
+func (l *loader) group(t *results.Trial) *trialGroup {
+	key := groupKey{
+		Setup{t.GPUUUID, t.GPUName, t.Simulated, t.Workload, t.Bytes, t.TempSetting},
+		cmp.Or(l.opts.Baseline, t.Baseline, defaultBaseline),
+	}
+	g := l.byKey[key]
+	if g == nil {
+		g = &trialGroup{groupKey: key, patterns: map[string]*series{}, rounds: map[inRun]int{}, sessions: map[inRun]int{}}
+		l.byKey[key] = g
+		l.groups = append(l.groups, g)
+	}
+	return g
+}
+
+func (g *trialGroup) add(run int, pattern string, t *results.Trial) {
+	s := g.patterns[pattern]
+	if s == nil {
+		s = &series{pattern: pattern}
+		g.patterns[pattern] = s
+	}
+	s.trials = append(s.trials, observation{
+		round:   number(g.rounds, inRun{run, t.Round}),
+		session: number(g.sessions, inRun{run, t.Session}),
+		order:   t.Order,
+		energyJ: t.EnergyJ.Value / float64(t.Reps),
+		timeS:   t.DurationS.Float64() / float64(t.Reps),
+		startS:  t.StartS.Float64(),
+		tempC:   t.TempStartC.Float64(),
+	})
+	for i, x := range readings(t) {
+		s.means[i].add(x.Float64())
+	}
+	if slices.Contains(t.Flags, results.FlagThrottled) {
+		s.throttled++
+	}
+}
+
+// keep returns a shared copy of a cell. The cell itself would pin its whole line in memory.
+func (l *loader) keep(cell string) string {
+	kept, ok := l.strings[cell]
+	if !ok {
+		kept = strings.Clone(cell)
+		l.strings[kept] = kept
+	}
+	return kept
+}
+
+// number gives each distinct key the next number, from 0.
+func number[K comparable](numbers map[K]int, key K) int {
+	n, ok := numbers[key]
+	if !ok {
+		n = len(numbers)
+		numbers[key] = n
+	}
+	return n
+}

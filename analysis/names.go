@@ -1,0 +1,42 @@
+package analysis
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// count gives "1 round" or "2 rounds".
+func count(n int, noun string) string { return english.Plural(n, noun, "") }
+
+var nameParts = regexp.MustCompile(`[0-9]+(\.[0-9]+)?|[^0-9]+`)
+
+// sortPatterns puts the baseline first and the control last. In between, numbers sort by value, so a
+// sweep reads in order although its trials ran shuffled.
+func sortPatterns(patterns []string, baseline string) []string {
+	rank := map[string]int{results.ControlPattern: 1}
+	rank[baseline] = -1
+	parts := make(map[string][]string, len(patterns))
+	for _, p := range patterns {
+		parts[p] = nameParts.FindAllString(p, -1)
+	}
+	slices.SortFunc(patterns, func(a, b string) int {
+		return cmp.Or(cmp.Compare(rank[a], rank[b]), slices.CompareFunc(parts[a], parts[b], compareParts), cmp.Compare(a, b))
+	})
+	return patterns
+}
+
+func compareParts(a, b string) int {
+	if a[0] < '0' || a[0] > '9' || b[0] < '0' || b[0] > '9' {
+		return cmp.Compare(a, b)
+	}
+	// Both are digits, and a number too large to parse comes back as infinity.
+	x, _ := strconv.ParseFloat(a, 64)
+	y, _ := strconv.ParseFloat(b, 64)
+	return cmp.Compare(x, y)
+}

@@ -1,0 +1,195 @@
+package analysis
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// Options are the choices that Analyze leaves to its caller.
+type Options struct {
+	// Baseline is the pattern that the others are compared with. If it is empty, each row's baseline
+	// column decides, and zeros where that is empty too.
+	Baseline string
+	// Fit asks for Summary.Fits.
+	Fit bool
+}
+
+// A Summary is what a set of runs shows. Runs that hold no usable trial give one without groups.
+type Summary struct {
+	// Runs are the run directories and lone files that were read.
+	Runs      []results.Run
+	Simulated bool
+	// Groups holds each card's results, in the order in which the files first mention them.
+	Groups []Group
+	// AcrossCards pools the groups that differ only in which card of one model ran them.
+	AcrossCards []Group
+	Warnings    []Warning
+	Fits        []Fit
+}
+
+// AllCards stands in Setup.GPUUUID for results across cards.
+const AllCards = "all"
+
+// A Setup is what the trials of a group have in common.
+type Setup struct {
+	GPUUUID     string      `csv:"gpu_uuid" json:"gpu_uuid"`
+	GPUName     string      `csv:"gpu_name" json:"gpu_name"`
+	Simulated   bool        `csv:"simulated" json:"simulated"`
+	Workload    string      `csv:"workload" json:"workload"`
+	Bytes       results.Int `csv:"bytes" json:"bytes"`
+	TempSetting string      `csv:"temp_setting" json:"temp_setting"`
+}
+
+// A Group is the patterns of one setup that are compared with one baseline.
+type Group struct {
+	Setup
+	Baseline string
+	// Rounds counts the rounds with a usable trial, on all of the group's cards.
+	Rounds int
+	Cards  int
+	// Rows has the baseline first, then the patterns in natural order, then the control.
+	Rows []Row
+	// Control is the A/A check, or nil if none ran.
+	Control *Control
+}
+
+// A Row is one pattern's result in one group. docs/analysis.md defines every column. Across cards,
+// each card counts once in every mean and interval.
+type Row struct {
+	Setup
+	Pattern  string `csv:"pattern" json:"pattern"`
+	Baseline string `csv:"baseline" json:"baseline"`
+	// N is the number of rounds, or across cards the number of cards, behind the difference.
+	// In a row without a difference it counts those in which the pattern ran.
+	N int `csv:"n" json:"n"`
+
+	PowerW results.Float `csv:"power_w" json:"power_w"`
+	// DiffPct is the mean difference in energy for equal work, and the next two bound its 95% interval.
+	// The baseline's own row has no difference, and one round gives no interval.
+	DiffPct   results.Float `csv:"diff_pct" json:"diff_pct"`
+	CILowPct  results.Float `csv:"ci_low_pct" json:"ci_low_pct"`
+	CIHighPct results.Float `csv:"ci_high_pct" json:"ci_high_pct"`
+	P         results.Float `csv:"p" json:"p"`
+	PHolm     results.Float `csv:"p_holm" json:"p_holm"`
+	// DetectablePct is the smallest true difference that a test at 5% would find 80% of the time.
+	DetectablePct results.Float `csv:"detectable_pct" json:"detectable_pct"`
+	TimeDiffPct   results.Float `csv:"time_diff_pct" json:"time_diff_pct"`
+	TimeCILowPct  results.Float `csv:"time_ci_low_pct" json:"time_ci_low_pct"`
+	TimeCIHighPct results.Float `csv:"time_ci_high_pct" json:"time_ci_high_pct"`
+
+	EnergyJ           results.Float `csv:"energy_j" json:"energy_j"`
+	EnergyAboveIdleJ  results.Float `csv:"energy_above_idle_j" json:"energy_above_idle_j"`
+	DurationS         results.Float `csv:"duration_s" json:"duration_s"`
+	PeakPowerW        results.Float `csv:"peak_power_w" json:"peak_power_w"`
+	MemPowerW         results.Float `csv:"mem_power_w" json:"mem_power_w"`
+	GBps              results.Float `csv:"gbps" json:"gbps"`
+	PJPerBit          results.Float `csv:"pj_per_bit" json:"pj_per_bit"`
+	PJPerBitAboveIdle results.Float `csv:"pj_per_bit_above_idle" json:"pj_per_bit_above_idle"`
+	GFLOPS            results.Float `csv:"gflops" json:"gflops"`
+	PJPerFLOP         results.Float `csv:"pj_per_flop" json:"pj_per_flop"`
+	UJPerLaunch       results.Float `csv:"uj_per_launch" json:"uj_per_launch"`
+	TempStartC        results.Float `csv:"temp_start_c" json:"temp_start_c"`
+
+	// Trials counts the trials in the means, and Throttled those of them in which the card slowed down.
+	Trials    int `csv:"trials" json:"trials"`
+	Throttled int `csv:"throttled" json:"throttled"`
+}
+
+// A Control compares the baseline with its second run under the name results.ControlPattern.
+type Control struct {
+	// Of is the pattern that ran twice. It is the run's own baseline, whatever Options.Baseline says.
+	Of                           string
+	DiffPct, CILowPct, CIHighPct results.Float
+	// Failed is set if the two differ by more than chance explains, and by enough to matter.
+	Failed bool
+}
+
+// A Warning is a reason to doubt the results, with what to do about it.
+type Warning struct {
+	// Kind is a fixed word for scripts, such as drift, order, temperature, control or few_rounds.
+	Kind    string `json:"kind"`
+	Message string `json:"message"`
+	Remedy  string `json:"remedy"`
+}
+
+func (w Warning) String() string { return w.Message + ". " + w.Remedy + "." }
+
+// A Fit models the mean power of one setup's patterns as a constant plus a cost for each bit statistic.
+type Fit struct {
+	Setup
+	ConstantW float64 `json:"constant_w"`
+	// Terms come from all patterns. A statistic that the model does not use has 0 W.
+	Terms []Term `json:"terms"`
+	// MeanErrorPct and WorstErrorPct summarise the size of the errors in HeldOut.
+	MeanErrorPct  float64   `json:"mean_error_pct"`
+	WorstErrorPct float64   `json:"worst_error_pct"`
+	HeldOut       []HeldOut `json:"held_out"`
+}
+
+// A Term is the power that a bit statistic adds as it goes from 0 to 1.
+type Term struct {
+	Feature string  `json:"feature"`
+	Watts   float64 `json:"watts"`
+}
+
+// A HeldOut is a pattern's measured power beside the prediction of a model fitted without it.
+type HeldOut struct {
+	Pattern    string  `json:"pattern"`
+	PowerW     float64 `json:"power_w"`
+	PredictedW float64 `json:"predicted_w"`
+	ErrorPct   float64 `json:"error_pct"`
+}
+
+// Rows returns the rows of every card, followed by those across cards.
+func (s *Summary) Rows() []Row {
+	rows := []Row{}
+	for _, g := range slices.Concat(s.Groups, s.AcrossCards) {
+		rows = append(rows, g.Rows...)
+	}
+	return rows
+}
+
+// String names the setup for a person, as in "NVIDIA H100 (GPU-1a2b3c4d), copy, 1.0 GiB, temp auto".
+func (s Setup) String() string {
+	parts := []string{s.card(), s.Workload}
+	if s.Bytes.Known && s.Bytes.Value > 0 {
+		parts = append(parts, humanize.IBytes(uint64(s.Bytes.Value)))
+	}
+	if s.TempSetting != "" {
+		parts = append(parts, "temp "+s.TempSetting)
+	}
+	if s.Simulated {
+		parts[0] = "SIMULATED " + parts[0]
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (s Setup) card() string {
+	const uuidLength, prefixLength = len("GPU-") + 36, len("GPU-") + 8
+	id := s.GPUUUID
+	if len(id) == uuidLength {
+		id = id[:prefixLength]
+	}
+	switch {
+	case s.GPUName == "" && id == "":
+		return "unknown card"
+	case s.GPUName == "":
+		return id
+	case id == "" || id == AllCards:
+		return s.GPUName
+	}
+	return fmt.Sprintf("%s (%s)", s.GPUName, id)
+}
+
+// Title is the group's heading: its setup and how many rounds or cards it has.
+func (g Group) Title() string {
+	if g.GPUUUID == AllCards {
+		return fmt.Sprintf("%s, across %s", g.Setup, count(g.Cards, "card"))
+	}
+	return fmt.Sprintf("%s, %s", g.Setup, count(g.Rounds, "round"))
+}
