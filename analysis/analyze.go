@@ -1,6 +1,8 @@
 package analysis
 
 import (
+	"slices"
+
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -19,6 +21,10 @@ func Analyze(paths []string, opts Options) (*Summary, error) {
 	for _, g := range data.groups {
 		s.Groups = append(s.Groups, g.summarise())
 	}
+	if err := data.checkBaseline(); err != nil {
+		return nil, err
+	}
 	s.AcrossCards = acrossCards(s.Groups)
+	s.Warnings = slices.Concat(data.rowWarnings(), data.groupWarnings(), data.judgeControls(s.Groups), diagnose(data.groups))
 	return s, nil
 }

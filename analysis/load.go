@@ -3,7 +3,6 @@ package analysis
 import (
 	"cmp"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/flipwatt/flipwatt/results"
@@ -30,11 +29,17 @@ type groupKey struct {
 type trialGroup struct {
 	groupKey
 	patterns map[string]*series
+	// sorted has the same series in the order of Group.Rows.
+	sorted []*series
 	// rounds numbers the group's rounds, and sessions the stretches of time that one process measured.
 	rounds, sessions map[inRun]int
+	roundInfo        []roundInfo
 	// controlOf is the pattern that the control repeats.
 	controlOf string
 }
+
+// A roundInfo places a round in time. Its number is the one in the file.
+type roundInfo struct{ number, session, firstOrder int }
 
 // inRun is a number that means something only within its run.
 type inRun struct{ run, number int }
@@ -45,13 +50,22 @@ type series struct {
 	trials    []observation
 	throttled int
 	means     columnMeans
+	// bits follows features, and stays empty unless a fit is wanted.
+	bits []mean
+	// pairs has an entry for each round shared with the baseline.
+	pairs []pair
+}
+
+func (s *series) powerW() float64 {
+	var r Row
+	s.means.store(&r)
+	return r.PowerW.Float64()
 }
 
 // An observation is one trial. Energy and time are per repetition; what is unknown is NaN.
 type observation struct {
-	round, session, order int
-	energyJ, timeS        float64
-	startS, tempC         float64
+	number, round, order  int
+	energyJ, timeS, tempC float64
 }
 
 // A loader fills a dataset.
@@ -188,19 +202,21 @@ func (g *trialGroup) add(run int, pattern string, t *results.Trial) {
 		s = &series{pattern: pattern}
 		g.patterns[pattern] = s
 	}
+	round := number(g.rounds, inRun{run, t.Round})
+	if round == len(g.roundInfo) {
+		g.roundInfo = append(g.roundInfo, roundInfo{t.Round, number(g.sessions, inRun{run, t.Session}), t.Order})
+	}
+	g.roundInfo[round].firstOrder = min(g.roundInfo[round].firstOrder, t.Order)
 	s.trials = append(s.trials, observation{
-		round:   number(g.rounds, inRun{run, t.Round}),
-		session: number(g.sessions, inRun{run, t.Session}),
-		order:   t.Order,
+		number: t.Trial, round: round, order: t.Order,
 		energyJ: t.EnergyJ.Value / float64(t.Reps),
 		timeS:   t.DurationS.Float64() / float64(t.Reps),
-		startS:  t.StartS.Float64(),
 		tempC:   t.TempStartC.Float64(),
 	})
 	for i, x := range readings(t) {
 		s.means[i].add(x.Float64())
 	}
-	if slices.Contains(t.Flags, results.FlagThrottled) {
+	if t.Flags.Has(results.FlagThrottled) {
 		s.throttled++
 	}
 }

@@ -2,9 +2,11 @@ package analysis
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -39,4 +41,13 @@ func compareParts(a, b string) int {
 	x, _ := strconv.ParseFloat(a, 64)
 	y, _ := strconv.ParseFloat(b, 64)
 	return cmp.Compare(x, y)
+}
+
+// some lists the first few items and says how many more there are.
+func some(items []string) string {
+	const shown = 6
+	if len(items) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
+	}
+	return strings.Join(items, ", ")
 }

@@ -3,25 +3,26 @@ package analysis
 import (
 	"cmp"
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/flipwatt/flipwatt/analysis/internal/stats"
 	"github.com/flipwatt/flipwatt/results"
 )
 
-// summarise compares each of the group's patterns with its baseline.
+// summarise pairs each of the group's patterns with its baseline and works out their rows.
 func (g *trialGroup) summarise() Group {
 	out := Group{Setup: g.Setup, Baseline: g.baseline, Rounds: len(g.rounds), Cards: 1}
 	baseline := g.patterns[g.baseline].byRound()
 	for _, pattern := range sortPatterns(slices.Collect(maps.Keys(g.patterns)), g.baseline) {
 		s := g.patterns[pattern]
+		g.sorted = append(g.sorted, s)
 		rounds := s.byRound()
+		if pattern != g.baseline {
+			s.pairs = pairUp(rounds, baseline)
+		}
 		row := Row{Setup: g.Setup, Pattern: pattern, Baseline: g.baseline, N: len(rounds), Trials: len(s.trials), Throttled: s.throttled}
 		s.means.store(&row)
-		if pattern != g.baseline {
-			row.setDifferences(pair(rounds, baseline))
-		}
+		row.setDifferences(s.pairs)
 		out.Rows = append(out.Rows, row)
 	}
 	adjust(out.Rows)
@@ -30,8 +31,8 @@ func (g *trialGroup) summarise() Group {
 
 // A roundMean is a pattern's cost per repetition in one round, where it normally has one trial.
 type roundMean struct {
-	round          int
-	energyJ, timeS mean
+	round                 int
+	energyJ, timeS, tempC mean
 }
 
 // byRound returns the series in order of round. A nil series has no rounds.
@@ -48,55 +49,52 @@ func (s *series) byRound() []roundMean {
 		last := &rounds[len(rounds)-1]
 		last.energyJ.add(t.energyJ)
 		last.timeS.add(t.timeS)
+		last.tempC.add(t.tempC)
 	}
 	return rounds
 }
 
-// differences holds one percentage for each round, or across cards for each card.
-type differences struct{ energyPct, timePct []float64 }
-
-func (d *differences) add(energyPct, timePct float64) {
-	if results.Some(energyPct).Known {
-		d.energyPct = append(d.energyPct, energyPct)
-	}
-	if results.Some(timePct).Known {
-		d.timePct = append(d.timePct, timePct)
-	}
+// A pair is how a pattern differed from the baseline in one round or, across cards, on one card.
+type pair struct {
+	round                       int
+	energyPct, timePct, warmerC float64
 }
 
-// pair compares the rounds that both patterns have.
-func pair(pattern, baseline []roundMean) differences {
-	var d differences
+// pairUp compares the rounds that both patterns have.
+func pairUp(pattern, baseline []roundMean) []pair {
+	var pairs []pair
 	for _, p := range pattern {
 		i, ok := slices.BinarySearchFunc(baseline, p.round, func(b roundMean, round int) int { return cmp.Compare(b.round, round) })
 		if ok {
 			b := baseline[i]
-			d.add(percentAbove(p.energyJ.value(), b.energyJ.value()), percentAbove(p.timeS.value(), b.timeS.value()))
+			pairs = append(pairs, pair{
+				round:     p.round,
+				energyPct: percentAbove(p.energyJ.value(), b.energyJ.value()),
+				timePct:   percentAbove(p.timeS.value(), b.timeS.value()),
+				warmerC:   p.tempC.value() - b.tempC.value(),
+			})
 		}
 	}
-	return d
+	return pairs
 }
 
 func percentAbove(x, reference float64) float64 { return 100 * (x/reference - 1) }
 
-func (r *Row) setDifferences(d differences) {
-	if len(d.energyPct) == 0 {
+func (r *Row) setDifferences(pairs []pair) {
+	if len(pairs) == 0 {
 		return
 	}
-	energy := stats.Mean(d.energyPct)
-	r.N = len(d.energyPct)
+	energy := stats.Mean(collect(pairs, func(p pair) float64 { return p.energyPct }))
+	r.N = len(pairs)
 	r.DiffPct, r.CILowPct, r.CIHighPct = interval(energy)
 	r.P, r.DetectablePct = results.Some(energy.P()), results.Some(energy.Detectable())
-	r.TimeDiffPct, r.TimeCILowPct, r.TimeCIHighPct = interval(stats.Mean(d.timePct))
+	r.TimeDiffPct, r.TimeCILowPct, r.TimeCIHighPct = interval(stats.Mean(known(collect(pairs, func(p pair) float64 { return p.timePct }))))
 }
 
 func interval(e stats.Estimate) (value, low, high results.Float) {
 	half := e.HalfWidth()
 	return results.Some(e.Value), results.Some(e.Value - half), results.Some(e.Value + half)
 }
-
-// halfWidthPct is NaN for a row without an interval.
-func (r *Row) halfWidthPct() float64 { return math.Abs(r.CIHighPct.Float64() - r.DiffPct.Float64()) }
 
 // adjust treats the rows of a group as one family of tests.
 func adjust(rows []Row) {
@@ -147,17 +145,19 @@ func pool(cards []Group) Group {
 	for _, pattern := range sortPatterns(slices.Collect(maps.Keys(byPattern)), out.Baseline) {
 		row := Row{Setup: out.Setup, Pattern: pattern, Baseline: out.Baseline, N: len(byPattern[pattern])}
 		var means columnMeans
-		var d differences
+		var pairs []pair
 		for _, r := range byPattern[pattern] {
 			row.Trials += r.Trials
 			row.Throttled += r.Throttled
-			d.add(r.DiffPct.Float64(), r.TimeDiffPct.Float64())
+			if r.DiffPct.Known {
+				pairs = append(pairs, pair{energyPct: r.DiffPct.Value, timePct: r.TimeDiffPct.Float64()})
+			}
 			for i, column := range r.averaged() {
 				means[i].add(column.Float64())
 			}
 		}
 		means.store(&row)
-		row.setDifferences(d)
+		row.setDifferences(pairs)
 		out.Rows = append(out.Rows, row)
 	}
 	adjust(out.Rows)

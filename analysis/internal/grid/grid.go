@@ -1,0 +1,153 @@
+// Package grid lays out headings, tables of numbers and notes for a terminal of 100 columns.
+package grid
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+const (
+	pageWidth = 100
+	gap       = "  "
+)
+
+// A Column has a heading of two lines and a cell for each row.
+type Column struct {
+	Name, Unit string
+	Cells      []string
+}
+
+// Numbers makes a column with four significant digits in its largest value. NaN is an empty cell.
+func Numbers(name, unit string, values []float64) Column {
+	largest := 0.0
+	for _, v := range values {
+		if math.Abs(v) > largest {
+			largest = math.Abs(v)
+		}
+	}
+	c := Column{name, unit, make([]string, len(values))}
+	for i, v := range values {
+		if !math.IsNaN(v) {
+			c.Cells[i] = fmt.Sprintf("%.*f", decimals(largest, 4), v)
+		}
+	}
+	return c
+}
+
+// Intervals makes a column of percentages such as "+2.26 ± 0.07%", with the signs lined up.
+// A value whose half-width is NaN stands alone.
+func Intervals(name string, values, halfWidths []float64) Column {
+	places, widest := 2, 0.0
+	for _, half := range halfWidths {
+		if half < 0.01 {
+			places = 3
+		}
+		if half > widest {
+			widest = half
+		}
+	}
+	c := Column{name, "vs baseline", make([]string, len(values))}
+	halfLength := len(fmt.Sprintf("%.*f", places, widest))
+	for i, v := range values {
+		switch {
+		case math.IsNaN(v):
+		case math.IsNaN(halfWidths[i]):
+			c.Cells[i] = fmt.Sprintf("%+.*f%%", places, v)
+		default:
+			c.Cells[i] = fmt.Sprintf("%+.*f ± %*.*f%%", places, v, halfLength, places, halfWidths[i])
+		}
+	}
+	return c
+}
+
+// Percent gives v to at least two significant digits.
+func Percent(v float64) string { return fmt.Sprintf("%.*f%%", decimals(math.Abs(v), 2), v) }
+
+// Signed gives v with its sign, to at least two significant digits.
+func Signed(v float64) string { return fmt.Sprintf("%+.*f", decimals(math.Abs(v), 2), v) }
+
+func decimals(size float64, digits int) int {
+	if size == 0 {
+		return 0
+	}
+	return min(max(digits-1-int(math.Floor(math.Log10(size))), 0), 6)
+}
+
+// A Page collects text. Control characters in what it is given are shown as "?".
+type Page struct{ strings.Builder }
+
+// Heading adds text at the left margin.
+func (p *Page) Heading(text string) { p.wrap("", text) }
+
+// Note adds indented text, unless it is empty.
+func (p *Page) Note(text string) { p.wrap(gap, text) }
+
+func (p *Page) wrap(line, text string) {
+	for i, word := range strings.Fields(text) {
+		switch {
+		case i == 0:
+			line += word
+		case width(line)+1+width(word) <= pageWidth:
+			line += " " + word
+		default:
+			p.line(line)
+			line = gap + gap + word
+		}
+	}
+	if text != "" {
+		p.line(line)
+	}
+}
+
+// Table adds those columns that have something in them. The first holds the rows' names, and a name
+// too long for the page gets a line to itself.
+func (p *Page) Table(columns ...Column) {
+	names := append([]string{columns[0].Name, columns[0].Unit}, columns[0].Cells...)
+	lines := make([]string, len(names))
+	for _, c := range columns[1:] {
+		if widest(c.Cells, math.MaxInt) == 0 {
+			continue
+		}
+		cells := slices.Concat([]string{c.Name, c.Unit}, c.Cells)
+		cellWidth := widest(cells, math.MaxInt)
+		for i, cell := range cells {
+			lines[i] += fmt.Sprintf("%s%*s", gap, cellWidth, cell)
+		}
+	}
+	nameWidth := widest(names, max(pageWidth-len(gap)-width(lines[0]), width(names[0])))
+	for i, name := range names {
+		if width(name) > nameWidth {
+			p.line(gap + name)
+			name = ""
+		}
+		p.line(fmt.Sprintf("%s%-*s%s", gap, nameWidth, name, lines[i]))
+	}
+}
+
+func (p *Page) line(text string) {
+	p.WriteString(strings.Map(printable, strings.TrimRight(text, " ")) + "\n")
+}
+
+func printable(r rune) rune {
+	if unicode.IsControl(r) {
+		return '?'
+	}
+	return r
+}
+
+func width(text string) int { return utf8.RuneCountInString(text) }
+
+// widest is the width of the widest cell that is within limit.
+func widest(cells []string, limit int) int {
+	most := 0
+	for _, cell := range cells {
+		if w := width(cell); w <= limit {
+			most = max(most, w)
+		}
+	}
+	return most
+}

@@ -1,0 +1,107 @@
+package stats
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// A Trend is the slope of one quantity against another.
+type Trend struct {
+	Estimate
+	// SpreadX is the standard deviation of the part of x that the slope rests on.
+	SpreadX float64
+}
+
+// Slope regresses y on x, allowing every level of every factor its own offset. A factor gives each
+// point's level, numbered from 0. Points whose x is NaN are left out.
+//
+// The standard error is the larger of the classical and the heteroscedasticity-robust one (HC1):
+// the first misleads where some levels are noisier than others, the second where few points set the slope.
+func Slope(x, y []float64, factors ...[]int) Trend {
+	var points []int
+	for i := range x {
+		if !math.IsNaN(x[i]) {
+			points = append(points, i)
+		}
+	}
+	x, y = pick(x, points), pick(y, points)
+	df := len(points) - 2 + len(factors)
+	groupings := make([]grouping, len(factors))
+	for i, levels := range factors {
+		groupings[i] = newGrouping(pick(levels, points))
+		df -= groupings[i].used
+	}
+	nothing := Trend{Estimate{Value: math.NaN(), SE: math.NaN()}, math.NaN()}
+	if df < 1 {
+		return nothing
+	}
+	before := floats.Dot(x, x)
+	removeOffsets(x, groupings)
+	sxx := floats.Dot(x, x)
+	if sxx <= 1e-10*before {
+		return nothing
+	}
+	removeOffsets(y, groupings)
+	slope := floats.Dot(x, y) / sxx
+	var classical, robust float64
+	for i := range x {
+		residual := y[i] - slope*x[i]
+		classical += residual * residual / sxx
+		robust += x[i] * x[i] * residual * residual / (sxx * sxx)
+	}
+	n := float64(len(x))
+	return Trend{Estimate{slope, math.Sqrt(max(classical, robust*n) / float64(df)), df}, math.Sqrt(sxx / n)}
+}
+
+func pick[T any](values []T, indices []int) []T {
+	picked := make([]T, len(indices))
+	for i, index := range indices {
+		picked[i] = values[index]
+	}
+	return picked
+}
+
+// A grouping is a factor with the size of each level, and the number of levels that have points.
+type grouping struct {
+	levels []int
+	sizes  []float64
+	used   int
+}
+
+func newGrouping(levels []int) grouping {
+	g := grouping{levels: levels}
+	if len(levels) > 0 {
+		g.sizes = make([]float64, slices.Max(levels)+1)
+	}
+	for _, level := range levels {
+		if g.sizes[level] == 0 {
+			g.used++
+		}
+		g.sizes[level]++
+	}
+	return g
+}
+
+// removeOffsets subtracts each level's mean until none is left. Complete rounds need one sweep.
+func removeOffsets(values []float64, groupings []grouping) {
+	const maxSweeps = 100
+	for range maxSweeps {
+		moved := 0.0
+		for _, g := range groupings {
+			sums := make([]float64, len(g.sizes))
+			for i, level := range g.levels {
+				sums[level] += values[i]
+			}
+			for i, level := range g.levels {
+				offset := sums[level] / g.sizes[level]
+				values[i] -= offset
+				moved += offset * offset
+			}
+		}
+		if moved <= 1e-18*float64(len(values)) {
+			return
+		}
+	}
+}
