@@ -69,6 +69,25 @@ func addCampaignFlags(cmd *cobra.Command) (load func(args []string) (*experiment
 	}
 }
 
+// givenCampaignFlags returns the campaign flags that cmd was given, as arguments for another command.
+func givenCampaignFlags(cmd *cobra.Command) (args []string) {
+	flags := cmd.Flags()
+	for _, f := range campaignFlags {
+		for _, text := range flags.Lookup(f.name).Value.(interface{ GetSlice() []string }).GetSlice() {
+			args = append(args, "--"+f.name, text)
+		}
+	}
+	for _, name := range []string{"control", "no-perf"} {
+		switch on, _ := flags.GetBool(name); {
+		case on:
+			args = append(args, "--"+name)
+		case flags.Changed(name):
+			args = append(args, "--"+name+"=false")
+		}
+	}
+	return args
+}
+
 // campaignDefault reads a key's line in the default campaign, the one place that holds defaults.
 func campaignDefault(key string) string {
 	line := regexp.MustCompile(`(?m)^` + key + `: *\[?([^\]#\n]*)`)

@@ -1,0 +1,157 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flipwatt/flipwatt/experiments"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+func init() { register(groupSetup, newSlurmCommand) }
+
+func newSlurmCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "slurm [CAMPAIGN]",
+		Short: "Print a Slurm array script that runs a campaign in shards",
+		Long: `Check a campaign and print an sbatch script for it. Each task of the array runs
+one shard on one GPU and writes to OUT/shard-N; 'flipwatt analyze OUT' merges them.
+
+A task that is pre-empted or nears its time limit is requeued and resumes. One
+that is cancelled or fails is not. Submitting the script again finishes what is
+left. This command needs neither Slurm nor a GPU, and submits nothing.`,
+		Example: `  flipwatt slurm density --shards 4 --out runs/density --time 30min > density.sbatch
+  flipwatt slurm sweep.yaml --shards 8 --partition gpu --gres gpu:h100:1 --sbatch=--exclusive | sbatch`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	load := addCampaignFlags(cmd)
+	job := addSlurmFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		campaign, err := load(args)
+		if err != nil {
+			return err
+		}
+		if err := job.complete(cmd, args); err != nil {
+			return err
+		}
+		if err := job.check(campaign); err != nil {
+			return err
+		}
+		if err := job.writeScript(cmd.OutOrStdout()); err != nil {
+			return err
+		}
+		fmt.Fprintf(cmd.ErrOrStderr(), "Submit the script with sbatch, then follow it with: flipwatt status %s\n", shellQuote(job.out))
+		return nil
+	}
+	return cmd
+}
+
+// A slurmJob is what a script is made from.
+type slurmJob struct {
+	// dir is where the tasks run, so that relative paths mean there what they meant here.
+	dir, program, device, out string
+	// runArgs are the campaign and its flags.
+	runArgs             []string
+	shards, maxRequeues int
+	limit               timeLimit
+	// options holds the values of sbatchFlags, and extra the options that have no flag of their own.
+	options map[string]*string
+	extra   []string
+}
+
+// sbatchFlags become the sbatch options of the same name, unless they are empty.
+var sbatchFlags = []struct{ name, value, usage string }{
+	{"job-name", "flipwatt", "`name` of the job"},
+	{"partition", "", "Slurm partition `name`"},
+	{"account", "", "Slurm account `name`"},
+	{"qos", "", "Slurm quality of service `name`"},
+	{"constraint", "", "`features` that the nodes must have"},
+	{"gres", "gpu:1", "generic `resources` of each task; none by default on the simulator"},
+	{"cpus-per-task", "2", "`number` of CPUs of each task: one feeds the card and one reads its sensors"},
+	{"mem", "", "host memory `size` of each task, as Slurm writes it, such as 8G"},
+	{"output", "flipwatt-%A_%a.log", "each task's log: a Slurm file name `pattern` in a folder that exists"},
+}
+
+func addSlurmFlags(cmd *cobra.Command) *slurmJob {
+	job, flags := &slurmJob{options: map[string]*string{}}, cmd.Flags()
+	flags.IntVar(&job.shards, "shards", 1, "`number` of array tasks that share the rounds")
+	flags.StringVar(&job.out, "out", "", "`folder` for the shards' results, which every node can reach (default runs/<UTC time>)")
+	flags.StringVar(&job.device, "device", "0", "`card` of each task among those that Slurm gives it, or all, or sim")
+	flags.StringVar(&job.program, "flipwatt", "", "`path` of flipwatt on the nodes (default this program)")
+	flags.Var(&job.limit, "time", "time limit of each task, such as 2h or 02:00:00 (default the partition's)")
+	flags.IntVar(&job.maxRequeues, "max-requeues", 50, "`number` of restarts after which a task no longer requeues itself")
+	flags.StringArrayVar(&job.extra, "sbatch", nil, "any other sbatch `option`, such as --sbatch=--mail-type=END; may be repeated")
+	for _, f := range sbatchFlags {
+		job.options[f.name] = flags.String(f.name, f.value, f.usage)
+	}
+	return job
+}
+
+// complete fills in what depends on where, when and how the command was given.
+func (j *slurmJob) complete(cmd *cobra.Command, args []string) (err error) {
+	if j.dir, err = os.Getwd(); err != nil {
+		return err
+	}
+	if j.program == "" {
+		if j.program, err = os.Executable(); err != nil {
+			return err
+		}
+	}
+	if j.out == "" {
+		j.out = filepath.Join("runs", time.Now().UTC().Format("20060102T150405Z"))
+	}
+	j.out = filepath.Clean(j.out)
+	if strings.HasPrefix(strings.ToLower(j.device), "sim") && !cmd.Flags().Changed("gres") {
+		*j.options["gres"] = ""
+	}
+	for _, name := range args {
+		if info, err := os.Stat(name); err == nil && !info.IsDir() && (!info.Mode().IsRegular() || strings.HasPrefix(name, "/dev/std")) {
+			return results.BadInput.Errorf("%s can be read only here and now, but every task reads the campaign: save it as a file", name)
+		}
+		if strings.HasPrefix(name, "-") {
+			name = "./" + name
+		}
+		j.runArgs = append(j.runArgs, name)
+	}
+	j.runArgs = append(j.runArgs, givenCampaignFlags(cmd)...)
+	return nil
+}
+
+// check refuses now what would otherwise fail after hours in the queue.
+func (j *slurmJob) check(campaign *experiments.Campaign) error {
+	var c struct {
+		Patterns []string
+		Window   string
+		Rounds   int
+	}
+	text, err := json.Marshal(campaign)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(text, &c); err != nil {
+		return err
+	}
+	window, err := time.ParseDuration(c.Window)
+	if err != nil {
+		return err
+	}
+	round := window * time.Duration(len(c.Patterns))
+	info, statErr := os.Stat(j.out)
+	switch limit := time.Duration(j.limit); {
+	case j.shards < 1 || j.shards > c.Rounds:
+		return results.BadInput.Errorf("--shards %d: shards take whole rounds, so use from 1 to %d, or more --rounds", j.shards, c.Rounds)
+	case j.maxRequeues < 0:
+		return results.BadInput.Errorf("--max-requeues %d: use 0 or more", j.maxRequeues)
+	case limit > 0 && limit < round+taskOverhead:
+		return results.BadInput.Errorf("--time %v is too short: a task resumes only at the start of a round, which takes %v or more, and needs %v to warm up and to stop", limit, round, taskOverhead)
+	case statErr == nil && !info.IsDir():
+		return results.BadInput.Errorf("--out %s is a file: name a folder", j.out)
+	}
+	return nil
+}
