@@ -25,6 +25,10 @@ func Analyze(paths []string, opts Options) (*Summary, error) {
 		return nil, err
 	}
 	s.AcrossCards = acrossCards(s.Groups)
-	s.Warnings = slices.Concat(data.rowWarnings(), data.groupWarnings(), data.judgeControls(s.Groups), diagnose(data.groups))
+	s.Warnings = slices.Concat(fileWarnings(runs), data.rowWarnings(), data.groupWarnings(), data.judgeControls(s.Groups), diagnose(data.groups))
+	if opts.Fit {
+		fits, warnings := data.fit()
+		s.Fits, s.Warnings = fits, append(s.Warnings, warnings...)
+	}
 	return s, nil
 }

@@ -100,7 +100,7 @@ func (g *trialGroup) layout() layout {
 	var trials []placed
 	var powerW []float64
 	for n, s := range g.sorted {
-		powerW = append(powerW, s.powerW())
+		powerW = append(powerW, s.power().value())
 		for i := range s.trials {
 			trials = append(trials, placed{&s.trials[i], n})
 		}
@@ -208,9 +208,4 @@ func spread(values []float64) float64 {
 		return math.NaN()
 	}
 	return floats.Max(values) - floats.Min(values)
-}
-
-// known drops, in place, the values that are not finite.
-func known(values []float64) []float64 {
-	return slices.DeleteFunc(values, func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) })
 }

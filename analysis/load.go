@@ -3,7 +3,6 @@ package analysis
 import (
 	"cmp"
 	"math"
-	"strings"
 
 	"github.com/flipwatt/flipwatt/results"
 )
@@ -56,11 +55,7 @@ type series struct {
 	pairs []pair
 }
 
-func (s *series) powerW() float64 {
-	var r Row
-	s.means.store(&r)
-	return r.PowerW.Float64()
-}
+func (s *series) power() mean { return s.means[0] }
 
 // An observation is one trial. Energy and time are per repetition; what is unknown is NaN.
 type observation struct {
@@ -71,12 +66,11 @@ type observation struct {
 // A loader fills a dataset.
 type loader struct {
 	dataset
-	opts    Options
-	path    string
-	byKey   map[groupKey]*trialGroup
-	runs    map[[2]string]int
-	seen    map[inRun]fingerprint
-	strings map[string]string
+	opts  Options
+	path  string
+	byKey map[groupKey]*trialGroup
+	runs  map[[2]string]int
+	seen  map[inRun]fingerprint
 }
 
 // A fingerprint tells a copy of a row from another row with the same number.
@@ -99,7 +93,6 @@ func load(runs []results.Run, opts Options) (*dataset, error) {
 		byKey:   map[groupKey]*trialGroup{},
 		runs:    map[[2]string]int{},
 		seen:    map[inRun]fingerprint{},
-		strings: map[string]string{},
 	}
 	for _, run := range runs {
 		l.path = cmp.Or(run.TrialsPath, run.Dir)
@@ -137,8 +130,8 @@ func (l *loader) add(t *results.Trial) error {
 		return err
 	}
 	l.rows++
-	run := number(l.runs, [2]string{l.keep(cmp.Or(t.RunID, l.path)), l.keep(t.GPUUUID)})
-	row := fingerprint{l.path, l.keep(t.Pattern), reasonToLeaveOut(t), t.Round, t.EnergyJ.Value}
+	run := number(l.runs, [2]string{cmp.Or(t.RunID, l.path), t.GPUUUID})
+	row := fingerprint{l.path, t.Pattern, reasonToLeaveOut(t), t.Round, t.EnergyJ.Value}
 	if first, ok := l.seen[inRun{run, t.Trial}]; ok {
 		if !first.matches(row) {
 			return results.BadInput.Errorf("trial %d of run %s is in both %s and %s with different values: "+
@@ -153,13 +146,16 @@ func (l *loader) add(t *results.Trial) error {
 		return nil
 	}
 	for _, flag := range t.Flags {
-		l.flagged[l.keep(flag)]++
+		l.flagged[flag]++
 	}
 	g := l.group(t)
-	if row.pattern == results.ControlPattern {
-		g.controlOf = l.keep(cmp.Or(t.Baseline, defaultBaseline))
+	if t.Pattern == results.ControlPattern {
+		g.controlOf = cmp.Or(t.Baseline, defaultBaseline)
 	}
-	g.add(run, row.pattern, t)
+	g.add(run, t)
+	if l.opts.Fit {
+		g.patterns[t.Pattern].addBits(&t.BitStats)
+	}
 	return nil
 }
 
@@ -196,11 +192,11 @@ func (l *loader) group(t *results.Trial) *trialGroup {
 	return g
 }
 
-func (g *trialGroup) add(run int, pattern string, t *results.Trial) {
-	s := g.patterns[pattern]
+func (g *trialGroup) add(run int, t *results.Trial) {
+	s := g.patterns[t.Pattern]
 	if s == nil {
-		s = &series{pattern: pattern}
-		g.patterns[pattern] = s
+		s = &series{pattern: t.Pattern}
+		g.patterns[t.Pattern] = s
 	}
 	round := number(g.rounds, inRun{run, t.Round})
 	if round == len(g.roundInfo) {
@@ -219,24 +215,4 @@ func (g *trialGroup) add(run int, pattern string, t *results.Trial) {
 	if t.Flags.Has(results.FlagThrottled) {
 		s.throttled++
 	}
-}
-
-// keep returns a shared copy of a cell. The cell itself would pin its whole line in memory.
-func (l *loader) keep(cell string) string {
-	kept, ok := l.strings[cell]
-	if !ok {
-		kept = strings.Clone(cell)
-		l.strings[kept] = kept
-	}
-	return kept
-}
-
-// number gives each distinct key the next number, from 0.
-func number[K comparable](numbers map[K]int, key K) int {
-	n, ok := numbers[key]
-	if !ok {
-		n = len(numbers)
-		numbers[key] = n
-	}
-	return n
 }

@@ -19,12 +19,17 @@ func (m *mean) add(x float64) {
 	}
 }
 
+func (m *mean) merge(other mean) {
+	m.sum += other.sum
+	m.n += other.n
+}
+
 // value is NaN until a value has been added.
 func (m mean) value() float64 { return m.sum / float64(m.n) }
 
 const averagedColumns = 13
 
-// averaged lists the columns of r that are plain means, in the order of readings.
+// averaged lists the columns of r that are plain means, power first, in the order of readings.
 func (r *Row) averaged() [averagedColumns]*results.Float {
 	return [...]*results.Float{
 		&r.PowerW, &r.EnergyJ, &r.EnergyAboveIdleJ, &r.DurationS, &r.PeakPowerW, &r.MemPowerW, &r.GBps,

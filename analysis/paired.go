@@ -109,22 +109,12 @@ func adjust(rows []Row) {
 
 // acrossCards pools groups that differ only in the card, where at least two cards of a known model ran.
 func acrossCards(groups []Group) []Group {
-	numbers := map[groupKey]int{}
-	var sets [][]Group
-	for _, g := range groups {
-		if g.GPUName == "" || g.GPUUUID == "" {
-			continue
-		}
-		key := groupKey{g.Setup, g.Baseline}
-		key.GPUUUID = AllCards
-		n := number(numbers, key)
-		if n == len(sets) {
-			sets = append(sets, nil)
-		}
-		sets[n] = append(sets[n], g)
-	}
 	var pooled []Group
-	for _, cards := range sets {
+	for _, cards := range partition(groups, func(g Group) groupKey {
+		g.GPUUUID = AllCards
+		return groupKey{g.Setup, g.Baseline}
+	}) {
+		cards = slices.DeleteFunc(cards, func(g Group) bool { return g.GPUName == "" || g.GPUUUID == "" })
 		if len(cards) > 1 {
 			pooled = append(pooled, pool(cards))
 		}

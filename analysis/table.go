@@ -83,12 +83,12 @@ func (g Group) columns() []grid.Column {
 }
 
 func (g Group) differenceColumns() []grid.Column {
-	energy := grid.Intervals("energy",
-		collect(g.Rows, func(r Row) float64 { return r.DiffPct.Float64() }),
-		collect(g.Rows, func(r Row) float64 { return r.CIHighPct.Float64() - r.DiffPct.Float64() }))
 	if !slices.ContainsFunc(g.Rows, func(r Row) bool { return r.DiffPct.Known }) {
 		return nil
 	}
+	energy := grid.Intervals("energy",
+		collect(g.Rows, func(r Row) float64 { return r.DiffPct.Float64() }),
+		collect(g.Rows, func(r Row) float64 { return r.CIHighPct.Float64() - r.DiffPct.Float64() }))
 	energy.Cells[0] = "baseline"
 	columns := []grid.Column{energy, {Name: "p", Unit: "Holm", Cells: collect(g.Rows, func(r Row) string { return formatP(r.PHolm) })}}
 	if g.isCommand() || slices.ContainsFunc(g.Rows, Row.timeMatters) {
@@ -177,12 +177,4 @@ func (f Fit) table() string {
 		grid.Column{Name: "error", Cells: collect(f.HeldOut, func(h HeldOut) string { return fmt.Sprintf("%+.2f%%", h.ErrorPct) })})
 	page.Note(fmt.Sprintf("Held-out error (leave one pattern out): mean %.2f%%, worst %.2f%%", f.MeanErrorPct, f.WorstErrorPct))
 	return page.String()
-}
-
-func collect[T, V any](items []T, value func(T) V) []V {
-	values := make([]V, len(items))
-	for i, item := range items {
-		values[i] = value(item)
-	}
-	return values
 }

@@ -12,8 +12,10 @@ import (
 )
 
 const (
-	// enoughRounds is where Student's t comes within about 40% of its limit.
-	enoughRounds = 5
+	// Below enoughRounds, Student's t is more than twice its limit.
+	enoughRounds = 4
+	// orderedRounds is how many rounds in one order are taken for a fixed order, not a chance.
+	orderedRounds = 8
 	// controlMattersPct is the least difference that fails an A/A control.
 	controlMattersPct = 0.1
 )
@@ -30,6 +32,17 @@ var flagAdvice = map[string]struct{ meaning, remedy string }{
 	results.FlagAbandoned:    {"their round was interrupted", "Nothing is lost once the campaign is finished: flipwatt status shows whether it is"},
 	results.FlagTooShort:     {"they spanned too few sensor ticks", "Make the command or phase last a second or more, for example in a loop"},
 	noEnergy:                 {"energy_j or reps is empty or not positive", "Check those cells in trials.csv, and the sensors with flipwatt doctor"},
+}
+
+// fileWarnings passes on what reading the files left out.
+func fileWarnings(runs []results.Run) []Warning {
+	var warnings []Warning
+	for _, run := range runs {
+		for _, message := range run.Warnings {
+			warnings = append(warnings, Warning{"left_out", message, "See how far it got with flipwatt status"})
+		}
+	}
+	return warnings
 }
 
 // rowWarnings accounts for every row that is missing from a statistic or carries a flag.
@@ -173,7 +186,7 @@ func (g *trialGroup) fixedOrder() string {
 	places := map[int]bool{}
 	for _, s := range g.sorted {
 		place := s.trials[0].order
-		if len(s.trials) < enoughRounds || slices.ContainsFunc(s.trials, func(t observation) bool { return t.order != place }) {
+		if len(s.trials) < orderedRounds || slices.ContainsFunc(s.trials, func(t observation) bool { return t.order != place }) {
 			return ""
 		}
 		places[place] = true

@@ -1,0 +1,185 @@
+package analysis
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"reflect"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/flipwatt/flipwatt/analysis/internal/stats"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// features are the model's inputs: every column of results.BitStats, in its order.
+var features = collect(reflect.VisibleFields(reflect.TypeFor[results.BitStats]()),
+	func(f reflect.StructField) string { return f.Tag.Get("csv") })
+
+const (
+	// signedFeature may lower the power: a bus can be terminated so that zeros cost more than ones.
+	// A toggle can only cost.
+	signedFeature = "ones_fraction"
+	// ridge shares a cost evenly among features that the patterns cannot tell apart. It is fixed, so
+	// nothing is tuned on a held-out pattern, and too small to shrink a cost that the data determine.
+	ridge = 1e-3
+	// twinDistance is how close two patterns' statistics are if they are the same data under two names,
+	// such as random and density:0.5.
+	twinDistance  = 0.002
+	leastPatterns = 6
+)
+
+// addBits records a trial's bit statistics.
+func (s *series) addBits(bits *results.BitStats) {
+	if s.bits == nil {
+		s.bits = make([]mean, len(features))
+	}
+	fields := reflect.ValueOf(bits).Elem()
+	for i := range s.bits {
+		s.bits[i].add(fields.Field(i).Addr().Interface().(*results.Float).Float64())
+	}
+}
+
+// A point is one pattern's mean power and bit statistics over all the runs.
+type point struct {
+	pattern string
+	powerW  float64
+	bits    []float64
+}
+
+// fit models each card, workload and size, and says why where it cannot.
+func (d *dataset) fit() (fits []Fit, warnings []Warning) {
+	for _, groups := range partition(d.groups, func(g *trialGroup) Setup { return g.anyTemperature() }) {
+		setup := groups[0].anyTemperature()
+		warn := func(remedy, format string, args ...any) {
+			warnings = append(warnings, Warning{"fit", setup.String() + ": " + fmt.Sprintf(format, args...), remedy})
+		}
+		points, names, lacking := usable(meanPoints(groups))
+		const record = "Only flipwatt run records them, for workloads that read a pattern"
+		if len(points) == 0 || len(names) == 0 {
+			warn(record, "no fit, since the trials have no bit statistics")
+			continue
+		}
+		if lacking != nil {
+			warn(record, "the fit leaves out %s, for lack of bit statistics or power", some(lacking))
+		}
+		if n := distinct(points); n < leastPatterns {
+			warn("Add sweeps of the same size on the same card, such as the campaigns density, toggle, block-period and dtypes",
+				"too few patterns for a fit: it needs %d with different bit statistics and has %d", leastPatterns, n)
+			continue
+		}
+		fits = append(fits, fitPoints(setup, points, names))
+	}
+	return fits, warnings
+}
+
+func (s Setup) anyTemperature() Setup {
+	s.TempSetting = ""
+	return s
+}
+
+// meanPoints merges the groups' series by pattern. A control counts as the pattern that it repeats.
+func meanPoints(groups []*trialGroup) []point {
+	byPattern := map[string][]*series{}
+	for _, g := range groups {
+		for _, s := range g.sorted {
+			pattern := g.dataOf(s.pattern)
+			byPattern[pattern] = append(byPattern[pattern], s)
+		}
+	}
+	return collect(sortPatterns(slices.Collect(maps.Keys(byPattern)), groups[0].baseline), func(pattern string) point {
+		var power mean
+		bits := make([]mean, len(features))
+		for _, s := range byPattern[pattern] {
+			power.merge(s.power())
+			for i := range bits {
+				bits[i].merge(s.bits[i])
+			}
+		}
+		return point{pattern, power.value(), collect(bits, mean.value)}
+	})
+}
+
+func (g *trialGroup) dataOf(pattern string) string {
+	if pattern == results.ControlPattern {
+		return g.controlOf
+	}
+	return pattern
+}
+
+// usable keeps the points that have power and bit statistics, and of those the features that they all have.
+func usable(all []point) (points []point, names, lacking []string) {
+	for _, p := range all {
+		if p.powerW > 0 && len(known(slices.Clone(p.bits))) > 0 {
+			points = append(points, p)
+		} else {
+			lacking = append(lacking, p.pattern)
+		}
+	}
+	names = slices.Clone(features)
+	for i := len(names) - 1; i >= 0; i-- {
+		if slices.ContainsFunc(points, func(p point) bool { return math.IsNaN(p.bits[i]) }) {
+			names = slices.Delete(names, i, i+1)
+			for k := range points {
+				points[k].bits = slices.Delete(points[k].bits, i, i+1)
+			}
+		}
+	}
+	return points, names, lacking
+}
+
+func (p point) isTwin(q point) bool {
+	return floats.Distance(p.bits, q.bits, math.Inf(1)) <= twinDistance
+}
+
+func distinct(points []point) int {
+	var kept []point
+	for _, p := range points {
+		if !slices.ContainsFunc(kept, p.isTwin) {
+			kept = append(kept, p)
+		}
+	}
+	return len(kept)
+}
+
+func fitPoints(setup Setup, points []point, names []string) Fit {
+	// The signed feature enters a second time, negated, and its cost is the difference of the two weights.
+	signed := slices.Index(names, signedFeature)
+	inputs := collect(points, func(p point) []float64 {
+		if signed < 0 {
+			return p.bits
+		}
+		return append(slices.Clone(p.bits), -p.bits[signed])
+	})
+	problem := stats.NewProblem(len(inputs[0]))
+	for i, p := range points {
+		problem.Add(inputs[i], p.powerW)
+	}
+	model := problem.NonNegative(ridge)
+	if signed >= 0 {
+		model.Weights[signed] -= model.Weights[len(names)]
+	}
+	fit := Fit{Setup: setup, ConstantW: model.Constant}
+	for i, name := range names {
+		fit.Terms = append(fit.Terms, Term{name, model.Weights[i]})
+	}
+	for i, p := range points {
+		// A twin left in the training data would give the answer away.
+		forTwins := func(update func([]float64, float64)) {
+			for k, q := range points {
+				if p.isTwin(q) {
+					update(inputs[k], q.powerW)
+				}
+			}
+		}
+		forTwins(problem.Remove)
+		predictedW := problem.NonNegative(ridge).Predict(inputs[i])
+		forTwins(problem.Add)
+		errorPct := percentAbove(predictedW, p.powerW)
+		fit.HeldOut = append(fit.HeldOut, HeldOut{p.pattern, p.powerW, predictedW, errorPct})
+		fit.MeanErrorPct += math.Abs(errorPct) / float64(len(points))
+		fit.WorstErrorPct = max(fit.WorstErrorPct, math.Abs(errorPct))
+	}
+	return fit
+}

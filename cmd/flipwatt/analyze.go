@@ -1,0 +1,75 @@
+package main
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flipwatt/flipwatt/analysis"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+func init() { register(groupOffline, newAnalyzeCommand) }
+
+func newAnalyzeCommand() *cobra.Command {
+	var opts analysis.Options
+	cmd := &cobra.Command{
+		Use:     "analyze DIR...",
+		Aliases: []string{"analyse"},
+		Short:   "Compare each pattern with the baseline, with intervals and warnings",
+		Long: `Analyze merges runs, shards and cards. For each card, workload, size and temperature it gives
+mean power and energy, and each pattern's difference from the baseline in energy for equal work:
+paired within rounds, with a 95% interval and a Holm-adjusted p. Cards of one model are then pooled,
+with the card as the unit.
+
+Each DIR is a run directory, a directory of runs, or a trials.csv on its own. Warnings go to stderr,
+and account for every row that was left out.`,
+		Example: `  flipwatt analyze runs/first
+  flipwatt analyze runs/monday runs/tuesday --baseline random --format csv
+  flipwatt analyze runs/density runs/toggle runs/block-period runs/dtypes --fit`,
+		Args: cobra.MinimumNArgs(1),
+	}
+	cmd.Flags().StringVar(&opts.Baseline, "baseline", "", "`pattern` that the others are compared with (default: the run's own, else zeros)")
+	cmd.Flags().BoolVar(&opts.Fit, "fit", false, "model power from the bit statistics, and report the error on held-out patterns")
+	out := addFormatFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		summary, err := analysis.Analyze(paths, opts)
+		if err != nil {
+			return err
+		}
+		if len(summary.Groups) > 0 {
+			if err := printAnalysis(cmd.OutOrStdout(), out, summary); err != nil {
+				return err
+			}
+		}
+		for _, warning := range summary.Warnings {
+			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
+		}
+		switch {
+		case len(summary.Groups) == 0:
+			return results.BadInput.Errorf("no usable trial to analyse; trials come from flipwatt run, measure and import, " +
+				"and performance figures are for flipwatt compare and report")
+		case opts.Fit && len(summary.Fits) == 0:
+			return results.BadInput.Errorf("--fit found nothing that it could model; see the warning above")
+		}
+		return nil
+	}
+	return cmd
+}
+
+func printAnalysis(w io.Writer, f *format, summary *analysis.Summary) error {
+	switch *f {
+	case "csv":
+		return summary.WriteCSV(w)
+	case "json":
+		return f.print(w, struct {
+			Simulated bool               `json:"simulated"`
+			Rows      []analysis.Row     `json:"rows"`
+			Warnings  []analysis.Warning `json:"warnings"`
+			Fits      []analysis.Fit     `json:"fits,omitempty"`
+		}{summary.Simulated, summary.Rows(), append([]analysis.Warning{}, summary.Warnings...), summary.Fits}, nil)
+	default:
+		return summary.WriteTable(w)
+	}
+}
