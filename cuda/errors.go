@@ -1,0 +1,79 @@
+//go:build linux
+
+package cuda
+
+// #include "api.h"
+import "C"
+
+import (
+	"fmt"
+
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// The driver's codes that the package acts on.
+const (
+	codeInvalidValue = 1
+	codeNoDevice     = 100
+	codeInvalidImage = 200
+	codeNoBinary     = 209
+	codeInvalidPTX   = 218
+	codeNotFound     = 500
+)
+
+const lostAdvice = "the GPU was lost or its driver failed: check nvidia-smi, and the kernel log for Xid messages"
+
+// machineFaults explains the codes that mean that this machine cannot do the job.
+var machineFaults = map[C.int]string{
+	2:   "out of memory: choose a smaller size, or a card that other programs are not using",
+	34:  "the libcuda.so.1 that was loaded is the toolkit's stub: take its stubs directory out of LD_LIBRARY_PATH",
+	35:  "the NVIDIA driver is too old: have it updated",
+	46:  "the card is in exclusive or prohibited compute mode and not free: choose another with --device",
+	100: "no GPU is visible: check nvidia-smi and CUDA_VISIBLE_DEVICES, and that the job or container was given a GPU",
+	101: "CUDA_VISIBLE_DEVICES names a card twice, or one that cannot be used: correct it",
+	221: "the driver's PTX compiler, libnvidia-ptxjitcompiler.so.1, is missing: have it installed, or mounted in the container",
+	222: "the PTX is newer than the driver: compile it with an older toolkit or to a cubin, or have the driver updated",
+	702: "the display's watchdog stopped a kernel: choose a smaller size, or a card that drives no display",
+	801: "this card or driver does not support the operation",
+	802: "the system is not ready: on a machine with NVSwitch, nvidia-fabricmanager must be running",
+	803: "the CUDA library and the kernel's NVIDIA driver differ in version: reboot after a driver update, or take the other libcuda out of LD_LIBRARY_PATH",
+	804: "the forward-compatibility libcuda does not support this card: take its compat directory out of LD_LIBRARY_PATH",
+}
+
+// runFaults explains the codes that mean that the run broke.
+var runFaults = map[C.int]string{
+	201: "the card was used after Close, or from another goroutine than the one that opened it",
+	214: "the card's memory has an uncorrectable ECC error: tell the machine's administrator",
+	700: "a kernel accessed memory outside its buffers: if it is your own, check its grid and arguments against the size",
+	701: "a kernel was launched with the wrong arguments, or with more threads in a block than its registers allow",
+	709: lostAdvice,
+	716: "a kernel accessed a misaligned address",
+	719: "a kernel crashed, or " + lostAdvice,
+	999: lostAdvice,
+}
+
+// check turns the driver's code into an error that says what was being done, why it failed and what helps.
+func check(code C.int, doing string) error {
+	if code == 0 {
+		return nil
+	}
+	if code >= C.FW_MISSING {
+		symbol := C.GoString(C.fw_symbol_name(code - C.FW_MISSING))
+		return results.Unsupported.Errorf("%s: the NVIDIA driver is too old to have %s: have it updated", doing, symbol)
+	}
+	if why, ok := machineFaults[code]; ok {
+		return results.Unsupported.Errorf("%s: %s (%s)", doing, why, codeName(code))
+	}
+	if why, ok := runFaults[code]; ok {
+		return fmt.Errorf("%s: %s (%s)", doing, why, codeName(code))
+	}
+	return fmt.Errorf("%s: %s", doing, codeName(code))
+}
+
+func codeName(code C.int) string {
+	var name *C.char
+	if C.fw_cuGetErrorName(code, &name) != 0 {
+		return fmt.Sprintf("CUDA error %d", code)
+	}
+	return fmt.Sprintf("CUDA error %d, %s", code, C.GoString(name))
+}
