@@ -14,7 +14,7 @@ import (
 // lockFile stays in the directory for good: removing it would let two processes lock two files of one name.
 const lockFile = ".lock"
 
-// lockPatience outlasts the moment for which Busy holds the lock.
+// lockPatience outlasts the moment for which busy holds the lock.
 const lockPatience = 300 * time.Millisecond
 
 func lockDir(dir string) (*flock.Flock, error) {
@@ -43,9 +43,9 @@ func errUnwritable(dir string, cause error) error {
 	return BadInput.Errorf("cannot write to %s: %w; choose an --out that you can write to", dir, cause)
 }
 
-// Busy reports whether a process has dir open for writing. It changes nothing, and does not disturb
+// busy reports whether a process has dir open for writing. It changes nothing, and does not disturb
 // that process or one that is starting.
-func Busy(dir string) (bool, error) {
+func busy(dir string) (bool, error) {
 	lock := flock.New(filepath.Join(dir, lockFile), flock.SetFlag(os.O_RDONLY))
 	free, err := lock.TryRLock()
 	if errors.Is(err, fs.ErrNotExist) {

@@ -28,6 +28,27 @@ type PerfLog struct {
 	Status string
 	// Errors holds the text of each PERF ERROR line.
 	Errors []string
+
+	lines []byte // the PERF lines alone
+}
+
+// Fault says why the log's figures cannot be trusted, in words that follow its name, or is empty.
+func (log *PerfLog) Fault() string {
+	switch {
+	case len(log.Errors) > 0:
+		return "reports FAIL: " + strings.Join(log.Errors, "; ")
+	case log.Status == "FAIL":
+		return "reports FAIL"
+	case log.Status == "":
+		return "is cut short: it has no PERF STATUS line"
+	case log.Device == "":
+		return "is cut short: it has no PERF device line"
+	case log.Checksums["fma"] == "" || log.Checksums["pattern"] == "":
+		return "is cut short: it has no whole PERF checksum line"
+	case log.Checksums["bad"] != "0" || log.Checksums["copy_bad"] != "0":
+		return "does not report bad=0 and copy_bad=0"
+	}
+	return ""
 }
 
 // A perfTest says which keys of a PERF line are parameters and which are figures.
@@ -59,8 +80,8 @@ var (
 	perfDevice = regexp.MustCompile(`^=(.*?)(\s+cc=.*)?$`)
 	colourCode = regexp.MustCompile(`\x1b\[[0-9;]*[A-Za-z]`)
 
-	// ErrNoPerfLines is the cause of ParsePerfLog's error for text that is no PERF log at all.
-	ErrNoPerfLines = errors.New("no PERF lines; give the output of `flipwatt perf` or perf_workload")
+	errSecondRun   = errors.New("a second run starts here; put each run in a file of its own")
+	errNoPerfLines = errors.New("no PERF lines; give the output of `flipwatt perf` or perf_workload")
 )
 
 // ParsePerfLog reads the PERF lines of one run, whatever other lines and prefixes surround them.
@@ -74,6 +95,9 @@ func ParsePerfLog(r io.Reader, name string) (PerfLog, error) {
 			return nil
 		}
 		word, rest := m[1], m[2]
+		if log.lines = append(log.lines, strings.TrimSpace(m[0])...); whole {
+			log.lines = append(log.lines, '\n')
+		}
 		_, isTest := perfTests[word]
 		if !isTest && !slices.Contains([]string{"device", "checksum", "ERROR", "STATUS"}, word) {
 			return nil
@@ -88,15 +112,13 @@ func ParsePerfLog(r io.Reader, name string) (PerfLog, error) {
 		return log.add(word, rest)
 	})
 	if err == nil && !found {
-		err = BadInput.Errorf("%s: %w", name, ErrNoPerfLines)
+		err = BadInput.Errorf("%s: %w", name, errNoPerfLines)
 	}
 	for i := range log.Metrics {
 		log.Metrics[i].Simulated = log.Simulated
 	}
 	return log, err
 }
-
-var errSecondRun = errors.New("a second run starts here; put each run in a file of its own")
 
 func (log *PerfLog) add(word, rest string) error {
 	switch word {

@@ -1,7 +1,6 @@
 package results
 
 import (
-	"bufio"
 	"errors"
 	"io"
 	"os"
@@ -107,15 +106,14 @@ func (w *Writer) Abandon(match func(Trial) bool) error {
 			return err
 		}
 		return w.replace(TrialsFile, func(out io.Writer) error {
-			rows := bufio.NewWriter(out) // shared by the CSV writer of every row
-			if _, err := rows.WriteString(w.trials.header); err != nil {
+			if _, err := io.WriteString(out, w.trials.header); err != nil {
 				return err
 			}
 			return ScanTrials(w.trials.path, func(t Trial) error {
 				if due(t) {
 					t.Flags = append(slices.Clip(t.Flags), FlagAbandoned)
 				}
-				return writeRows(rows, []Trial{t})
+				return writeRows(out, []Trial{t})
 			})
 		})
 	})

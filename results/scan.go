@@ -15,14 +15,14 @@ import (
 // ScanTrials calls fn for each row of a trials.csv, in file order, and returns fn's first error.
 //
 // The file may have been through a spreadsheet, pandas or R. It needs the columns run_id, trial,
-// round, gpu_uuid, simulated, workload, pattern, bytes, power_w, energy_j and flags; the fields of
-// absent columns stay zero. Whatever cannot be read in exactly one way is a BadInput error that
+// round, gpu_uuid, simulated, workload, pattern, bytes, reps, power_w, energy_j and flags; the fields
+// of absent columns stay zero. Whatever cannot be read in exactly one way is a BadInput error that
 // names file, line and cause.
 //
 // If the manifest beside the file says that the run is unfinished, a last line without a line break
 // is a row still being written, or torn by a kill. It is left out, and Run.Warnings says so.
 func ScanTrials(path string, fn func(Trial) error) error {
-	required := each("run_id", "trial", "round", "gpu_uuid", "simulated", "workload", "pattern", "bytes", "power_w", "energy_j", "flags")
+	required := each("run_id", "trial", "round", "gpu_uuid", "simulated", "workload", "pattern", "bytes", "reps", "power_w", "energy_j", "flags")
 	return scanFile(path, required, fn)
 }
 

@@ -29,7 +29,7 @@ func NewManifest(command, toolVersion string) Manifest {
 // NewSession describes this process: the time, the host and the scheduler's job.
 func NewSession(toolVersion string, card Card) Session {
 	host, _ := os.Hostname() // unknown is empty
-	s := Session{StartUTC: time.Now().UTC().Truncate(time.Millisecond), ToolVersion: toolVersion, Host: host, Card: card}
+	s := Session{StartUTC: now(), ToolVersion: toolVersion, Host: host, Card: card}
 	for _, name := range schedulerVariables {
 		if value := os.Getenv(name); value != "" {
 			if s.Scheduler == nil {
@@ -44,7 +44,9 @@ func NewSession(toolVersion string, card Card) Session {
 // DefaultDir names a new run directory, such as runs/20260102T150405Z-k3xq. The random ending keeps
 // apart jobs that start in the same second, on whichever hosts.
 func DefaultDir() string {
-	return filepath.Join("runs", time.Now().UTC().Format("20060102T150405Z")+"-"+randomText(4))
+	return filepath.Join("runs", now().Format("20060102T150405Z")+"-"+randomText(4))
 }
+
+func now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
 
 func randomText(n int) string { return strings.ToLower(rand.Text()[:n]) }

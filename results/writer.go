@@ -47,7 +47,7 @@ func Create(dir string, m Manifest) (*Writer, error) {
 	}
 	// Once before the lock, to leave no lock file among somebody's files, and once under it.
 	if err := checkEmpty(dir); err != nil {
-		if busy, _ := Busy(dir); busy {
+		if inUse, _ := busy(dir); inUse {
 			return nil, errBusy(dir)
 		}
 		return nil, err

@@ -45,20 +45,15 @@ type Numbers struct {
 	mark byte // '.', ',' or 0 while no number has shown it
 }
 
-// sniffNumbers takes the decimal mark from the first number that can be read in only one way.
-// Failing that, commas between cells imply points within them.
-func sniffNumbers(rows string, h header, numeric []string) Numbers {
-	for line := range strings.Lines(rows) {
-		if !strings.HasSuffix(line, "\n") && len(rows) >= headBytes-h.end {
-			break // the head ends inside this line
-		}
-		for _, cell := range h.pick(split(line, h.separator), numeric) {
-			if mark := markOf(cell); mark != 0 {
-				return Numbers{mark}
-			}
+// numbersOf takes the decimal mark from the first cell that can be read in only one way. Failing
+// that, commas between cells imply points within them.
+func numbersOf(cells []string, separator rune) Numbers {
+	for _, cell := range cells {
+		if mark := markOf(cell); mark != 0 {
+			return Numbers{mark}
 		}
 	}
-	if h.separator == ',' {
+	if separator == ',' {
 		return Numbers{'.'}
 	}
 	return Numbers{}

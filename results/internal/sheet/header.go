@@ -41,8 +41,8 @@ func findHeader(text string, schema Schema) (header, error) {
 			}
 		}
 	}
-	if len(best.missing) == len(schema.Required) {
-		return best, fmt.Errorf("no header row; expected a CSV file with the columns %s", strings.Join(best.missing, ", "))
+	if none := splitHeader("", ',', schema); best.line == 0 || len(best.missing) == len(none.missing) {
+		return header{line: 1}, fmt.Errorf("no header row; expected a CSV file with the columns %s", strings.Join(none.missing, ", "))
 	}
 	return best, fmt.Errorf("the header lacks the column %s; restore it from the original file", strings.Join(best.missing, ", "))
 }
@@ -59,6 +59,17 @@ func splitHeader(line string, separator rune, schema Schema) header {
 		}
 	}
 	return h
+}
+
+// Row splits one line of a file without a header at the separator that gives n cells, and returns
+// the reader for its numbers. If no separator does, it returns no cells.
+func Row(line string, n int) ([]string, Numbers) {
+	for _, separator := range separators {
+		if cells := trimEmpty(split(line, separator)); len(cells) == n {
+			return cells, numbersOf(cells, separator)
+		}
+	}
+	return nil, Numbers{}
 }
 
 // split returns the trimmed cells of one line, or nothing if it is not CSV.
@@ -83,7 +94,7 @@ func checkHeader(h header, above string, schema Schema) (header, error) {
 	}
 	for line := range strings.Lines(above) {
 		numbers := 0
-		for _, cell := range h.pick(split(line, h.separator), schema.Numeric) {
+		for _, cell := range h.cellsIn(line, schema.Numeric) {
 			if plainNumber.MatchString(cell) {
 				numbers++
 			}
@@ -95,12 +106,14 @@ func checkHeader(h header, above string, schema Schema) (header, error) {
 	return h, nil
 }
 
-// pick returns those of a row's cells that lie in the named columns.
-func (h header) pick(cells, names []string) []string {
+// cellsIn returns the cells of text's lines that lie in the named columns.
+func (h header) cellsIn(text string, names []string) []string {
 	var picked []string
-	for _, name := range names {
-		if i := slices.Index(h.keys, name); i >= 0 && i < len(cells) {
-			picked = append(picked, cells[i])
+	for line := range strings.Lines(text) {
+		for i, cell := range split(line, h.separator) {
+			if i < len(h.keys) && slices.Contains(names, h.keys[i]) {
+				picked = append(picked, cell)
+			}
 		}
 	}
 	return picked

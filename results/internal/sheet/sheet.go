@@ -24,9 +24,6 @@ const (
 	maxRowBytes = 1 << 20
 )
 
-// ErrEmpty is the cause of Open's error for a file without text.
-var ErrEmpty = errors.New("the file is empty")
-
 // Text decodes r, which is UTF-8 unless a byte order mark says otherwise.
 func Text(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
@@ -66,12 +63,15 @@ func Open(r io.Reader, name string, schema Schema) (*Reader, error) {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	if len(bytes.TrimSpace(head)) == 0 {
-		return nil, fmt.Errorf("%s:1: %w", name, ErrEmpty)
+		return nil, fmt.Errorf("%s:1: the file is empty", name)
 	}
 	src := &source{r: buffered, macLines: !bytes.Contains(head, []byte("\n"))}
 	text := string(head)
 	if src.macLines {
 		text = strings.ReplaceAll(text, "\r", "\n")
+	}
+	if len(head) == headBytes {
+		text = text[:strings.LastIndexByte(text, '\n')+1]
 	}
 	h, err := findHeader(text, schema)
 	if err != nil {
@@ -84,7 +84,7 @@ func Open(r io.Reader, name string, schema Schema) (*Reader, error) {
 	s := &Reader{
 		Header:  h.cells,
 		Resaved: h.separator != ',' || bytes.HasSuffix(bytes.TrimSuffix(head[:h.end], []byte("\n")), []byte("\r")),
-		Numbers: sniffNumbers(text[h.end:], h, schema.Numeric),
+		Numbers: numbersOf(h.cellsIn(text[h.end:], schema.Numeric), h.separator),
 		name:    name, keys: h.keys, named: len(trimEmpty(h.keys)), line: h.line,
 		src: src, csv: newCSV(src, h.separator),
 	}

@@ -1,0 +1,200 @@
+package analysis
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// A Comparison sets the performance figures of B against those of A.
+type Comparison struct {
+	Figures  []ComparedFigure
+	Warnings []string
+
+	a, b     *compareSide
+	failures []string
+}
+
+// A ComparedFigure is one figure on both sides. A side that lacks it is unknown.
+type ComparedFigure struct {
+	Simulated bool          `csv:"simulated" json:"simulated"`
+	Suite     string        `csv:"suite" json:"suite"`
+	Test      string        `csv:"test" json:"test"`
+	Params    string        `csv:"params" json:"params"`
+	Metric    string        `csv:"metric" json:"metric"`
+	Unit      string        `csv:"unit" json:"unit"`
+	A         results.Float `csv:"a" json:"a"`
+	B         results.Float `csv:"b" json:"b"`
+	// Ratio is B over A.
+	Ratio results.Float `csv:"ratio" json:"ratio"`
+	// Better is higher, lower, or empty for a figure that only describes.
+	Better  string `csv:"better" json:"better"`
+	Verdict string `csv:"verdict" json:"verdict"`
+}
+
+// The values of ComparedFigure.Verdict. A figure without a better direction is the same or differs.
+const (
+	verdictSame      = "same"
+	verdictDiffers   = "differs"
+	verdictBetter    = "better"
+	verdictWorse     = "worse"
+	verdictRegressed = "regressed" // worse by more than the threshold
+	verdictOnlyA     = "only_a"
+	verdictOnlyB     = "only_b"
+)
+
+// Compare reads two run directories, metrics.csv files or PERF logs. With a known thresholdPct, a
+// figure of B that is worse by more than that share of A's fails the comparison: see Err.
+func Compare(pathA, pathB string, thresholdPct results.Float) (*Comparison, error) {
+	a, errA := readSide(pathA)
+	b, errB := readSide(pathB)
+	if err := cmp.Or(errA, errB); err != nil {
+		return nil, err
+	}
+	if a.simulated != b.simulated && len(a.figures) > 0 && len(b.figures) > 0 {
+		if b.simulated {
+			a, b = b, a
+		}
+		return nil, results.BadInput.Errorf("%s is simulated and %s is real; compare like with like", a.path, b.path)
+	}
+	c := &Comparison{a: a, b: b, failures: slices.Concat(a.faults, b.faults), Figures: []ComparedFigure{}}
+	c.compareChecksums()
+	c.pairFigures(thresholdPct)
+
+	alone := c.having(verdictOnlyA) + c.having(verdictOnlyB)
+	if alone == len(c.Figures) && len(c.failures) == 0 {
+		return nil, results.BadInput.Errorf("%s and %s have no figure in common; compare runs of one command with the same flags", a.path, b.path)
+	}
+	if alone > 0 {
+		c.Warnings = append(c.Warnings, fmt.Sprintf("%d of %d figures are on one side only, and were not compared", alone, len(c.Figures)))
+	}
+	if n := c.having(verdictRegressed); n > 0 {
+		c.failures = append(c.failures, fmt.Sprintf("%d of %d figures are more than %s%% worse in %s", n, len(c.Figures)-alone, thresholdPct, b.path))
+	}
+	return c, nil
+}
+
+// Err says why the comparison fails, or is nil.
+func (c *Comparison) Err() error {
+	if len(c.failures) == 0 {
+		return nil
+	}
+	return errors.New(strings.Join(c.failures, "\n"))
+}
+
+func (c *Comparison) compareChecksums() {
+	if len(c.a.checksums) > 0 != (len(c.b.checksums) > 0) {
+		c.Warnings = append(c.Warnings, "only one side has PERF checksums, so they were not compared")
+	}
+	for _, key := range []string{"fma", "pattern"} {
+		if a, b := c.a.checksums[key], c.b.checksums[key]; a != b && a != "" && b != "" {
+			c.failures = append(c.failures, fmt.Sprintf("the %s checksum differs: %s in %s, %s in %s", key, a, c.a.path, b, c.b.path))
+		}
+	}
+}
+
+// pairFigures lists A's figures in their order, then those that only B has.
+func (c *Comparison) pairFigures(thresholdPct results.Float) {
+	for i, m := range slices.Concat(c.a.figures, c.b.figures) {
+		key := keyOfFigure(m)
+		a, b := c.a.values[key], c.b.values[key]
+		if _, inA := c.a.values[key]; inA && i >= len(c.a.figures) || !a.Known && !b.Known {
+			continue
+		}
+		f := ComparedFigure{
+			Simulated: m.Simulated, Suite: key.suite, Test: key.test, Params: key.params, Metric: key.metric, Unit: key.unit,
+			A: a, B: b, Ratio: results.Some(b.Float64() / a.Float64()), Better: betterDirection(m),
+		}
+		f.Verdict = f.judge(thresholdPct)
+		c.Figures = append(c.Figures, f)
+	}
+}
+
+func (f ComparedFigure) judge(thresholdPct results.Float) string {
+	loss := f.B.Value - f.A.Value
+	if f.Better == "higher" {
+		loss = -loss
+	}
+	const rounding = 1 + 1e-9 // keeps a figure that is exactly at the threshold within it
+	switch {
+	case !f.B.Known:
+		return verdictOnlyA
+	case !f.A.Known:
+		return verdictOnlyB
+	case loss == 0:
+		return verdictSame
+	case f.Better == "":
+		return verdictDiffers
+	case loss < 0:
+		return verdictBetter
+	case thresholdPct.Known && 100*loss > thresholdPct.Value*math.Abs(f.A.Value)*rounding:
+		return verdictRegressed
+	default:
+		return verdictWorse
+	}
+}
+
+// betterDirection follows from the unit: rates should be high, times and energies low. The rest
+// only describe. That takes in watts, which rise when the same work is done sooner, and cycles,
+// which the original's clock probe counts around a loop that its compiler removed.
+func betterDirection(m results.Metric) string {
+	unit := strings.ToLower(m.Unit)
+	numerator, _, _ := strings.Cut(unit, "/")
+	switch base := strings.TrimLeft(numerator, "kmuµμnp"); {
+	case strings.HasSuffix(unit, "/s"), strings.HasSuffix(unit, "flops"), unit == "%" && strings.Contains(m.Metric, "peak"):
+		return "higher"
+	case base == "s", base == "j":
+		return "lower"
+	default:
+		return ""
+	}
+}
+
+func (c *Comparison) having(verdict string) (n int) {
+	for _, f := range c.Figures {
+		if f.Verdict == verdict {
+			n++
+		}
+	}
+	return n
+}
+
+// WriteTable writes the comparison for a person, with tabs between cells.
+func (c *Comparison) WriteTable(w io.Writer) {
+	fmt.Fprintf(w, "A: %s\nB: %s\n\n", c.a, c.b)
+	fmt.Fprintln(w, "suite\ttest\tfigure\tA\tB\tunit\tB/A\tB is")
+	words := map[string]string{verdictDiffers: "different", verdictRegressed: "REGRESSED", verdictOnlyA: "missing", verdictOnlyB: "new"}
+	for _, f := range c.Figures {
+		ratio := "-"
+		if f.Ratio.Known {
+			ratio = fmt.Sprintf("%.3f", f.Ratio.Value)
+		}
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", f.Suite, strings.TrimSpace(f.Test+" "+f.Params), f.Metric,
+			figureText(f.A), figureText(f.B), f.Unit, ratio, cmp.Or(words[f.Verdict], f.Verdict))
+	}
+	fmt.Fprintf(w, "\n%d better, %d worse, %d the same.", c.having(verdictBetter), c.having(verdictWorse)+c.having(verdictRegressed), c.having(verdictSame))
+	if len(c.a.checksums) > 0 && maps.Equal(c.a.checksums, c.b.checksums) {
+		fmt.Fprint(w, " The checksums match.")
+	}
+	fmt.Fprintln(w)
+}
+
+// figureText gives six digits, or all of a larger whole part.
+func figureText(v results.Float) string {
+	switch {
+	case !v.Known:
+		return "-"
+	case math.Abs(v.Value) >= 1e5:
+		return strconv.FormatFloat(v.Value, 'f', 0, 64)
+	default:
+		return strconv.FormatFloat(v.Value, 'g', 6, 64)
+	}
+}

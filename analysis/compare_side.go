@@ -1,0 +1,158 @@
+package analysis
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// A compareSide is one of the two things that Compare reads.
+type compareSide struct {
+	path, device string
+	simulated    bool
+	figures      []results.Metric
+	values       map[figureKey]results.Float
+	checksums    map[string]string
+	// faults say why this side's figures cannot be trusted.
+	faults []string
+}
+
+// A figureKey is what two figures share if they can be compared.
+type figureKey struct{ suite, test, params, metric, unit string }
+
+func keyOfFigure(m results.Metric) figureKey {
+	key := figureKey{m.Suite, m.Test, m.Params, m.Metric, m.Unit}
+	if m.Suite == results.PerfSuite && (m.Test == "malloc" || m.Test == "launch_warm") {
+		key.params = "" // only the number of samples, which does not change what is measured
+	}
+	return key
+}
+
+func (s *compareSide) String() string {
+	text := s.path
+	if s.device != "" {
+		text += ", " + s.device
+	}
+	if s.simulated && !strings.Contains(strings.ToLower(s.device), "simulated") {
+		text += " (simulated)"
+	}
+	return text
+}
+
+func readSide(path string) (*compareSide, error) {
+	s := &compareSide{path: path, values: map[figureKey]results.Float{}}
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		err = results.BadInput.Errorf("%w; give a run directory or a PERF log", err)
+	case info.IsDir():
+		err = s.readDirectory()
+	case strings.EqualFold(filepath.Ext(path), ".csv"):
+		s.figures, err = results.ReadMetrics(path)
+	default:
+		err = s.readLog(path)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s, s.index()
+}
+
+func (s *compareSide) index() error {
+	for _, m := range s.figures {
+		key := keyOfFigure(m)
+		if _, twice := s.values[key]; twice {
+			return results.BadInput.Errorf("%s has the figure %q twice; give the figures of one run on one card",
+				s.path, strings.Join(strings.Fields(m.Suite+" "+m.Test+" "+m.Params+" "+m.Metric), " "))
+		}
+		if m.Simulated != s.figures[0].Simulated {
+			return results.BadInput.Errorf("%s mixes simulated and real figures; put each kind in a file of its own", s.path)
+		}
+		s.values[key], s.simulated = m.Value, s.simulated || m.Simulated
+	}
+	return nil
+}
+
+// readLog takes checksums and status from a PERF log, and its figures unless metrics.csv had them.
+func (s *compareSide) readLog(path string) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return results.BadInput.Errorf("%w", err)
+	}
+	defer f.Close() //nolint:errcheck // only read
+	log, err := results.ParsePerfLog(f, path)
+	if err != nil {
+		return err
+	}
+	s.device, s.checksums, s.simulated = log.Device, log.Checksums, s.simulated || log.Simulated
+	if fault := log.Fault(); fault != "" {
+		s.faults = append(s.faults, path+" "+fault)
+	}
+	if !slices.ContainsFunc(s.figures, func(m results.Metric) bool { return m.Suite == results.PerfSuite }) {
+		s.figures = append(log.Metrics, s.figures...)
+	}
+	return nil
+}
+
+func (s *compareSide) readDirectory() (err error) {
+	dir, err := dirWithFigures(s.path)
+	if err != nil {
+		return err
+	}
+	if s.figures, err = results.ReadMetrics(filepath.Join(dir, results.MetricsFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := s.readLog(filepath.Join(dir, results.PerfLogFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	m, err := results.ReadManifest(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	s.simulated = s.simulated || m.Simulated
+	if s.device == "" && len(m.Sessions) > 0 {
+		s.device = m.Sessions[0].Card.Name
+	}
+	switch {
+	case len(s.faults) > 0 || m.Status == results.StatusComplete:
+	case m.Status == results.StatusFailed:
+		s.faults = append(s.faults, fmt.Sprintf("%s reports FAIL: %s", dir, m.Error))
+	case m.Command != "run": // whose figures are whole long before its trials are
+		s.faults = append(s.faults, fmt.Sprintf("%s is cut short: its status is %s", dir, m.Status))
+	}
+	return nil
+}
+
+// dirWithFigures returns dir, or else the one run below it that has performance figures.
+func dirWithFigures(dir string) (string, error) {
+	hasFigures := func(dir string) bool {
+		_, noMetrics := os.Stat(filepath.Join(dir, results.MetricsFile))
+		_, noLog := os.Stat(filepath.Join(dir, results.PerfLogFile))
+		return noMetrics == nil || noLog == nil
+	}
+	if hasFigures(dir) {
+		return dir, nil
+	}
+	runs, err := results.Find(dir)
+	if err != nil {
+		return "", err
+	}
+	runs = slices.DeleteFunc(runs, func(r results.Run) bool { return !hasFigures(r.Dir) })
+	switch len(runs) {
+	case 0:
+		return "", results.BadInput.Errorf("%s has no performance figures (%s or %s); for energy trials, use flipwatt analyze",
+			dir, results.MetricsFile, results.PerfLogFile)
+	case 1:
+		return runs[0].Dir, nil
+	default:
+		return "", results.BadInput.Errorf("%s holds %d runs with performance figures; name one, such as %s", dir, len(runs), runs[0].Dir)
+	}
+}

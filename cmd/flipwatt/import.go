@@ -1,0 +1,80 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/flipwatt/flipwatt/experiments"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+func init() { register(groupOffline, newImportCommand) }
+
+func newImportCommand() *cobra.Command {
+	var out, size string
+	cmd := &cobra.Command{
+		Use:   "import FILE",
+		Short: "Turn the output of the original programs into a run directory",
+		Long: `Turn the output of the original bit-flip program (seven numbers a row, with or without its
+banner) or a PERF log into a run directory, so that old results can be analysed beside new ones.
+Other lines in the file are passed over. A file holds one run.
+
+The bit-flip program does not print its buffer size. Give it with --size to get bandwidth and
+pJ/bit. That program's size argument counts 4-byte words, so 268435456 there is --size 1GiB.`,
+		Example: `  flipwatt import bitflip.log --size 1GiB --out runs/old
+  flipwatt import perf_workload.log --out runs/old-perf`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			bufferBytes, err := importSize(size)
+			if err != nil {
+				return err
+			}
+			im, err := results.ReadImport(args[0], bufferBytes)
+			if err != nil {
+				return err
+			}
+			dir := cmp.Or(out, results.DefaultDir())
+			if err := im.Save(dir, experiments.Version()); err != nil {
+				return err
+			}
+			describeImport(cmd, im, args[0], dir)
+			return nil
+		},
+	}
+	cmd.Flags().StringVar(&out, "out", "", "run directory to make (default runs/<UTC time>)")
+	cmd.Flags().StringVar(&size, "size", "", "size of one of the bit-flip program's buffers, such as 1GiB")
+	return cmd
+}
+
+func importSize(size string) (results.Int, error) {
+	if size == "" {
+		return results.Int{}, nil
+	}
+	n, err := humanize.ParseBytes(size)
+	// humanize drops commas, which would make 1,5GiB ten times too large.
+	if err != nil || n == 0 || n > math.MaxInt64 || n%4 != 0 || strings.Contains(size, ",") {
+		return results.Int{}, results.BadInput.Errorf("--size %q is not the size of a buffer of 4-byte words; write it like 1GiB or 1.5GB", size)
+	}
+	return results.Some(int64(n)), nil
+}
+
+func describeImport(cmd *cobra.Command, im *results.Import, file, dir string) {
+	if n := len(im.Trials); n > 0 {
+		fmt.Fprintf(cmd.OutOrStdout(), "Imported %d trials into %s. Next: flipwatt analyze %[2]s\n", n, dir)
+	}
+	if n := len(im.Perf.Metrics); n > 0 {
+		kind := "performance"
+		if im.Perf.Simulated {
+			kind = "simulated performance"
+		}
+		fmt.Fprintf(cmd.OutOrStdout(), "Imported %d %s figures into %s. Next: flipwatt compare %[3]s OTHER\n", n, kind, dir)
+	}
+	if fault := im.PerfFault(); fault != "" {
+		fmt.Fprintf(cmd.ErrOrStderr(), "warning: %s %s; the run is marked as failed\n", file, fault)
+	}
+}
