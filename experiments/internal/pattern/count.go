@@ -2,7 +2,6 @@ package pattern
 
 import (
 	"encoding/binary"
-	"errors"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
 	"github.com/flipwatt/flipwatt/results"
@@ -63,11 +62,8 @@ func Count(dev gpu.Device, buf gpu.Buffer) (stats results.BitStats, err error) {
 	}
 	fields := tallies(&stats)
 	counters := make([]byte, len(fields)*countSlots*8)
-	vectors := buf.Bytes / vectorBytes
-	err = withTemporary(dev, uint64(len(counters)), func(totals gpu.Buffer) error {
-		if err := dev.Write(totals, counters); err != nil {
-			return err
-		}
+	vectors := vectorsIn(buf)
+	err = withCopy(dev, counters, func(totals gpu.Buffer) error {
 		step := gpu.Launch("count", "count_bits", min(vectors, maxCountThreads), countModel(totals, buf), totals, buf, vectors)
 		if err := gpu.Do(dev, step); err != nil {
 			return err
@@ -85,13 +81,4 @@ func Count(dev gpu.Device, buf gpu.Buffer) (stats results.BitStats, err error) {
 		*field.share = results.Some(float64(total) / field.bits(buf.Bytes))
 	}
 	return stats, nil
-}
-
-// withTemporary lends use a device buffer.
-func withTemporary(dev gpu.Device, bytes uint64, use func(gpu.Buffer) error) error {
-	b, err := dev.Alloc(gpu.OnDevice, bytes)
-	if err != nil {
-		return err
-	}
-	return errors.Join(use(b), dev.Free(b))
 }

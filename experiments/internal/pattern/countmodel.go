@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
-	"unsafe"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
 	"github.com/flipwatt/flipwatt/results"
@@ -21,11 +20,6 @@ func countModel(totals, buf gpu.Buffer) gpu.Model {
 			}
 		}
 	}}
-}
-
-// asBytes views words as the device lays them out. Every host that CUDA runs on is little-endian too.
-func asBytes(words []uint32) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), 4*len(words))
 }
 
 func (t tally) count(data []byte) (total int) {

@@ -13,10 +13,16 @@ type generator struct {
 	dtype dtype
 	// word defines the pattern: 4-byte word i of a buffer of any size, under keyOf(seed).
 	word func(i, key uint64) uint32
-	// entry is the kernel in fill.cu that must agree with word. It takes the buffer, its length
-	// in vectors, the key and then args.
+	// If backWords is not 0, word gives the bits in which word i differs from word i-backWords, where there is one.
+	backWords uint64
+
+	// entry is the kernel in fill.cu. It takes the buffer, its length in vectors, the key, args
+	// and, if there is a table, a device copy of that.
 	entry string
 	args  []any
+	table []uint32
+	// finish, if set, returns the steps that complete the kernel's work.
+	finish func(dst gpu.Buffer, key uint64) []gpu.Step
 }
 
 func (g generator) Name() string   { return g.name }
@@ -25,24 +31,29 @@ func (g generator) element() dtype { return g.dtype }
 
 func (g generator) Inputs(context.Context, []uint64) ([]results.Input, error) { return nil, nil }
 
-func (g generator) Fill(ctx context.Context, dev gpu.Device, dst, _ gpu.Buffer, seed uint64) error {
-	if err := checkSize(dst); err != nil {
-		return err
+// define writes the start of the pattern to words. The device must give the same bits.
+func (g generator) define(words []uint32, key uint64) {
+	for i := range words {
+		words[i] = g.word(uint64(i), key)
 	}
-	if err := ctx.Err(); err != nil {
-		return err
+	for i := g.backWords; g.backWords > 0 && i < uint64(len(words)); i++ {
+		words[i] ^= words[i-g.backWords]
 	}
-	key, vectors := keyOf(seed), dst.Bytes/vectorBytes
-	model := inPlace(dst, func(words []uint32) {
-		for i := range words {
-			words[i] = g.word(uint64(i), key)
-		}
-	})
-	args := append([]any{dst, vectors, key}, g.args...)
-	return gpu.Do(dev, gpu.Launch("fill", g.entry, vectors, model, args...))
 }
 
-// inPlace is the simulator's model of one pass over b that changes its words as apply does.
-func inPlace(b gpu.Buffer, apply func(words []uint32)) gpu.Model {
-	return gpu.Model{Bytes: float64(b.Bytes), Data: b, Apply: func(m gpu.Memory) { apply(m.Words(b)) }}
+func (g generator) fill(_ context.Context, dev gpu.Device, dst gpu.Buffer, seed uint64) error {
+	key := keyOf(seed)
+	args := append([]any{dst, vectorsIn(dst), key}, g.args...)
+	launch := func(args ...any) error {
+		model := inPlace(dst, func(words []uint32) { g.define(words, key) })
+		steps := []gpu.Step{gpu.Launch("fill", g.entry, vectorsIn(dst), model, args...)}
+		if g.finish != nil {
+			steps = append(steps, g.finish(dst, key)...)
+		}
+		return gpu.Do(dev, steps...)
+	}
+	if g.table == nil {
+		return launch(args...)
+	}
+	return withCopy(dev, asBytes(g.table), func(table gpu.Buffer) error { return launch(append(args, table)...) })
 }

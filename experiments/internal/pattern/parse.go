@@ -13,11 +13,36 @@ import (
 // Parse reads a pattern's name: a family, its parameters after colons, and any transforms after
 // plus signs. dir resolves relative files. Every error is a results.BadInput.
 func Parse(spec, dir string) (Pattern, error) {
-	p, err := parseSource(strings.TrimSpace(spec), dir)
+	p, err := parse(strings.TrimSpace(spec), dir)
 	if err != nil {
 		return nil, results.BadInput.Errorf("pattern %q: %w", spec, err)
 	}
 	return p, nil
+}
+
+// parse takes transforms from the end for as long as it knows them, since a path may hold plus signs.
+func parse(spec, dir string) (p chain, err error) {
+	for {
+		plus := strings.LastIndex(spec, "+")
+		if plus < 0 {
+			break
+		}
+		name := strings.TrimSpace(spec[plus+1:])
+		t, known := transforms[strings.ToLower(name)]
+		if known {
+			p.transforms, spec = slices.Insert(p.transforms, 0, t), strings.TrimSpace(spec[:plus])
+			continue
+		}
+		if p.source, err = parseSource(spec, dir); err != nil {
+			names := slices.Sorted(maps.Keys(transforms))
+			if _, near := nearest(name, names); near || !strings.HasPrefix(strings.ToLower(spec), "file:") {
+				err = unknown("transform", name, names)
+			}
+		}
+		return p, err
+	}
+	p.source, err = parseSource(spec, dir)
+	return p, err
 }
 
 func parseSource(spec, dir string) (source, error) {
@@ -25,6 +50,8 @@ func parseSource(spec, dir string) (source, error) {
 	all := families()
 	f, ok := all[strings.ToLower(name)]
 	switch {
+	case name == "":
+		return nil, errors.New("it must start with a pattern's name, as in random or random+sort")
 	case !ok:
 		return nil, unknown("pattern", name, slices.Sorted(maps.Keys(all)))
 	case hasParams && f.Syntax == f.name():

@@ -21,20 +21,3 @@ type Pattern interface {
 	// Inputs hashes the files that the pattern reads and says how each is fitted to the sizes.
 	Inputs(ctx context.Context, sizes []uint64) ([]results.Input, error)
 }
-
-// vectorBytes divides the size of every buffer: the kernels move whole 16-byte vectors.
-const vectorBytes = 16
-
-// A source is a pattern before its transforms.
-type source interface {
-	Pattern
-	// element is the type that transforms take the buffer to be an array of.
-	element() dtype
-}
-
-func checkSize(b gpu.Buffer) error {
-	if b.Bytes == 0 || b.Bytes%vectorBytes != 0 {
-		return results.BadInput.Errorf("a buffer of %d bytes cannot hold a pattern: use a positive multiple of %d", b.Bytes, vectorBytes)
-	}
-	return nil
-}

@@ -12,7 +12,7 @@ type Family struct{ Syntax, Summary, Example string }
 
 // name is the part of the syntax before any parameter.
 func (f Family) name() string {
-	name, _, _ := strings.Cut(f.Syntax, ":")
+	name, _, _ := strings.Cut(strings.TrimPrefix(f.Syntax, "+"), ":")
 	return name
 }
 
@@ -49,12 +49,15 @@ func families() map[string]family {
 	return maps.Clone(registry)
 }
 
-// Families lists the families in order of name.
+// Families lists the families and then the transforms, whose syntax starts with a plus sign, in order of name.
 func Families() []Family {
 	var list []Family
 	all := families()
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		list = append(list, all[name].Family)
+	}
+	for _, name := range slices.Sorted(maps.Keys(transforms)) {
+		list = append(list, transforms[name].Family)
 	}
 	return list
 }

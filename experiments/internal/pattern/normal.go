@@ -1,0 +1,45 @@
+package pattern
+
+import (
+	"math"
+	"math/bits"
+	"sync"
+)
+
+func init() {
+	register(Family{"normal:DTYPE", "standard normal values as fp32, fp16, bf16, fp8 or int8", "normal:fp16"}, func(params, _ string) (source, error) {
+		f, err := parseFormat(params)
+		return normal(f), err
+	})
+}
+
+func normal(f format) generator {
+	table := normalQuantiles()
+	return generator{
+		name: "normal:" + f.name, dtype: f.dtype, entry: "fill_normal", args: []any{f.bits(), f.mantissa}, table: table[:],
+		word: f.numbers(func(r uint64) uint64 { return table.magnitude(r) }),
+	}
+}
+
+// quantiles holds the magnitudes, to 24 binary places, that a standard normal value exceeds with
+// probabilities from 2^-32 to 1. Each octave of probability has 128 equal segments, so the tails are
+// as exact as the middle.
+type quantiles [32*128 + 1]uint32
+
+// normalQuantiles rounds away the last digits, in which hosts differ; a test pins the result.
+var normalQuantiles = sync.OnceValue(func() *quantiles {
+	var table quantiles
+	for i := range table {
+		probability := math.Ldexp(float64(128+i%128), i/128-32-7)
+		table[i] = uint32(math.Round(math.Ldexp(math.Sqrt2*math.Erfcinv(probability), places-32)))
+	}
+	return &table
+})
+
+// magnitude takes r/2^64 as a probability and interpolates its quantile, to within 10^-5.
+func (table *quantiles) magnitude(r uint64) uint64 {
+	octave := bits.LeadingZeros64(r | 1<<32)
+	within := r << octave << 1
+	i := (31-octave)*128 + int(within>>57)
+	return uint64(table[i])<<32 - uint64(table[i]-table[i+1])*uint64(uint32(within>>25))
+}
