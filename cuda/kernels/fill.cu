@@ -7,9 +7,9 @@
   KERNEL(name, u32x4 *dst, u64 vectors, u64 key, ##__VA_ARGS__) {         \
     u64 v = thread_index();                                               \
     if (v >= vectors) return;                                             \
-    u32 w[4];                                                             \
-    for (u64 k = 0, i = 4 * v; k < 4; k++, i++) w[k] = WORD;              \
-    dst[v] = {w[0], w[1], w[2], w[3]};                                    \
+    auto word = [=](u64 i) -> u32 { return WORD; };                       \
+    u64 i = 4 * v;                                                        \
+    dst[v] = {word(i), word(i + 1), word(i + 2), word(i + 3)};            \
   }
 
 // sass: fill_random 1 STG\.E\.128
