@@ -53,6 +53,7 @@ typedef unsigned long long address;
   X(cuEventElapsedTime, (float *ms, handle start, handle end), (ms, start, end)) \
   X(cuEventDestroy_v2, (handle event), (event)) \
   X(cuStreamCreate, (handle *stream, unsigned flags), (stream, flags)) \
+  X(cuStreamSynchronize, (handle stream), (stream)) \
   X(cuStreamDestroy_v2, (handle stream), (stream)) \
   X(cuStreamBeginCapture_v2, (handle stream, int mode), (stream, mode)) \
   X(cuStreamEndCapture, (handle stream, handle *graph), (stream, graph)) \

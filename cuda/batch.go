@@ -18,6 +18,7 @@ type Batch struct {
 	count  C.size_t
 	synced C.int
 	graph  C.handle
+	stream C.handle // 0 is the default stream
 	owned  []unsafe.Pointer
 }
 
@@ -109,9 +110,9 @@ func (b *Batch) Queue(n int64) error {
 		return errors.New("the batch is closed")
 	}
 	if b.graph != 0 {
-		return check(C.fw_queue_graph(b.graph, C.int64_t(n)), "launching a CUDA graph")
+		return check(C.fw_queue_graph(b.graph, C.int64_t(n), b.stream), "launching a CUDA graph")
 	}
-	return check(C.fw_queue(b.steps, b.count, C.int64_t(n), b.synced), "giving work to the GPU")
+	return check(C.fw_queue(b.steps, b.count, C.int64_t(n), b.synced, b.stream), "giving work to the GPU")
 }
 
 // Close frees the batch; work that it has queued still completes. A second Close does nothing.

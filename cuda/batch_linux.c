@@ -14,10 +14,10 @@ static int submit(fw_step *s, handle stream) {
                            s->shared_bytes, stream, s->params, s->extra[0] ? s->extra : NULL);
 }
 
-int fw_queue(fw_step *steps, size_t count, int64_t times, int synced) {
+int fw_queue(fw_step *steps, size_t count, int64_t times, int synced, handle stream) {
   for (; times > 0; times--) {
     for (size_t i = 0; i < count; i++) {
-      int code = submit(&steps[i], DEFAULT_STREAM);
+      int code = submit(&steps[i], stream);
       if (!code && synced) code = fw_cuCtxSynchronize();
       if (code) return code;
     }
@@ -46,8 +46,8 @@ int fw_make_graph(handle *exec, fw_step *steps, size_t count) {
   return code;
 }
 
-int fw_queue_graph(handle exec, int64_t times) {
+int fw_queue_graph(handle exec, int64_t times, handle stream) {
   int code = 0;
-  for (; times > 0 && !code; times--) code = fw_cuGraphLaunch(exec, DEFAULT_STREAM);
+  for (; times > 0 && !code; times--) code = fw_cuGraphLaunch(exec, stream);
   return code;
 }

@@ -2,7 +2,7 @@
 // embedded as PTX. It loads libcuda.so.1 at run time, so building needs no toolkit and running needs
 // only the driver. Without cgo, or off Linux, it offers only Devices, which says so.
 //
-// All work goes to the legacy default stream, and copies of pageable memory use the synchronous calls.
+// Except on a Stream, work goes to the legacy default stream, and copies of pageable memory use the synchronous calls.
 // That is what a CUDA C++ program does unless told otherwise, so its timings compare with ours.
 package cuda
 

@@ -23,15 +23,16 @@ import (
 const eventBlockingSync = 1
 
 // An Event marks a point in the queue and takes the card's time there.
-type Event struct{ handle C.handle }
+type Event struct{ handle, stream C.handle }
 
 // NewEvent makes an event whose Wait sleeps if blocking is set, and spins otherwise.
-func (c *Context) NewEvent(blocking bool) (*Event, error) {
-	var flags C.uint
+func (c *Context) NewEvent(blocking bool) (*Event, error) { return newEvent(blocking, 0, 0) }
+
+func newEvent(blocking bool, flags C.uint, stream C.handle) (*Event, error) {
 	if blocking {
-		flags = eventBlockingSync
+		flags |= eventBlockingSync
 	}
-	e := &Event{}
+	e := &Event{stream: stream}
 	if err := check(C.fw_cuEventCreate(&e.handle, flags), "creating an event"); err != nil {
 		return nil, err
 	}
@@ -40,7 +41,7 @@ func (c *Context) NewEvent(blocking bool) (*Event, error) {
 
 // Record puts the event at the end of the queue.
 func (e *Event) Record() error {
-	return check(C.fw_cuEventRecord(e.handle, 0), "recording an event")
+	return check(C.fw_cuEventRecord(e.handle, e.stream), "recording an event")
 }
 
 // Wait returns when the card has reached the event.

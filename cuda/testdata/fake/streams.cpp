@@ -33,6 +33,11 @@ template <class T> static int destroy(T *object) {
 API(cuStreamCreate, Stream **stream, unsigned) { return create(stream, {}); }
 API(cuStreamDestroy_v2, Stream *stream) { return destroy(stream); }
 
+API(cuStreamSynchronize, Stream *) {
+  NEED_CONTEXT;
+  return SUCCESS;
+}
+
 API(cuStreamBeginCapture_v2, Stream *stream, int) { return stream ? create(&stream->recording, {}) : CAPTURE_UNSUPPORTED; }
 
 API(cuStreamEndCapture, Stream *stream, Graph **graph) {

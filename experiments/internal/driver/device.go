@@ -45,11 +45,15 @@ func (d device) Write(dst gpu.Buffer, p []byte) error { return d.Context.Write(b
 func (d device) Read(p []byte, src gpu.Buffer) error  { return d.Context.Read(p, buffer(src)) }
 
 func (d device) Prepare(mode gpu.Mode, steps ...gpu.Step) (gpu.Batch, error) {
+	return prepare(d.Context.Prepare, mode, steps)
+}
+
+func prepare(onQueue func(cuda.Mode, []cuda.Step) (*cuda.Batch, error), mode gpu.Mode, steps []gpu.Step) (gpu.Batch, error) {
 	converted := make([]cuda.Step, len(steps))
 	for i, s := range steps {
 		converted[i] = step(s)
 	}
-	batch, err := d.Context.Prepare(modes[mode], converted)
+	batch, err := onQueue(modes[mode], converted)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +75,10 @@ func step(s gpu.Step) cuda.Step {
 }
 
 func (d device) NewEvent(blocking bool) (gpu.Event, error) {
-	e, err := d.Context.NewEvent(blocking)
+	return asEvent(d.Context.NewEvent(blocking))
+}
+
+func asEvent(e *cuda.Event, err error) (gpu.Event, error) {
 	if err != nil {
 		return nil, err
 	}
