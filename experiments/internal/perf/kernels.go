@@ -43,7 +43,7 @@ func setWords(words []uint32, word func(i int) uint32) {
 // step runs the chain once for each word of out, which holds whole blocks.
 func (c chain) step(out gpu.Buffer) gpu.Step {
 	model := gpu.Model{
-		FLOPs: c.flops(out),
+		FLOPs: c.modelFLOPs(),
 		Apply: func(m gpu.Memory) { setWords(m.Words(out), c.word()) },
 	}
 	return gpu.Launch("perf", "perf_chain", out.Words(), model, out, c.steps, c.factor, c.addend)
@@ -51,14 +51,20 @@ func (c chain) step(out gpu.Buffer) gpu.Step {
 
 func (c chain) flops(out gpu.Buffer) float64 { return 2 * float64(c.steps) * float64(out.Words()) }
 
-// modelFMACycles is the latency of an FMA on the simulator.
-const modelFMACycles = 4
+// On the simulator an FMA has a latency of modelFMACycles. It knows rates and no latencies, so a
+// chain is priced as the operations that the whole chip would do meanwhile.
+const (
+	modelFMACycles     = 4
+	modelFLOPsPerCycle = 31_300
+)
+
+func (c chain) modelFLOPs() float64 { return float64(c.steps) * modelFMACycles * modelFLOPsPerCycle }
 
 // clockStep runs the chain once for each word of out, each in a block of its own, and puts the
 // cycles that each took into 8 bytes of cycles.
 func (c chain) clockStep(out, cycles gpu.Buffer) gpu.Step {
 	model := gpu.Model{
-		FLOPs: c.flops(out),
+		FLOPs: c.modelFLOPs(),
 		Apply: func(m gpu.Memory) {
 			setWords(m.Words(out), c.word())
 			setWords(m.Words(cycles), func(i int) uint32 { return uint32(1-i%2) * modelFMACycles * c.steps })
@@ -78,4 +84,35 @@ func patternStep(out gpu.Buffer) gpu.Step {
 		Apply: func(m gpu.Memory) { setWords(m.Words(out), patternWord) },
 	}
 	return gpu.Launch("perf", "perf_pattern", out.Words(), model, out)
+}
+
+// addStep writes a + b to sum. All three hold whole blocks of floats.
+func addStep(sum, a, b gpu.Buffer) gpu.Step {
+	model := gpu.Model{
+		Bytes: 3 * float64(sum.Bytes), FLOPs: float64(sum.Words()), Data: a,
+		Apply: func(m gpu.Memory) {
+			left, right := m.Words(a), m.Words(b)
+			setWords(m.Words(sum), func(i int) uint32 {
+				return math.Float32bits(math.Float32frombits(left[i]) + math.Float32frombits(right[i]))
+			})
+		},
+	}
+	return gpu.Launch("validate", "validate_add", sum.Words(), model, sum, a, b)
+}
+
+// marked is what an empty kernel stores, if it is given somewhere to store it.
+func marked(int) uint32 { return 1 }
+
+// emptyStep launches 64 blocks of 64 threads that do nothing if mark is the zero Buffer, and
+// otherwise write marked to it.
+func emptyStep(systemScope bool, mark gpu.Buffer) gpu.Step {
+	step := gpu.Step{
+		Module: "dispatch", Entry: "dispatch_empty", Args: []any{mark},
+		Grid: [3]uint32{64, 1, 1}, Block: [3]uint32{64, 1, 1},
+		Model: gpu.Model{Apply: func(m gpu.Memory) { setWords(m.Words(mark), marked) }},
+	}
+	if systemScope {
+		step.Entry = "dispatch_fenced"
+	}
+	return step
 }

@@ -77,7 +77,7 @@ func (s *suite) fma() error {
 	if err != nil {
 		return err
 	}
-	elapsed, err := s.timeStep(timedChain.step(out), 1)
+	elapsed, err := s.timeOnce(gpu.Queued, timedChain.step(out))
 	if err != nil {
 		return err
 	}
@@ -151,44 +151,22 @@ func (s *suite) copyLine(direction string, dst, src gpu.Buffer) error {
 	return nil
 }
 
-func (s *suite) clock() (err error) {
-	var cycles []float64
+func (s *suite) clock() error {
+	var reading clockReading
 	if !s.NoClock64 {
-		if cycles, err = s.countCycles(); err != nil {
+		probe, err := s.newClockProbe(clockChain, clockBlocks)
+		if err != nil {
+			return err
+		}
+		if reading, err = probe.read(); err != nil {
 			return err
 		}
 	}
-	if len(cycles) == 0 {
+	s.badWords += reading.wrong
+	if len(reading.cycles) == 0 {
 		s.line("clock64 available=0 min=0 median=0")
 		return nil
 	}
-	sorted := sortedCopy(cycles)
-	s.line("clock64 available=1 min=%.0f median=%.0f", sorted[0], percentile(sorted, 50))
+	s.line("clock64 available=1 min=%.0f median=%.0f", reading.cycles[0], percentile(reading.cycles, 50))
 	return nil
-}
-
-// countCycles returns what the clock chain took in each block whose counter moved forward.
-func (s *suite) countCycles() ([]float64, error) {
-	both, err := s.alloc(gpu.OnDevice, (8+4)*clockBlocks)
-	if err != nil {
-		return nil, err
-	}
-	counts, out := both.Slice(0, 8*clockBlocks), both.Slice(8*clockBlocks, 4*clockBlocks)
-	if err := s.fill(both, poison); err != nil {
-		return nil, err
-	}
-	if err := gpu.Do(s.dev, clockChain.clockStep(out, counts)); err != nil {
-		return nil, err
-	}
-	if _, err := s.verify(out, clockChain.word()); err != nil {
-		return nil, err
-	}
-	halves, err := s.words(counts)
-	var cycles []float64
-	for half := range slices.Chunk(halves, 2) {
-		if count := int64(half[1])<<32 | int64(half[0]); count > 0 {
-			cycles = append(cycles, float64(count))
-		}
-	}
-	return cycles, err
 }

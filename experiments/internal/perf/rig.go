@@ -4,6 +4,7 @@
 package perf
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -61,18 +62,15 @@ func (r *rig) alloc(space gpu.Space, bytes uint64) (gpu.Buffer, error) {
 	return b, err
 }
 
-// prepare loads the steps, and the first time also makes the stopwatch.
-func (r *rig) prepare(mode gpu.Mode, steps ...gpu.Step) (gpu.Batch, error) {
-	for _, event := range []*gpu.Event{&r.start, &r.end} {
-		if *event != nil {
-			continue
-		}
-		made, err := r.dev.NewEvent(false)
-		if err != nil {
-			return nil, err
-		}
-		*event, r.releases = made, append(r.releases, made.Close)
+func (r *rig) event(blocking bool) (gpu.Event, error) {
+	event, err := r.dev.NewEvent(blocking)
+	if err == nil {
+		r.releases = append(r.releases, event.Close)
 	}
+	return event, err
+}
+
+func (r *rig) prepare(mode gpu.Mode, steps ...gpu.Step) (gpu.Batch, error) {
 	batch, err := r.dev.Prepare(mode, steps...)
 	if err == nil {
 		r.releases = append(r.releases, batch.Close)
@@ -80,9 +78,19 @@ func (r *rig) prepare(mode gpu.Mode, steps ...gpu.Step) (gpu.Batch, error) {
 	return batch, err
 }
 
+func (r *rig) makeStopwatch() (err error) {
+	if r.end != nil {
+		return nil
+	}
+	if r.start, err = r.event(false); err == nil {
+		r.end, err = r.event(false)
+	}
+	return err
+}
+
 // time runs the batch n times between two events and returns the card's time from one to the other.
 func (r *rig) time(batch gpu.Batch, n int) (time.Duration, error) {
-	if err := stopped(r.ctx); err != nil {
+	if err := cmp.Or(stopped(r.ctx), r.makeStopwatch()); err != nil {
 		return 0, err
 	}
 	if err := r.start.Record(); err != nil {
@@ -100,13 +108,14 @@ func (r *rig) time(batch gpu.Batch, n int) (time.Duration, error) {
 	return r.end.Since(r.start)
 }
 
-// timeStep prepares one step and times n runs of it.
-func (r *rig) timeStep(step gpu.Step, n int) (time.Duration, error) {
-	batch, err := r.prepare(gpu.Queued, step)
+// timeOnce prepares the steps, times them and lets them go.
+func (r *rig) timeOnce(mode gpu.Mode, steps ...gpu.Step) (time.Duration, error) {
+	batch, err := r.dev.Prepare(mode, steps...)
 	if err != nil {
 		return 0, err
 	}
-	return r.time(batch, n)
+	elapsed, err := r.time(batch, 1)
+	return elapsed, cmp.Or(err, batch.Close())
 }
 
 // fill sets each 4-byte word of b to a function of its index.

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/flipwatt/flipwatt/experiments"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+func init() { register(groupPerformance, newBenchCommand) }
+
+func newBenchCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "bench",
+		Short: "Time the workloads: bandwidth, GFLOPS and their share of peak",
+		Long: `Time each workload between two events, and show ms per launch, GB/s, GFLOPS and
+their share of the card's peak. The card verifies every output; --validate has
+the CPU check it too. 'flipwatt list' describes the workloads and patterns.`,
+		Example: `  flipwatt bench
+  flipwatt bench --workload copy,memcpy --size 8MiB,1GiB -i 100 --validate`,
+		Args: cobra.NoArgs,
+	}
+	target, format, flags := addTargetFlags(cmd), addFormatFlag(cmd), cmd.Flags()
+	var opts experiments.BenchOptions
+	workloads := flags.StringArray("workload", nil, "`list` of workloads (default all)")
+	patterns := flags.StringArray("patterns", nil, "`list` of patterns (default random)")
+	sizes := flags.StringArray("size", nil, "`list` of sizes of one buffer (default 1GiB)")
+	flags.IntVarP(&opts.Iters, "iters", "i", 20, "`launches` to time")
+	flags.IntVar(&opts.Warmup, "warmup", 5, "`launches` before those, not timed")
+	skipWarmup := flags.Bool("skip-warmup", false, "the same as --warmup=0")
+	flags.BoolVar(&opts.CrossCheck, "validate", false, "also check the first MiB of each output on the CPU")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		opts.Workloads, opts.Patterns, opts.Sizes = strings.Join(*workloads, ","), strings.Join(*patterns, ","), strings.Join(*sizes, ",")
+		if *skipWarmup {
+			opts.Warmup = 0
+		}
+		rows, err := experiments.Bench(cmd.Context(), target(), opts)
+		if len(rows) == 0 {
+			return err
+		}
+		return errors.Join(err, format.print(cmd.OutOrStdout(), rows, func(w io.Writer) { writeBenchTable(w, rows, false) }))
+	}
+	return cmd
+}
+
+func writeBenchTable(w io.Writer, rows []experiments.BenchRow, energy bool) {
+	cell := func(format string, value results.Float) string {
+		if !value.Known {
+			return "-\t"
+		}
+		return fmt.Sprintf(format+"\t", value.Value)
+	}
+	fmt.Fprint(w, "workload\tpattern\tsize\tms\tGB/s\tof peak\tGFLOPS\tof peak\t")
+	if energy {
+		fmt.Fprint(w, "W\tpJ/bit\tpJ/FLOP\tµJ/launch\t")
+	}
+	fmt.Fprintln(w, "status")
+	for _, r := range rows {
+		fmt.Fprintf(w, "%s\t%s\t%s\t", r.Workload, r.Pattern, humanize.IBytes(r.Bytes))
+		fmt.Fprint(w, cell("%.4f", r.MS), cell("%.1f", r.GBps), cell("%.1f%%", r.PeakGBpsPct), cell("%.1f", r.GFLOPS), cell("%.1f%%", r.PeakGFLOPSPct))
+		if energy {
+			fmt.Fprint(w, cell("%.1f", r.PowerW), cell("%.2f", r.PJPerBit), cell("%.2f", r.PJPerFLOP), cell("%.1f", r.UJPerLaunch))
+		}
+		fmt.Fprintln(w, strings.Join(append([]string{r.Status}, r.Flags...), ", ")+simulatedLabel(r.Simulated))
+	}
+}

@@ -1,0 +1,79 @@
+package experiments
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
+	"github.com/flipwatt/flipwatt/experiments/internal/perf"
+	"github.com/flipwatt/flipwatt/experiments/internal/workload"
+)
+
+// BenchOptions are the settings of Bench.
+type BenchOptions struct {
+	perf.BenchOptions
+	// Workloads, Patterns and Sizes are lists as a campaign's flags take them. By default all
+	// workloads run on 1 GiB of random data.
+	Workloads, Patterns, Sizes string
+}
+
+// A BenchRow is the speed of one workload on one pattern and size.
+type BenchRow = perf.BenchRow
+
+// Bench times and verifies workloads. With an error it still returns the rows that finished.
+func Bench(ctx context.Context, target Target, opts BenchOptions) (rows []BenchRow, err error) {
+	c, err := opts.campaign()
+	if err := errors.Join(err, opts.Check()); err != nil {
+		return nil, err
+	}
+	err = perf.Record(target, "bench", Version(), func(r *perf.Recording) (err error) {
+		rows, err = benchCampaign(ctx, r, c, opts.BenchOptions)
+		return err
+	})
+	return rows, err
+}
+
+// campaign resolves the lists. It adds no baseline to the patterns: if zeros is not among them, the last takes its place.
+func (o BenchOptions) campaign() (*campaign.Campaign, error) {
+	var all []string
+	for _, w := range workload.All() {
+		all = append(all, w.Name)
+	}
+	settings := map[string]string{
+		"workloads": cmp.Or(o.Workloads, strings.Join(all, ",")), "patterns": cmp.Or(o.Patterns, "random"), "sizes": cmp.Or(o.Sizes, "1GiB"),
+		"rounds": "2", "window": "1s", "perf": "false",
+	}
+	withZeros, err := campaign.Load("", settings)
+	if err != nil {
+		return nil, err
+	}
+	settings["baseline"] = withZeros.Patterns[len(withZeros.Patterns)-1].Name()
+	asListed, err := campaign.Load("", settings)
+	if err == nil && len(asListed.Patterns) == len(withZeros.Patterns) {
+		return withZeros, nil
+	}
+	return asListed, err
+}
+
+func benchCampaign(ctx context.Context, r *perf.Recording, c *campaign.Campaign, opts perf.BenchOptions) (rows []BenchRow, failures error) {
+	total := len(c.Sizes) * len(c.Patterns) * len(c.Workloads)
+	for _, size := range c.Sizes {
+		for _, p := range c.Patterns {
+			err := perf.Bench(ctx, r.Dev, c.Workloads, p, size, c.Seed, opts, func(row BenchRow) error {
+				rows = append(rows, row)
+				r.Logf("[%d/%d] %s on %s: %s", len(rows), total, row.Workload, row.Pattern, row.Status)
+				if row.Status == perf.StatusFail {
+					failures = errors.Join(failures, fmt.Errorf("%s on %s gave wrong output: do not use its figures, and check the card with 'flipwatt validate'", row.Workload, row.Pattern))
+				}
+				return r.Store(row.Metrics())
+			})
+			if err != nil {
+				return rows, errors.Join(failures, err)
+			}
+		}
+	}
+	return rows, failures
+}

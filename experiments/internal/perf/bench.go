@@ -1,0 +1,226 @@
+package perf
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
+	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
+	"github.com/flipwatt/flipwatt/experiments/internal/workload"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// BenchOptions are the settings of Bench.
+type BenchOptions struct {
+	// Warmup launches are not timed; Iters launches are.
+	Warmup, Iters int
+	// CrossCheck has the CPU check the output as well as the card.
+	CrossCheck bool
+}
+
+// Check refuses counts that are out of range.
+func (o BenchOptions) Check() error {
+	return errors.Join(checkCount("--warmup", o.Warmup, 0), checkCount("--iters", o.Iters, 1))
+}
+
+// The verdicts on timed work.
+const (
+	StatusOK         = "OK"
+	StatusFail       = "FAIL"
+	StatusUnverified = "UNVERIFIED"
+)
+
+// A BenchRow is the speed of one workload on one pattern. The energy figures come from AddEnergy.
+type BenchRow struct {
+	Simulated bool   `csv:"simulated" json:"simulated"`
+	Workload  string `csv:"workload" json:"workload"`
+	Pattern   string `csv:"pattern" json:"pattern"`
+	Bytes     uint64 `csv:"bytes" json:"bytes"`
+	Iters     int    `csv:"iters" json:"iters"`
+
+	MS            results.Float `csv:"ms" json:"ms"`
+	GBps          results.Float `csv:"gbps" json:"gbps"`
+	PeakGBpsPct   results.Float `csv:"peak_gbps_pct" json:"peak_gbps_pct"`
+	GFLOPS        results.Float `csv:"gflops" json:"gflops"`
+	PeakGFLOPSPct results.Float `csv:"peak_gflops_pct" json:"peak_gflops_pct"`
+	SMMHz         results.Float `csv:"sm_mhz" json:"sm_mhz"`
+
+	PowerW      results.Float `csv:"power_w" json:"power_w"`
+	PJPerBit    results.Float `csv:"pj_per_bit" json:"pj_per_bit"`
+	PJPerFLOP   results.Float `csv:"pj_per_flop" json:"pj_per_flop"`
+	UJPerLaunch results.Float `csv:"uj_per_launch" json:"uj_per_launch"`
+	Flags       results.Flags `csv:"flags" json:"flags"`
+
+	Mismatches    results.Int `csv:"mismatches" json:"mismatches"`
+	CPUMismatches results.Int `csv:"cpu_mismatches" json:"cpu_mismatches"`
+	Status        string      `csv:"status" json:"status"`
+}
+
+// Metrics returns the row's figures.
+func (b BenchRow) Metrics() []results.Metric {
+	return metrics("bench", b.Workload, fmt.Sprintf("pattern=%s bytes=%d", b.Pattern, b.Bytes),
+		figure{"ms", b.MS, "ms"}, figure{"gbps", b.GBps, "GB/s"}, figure{"peak_gbps_pct", b.PeakGBpsPct, "%"},
+		figure{"gflops", b.GFLOPS, "GFLOPS"}, figure{"peak_gflops_pct", b.PeakGFLOPSPct, "%"}, figure{"sm_mhz", b.SMMHz, "MHz"},
+		figure{"power_w", b.PowerW, "W"}, figure{"pj_per_bit", b.PJPerBit, "pJ/bit"},
+		figure{"pj_per_flop", b.PJPerFLOP, "pJ/FLOP"}, figure{"uj_per_launch", b.UJPerLaunch, "uJ"},
+		figure{"mismatches", results.Some(b.Mismatches.Float64()), "count"},
+		figure{"cpu_mismatches", results.Some(b.CPUMismatches.Float64()), "count"})
+}
+
+func (b BenchRow) status() string {
+	switch {
+	case b.Mismatches.Value+b.CPUMismatches.Value > 0:
+		return StatusFail
+	case !b.Mismatches.Known:
+		return StatusUnverified
+	default:
+		return StatusOK
+	}
+}
+
+// Bench times each workload on a pattern of size bytes, and hands each row to done as it is ready.
+// Wrong output makes a row FAIL, and is not an error.
+func Bench(ctx context.Context, dev gpu.Device, workloads []workload.Workload, p pattern.Pattern, size, seed uint64, opts BenchOptions, done func(BenchRow) error) (err error) {
+	r := &rig{ctx: ctx, dev: dev}
+	defer r.release(&err)
+	data, err := r.alloc(gpu.OnDevice, size)
+	if err != nil {
+		return err
+	}
+	if err := fillPattern(ctx, dev, data, p, seed); err != nil {
+		return err
+	}
+	for _, w := range workloads {
+		row := BenchRow{Simulated: dev.Properties().Simulated, Workload: w.Name, Pattern: p.Name(), Bytes: size, Iters: opts.Iters}
+		if err := row.measure(&rig{ctx: ctx, dev: dev}, w, data, opts); err != nil {
+			return fmt.Errorf("%s: %w", w.Name, err)
+		}
+		row.Status = row.status()
+		if err := done(row); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func fillPattern(ctx context.Context, dev gpu.Device, dst gpu.Buffer, p pattern.Pattern, seed uint64) (err error) {
+	r := &rig{ctx: ctx, dev: dev}
+	defer r.release(&err)
+	var scratch gpu.Buffer
+	if p.Costly() {
+		if scratch, err = r.alloc(gpu.OnDevice, dst.Bytes); err != nil {
+			return err
+		}
+	}
+	return p.Fill(ctx, dev, dst, scratch, seed)
+}
+
+func (b *BenchRow) measure(r *rig, w workload.Workload, data gpu.Buffer, opts BenchOptions) (err error) {
+	defer r.release(&err)
+	if err := stopped(r.ctx); err != nil {
+		return err
+	}
+	instance, err := w.Open(r.dev, data.Bytes)
+	if err != nil {
+		return err
+	}
+	r.releases = append(r.releases, instance.Close)
+	if err := instance.Load(data); err != nil {
+		return err
+	}
+	l := &loop{rig: r, Cycle: instance.Cycle(), overBus: w.HostBytes(data.Bytes) > 0}
+	if err := b.time(l, opts); err != nil {
+		return err
+	}
+	if err := l.finishCycle(); err != nil {
+		return err
+	}
+	if b.Mismatches, err = instance.Verify(data); err == nil && opts.CrossCheck {
+		b.CPUMismatches, err = instance.CrossCheck(data)
+	}
+	return err
+}
+
+func (b *BenchRow) time(l *loop, opts BenchOptions) (err error) {
+	// The probe is made first, so that it can run before the clock has recovered from the load.
+	var probe *clockProbe
+	if l.FLOPs > 0 {
+		if probe, err = l.rig.newClockProbe(clockRateChain, 1); err != nil {
+			return err
+		}
+	}
+	if _, err := l.run(opts.Warmup); err != nil {
+		return err
+	}
+	elapsed, err := l.run(opts.Iters)
+	if err != nil {
+		return err
+	}
+	card, iters := l.rig.dev.Properties(), float64(opts.Iters)
+	b.MS = results.Some(milliseconds(elapsed) / iters)
+	if l.Bytes > 0 {
+		b.GBps = results.Some(billionsPerSecond(l.Bytes*iters, elapsed))
+	}
+	if !l.overBus {
+		b.PeakGBpsPct = results.Some(100 * b.GBps.Float64() / card.PeakGBps())
+	}
+	if probe == nil {
+		return nil
+	}
+	b.GFLOPS = results.Some(billionsPerSecond(l.FLOPs*iters, elapsed))
+	reading, err := probe.read()
+	if err != nil {
+		return err
+	}
+	if reading.wrong > 0 {
+		return errors.New("the kernel that reads the clock gave a wrong result: check the card with 'flipwatt validate'")
+	}
+	if mhz := reading.mhz(); mhz > 0 {
+		b.SMMHz = results.Some(mhz)
+		b.PeakGFLOPSPct = results.Some(100 * b.GFLOPS.Float64() / peakGFLOPS(card, mhz))
+	}
+	return nil
+}
+
+// A loop runs any number of repetitions of a workload, keeping its place in the cycle.
+type loop struct {
+	rig *rig
+	workload.Cycle
+	overBus bool
+	done    int
+}
+
+// run returns the card's time for n repetitions. Work that is queued cannot be called back, so a
+// long run is timed in pieces, between which it can be stopped.
+func (l *loop) run(n int) (total time.Duration, err error) {
+	for n > 0 {
+		steps := make([]gpu.Step, min(n, l.pieceReps()))
+		for i := range steps {
+			steps[i] = l.Steps[(l.done+i)%len(l.Steps)]
+		}
+		elapsed, err := l.rig.timeOnce(l.Mode, steps...)
+		if err != nil {
+			return 0, err
+		}
+		total, n, l.done = total+elapsed, n-len(steps), l.done+len(steps)
+	}
+	return total, nil
+}
+
+// pieceReps is as many repetitions as a slow card does in about a second.
+func (l *loop) pieceReps() int {
+	const launchS, flopsPerS = 200e-6, 2e12
+	bytesPerS := 100e9
+	if l.overBus {
+		bytesPerS = 1e9
+	}
+	return max(1, int(1/(launchS+l.Bytes/bytesPerS+l.FLOPs/flopsPerS)))
+}
+
+// finishCycle runs on to where the workload can be verified.
+func (l *loop) finishCycle() error {
+	_, err := l.run((len(l.Steps) - l.done%len(l.Steps)) % len(l.Steps))
+	return err
+}

@@ -1,0 +1,202 @@
+package perf
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+const (
+	// AllDispatchTests is the mask of every test.
+	AllDispatchTests = 0x3ff
+	maxBurst         = 10_000
+	anyOrderStreams  = 4
+	dispatchWarmups  = 20
+	// A long graph has this many launches whatever the burst, and is timed longGraphThinning times less often.
+	longGraphLaunches = 1000
+	longGraphThinning = 100
+)
+
+// DispatchOptions are the settings of Dispatch.
+type DispatchOptions struct {
+	// Count bursts are timed, each of Burst launches and one wait.
+	Count, Burst int
+	// Tests is a mask of the bits in dispatchTests.
+	Tests int
+	// QueueWait makes the active waits wait for the stream, not for an event.
+	QueueWait bool
+	// AnyOrder spreads a burst over several streams.
+	AnyOrder bool
+	// SystemScope launches a kernel that fences at system scope.
+	SystemScope bool
+	// CodeObjectPath is PTX or a cubin with the kernels of cuda/kernels/dispatch.cu. ReadCodeObject loads it.
+	CodeObjectPath string
+	codeObject     []byte
+}
+
+// Check refuses values that are out of range.
+func (o DispatchOptions) Check() error {
+	switch {
+	case o.Burst < 1 || o.Burst > maxBurst:
+		return results.BadInput.Errorf("--burst_count is %d: use a number from 1 to %d", o.Burst, maxBurst)
+	case o.Tests < 1 || o.Tests > AllDispatchTests:
+		return results.BadInput.Errorf("--tests is %#x: use a mask from 0x1 to %#x; --help lists the bits", o.Tests, AllDispatchTests)
+	}
+	return checkCount("--dispatch_count", o.Count, 1)
+}
+
+// dispatchTests are in the order of their bits. The first six are the original's.
+var dispatchTests = []dispatchTest{
+	{name: "high-level-active", path: buildEachTime},
+	{name: "high-level-blocked", path: buildEachTime, blocked: true},
+	{name: "raw-active", path: prebuilt},
+	{name: "raw-blocked", path: prebuilt, blocked: true},
+	{name: "code-object-completion", path: prebuiltWithEvents, fromFile: true},
+	{name: "code-object-no-completion", path: prebuilt, fromFile: true},
+	{name: "graph-active", path: graph},
+	{name: "graph-blocked", path: graph, blocked: true},
+	{name: "graph-long", path: graph, longStreams: 1},
+	{name: "graph-wide", path: graph, longStreams: anyOrderStreams},
+}
+
+// A DispatchRow is the time from the first launch of a burst to the end of the wait for it, on the
+// host's clock. The statistics leave out the outliers.
+type DispatchRow struct {
+	Simulated    bool          `csv:"simulated" json:"simulated"`
+	Test         string        `csv:"test" json:"test"`
+	Burst        int           `csv:"burst" json:"burst"`
+	Streams      int           `csv:"streams" json:"streams"`
+	Wait         string        `csv:"wait" json:"wait"`
+	Scope        string        `csv:"scope" json:"scope"`
+	N            int           `csv:"n" json:"n"`
+	Outliers     int           `csv:"outliers" json:"outliers"`
+	MeanUS       results.Float `csv:"mean_us" json:"mean_us"`
+	P50US        results.Float `csv:"p50_us" json:"p50_us"`
+	P95US        results.Float `csv:"p95_us" json:"p95_us"`
+	P99US        results.Float `csv:"p99_us" json:"p99_us"`
+	LaunchesPerS results.Float `csv:"launches_per_s" json:"launches_per_s"`
+	// Unmarked counts the launches of a further, untimed burst that left no mark.
+	Unmarked int    `csv:"unmarked" json:"unmarked"`
+	Status   string `csv:"status" json:"status"`
+}
+
+// A DispatchSample is one timed burst.
+type DispatchSample struct {
+	Seconds float64
+	Outlier bool
+}
+
+// Params tells the row from others of the same test.
+func (d DispatchRow) Params() string {
+	return fmt.Sprintf("burst=%d streams=%d wait=%s scope=%s", d.Burst, d.Streams, d.Wait, d.Scope)
+}
+
+// Metrics returns the row's figures.
+func (d DispatchRow) Metrics() []results.Metric {
+	return metrics("dispatch", d.Test, d.Params(), count("n", int64(d.N)), count("outliers", int64(d.Outliers)),
+		figure{"mean", d.MeanUS, "us"}, figure{"p50", d.P50US, "us"}, figure{"p95", d.P95US, "us"}, figure{"p99", d.P99US, "us"},
+		figure{"rate", d.LaunchesPerS, "launches/s"}, count("unmarked", int64(d.Unmarked)))
+}
+
+// Dispatch times the selected tests, and hands each to done as it is ready. A launch that does not
+// arrive makes a row FAIL, and is not an error.
+func Dispatch(ctx context.Context, dev gpu.Device, opts DispatchOptions, done func(DispatchRow, []DispatchSample) error) error {
+	for i, test := range dispatchTests {
+		if opts.Tests&(1<<i) == 0 {
+			continue
+		}
+		plan := test.plan(opts)
+		row := plan.row(dev.Properties())
+		samples, err := row.measure(&rig{ctx: ctx, dev: dev}, plan)
+		if err != nil {
+			return fmt.Errorf("%s: %w", test.name, err)
+		}
+		if err := done(row, samples); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p burstPlan) row(card gpu.Properties) DispatchRow {
+	row := DispatchRow{
+		Simulated: card.Simulated, Test: p.name, Burst: p.Burst, Streams: p.streams,
+		Wait: "event", Scope: "device", N: p.Count, Status: StatusOK,
+	}
+	if p.QueueWait {
+		row.Wait = "queue"
+	}
+	if p.SystemScope {
+		row.Scope = "system"
+	}
+	return row
+}
+
+func (d *DispatchRow) measure(r *rig, plan burstPlan) (samples []DispatchSample, err error) {
+	defer r.release(&err)
+	empty, err := r.newBurst(plan, gpu.Buffer{})
+	if err != nil {
+		return nil, err
+	}
+	clock, seconds := r.dev.Clock(), make([]float64, dispatchWarmups+plan.Count)
+	for i := range seconds {
+		start := clock.Now()
+		err := empty.run()
+		seconds[i] = (clock.Now() - start).Seconds()
+		if err := errors.Join(err, stopped(r.ctx)); err != nil {
+			return nil, err
+		}
+	}
+	if d.Unmarked, err = r.countUnmarked(plan); d.Unmarked > 0 {
+		d.Status = StatusFail
+	}
+	return d.summarize(seconds[dispatchWarmups:]), err
+}
+
+// countUnmarked sends a burst down the same path, in which each launch marks a word of its own.
+func (r *rig) countUnmarked(plan burstPlan) (int, error) {
+	marks, err := r.alloc(gpu.OnDevice, 4*uint64(plan.Burst))
+	if err != nil {
+		return 0, err
+	}
+	if err := r.fill(marks, poison); err != nil {
+		return 0, err
+	}
+	// The burst's streams are not ordered after the fill.
+	if err := r.dev.Sync(); err != nil {
+		return 0, err
+	}
+	marking, err := r.newBurst(plan, marks)
+	if err != nil {
+		return 0, err
+	}
+	if err := marking.run(); err != nil {
+		return 0, err
+	}
+	got, err := r.words(marks)
+	return countWrong(got, marked), err
+}
+
+// summarize makes one Tukey pass and fills in the statistics of what is left.
+func (d *DispatchRow) summarize(seconds []float64) []DispatchSample {
+	low, high := tukeyFences(sortedCopy(seconds))
+	samples := make([]DispatchSample, len(seconds))
+	var keptUS []float64
+	for i, s := range seconds {
+		if samples[i] = (DispatchSample{s, s < low || s > high}); !samples[i].Outlier {
+			keptUS = append(keptUS, s/time.Microsecond.Seconds())
+		}
+	}
+	keptUS = sortedCopy(keptUS)
+	d.Outliers = len(seconds) - len(keptUS)
+	d.MeanUS = results.Some(stat.Mean(keptUS, nil))
+	d.P50US, d.P95US, d.P99US = results.Some(percentile(keptUS, 50)), results.Some(percentile(keptUS, 95)), results.Some(percentile(keptUS, 99))
+	d.LaunchesPerS = results.Some(1e6 * float64(d.Burst) / d.MeanUS.Value)
+	return samples
+}

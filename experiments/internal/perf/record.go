@@ -1,0 +1,90 @@
+package perf
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
+	"github.com/flipwatt/flipwatt/experiments/internal/machine"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// A Target is the card that a command measures and where its results go.
+type Target struct {
+	// Device is a value of --device that names one card; "" is the first.
+	Device string
+	// Out is a new or empty directory; "" makes one under runs/.
+	Out string
+	// Log receives progress and notes. It may be nil.
+	Log io.Writer
+}
+
+// Logf writes a line to t.Log.
+func (t Target) Logf(format string, args ...any) {
+	if t.Log != nil {
+		fmt.Fprintf(t.Log, format+"\n", args...)
+	}
+}
+
+// A Recording is an open card and the run directory that its figures go to.
+type Recording struct {
+	Target
+	*results.Writer
+	Card machine.Card
+	Dev  gpu.Device
+	// Init is the time that it took to find and open the card.
+	Init time.Duration
+}
+
+// Record makes the run directory, calls measure on the freshly opened card, and notes in the
+// manifest how that ended. Without a card it leaves no directory.
+func Record(t Target, command, version string, measure func(*Recording) error) (err error) {
+	t.Out = cmp.Or(t.Out, results.DefaultDir())
+	r, start := &Recording{Target: t}, time.Now()
+	if r.Card, err = machine.One(t.Device); err != nil {
+		return err
+	}
+	r.Init = time.Since(start)
+
+	card, manifest := r.Card.Properties, results.NewManifest(command, version)
+	manifest.Simulated = card.Simulated
+	manifest.Sessions = []results.Session{results.NewSession(version, results.Card{Name: card.Name, UUID: card.UUID})}
+	if r.Writer, err = results.Create(t.Out, manifest); err != nil {
+		return err
+	}
+	t.Logf("Measuring %s; results go to %s", card.Name, t.Out)
+	return r.finish(r.onCard(measure))
+}
+
+func (r *Recording) onCard(measure func(*Recording) error) (err error) {
+	start := time.Now()
+	if r.Dev, err = r.Card.OpenDevice(); err != nil {
+		return err
+	}
+	r.Init += time.Since(start)
+	return cmp.Or(measure(r), r.Dev.Close())
+}
+
+func (r *Recording) finish(err error) error {
+	switch {
+	case err == nil:
+		r.Manifest.Status = results.StatusComplete
+	case errors.Is(err, results.Stopped):
+		r.Manifest.Status = results.StatusStopped
+	default:
+		r.Manifest.Status, r.Manifest.Error = results.StatusFailed, err.Error()
+	}
+	return errors.Join(err, r.SaveManifest(), r.Close())
+}
+
+// Store adds figures to metrics.csv, under this run and card.
+func (r *Recording) Store(metrics []results.Metric) error {
+	for i := range metrics {
+		m := &metrics[i]
+		m.RunID, m.GPUUUID, m.Simulated = r.Manifest.RunID, r.Card.Properties.UUID, r.Card.Properties.Simulated
+	}
+	return r.AppendMetrics(metrics)
+}
