@@ -1,0 +1,234 @@
+package pattern
+
+import (
+	"fmt"
+	"hash/crc32"
+	"math"
+	"math/bits"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+const sampleWords = 1 << 16
+
+// nearShare allows a share of n independent trials five standard deviations.
+func nearShare(t *testing.T, what string, got, want float64, n int) {
+	t.Helper()
+	near(t, what, got, want, 5*math.Sqrt(want*(1-want)/float64(n)))
+}
+
+func shareOf[T any](items []T, holds func(T) bool) float64 {
+	n := 0
+	for _, item := range items {
+		if holds(item) {
+			n++
+		}
+	}
+	return float64(n) / float64(len(items))
+}
+
+func TestFixedPatterns(t *testing.T) {
+	const all = 0xFFFFFFFF
+	for spec, want := range map[string][]uint32{
+		"zeros": {0, 0}, "ones": {all, all}, "checker": {0xAAAAAAAA, 0xAAAAAAAA},
+		"const:0xff": {0xFF, 0xFF}, "const:0x0000000100000002": {2, 1, 2, 1},
+		"block:1": {all, 0, all, 0}, "block:3": {all, all, all, 0, 0, 0, all},
+		"block:2+invert": {0, 0, all, all}, "block:2+xor": {all, 0, all, 0}, "block:1+sort": {0, 0, all, all},
+	} {
+		sameWords(t, spec, defined(t, spec, len(want), testSeed), want)
+	}
+}
+
+// A name and a seed stand for the same bits on every machine and in every version.
+func TestSeededPatternsArePinned(t *testing.T) {
+	for spec, want := range map[string]uint32{
+		"random":          0x453e1cfd,
+		"density:0.3":     0xf2215c20,
+		"toggle:0.3":      0x430a4d73,
+		"sparse:0.5:fp16": 0xb5ae85f1,
+		"int:8":           0x885d3acb,
+		"normal:fp32":     0x7bd8af4f,
+		"normal:int8":     0xc225e657,
+		"uniform:fp8":     0xbdc6ddcb,
+		"block:8+shuffle": 0x9f36b183,
+	} {
+		got := crc32.ChecksumIEEE(asBytes(defined(t, spec, 1024, 1)))
+		if got != want {
+			t.Errorf("%q: %#08x, want %#08x", spec, got, want)
+		}
+		if got == crc32.ChecksumIEEE(asBytes(defined(t, spec, 1024, 2))) {
+			t.Errorf("%s ignores the seed", spec)
+		}
+	}
+	if got := crc32.ChecksumIEEE(asBytes(normalQuantiles()[:])); got != 0xd34f9c30 {
+		t.Errorf("the table of quantiles has checksum %#08x", got)
+	}
+}
+
+func TestBitsAreIndependentWithTheirDensity(t *testing.T) {
+	for spec, p := range map[string]float64{
+		"random": 0.5, "density:0": 0, "density:0.001": 0.001, "density:1/3": 1. / 3, "density:7/8": 0.875, "density:1": 1,
+	} {
+		words := defined(t, spec, sampleWords, testSeed)
+		for bit := range 32 {
+			nearShare(t, fmt.Sprint(spec, " bit ", bit), shareOf(words, func(w uint32) bool { return w>>bit&1 == 1 }), p, sampleWords)
+			nearShare(t, spec+" neighbours", shareOf(words, func(w uint32) bool { return bits.RotateLeft32(w, bit)&3 == 3 }), p*p, sampleWords)
+		}
+		s := plainStats(words)
+		nearShare(t, spec+" ones", s.OnesFraction.Value, p, 32*sampleWords)
+		for _, toggles := range []float64{s.Toggle4B.Value, s.Toggle32B.Value, s.Toggle64B.Value, s.ToggleFar.Value} {
+			nearShare(t, spec+" toggles", toggles, 2*p*(1-p), 16*sampleWords)
+		}
+	}
+}
+
+func TestToggleHasItsRateAtHalfDensity(t *testing.T) {
+	for _, p := range []float64{0, 0.05, 0.5, 0.9, 1} {
+		for _, distance := range []int{4, 32, 100} {
+			spec := fmt.Sprintf("toggle:%v:%d", p, distance)
+			data := asBytes(defined(t, spec, sampleWords, testSeed))
+			compared := 8 * (len(data) - distance)
+			nearShare(t, spec, float64(countToggles(data[distance:], data))/float64(compared), p, compared)
+			near(t, spec+" ones", float64(tally{kind: ones}.count(data))/(32*sampleWords), 0.5, 0.008)
+		}
+	}
+	s := plainStats(defined(t, "toggle:0.1", sampleWords, testSeed))
+	near(t, "toggles at twice the distance", s.Toggle64B.Value, 2*0.1*0.9, 0.002)
+	near(t, "toggles at another distance", s.Toggle4B.Value, 0.5, 0.005)
+}
+
+func TestSparseZeroesItsShareOfElements(t *testing.T) {
+	for spec, dense := range map[string]string{"sparse:0.7": "random", "sparse:0.7:bf16": "normal:bf16"} {
+		element := mustParse(t, spec, "").element()
+		got, whole := element.unpack(defined(t, spec, sampleWords, 1)), element.unpack(defined(t, dense, sampleWords, 1))
+		nearShare(t, spec, shareOf(got, func(e uint64) bool { return e == 0 }), 0.7, len(got))
+		for i := range got {
+			if got[i] != 0 && got[i] != whole[i] {
+				t.Fatalf("%s: element %d is neither zero nor that of %s", spec, i, dense)
+			}
+		}
+	}
+}
+
+// decode reads an element with floating-point arithmetic, independently of the encoder.
+func decode(t dtype, mantissa uint32, element uint64) float64 {
+	switch t.order {
+	case unsigned:
+		return float64(element)
+	case twosComplement:
+		return float64(int64(element<<(64-t.bits())) >> (64 - t.bits()))
+	}
+	exponentBits := t.bits() - 1 - mantissa
+	exponent, fraction := int(element>>mantissa&(1<<exponentBits-1)), float64(element&(1<<mantissa-1))
+	if exponent > 0 {
+		fraction += float64(uint64(1) << mantissa)
+	}
+	value := math.Ldexp(fraction, max(exponent, 1)-(1<<(exponentBits-1)-1)-int(mantissa))
+	return math.Copysign(value, -float64(element>>(t.bits()-1))+0.5)
+}
+
+func valuesOf(t *testing.T, spec string, mantissa uint32) (values []float64) {
+	element := mustParse(t, spec, "").element()
+	for _, e := range element.unpack(defined(t, spec, sampleWords/int(4/element.bytes), testSeed)) {
+		values = append(values, decode(element, mantissa, e))
+	}
+	return values
+}
+
+func TestIntegersCoverTheirRangeEvenly(t *testing.T) {
+	for spec, span := range map[string][2]float64{"int:1": {-1, 0}, "int:4": {-8, 7}, "uint:3": {0, 7}, "uniform:int8": {-128, 127}} {
+		values := valuesOf(t, spec, 0)
+		if got := [2]float64{slices.Min(values), slices.Max(values)}; got != span {
+			t.Errorf("%s spans %v, want %v", spec, got, span)
+		}
+		for want := span[0]; want <= span[1]; want++ {
+			nearShare(t, spec, shareOf(values, func(v float64) bool { return v == want }), 1/(span[1]-span[0]+1), len(values))
+		}
+	}
+}
+
+func TestNumbersHaveTheirDistribution(t *testing.T) {
+	for _, f := range formats {
+		values, scale := valuesOf(t, "normal:"+f.name, f.mantissa), 1.0
+		if f.name == "int8" {
+			scale = 32
+		}
+		mean, deviation := stat.MeanStdDev(values, nil)
+		near(t, f.name+" mean", mean/scale, 0, 0.02)
+		near(t, f.name+" deviation", deviation/scale, 1, 0.015)
+		near(t, f.name+" excess kurtosis", stat.ExKurtosis(values, nil), 0, 0.1)
+		near(t, f.name+" serial correlation", stat.Correlation(values[1:], values[:len(values)-1], nil), 0, 0.02)
+		if f.order == signMagnitude {
+			values = valuesOf(t, "uniform:"+f.name, f.mantissa)
+			mean, deviation = stat.MeanStdDev(values, nil)
+			near(t, "uniform "+f.name+" mean", mean, 0, 0.012)
+			near(t, "uniform "+f.name+" deviation", deviation, math.Sqrt(1./3), 0.006)
+			near(t, "uniform "+f.name+" maximum", slices.Max(values), 0.9995, 0.00051)
+		}
+	}
+}
+
+func TestNormalQuantilesAreExactIntoTheTails(t *testing.T) {
+	for i := range uint64(20_000) {
+		r := max(draw(i, 1)>>(i%32), 1<<32)
+		want := -distuv.UnitNormal.Quantile(math.Ldexp(float64(r), -65))
+		near(t, fmt.Sprint("the magnitude for ", r), math.Ldexp(float64(normalQuantiles().magnitude(r)), -places), want, 1e-5)
+	}
+}
+
+func TestFloatsAreRoundedToNearestEven(t *testing.T) {
+	for _, f := range formats[:4] {
+		for i := range uint64(20_000) {
+			// Few significant bits make for ties, and small values for subnormal numbers.
+			magnitude := (draw(i, 1)>>(63-i%30) | 1) << (draw(i, 2) % 30)
+			exact, code := math.Ldexp(float64(magnitude), -places), uint64(encodeFloat(magnitude, f.bits(), f.mantissa))
+			miss := func(code uint64) float64 { return math.Abs(decode(f.dtype, f.mantissa, code) - exact) }
+			for _, other := range []uint64{code + 1, max(code, 1) - 1} {
+				if other != code && (miss(other) < miss(code) || miss(other) == miss(code) && code%2 == 1) {
+					t.Fatalf("%s rounds %v to %#x rather than %#x", f.name, exact, code, other)
+				}
+			}
+			if f.name == "fp32" && uint32(code) != math.Float32bits(float32(exact)) {
+				t.Fatalf("%v became %#x, unlike in hardware", exact, code)
+			}
+		}
+	}
+}
+
+func TestLowMantissaBitsAreLively(t *testing.T) {
+	for _, spec := range []string{"normal:fp32", "uniform:fp32"} {
+		words := defined(t, spec, sampleWords, testSeed)
+		for bit := range 16 {
+			nearShare(t, fmt.Sprint(spec, " bit ", bit), shareOf(words, func(w uint32) bool { return w>>bit&1 == 1 }), 0.5, sampleWords)
+		}
+	}
+}
+
+func TestSortOrdersByValueAndKeepsTheElements(t *testing.T) {
+	for spec, mantissa := range map[string]uint32{"normal:fp32": 23, "normal:bf16": 7, "normal:fp8": 3, "normal:int8": 0, "int:20": 0, "random": 0} {
+		if !slices.Equal(valuesOf(t, spec+"+sort", mantissa), slices.Sorted(slices.Values(valuesOf(t, spec, mantissa)))) {
+			t.Errorf("%s+sort is not its values in order", spec)
+		}
+	}
+}
+
+func TestShuffleIsAPermutationThatMixes(t *testing.T) {
+	for _, count := range []uint64{2, 3, 4, 100, 4096, 4097} {
+		seen := map[uint64]bool{}
+		for i := range count {
+			if to := shuffled(i, count, 7); to < count {
+				seen[to] = true
+			}
+		}
+		near(t, "the number of places", float64(len(seen)), float64(count), 0)
+	}
+	for _, spec := range []string{"block:1+shuffle", "block:256+shuffle", "block:1+sort+shuffle"} {
+		s := plainStats(defined(t, spec, sampleWords, testSeed))
+		near(t, spec+" ones", s.OnesFraction.Value, 0.5, 0)
+		nearShare(t, spec+" at 4 bytes", s.Toggle4B.Value, 0.5, sampleWords)
+		nearShare(t, spec+" at 32 bytes", s.Toggle32B.Value, 0.5, sampleWords)
+	}
+}
