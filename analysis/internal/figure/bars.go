@@ -1,0 +1,150 @@
+package figure
+
+import (
+	"image/color"
+	"math"
+	"slices"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+// An Estimate is a value with its interval, on a labelled row.
+type Estimate struct {
+	Label            string
+	Value, Low, High float64
+	// Text is the value in words, printed at the end of the row.
+	Text string
+}
+
+// A Group is some estimates under a title.
+type Group struct {
+	Title string
+	Rows  []Estimate
+}
+
+const (
+	labelRoom  = 0.36 * width
+	axisHeight = vg.Length(27) // ticks, their labels and the axis label
+	gap        = vg.Length(6)
+)
+
+// Bars shows estimates as bars from zero, a row each, so that any number of names stays readable.
+type Bars struct {
+	axis    string
+	scale   extent
+	padding vg.Length
+	rows    []barRow
+}
+
+type barRow struct {
+	Estimate
+	label block
+	// title is set on the first row of a group.
+	title block
+}
+
+// NewBars lays the groups' rows out in order, on one scale, in as many charts as they need.
+func NewBars(axis string, groups []Group) []Bars {
+	all := Bars{axis: axis}
+	all.scale.add(0)
+	for _, g := range groups {
+		for _, e := range g.Rows {
+			all.scale.add(e.Value, e.Low, e.High)
+			all.rows = append(all.rows, barRow{e, wrap(labelStyle, e.Label, labelRoom), wrap(titleStyle, g.Title, width)})
+		}
+	}
+	all.padding = min(11, max(1.4, 90/vg.Length(len(all.rows))))
+	var charts []Bars
+	for rest := all.rows; len(rest) > 0; {
+		chart := all
+		chart.rows = nil
+		for len(rest) > 0 && chart.height() < maxHeight {
+			row := rest[0]
+			if done := len(all.rows) - len(rest); len(chart.rows) > 0 && slices.Equal(row.title.lines, all.rows[done-1].title.lines) {
+				row.title.lines = nil
+			}
+			chart.rows, rest = append(chart.rows, row), rest[1:]
+		}
+		charts = append(charts, chart)
+	}
+	return charts
+}
+
+// Len is the number of estimates that the chart shows.
+func (b Bars) Len() int { return len(b.rows) }
+
+func (r barRow) titleHeight() vg.Length {
+	if len(r.title.lines) == 0 {
+		return 0
+	}
+	return r.title.height() + 5
+}
+
+func (b Bars) rowHeight(r barRow) vg.Length {
+	return max(r.label.height(), r.label.lineHeight()) + b.padding
+}
+
+func (b Bars) height() vg.Length {
+	h := axisHeight
+	for _, r := range b.rows {
+		h += r.titleHeight() + b.rowHeight(r)
+	}
+	return h
+}
+
+func (b Bars) draw(c draw.Canvas) {
+	var left, right vg.Length
+	for _, r := range b.rows {
+		left, right = max(left, r.label.width()), max(right, labelStyle.Width(r.Text))
+	}
+	p := rowPlot(b.axis, b.scale.padded(0.03), 8)
+	drawAxes(draw.Crop(c, left+gap, -right-2*gap, 0, 0), p, func(a area) {
+		top := c.Max.Y
+		for i, r := range b.rows {
+			r.title.draw(c, c.Min.X, top-3, draw.XLeft)
+			top -= r.titleHeight()
+			row := a
+			row.Max.Y, row.Min.Y = top, top-b.rowHeight(r)
+			if i%2 == 0 {
+				fill(c, paper, box(c.Min.X, row.Min.Y, c.Max.X, row.Max.Y))
+			}
+			row.verticalGrid()
+			r.draw(row, min(5, 3+b.padding/4))
+			r.label.drawBeside(c, c.Min.X+left+2, row.Center().Y, draw.XRight)
+			wrap(labelStyle, r.Text, width).drawBeside(c, c.Max.X-2, row.Center().Y, draw.XRight)
+			top = row.Min.Y
+		}
+	})
+}
+
+func (r barRow) draw(a area, halfHeight vg.Length) {
+	if math.IsNaN(r.Value) {
+		return
+	}
+	clr, y := palette[0], a.Center().Y
+	if r.Value < 0 {
+		clr = palette[1]
+	}
+	fill(a.Canvas, tint(clr, 0.55), box(a.x(0), y-halfHeight, a.x(r.Value), y+halfHeight))
+	r.whisker(a, ink, y)
+}
+
+func (e Estimate) whisker(a area, clr color.Color, y vg.Length) {
+	if math.IsNaN(e.Low + e.High) {
+		return
+	}
+	low, high, line := a.x(e.Low), a.x(e.High), pen(clr, 0.7)
+	a.StrokeLine2(line, low, y, high, y)
+	a.StrokeLine2(line, low, y-2, low, y+2)
+	a.StrokeLine2(line, high, y-2, high, y+2)
+}
+
+// rowPlot returns axes for rows of estimates: a scale along the bottom and nothing at the side.
+func rowPlot(axis string, scale extent, ticks int) *plot.Plot {
+	p := newPlot()
+	linear(&p.X, axis, scale, ticks)
+	p.Y.Width = 0
+	return p
+}

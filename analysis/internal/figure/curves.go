@@ -1,0 +1,85 @@
+package figure
+
+import (
+	"math"
+
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+// Curves shows up to MaxSeries series of estimates against a swept number.
+type Curves struct {
+	XLabel, YLabel string
+	// LogTick, if set, makes the x axis logarithmic and labels its ticks.
+	LogTick func(float64) string
+	// ShowZero keeps zero on the y axis.
+	ShowZero bool
+	Series   []Series
+}
+
+// A Series is a named curve, with its points in order of X.
+type Series struct {
+	Name   string
+	Points []Point
+}
+
+// A Point is a known value Y at X, and its interval if it has one.
+type Point struct{ X, Y, Low, High float64 }
+
+func (cv Curves) legend() (l legend) {
+	for i, s := range cv.Series {
+		if s.Name == "" {
+			continue
+		}
+		l = append(l, legendEntry{s.Name, func(c draw.Canvas, at vg.Point) {
+			c.StrokeLine2(pen(palette[i], 1.1), at.X-swatchWidth/2, at.Y, at.X+swatchWidth/2, at.Y)
+			markers[i].draw(c, palette[i], at)
+		}})
+	}
+	return l
+}
+
+func (cv Curves) height() vg.Length { return cv.legend().height() + 210 }
+
+func (cv Curves) draw(c draw.Canvas) {
+	var xs, ys extent
+	if cv.ShowZero {
+		ys.add(0)
+	}
+	for _, s := range cv.Series {
+		for _, pt := range s.Points {
+			xs.add(pt.X)
+			ys.add(pt.Y, pt.Low, pt.High)
+		}
+	}
+	p := newPlot()
+	linear(&p.Y, cv.YLabel, ys.padded(0.05), 8)
+	if cv.LogTick != nil {
+		logarithmic(&p.X, cv.XLabel, xs, cv.LogTick)
+	} else {
+		linear(&p.X, cv.XLabel, xs.padded(0.04), 12)
+	}
+	drawAxes(cv.legend().draw(c), p, func(a area) {
+		a.horizontalGrid()
+		for i, s := range cv.Series {
+			s.draw(a, i)
+		}
+	})
+}
+
+func (s Series) draw(a area, style int) {
+	line := make([]vg.Point, len(s.Points))
+	for i, pt := range s.Points {
+		line[i] = a.at(pt.X, pt.Y)
+	}
+	a.StrokeLines(pen(palette[style], 1.1), line)
+	for i, pt := range s.Points {
+		if !math.IsNaN(pt.Low + pt.High) {
+			x, low, high, whisker := line[i].X, a.y(pt.Low), a.y(pt.High), pen(palette[style], 0.7)
+			a.StrokeLine2(whisker, x, low, x, high)
+			a.StrokeLine2(whisker, x-2, low, x+2, low)
+			a.StrokeLine2(whisker, x-2, high, x+2, high)
+		}
+		markers[style].draw(a.Canvas, palette[style], line[i])
+	}
+}

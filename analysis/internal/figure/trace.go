@@ -1,0 +1,122 @@
+package figure
+
+import (
+	"image/color"
+	"math"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+// Trace stacks signals over one time axis, with stretches of time shaded behind them.
+type Trace struct {
+	TimeLabel string
+	Signals   []Signal
+	// Kinds names up to MaxSeries kinds of shading.
+	Kinds  []string
+	Shades []Shade
+	// Marks are times to point at, and MarkName says what happened then.
+	Marks    []float64
+	MarkName string
+}
+
+// A Signal is one panel of a trace. Each of its lines is a stretch without a gap.
+type Signal struct {
+	Label string
+	Lines [][]Reading
+}
+
+// A Reading is a signal's value at a time.
+type Reading struct{ Time, Value float64 }
+
+// A Shade is a stretch of time of one of Trace.Kinds.
+type Shade struct {
+	Start, End float64
+	Kind       int
+}
+
+const (
+	mainSignalHeight = vg.Length(140)
+	signalHeight     = vg.Length(70)
+	signalLabelRoom  = vg.Length(40)
+)
+
+func shadeColour(kind int) color.Color { return tint(palette[kind], 0.38) }
+
+func (t Trace) legend() (l legend) {
+	for kind, name := range t.Kinds {
+		l = append(l, legendEntry{name, func(c draw.Canvas, at vg.Point) {
+			fill(c, shadeColour(kind), box(at.X-swatchWidth/2, at.Y-4, at.X+swatchWidth/2, at.Y+4))
+		}})
+	}
+	if len(t.Marks) > 0 {
+		l = append(l, legendEntry{t.MarkName, func(c draw.Canvas, at vg.Point) { wedge.draw(c, alert, at) }})
+	}
+	return l
+}
+
+func (t Trace) height() vg.Length {
+	return t.legend().height() + mainSignalHeight + vg.Length(len(t.Signals)-1)*signalHeight + axisHeight
+}
+
+func (t Trace) draw(c draw.Canvas) {
+	c = t.legend().draw(c)
+	times, values := t.extents()
+	for i, s := range t.Signals {
+		p := newPlot()
+		linear(&p.X, t.TimeLabel, times.padded(0.005), 12)
+		h, ticks := signalHeight, 4
+		if i == 0 {
+			h, ticks = mainSignalHeight, 7
+		}
+		linear(&p.Y, s.Label, values[i].padded(0.08), ticks)
+		panel := draw.Crop(c, 0, -2*gap, 0, -gap)
+		if i < len(t.Signals)-1 {
+			p.X.Label.Text, p.X.Tick.Marker = "", plot.ConstantTicks{}
+			panel.Min.Y = c.Max.Y - h
+		}
+		// The panels' tick labels differ in width; their time axes must line up all the same.
+		p.Y.Label.Padding += signalLabelRoom - (p.DataCanvas(panel).Min.X - panel.Min.X)
+		drawAxes(panel, p, func(a area) { t.drawSignal(a, s, i == 0) })
+		c.Max.Y -= h
+	}
+}
+
+func (t Trace) extents() (times extent, values []extent) {
+	values = make([]extent, len(t.Signals))
+	for i, s := range t.Signals {
+		for _, line := range s.Lines {
+			for _, r := range line {
+				times.add(r.Time)
+				values[i].add(r.Value)
+			}
+		}
+	}
+	for _, s := range t.Shades {
+		times.add(s.Start, s.End)
+	}
+	times.add(t.Marks...)
+	return times, values
+}
+
+func (t Trace) drawSignal(a area, s Signal, marked bool) {
+	a.horizontalGrid()
+	for _, shade := range t.Shades {
+		fill(a.Canvas, shadeColour(shade.Kind), box(a.x(shade.Start), a.Min.Y, a.x(shade.End), a.Max.Y))
+	}
+	for _, line := range s.Lines {
+		points := make([]vg.Point, len(line))
+		for i, r := range line {
+			points[i] = a.at(r.Time, r.Value)
+		}
+		a.StrokeLines(pen(ink, 0.6), points)
+	}
+	last := vg.Length(math.Inf(-1))
+	for _, time := range t.Marks {
+		if x := a.x(time); marked && x >= last+1 {
+			wedge.draw(a.Canvas, alert, vg.Point{X: x, Y: a.Max.Y + 3})
+			last = x
+		}
+	}
+}

@@ -1,0 +1,129 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/flipwatt/flipwatt/analysis"
+)
+
+// pools reports whether card is one of the groups that were pooled into all.
+func pools(all, card analysis.Group) bool {
+	known := card.GPUUUID != ""
+	card.GPUUUID = analysis.AllCards
+	return known && all.Setup == card.Setup && all.Baseline == card.Baseline
+}
+
+func isPooled(s *analysis.Summary, card analysis.Group) bool {
+	return slices.ContainsFunc(s.AcrossCards, func(all analysis.Group) bool { return pools(all, card) })
+}
+
+// pooledCards lists the groups that the overview shows only as part of a result across cards.
+func pooledCards(s *analysis.Summary) []analysis.Group {
+	return slices.DeleteFunc(slices.Clone(s.Groups), func(g analysis.Group) bool { return !isPooled(s, g) })
+}
+
+// overview lists the main result of each setup, which is the one across cards where there is one.
+func overview(s *analysis.Summary) []analysis.Group {
+	alone := slices.DeleteFunc(slices.Clone(s.Groups), func(g analysis.Group) bool { return isPooled(s, g) })
+	groups := slices.Concat(s.AcrossCards, alone)
+	firstSeen := map[string]int{}
+	for i, g := range slices.Backward(groups) {
+		firstSeen[g.Workload] = i
+	}
+	slices.SortStableFunc(groups, func(a, b analysis.Group) int {
+		return cmp.Or(cmp.Compare(firstSeen[a.Workload], firstSeen[b.Workload]), cmp.Compare(a.Bytes.Value, b.Bytes.Value))
+	})
+	return groups
+}
+
+// facets are the words that tell one group from another.
+type facets [5]string
+
+const (
+	cardFacet = iota
+	workloadFacet
+	sizeFacet
+	tempFacet
+	baselineFacet
+)
+
+func facetsOf(g analysis.Group) facets {
+	f := facets{cardFacet: cmp.Or(g.GPUName, shortID(g.GPUUUID)), workloadFacet: g.Workload, baselineFacet: "against " + g.Baseline}
+	if g.GPUUUID == analysis.AllCards {
+		f[cardFacet] = fmt.Sprintf("%d × %s", g.Cards, g.GPUName)
+	}
+	if g.Bytes.Value > 0 {
+		f[sizeFacet] = size(float64(g.Bytes.Value))
+	}
+	if g.TempSetting != "" {
+		f[tempFacet] = temperature(g.TempSetting)
+	}
+	return f
+}
+
+func temperature(setting string) string {
+	if setting == "auto" || setting == "off" {
+		return "temp " + setting
+	}
+	return strings.TrimSuffix(setting, "C") + " °C"
+}
+
+// shortID cuts a card's UUID to its first group of digits.
+func shortID(uuid string) string {
+	if len(uuid) == len("GPU-")+36 {
+		return uuid[:len("GPU-")+8]
+	}
+	return uuid
+}
+
+// contrast splits some facets into what all share, for a heading, and what is particular to each.
+// A shared baseline is left to the axis label, and the usual temperature setting goes unsaid.
+func contrast(all []facets) (shared string, own []string) {
+	own = make([]string, len(all))
+	for i, word := range all[0] {
+		switch {
+		case slices.ContainsFunc(all, func(f facets) bool { return f[i] != word }):
+			for j, f := range all {
+				own[j] = join(", ", own[j], f[i])
+			}
+		case i != baselineFacet && (i != tempFacet || word != temperature("auto")):
+			shared = join(", ", shared, word)
+		}
+	}
+	return shared, own
+}
+
+func contrastGroups(groups []analysis.Group) (shared string, own []string) {
+	all := make([]facets, len(groups))
+	for i, g := range groups {
+		all[i] = facetsOf(g)
+	}
+	return contrast(all)
+}
+
+// compared returns the groups cut down to their rows with a difference, less those that have none.
+func compared(groups []analysis.Group) (out []analysis.Group) {
+	for _, g := range groups {
+		g.Rows = slices.DeleteFunc(slices.Clone(g.Rows), func(r analysis.Row) bool { return !r.DiffPct.Known })
+		if len(g.Rows) > 0 {
+			out = append(out, g)
+		}
+	}
+	return out
+}
+
+// partition groups items by key, in the order in which the keys first come.
+func partition[T any, K comparable](items []T, key func(T) K) (parts [][]T) {
+	index := map[K]int{}
+	for _, item := range items {
+		k := key(item)
+		if _, seen := index[k]; !seen {
+			index[k], parts = len(parts), append(parts, nil)
+		}
+		parts[index[k]] = append(parts[index[k]], item)
+	}
+	return parts
+}

@@ -1,0 +1,205 @@
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/flipwatt/flipwatt/analysis"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// facts are what the trials of one campaign show to have happened. A manifest says what was asked
+// for, which a stopped or troubled run did not all get.
+type facts struct {
+	trials, abandoned, verified, mismatched, gated, outsideBand, throttled int
+	cards, workloads, sizes, energyMethods, settings                       set
+	targetsC                                                               []float64
+	patterns                                                               map[string]bool
+}
+
+func (f *facts) add(t *results.Trial) {
+	if t.Flags.Has(results.FlagAbandoned) {
+		f.abandoned++
+		return
+	}
+	tally := func(n *int, happened bool) {
+		if happened {
+			*n++
+		}
+	}
+	f.trials++
+	tally(&f.verified, t.Mismatches.Known && !t.Flags.Has(results.FlagUnverified))
+	tally(&f.mismatched, t.Mismatches.Value > 0 || t.Flags.Has(results.FlagMismatch))
+	tally(&f.gated, t.TempTargetC.Known)
+	tally(&f.outsideBand, t.TempTargetC.Known && t.Flags.Has(results.FlagOutsideBand))
+	tally(&f.throttled, t.Flags.Has(results.FlagThrottled))
+	f.cards.add(t.GPUUUID)
+	f.workloads.add(t.Workload)
+	f.sizes.add(when(t.Bytes.Value > 0, size(float64(t.Bytes.Value))))
+	f.energyMethods.add(t.EnergyMethod)
+	f.settings.add(t.TempSetting)
+	if t.TempTargetC.Known {
+		f.targetsC = append(f.targetsC, t.TempTargetC.Value)
+	}
+	if f.patterns == nil {
+		f.patterns = map[string]bool{}
+	}
+	f.patterns[t.Pattern] = true
+}
+
+// A study is the runs of one campaign: its shards, cards and repeats.
+type study struct {
+	*facts
+	runs     []*run
+	manifest results.Manifest // of the first run; empty if it has none
+	campaign struct{ Window, Precision string }
+	sessions []results.Session
+}
+
+// methods has a paragraph for each campaign, and one on the statistics.
+func methods(runs []*run, s *analysis.Summary) (paragraphs []string) {
+	for _, same := range partition(runs, func(r *run) *facts { return r.facts }) {
+		st := study{facts: same[0].facts, runs: same}
+		if m := same[0].Manifest; m != nil {
+			st.manifest = *m
+			if json.Unmarshal(m.Campaign, &st.campaign) != nil {
+				st.campaign.Window, st.campaign.Precision = "", "" // no campaign, or not in these keys
+			}
+		}
+		for _, r := range same {
+			st.sessions = append(st.sessions, r.sessions()...)
+		}
+		paragraphs = append(paragraphs, join(" ", st.origin(), st.design(), st.inputs(), st.thermal(), st.energy(), st.checks(), st.progress()))
+	}
+	if rows := rowsOf(compared(s.Groups)); len(rows) > 0 {
+		paragraphs = append(paragraphs, statistics(rows, len(s.AcrossCards) > 0))
+	}
+	return paragraphs
+}
+
+func (st study) origin() string {
+	var versions, models, cards, drivers, limits, ecc set
+	cards.add(st.cards...)
+	for _, r := range st.runs {
+		models.add(r.cards()...)
+	}
+	for _, s := range st.sessions {
+		versions.add(s.ToolVersion)
+		cards.add(s.Card.UUID)
+		drivers.add(s.Card.Driver)
+		limits.add(s.Card.PowerLimitW.String())
+		ecc.add(s.Card.ECC)
+	}
+	versions.add(st.manifest.ToolVersion)
+	tool := join(" ", "flipwatt", list(versions))
+	settings := join(", ", around("driver ", list(drivers), ""), around("power limit ", list(limits), " W"), around("ECC ", list(ecc), ""))
+	on := around(" on ", join(": ", when(len(cards) > 1, count(len(cards), "card")), list(models)), around(" (", settings, ")"))
+	simulated := when(st.runs[0].simulated, " The device was simulated: no GPU was measured.")
+	switch st.manifest.Command {
+	case "":
+		return "These trials" + on + " came without a manifest, so only what their rows record is known." + simulated
+	case "import":
+		return "These results" + on + " were imported from a log with " + tool + ", which did not make or check them." + simulated
+	}
+	return fmt.Sprintf("These results were made%s with %s (%s).%s", on, tool, "flipwatt "+st.manifest.Command, simulated)
+}
+
+func (st study) design() string {
+	if st.trials == 0 {
+		return ""
+	}
+	noun := "pattern"
+	if st.manifest.Command == "measure" {
+		noun = "command"
+	}
+	patterns, control := len(st.patterns), ""
+	if st.patterns[results.ControlPattern] && noun == "pattern" {
+		patterns, control = patterns-1, " and a repeat of the baseline as a control"
+	}
+	design := fmt.Sprintf("They hold %s of %s%s (workload %s%s).", count(st.trials, "trial"), count(patterns, noun), control,
+		list(st.workloads), around("; buffers of ", list(st.sizes), ""))
+	if st.manifest.Command != "run" {
+		return design
+	}
+	return join(" ", design,
+		around("Repetitions were calibrated to fill a window of ", st.campaign.Window, "."),
+		fmt.Sprintf("Each round ran the patterns once each, with the same work, in a balanced order drawn from seed %d.", st.manifest.Seed),
+		around("The campaign asked for rounds until every interval was within ±", st.campaign.Precision, "."))
+}
+
+func (st study) inputs() string {
+	var files set
+	for _, in := range st.manifest.Inputs {
+		files.add(fmt.Sprintf("%s (%s)", in.Path, join("; ", in.Use, fmt.Sprintf("SHA-256 %.12s…", in.SHA256))))
+	}
+	return around("Input files: ", list(files), ".")
+}
+
+func (st study) thermal() string {
+	if st.gated == 0 {
+		return when(slices.Equal(st.settings, set{"off"}), "Temperature was not controlled.")
+	}
+	target := fmt.Sprintf("a target of %.0f °C", st.targetsC[0])
+	if low, high := fmt.Sprintf("%.0f", slices.Min(st.targetsC)), fmt.Sprintf("%.0f", slices.Max(st.targetsC)); low != high {
+		target = "targets from " + low + " to " + high + " °C"
+	}
+	return fmt.Sprintf("The card was warmed to %s, and %d of the %s with a target started within 1 °C of it.",
+		target, st.gated-st.outsideBand, count(st.gated, "trial"))
+}
+
+// energyMethods explains the values of the column energy_method.
+var energyMethods = map[string]string{}
+
+func (st study) energy() string {
+	var ways, periods set
+	for _, method := range st.energyMethods {
+		ways.add(energyMethods[method] + when(energyMethods[method] == "", "the method “"+method+"”"))
+	}
+	for _, s := range st.sessions {
+		if s.SelfTest != nil && s.SelfTest.TickPeriodS.Known {
+			periods.add(digits(results.Some(1000*s.SelfTest.TickPeriodS.Value), 3))
+		}
+	}
+	return join(" ", around("Energy comes from ", list(ways), "."), around("The energy counter stepped every ", list(periods), " ms."))
+}
+
+func (st study) checks() string {
+	verified := fmt.Sprintf("Output was verified in %d of %s", st.verified, count(st.trials, "trial"))
+	switch {
+	case st.trials == 0:
+		return ""
+	case st.mismatched > 0:
+		verified += fmt.Sprintf(", and was wrong in %d, which the statistics leave out.", st.mismatched)
+	case st.verified == 0:
+		verified = "No verification of the output is recorded."
+	default:
+		verified += ", with no mismatch."
+	}
+	return join(" ", verified, when(st.throttled > 0, "The card throttled in "+count(st.throttled, "trial")+"; throttling excludes no trial."))
+}
+
+func (st study) progress() string {
+	var unfinished set
+	resumed := false
+	for _, r := range st.runs {
+		resumed = resumed || len(r.sessions()) > 1
+		if r.Manifest != nil && r.Manifest.Status != results.StatusComplete {
+			unfinished.add(r.Manifest.Status)
+		}
+	}
+	return join(" ", when(resumed, "The run was interrupted and resumed."),
+		when(st.abandoned > 0, "The statistics leave out a further "+count(st.abandoned, "trial")+" from interrupted rounds."),
+		around("The results are incomplete (status: ", strings.Join(unfinished, ", "), ")."))
+}
+
+func statistics(rows []analysis.Row, acrossCards bool) string {
+	text := "A difference is the mean over rounds of the energy for equal work, relative to " + baselineOf(rows) + " in the same round on the same card."
+	if slices.ContainsFunc(rows, func(r analysis.Row) bool { return r.CILowPct.Known }) {
+		text += " Intervals are 95% Student’s t intervals, each for its own difference; p values are adjusted by Holm’s method within each table."
+	} else {
+		text += " With one round, a card’s difference has no interval."
+	}
+	return text + when(acrossCards, " Results across cards take each card’s mean difference as one observation.")
+}

@@ -1,0 +1,85 @@
+package report
+
+import (
+	"bytes"
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/flipwatt/flipwatt/analysis"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// notebookSource is the notebook as a script, in which a line "# %%" starts a cell.
+//
+//go:embed notebook.py
+var notebookSource string
+
+// notebook makes the file at path. Users' text enters it only as Python string literals.
+func notebook(s *analysis.Summary, path string) (file, error) {
+	if len(s.Groups) == 0 {
+		return file{}, results.BadInput.Errorf("these results hold no usable trial for a notebook to load: leave out --notebook")
+	}
+	var trials strings.Builder
+	for _, run := range s.Runs {
+		if run.TrialsPath != "" {
+			// A Go string literal of UTF-8 text is also one in Python.
+			fmt.Fprintf(&trials, "    %q,\n", relative(path, run.TrialsPath))
+		}
+	}
+	fill := strings.NewReplacer(
+		"TRIALS: list[str] = []", "TRIALS: list[str] = [\n"+trials.String()+"]",
+		`BASELINE: str = ""`, "BASELINE: str = "+strconv.Quote(commonBaseline(s.Groups)),
+	)
+	data, err := json.MarshalIndent(map[string]any{
+		"nbformat": 4, "nbformat_minor": 5, "cells": cells(fill),
+		"metadata": map[string]any{"kernelspec": map[string]string{"name": "python3", "display_name": "Python 3", "language": "python"}},
+	}, "", " ")
+	if err != nil {
+		return file{}, err
+	}
+	data = append(data, '\n')
+	if old, err := os.ReadFile(path); err == nil && len(old) > 0 && !bytes.Equal(old, data) {
+		return file{}, results.BadInput.Errorf("%s exists and may hold your own work: choose another name, or delete it first", path)
+	}
+	return file{path, data}, nil
+}
+
+func cells(fill *strings.Replacer) (all []map[string]any) {
+	script := "\n" + strings.ReplaceAll(notebookSource, "\r\n", "\n")
+	for i, text := range strings.Split(script, "\n# %%")[1:] {
+		kind, source, _ := strings.Cut(text, "\n")
+		cell := map[string]any{"id": fmt.Sprint("cell-", i), "metadata": struct{}{}}
+		if kind == " [markdown]" {
+			cell["cell_type"], source = "markdown", strings.NewReplacer("\n# ", "\n", "\n#", "\n").Replace("\n"+source)
+		} else {
+			cell["cell_type"], cell["execution_count"], cell["outputs"], source = "code", nil, []any{}, fill.Replace(source)
+		}
+		cell["source"] = strings.TrimSpace(source)
+		all = append(all, cell)
+	}
+	return all
+}
+
+// commonBaseline is empty if the groups have different baselines, which then are those in their rows.
+func commonBaseline(groups []analysis.Group) string {
+	for _, g := range groups {
+		if g.Baseline != groups[0].Baseline {
+			return ""
+		}
+	}
+	return groups[0].Baseline
+}
+
+// relative gives the path of target from the notebook's directory, so that the two can move together.
+func relative(notebook, target string) string {
+	target = resolve(target)
+	if rel, err := filepath.Rel(resolve(filepath.Dir(notebook)), target); err == nil {
+		target = rel
+	}
+	return filepath.ToSlash(target)
+}

@@ -1,0 +1,158 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// A run is what the report takes from one run's files, beyond the summary.
+type run struct {
+	results.Run
+	// simulated and real say which kinds of row were seen.
+	simulated, real bool
+	trials          []trial
+	// facts are shared by the runs of one campaign.
+	facts      *facts
+	rows       int
+	models     set
+	stretches  []*stretch
+	metrics    []results.Metric
+	dispatches []*dispatchTest
+}
+
+// A trial is what the trace shows of a row of trials.csv.
+type trial struct {
+	startS, endS float64
+	pattern      string
+	flagged      bool
+}
+
+// A trialID is the same in every copy of a row.
+type trialID struct {
+	run, card string
+	trial     int
+}
+
+func loadRuns(stored []results.Run) ([]*run, error) {
+	runs := make([]*run, len(stored))
+	seen := map[trialID]bool{}
+	byCampaign := map[string]*facts{}
+	for i, s := range stored {
+		campaign := ""
+		if s.Manifest != nil {
+			campaign = fmt.Sprint(s.Manifest.Command, s.Manifest.Seed, string(s.Manifest.Campaign))
+		}
+		byCampaign[campaign] = cmp.Or(byCampaign[campaign], &facts{})
+		var err error
+		if runs[i], err = loadRun(s, byCampaign[campaign], seen); err != nil {
+			return nil, err
+		}
+	}
+	return runs, nil
+}
+
+// loadRun passes over the trials in seen, which were in another copy of the run, and adds its own.
+func loadRun(stored results.Run, f *facts, seen map[trialID]bool) (r *run, err error) {
+	r = &run{Run: stored, facts: f}
+	if r.Manifest != nil {
+		r.noteOrigin(r.Manifest.Simulated)
+	}
+	if r.TrialsPath != "" {
+		err := results.ScanTrials(r.TrialsPath, func(t results.Trial) error {
+			if id := (trialID{cmp.Or(t.RunID, r.TrialsPath), t.GPUUUID, t.Trial}); !seen[id] {
+				seen[id] = true
+				r.addTrial(&t)
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	if path := runFile(stored, results.SamplesFile); path != "" {
+		if r.stretches, err = readTrace(path); err != nil {
+			return nil, err
+		}
+	}
+	if path := runFile(stored, results.MetricsFile); path != "" {
+		if r.metrics, err = results.ReadMetrics(path); err != nil {
+			return nil, err
+		}
+	}
+	for _, m := range r.metrics {
+		r.noteOrigin(m.Simulated)
+	}
+	if path := runFile(stored, dispatchFile); path != "" {
+		err = r.readDispatches(path)
+	}
+	return r, err
+}
+
+func (r *run) addTrial(t *results.Trial) {
+	r.noteOrigin(t.Simulated)
+	r.facts.add(t)
+	r.rows++
+	r.models.add(t.GPUName)
+	if t.StartS.Known && t.EndS.Known {
+		r.trials = append(r.trials, trial{t.StartS.Value, t.EndS.Value, t.Pattern, doubtful(t.Flags)})
+	}
+}
+
+// doubtful leaves out the flag that belongs to a workload, and so to every one of its trials.
+func doubtful(flags results.Flags) bool {
+	return len(flags) > 1 || len(flags) == 1 && flags[0] != results.FlagUnverified
+}
+
+func (r *run) noteOrigin(simulated bool) {
+	r.simulated, r.real = r.simulated || simulated, r.real || !simulated
+}
+
+// checkOrigin extends the analysis's refusal to mix origins to the files that only the report reads.
+func checkOrigin(runs []*run, simulated bool) error {
+	for _, r := range runs {
+		if simulated && r.real {
+			return results.BadInput.Errorf("cannot mix simulated results with real ones (in %s): report them separately", r.path())
+		}
+	}
+	return nil
+}
+
+func (r *run) path() string {
+	if isLoneFile(r.Run) {
+		return r.TrialsPath
+	}
+	return r.Dir
+}
+
+// name is the end of the run's path. It tells shards and cards apart without showing a home directory.
+func (r *run) name() string {
+	path := resolve(r.path())
+	return filepath.Base(filepath.Dir(path)) + "/" + filepath.Base(path)
+}
+
+// cards lists the models of card that the run used.
+func (r *run) cards() (models set) {
+	for _, s := range r.sessions() {
+		models.add(s.Card.Name)
+	}
+	models.add(r.models...)
+	return models
+}
+
+func (r *run) sessions() []results.Session {
+	if r.Manifest == nil {
+		return nil
+	}
+	return r.Manifest.Sessions
+}
+
+// heading names the run in a figure or table: its card, and its directory if there are others.
+func (r *run) heading(subject string, among []*run) string {
+	if len(among) > 1 {
+		return join(", ", subject, list(r.cards()), r.name())
+	}
+	return join(", ", subject, list(r.cards()))
+}

@@ -1,0 +1,193 @@
+package report
+
+import (
+	"cmp"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/flipwatt/flipwatt/analysis"
+	"github.com/flipwatt/flipwatt/analysis/internal/figure"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// A sweep is a number that a campaign can vary.
+type sweep struct {
+	name, label string
+	// scale is how its axis is ticked.
+	scale scale
+	// least is how many values make a curve.
+	least int
+}
+
+type scale int
+
+const (
+	linearScale scale = iota
+	logScale
+	bytesScale
+)
+
+var (
+	sizeSweep = sweep{"size", "Buffer size (bytes)", bytesScale, 2}
+	tempSweep = sweep{"temperature", "Mean temperature at the start of a trial (°C)", linearScale, 2}
+	// patternSweeps lists the numeric parameters of the built-in families, in the order of their syntax.
+	patternSweeps = map[string][]sweep{
+		"density": {{"density", "Bit density (share of bits set)", linearScale, 2}},
+		"sparse":  {{"sparse", "Sparsity (share of elements that are zero)", linearScale, 2}},
+		"int":     {{"int", "Integer width (bits)", linearScale, 2}},
+		"uint":    {{"int", "Integer width (bits)", linearScale, 2}},
+		"block":   {{"block", "Block length (4-byte words)", logScale, 2}},
+		"toggle": {
+			{"toggle", "Toggle rate (share of bits that flip)", linearScale, 2},
+			{"toggle-distance", "Toggle distance (bytes)", logScale, 3},
+		},
+	}
+)
+
+// A sweepPoint is a row of the summary at its place on a curve.
+type sweepPoint struct {
+	Curve string  `csv:"curve"`
+	X     float64 `csv:"x"`
+	analysis.Row
+	sweep  sweep  `csv:"-"`
+	facets facets `csv:"-"`
+}
+
+var (
+	family    = regexp.MustCompile(`([a-z][a-z0-9-]*):`)
+	parameter = regexp.MustCompile(`:([0-9]+(?:\.[0-9]+)?(?:e-?[0-9]+)?)\b`)
+)
+
+// patternPoints places a pattern on a curve for each number in its name: toggle:0.5:32 is on
+// toggle:x:32 and on toggle:0.5:x.
+func patternPoints(r analysis.Row, f facets) (points []sweepPoint) {
+	named := family.FindStringSubmatch(r.Pattern)
+	if named == nil || named[1] == "file" || named[1] == "const" {
+		return nil
+	}
+	for i, at := range parameter.FindAllStringSubmatchIndex(r.Pattern, -1) {
+		x, err := strconv.ParseFloat(r.Pattern[at[2]:at[3]], 64)
+		s := sweep{"parameter", "Parameter x of " + named[1], linearScale, 3}
+		if known := patternSweeps[named[1]]; i < len(known) {
+			s = known[i]
+		}
+		if err == nil && (x > 0 || s.scale == linearScale) {
+			points = append(points, sweepPoint{r.Pattern[:at[2]] + "x" + r.Pattern[at[3]:], x, r, s, f})
+		}
+	}
+	return points
+}
+
+// setupPoints places a row on its pattern's curves over size and temperature.
+func setupPoints(r analysis.Row, f facets) (points []sweepPoint) {
+	without := func(facet int) facets {
+		rest := f
+		rest[facet] = ""
+		return rest
+	}
+	if r.Bytes.Value > 0 {
+		points = append(points, sweepPoint{r.Pattern, float64(r.Bytes.Value), r, sizeSweep, without(sizeFacet)})
+	}
+	if r.TempSetting != "" && r.TempStartC.Known {
+		points = append(points, sweepPoint{r.Pattern, r.TempStartC.Value, r, tempSweep, without(tempFacet)})
+	}
+	return points
+}
+
+// sweepPlots draws a curve wherever results differ only in one number.
+func sweepPlots(groups []analysis.Group) (plots []plot) {
+	var differences, powers []sweepPoint
+	for _, g := range groups {
+		f := facetsOf(g)
+		for _, r := range g.Rows {
+			if r.PowerW.Known {
+				powers = append(powers, setupPoints(r, f)...)
+			}
+			if r.Pattern == g.Baseline {
+				r.DiffPct = results.Some(0.0)
+			} else if r.DiffPct.Known {
+				differences = append(differences, setupPoints(r, f)...)
+			}
+			if r.DiffPct.Known {
+				differences = append(differences, patternPoints(r, f)...)
+			}
+		}
+	}
+	for _, curves := range charts(differences) {
+		plots = append(plots, differenceCurves(curves))
+	}
+	for _, curves := range charts(powers) {
+		plots = append(plots, powerCurves(curves))
+	}
+	return plots
+}
+
+// charts sorts points into curves, and the curves of each sweep into as many charts as they need.
+func charts(points []sweepPoint) (all [][][]sweepPoint) {
+	type curveKey struct {
+		name   string
+		facets facets
+	}
+	for _, ofSweep := range partition(points, func(p sweepPoint) sweep { return p.sweep }) {
+		curves := partition(ofSweep, func(p sweepPoint) curveKey { return curveKey{p.Curve, p.facets} })
+		curves = slices.DeleteFunc(curves, func(c []sweepPoint) bool {
+			slices.SortStableFunc(c, func(a, b sweepPoint) int { return cmp.Compare(a.X, b.X) })
+			return len(c) < c[0].sweep.least || c[0].X == c[len(c)-1].X
+		})
+		all = slices.AppendSeq(all, slices.Chunk(curves, figure.MaxSeries))
+	}
+	return all
+}
+
+func differenceCurves(curves [][]sweepPoint) plot {
+	var rows []analysis.Row
+	for _, p := range slices.Concat(curves...) {
+		rows = append(rows, p.Row)
+	}
+	p := curvePlot(curves, figure.Curves{YLabel: differenceAxis(rows), ShowZero: true}, func(p sweepPoint) figure.Point {
+		return figure.Point{X: p.X, Y: p.DiffPct.Value, Low: p.CILowPct.Float64(), High: p.CIHighPct.Float64()}
+	})
+	p.Caption = "Difference in energy from " + baselineOf(rows) + p.Caption + " " + intervalNote(rows)
+	return p
+}
+
+func powerCurves(curves [][]sweepPoint) plot {
+	p := curvePlot(curves, figure.Curves{YLabel: "Mean power (W)"}, func(p sweepPoint) figure.Point {
+		return figure.Point{X: p.X, Y: p.PowerW.Value, Low: math.NaN(), High: math.NaN()}
+	})
+	p.Name += "-power"
+	p.Caption = "Mean power" + p.Caption
+	return p
+}
+
+// curvePlot completes chart. The caption that it returns lacks its subject.
+func curvePlot(curves [][]sweepPoint, chart figure.Curves, point func(sweepPoint) figure.Point) plot {
+	s := curves[0][0].sweep
+	chart.XLabel = s.label
+	chart.LogTick = map[scale]func(float64) string{logScale: plain, bytesScale: size}[s.scale]
+	all := make([]facets, len(curves))
+	for i, c := range curves {
+		all[i] = c[0].facets
+	}
+	heading, own := contrast(all)
+	for i, c := range curves {
+		series := figure.Series{Name: join(", ", c[0].Curve, own[i])}
+		for j := range c {
+			c[j].Curve = series.Name
+			series.Points = append(series.Points, point(c[j]))
+		}
+		chart.Series = append(chart.Series, series)
+	}
+	subject, _, _ := strings.Cut(s.label, " (")
+	return plot{
+		Figure:  figure.Figure{Heading: heading, Chart: chart},
+		Name:    "sweep-" + s.name,
+		Caption: " by " + strings.ToLower(subject) + ". Lines only join the points.",
+		rows:    slices.Concat(curves...),
+	}
+}
+
+func plain(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }

@@ -1,0 +1,173 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/flipwatt/flipwatt/analysis"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+type table struct {
+	Caption string
+	Columns []column
+	Rows    [][]string
+}
+
+type column struct {
+	Title string
+	// Text is set for words, which align left and may wrap.
+	Text bool
+}
+
+// A field is a column and how to fill it.
+type field[T any] struct {
+	column
+	cell func(T) string
+}
+
+func words[T any](title string, cell func(T) string) field[T] {
+	return field[T]{column{title, true}, cell}
+}
+
+func numbers[T any](title string, cell func(T) string) field[T] {
+	return field[T]{column{title, false}, cell}
+}
+
+// tabulate makes a row of each item, and leaves out the columns that stay empty.
+func tabulate[T any](caption string, items []T, fields ...field[T]) table {
+	t := table{Caption: caption, Rows: make([][]string, len(items))}
+	for _, f := range fields {
+		if !slices.ContainsFunc(items, func(item T) bool { return f.cell(item) != "" }) {
+			continue
+		}
+		t.Columns = append(t.Columns, f.column)
+		for i, item := range items {
+			t.Rows[i] = append(t.Rows[i], f.cell(item))
+		}
+	}
+	return t
+}
+
+func groupTables(groups []analysis.Group) (tables []table) {
+	type row = analysis.Row
+	for _, g := range groups {
+		// Time is worth its columns where it can differ: in users' commands, and under throttling.
+		timed := g.Bytes.Value == 0 || slices.ContainsFunc(g.Rows, func(r row) bool { return r.Throttled > 0 })
+		tables = append(tables, tabulate(g.Title(), g.Rows,
+			words("Pattern", func(r row) string { return r.Pattern }),
+			numbers("n", func(r row) string { return strconv.Itoa(r.N) }),
+			numbers("Power (W)", func(r row) string { return digits(r.PowerW, 4) }),
+			numbers("Energy (J)", func(r row) string { return digits(r.EnergyJ, 4) }),
+			numbers("Above idle (J)", func(r row) string { return when(!r.PJPerBit.Known, digits(r.EnergyAboveIdleJ, 4)) }),
+			numbers("Time (s)", func(r row) string { return when(timed, digits(r.DurationS, 4)) }),
+			numbers("GB/s", func(r row) string { return digits(r.GBps, 4) }),
+			numbers("pJ/bit", func(r row) string { return digits(r.PJPerBit, 4) }),
+			numbers("Above idle (pJ/bit)", func(r row) string { return digits(r.PJPerBitAboveIdle, 4) }),
+			numbers("pJ/FLOP", func(r row) string { return digits(r.PJPerFLOP, 4) }),
+			numbers("µJ/launch", func(r row) string { return digits(r.UJPerLaunch, 4) }),
+			numbers("Energy diff. (%)", func(r row) string {
+				return cmp.Or(signed(r.DiffPct, percentDecimals(r)), when(r.Pattern == r.Baseline && len(g.Rows) > 1, "baseline"))
+			}),
+			numbers("95% interval (%)", func(r row) string {
+				return join(" to ", signed(r.CILowPct, percentDecimals(r)), signed(r.CIHighPct, percentDecimals(r)))
+			}),
+			numbers("p (Holm)", func(r row) string { return probability(r.PHolm) }),
+			numbers("Time diff. (%)", func(r row) string { return when(timed, signed(r.TimeDiffPct, 2)) }),
+			numbers("Throttled", func(r row) string { return when(r.Throttled > 0, fmt.Sprint(r.Throttled, " of ", r.Trials)) }),
+		))
+	}
+	return tables
+}
+
+func when(condition bool, s string) string {
+	if condition {
+		return s
+	}
+	return ""
+}
+
+func probability(p results.Float) string {
+	if p.Known && p.Value < 0.001 {
+		return "< 0.001"
+	}
+	return digits(p, 2)
+}
+
+// maxMetricColumns is how many figures fit side by side.
+const maxMetricColumns = 9
+
+// metricTables has a table for each suite of each run: a row per test if the tests have few
+// metrics between them, else a row per figure.
+func metricTables(runs []*run) (tables []table) {
+	type metric = results.Metric
+	for _, r := range runs {
+		for _, suite := range partition(r.metrics, func(m metric) [2]string { return [2]string{m.Suite, m.GPUUUID} }) {
+			caption := when(suite[0].Simulated, "SIMULATED ") + r.heading(suite[0].Suite, runs)
+			tests := partition(suite, func(m metric) [2]string { return [2]string{m.Test, m.Params} })
+			kinds := partition(suite, metricTitle)
+			repeats := len(partition(suite, func(m metric) [3]string { return [3]string{m.Test, m.Params, metricTitle(m)} })) < len(suite)
+			if len(kinds) <= maxMetricColumns && !repeats {
+				tables = append(tables, metricsByTest(caption, tests, kinds))
+				continue
+			}
+			tables = append(tables, tabulate(caption, suite,
+				words("Test", func(m metric) string { return m.Test }),
+				words("Parameters", func(m metric) string { return m.Params }),
+				words("Figure", func(m metric) string { return m.Metric }),
+				numbers("Value", metricValue),
+				words("Unit", func(m metric) string { return m.Unit }),
+			))
+		}
+	}
+	return tables
+}
+
+func metricsByTest(caption string, tests, kinds [][]results.Metric) table {
+	type test = []results.Metric
+	fields := []field[test]{
+		words("Test", func(t test) string { return t[0].Test }),
+		words("Parameters", func(t test) string { return t[0].Params }),
+	}
+	for _, kind := range kinds {
+		title := metricTitle(kind[0])
+		fields = append(fields, numbers(title, func(t test) string {
+			if i := slices.IndexFunc(t, func(m results.Metric) bool { return metricTitle(m) == title }); i >= 0 {
+				return metricValue(t[i])
+			}
+			return ""
+		}))
+	}
+	return tabulate(caption, tests, fields...)
+}
+
+func metricTitle(m results.Metric) string { return m.Metric + around(" (", m.Unit, ")") }
+
+// metricValue keeps counts and checksums whole.
+func metricValue(m results.Metric) string {
+	if m.Value.Value == math.Trunc(m.Value.Value) || m.Unit == "" {
+		return m.Value.String()
+	}
+	return digits(m.Value, 4)
+}
+
+func sourceTable(runs []*run) table {
+	manifest := func(cell func(*results.Manifest) string) func(*run) string {
+		return func(r *run) string {
+			if r.Manifest == nil {
+				return ""
+			}
+			return cell(r.Manifest)
+		}
+	}
+	return tabulate("Sources", runs,
+		words("Path", (*run).name),
+		words("Run", manifest(func(m *results.Manifest) string { return m.RunID })),
+		words("Command", manifest(func(m *results.Manifest) string { return m.Command + around(", shard ", m.Shard, "") })),
+		words("Status", manifest(func(m *results.Manifest) string { return m.Status + around(": ", m.Error, "") })),
+		numbers("Trials", func(r *run) string { return strconv.Itoa(r.rows) }),
+	)
+}

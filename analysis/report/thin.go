@@ -1,0 +1,103 @@
+package report
+
+import (
+	"math"
+
+	"github.com/flipwatt/flipwatt/analysis/internal/figure"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+const (
+	// maxBuckets bounds a thinned signal. At half of it there is still a bucket for each point of a figure's width.
+	maxBuckets = 1000
+	// gapS is the least silence that breaks a line, and pauseS the least that starts another figure.
+	gapS, pauseS = 2, 600
+)
+
+// A stretch is a part of samples.csv without a long pause, such as one session of a resumed run.
+type stretch struct {
+	startS, endS              float64
+	instantW, averageW, tempC thinned
+}
+
+// readTrace streams samples.csv in constant memory.
+func readTrace(path string) (stretches []*stretch, err error) {
+	var last *stretch
+	err = results.ScanSamples(path, func(s results.Sample) error {
+		timeS := s.CallEndS
+		if last == nil || math.Abs(timeS-last.endS) > pauseS {
+			last = &stretch{startS: timeS}
+			stretches = append(stretches, last)
+		}
+		last.endS = timeS
+		last.instantW.add(timeS, s.PowerInstantMW.Float64()/1000)
+		last.averageW.add(timeS, s.PowerAvgMW.Float64()/1000)
+		last.tempC.add(timeS, s.TempC.Float64())
+		return nil
+	})
+	return stretches, err
+}
+
+// A thinned signal keeps the lowest and highest reading of each slot of time, so no spike is lost.
+// Slots double in length whenever there are too many.
+type thinned struct {
+	slotS    float64
+	readings int
+	buckets  []bucket
+}
+
+type bucket struct {
+	firstS, lastS float64
+	low, high     figure.Reading
+}
+
+func (t *thinned) add(timeS, value float64) {
+	if math.IsNaN(value) {
+		return
+	}
+	t.readings++
+	t.slotS = max(t.slotS, 1.0/1024)
+	r := figure.Reading{Time: timeS, Value: value}
+	t.merge(bucket{timeS, timeS, r, r})
+	for len(t.buckets) > maxBuckets {
+		old := t.buckets
+		t.slotS, t.buckets = 2*t.slotS, t.buckets[:0]
+		for _, b := range old {
+			t.merge(b)
+		}
+	}
+}
+
+func (t *thinned) merge(b bucket) {
+	n := len(t.buckets)
+	if n == 0 || math.Floor(b.firstS/t.slotS) > math.Floor(t.buckets[n-1].firstS/t.slotS) {
+		t.buckets = append(t.buckets, b)
+		return
+	}
+	last := &t.buckets[n-1]
+	last.lastS = b.lastS
+	if b.low.Value < last.low.Value {
+		last.low = b.low
+	}
+	if b.high.Value > last.high.Value {
+		last.high = b.high
+	}
+}
+
+// lines returns the kept readings in order of time, cut wherever the sensor was not read.
+func (t *thinned) lines() (lines [][]figure.Reading) {
+	for i, b := range t.buckets {
+		if i == 0 || b.firstS-t.buckets[i-1].lastS > max(gapS, t.slotS) {
+			lines = append(lines, nil)
+		}
+		first, second := b.low, b.high
+		if second.Time < first.Time {
+			first, second = second, first
+		}
+		line := &lines[len(lines)-1]
+		if *line = append(*line, first); second != first {
+			*line = append(*line, second)
+		}
+	}
+	return lines
+}

@@ -1,0 +1,133 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/flipwatt/flipwatt/analysis/internal/figure"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// maxNamedTrials is how many trials can each show their pattern's colour across a figure.
+const maxNamedTrials = 150
+
+// A traceRow is a point or a shaded span of a trace figure.
+type traceRow struct {
+	Simulated bool          `csv:"simulated"`
+	Series    string        `csv:"series"`
+	TimeS     float64       `csv:"time_s"`
+	EndS      results.Float `csv:"end_s"`
+	Value     results.Float `csv:"value"`
+	Label     string        `csv:"label"`
+}
+
+// A tracer builds a trace figure and the rows behind it side by side.
+type tracer struct {
+	chart     figure.Trace
+	rows      []traceRow
+	simulated bool
+	// unitS is the length of the time axis's unit.
+	unitS float64
+	notes set
+}
+
+func tracePlots(runs []*run) (plots []plot) {
+	for _, r := range runs {
+		for _, s := range r.stretches {
+			t := newTracer(s.endS-s.startS, r.simulated)
+			if s.instantW.readings > 0 {
+				t.signal("power_instant_w", "Power (W)", &s.instantW)
+			} else {
+				t.signal("power_avg_w", "Averaged power (W)", &s.averageW)
+			}
+			t.signal("temp_c", "Temp. (°C)", &s.tempC)
+			if len(t.chart.Signals) == 0 {
+				continue
+			}
+			t.shade(slices.DeleteFunc(slices.Clone(r.trials), func(t trial) bool { return t.endS < s.startS || t.startS > s.endS }), s)
+			plots = append(plots, plot{
+				Figure:  figure.Figure{Heading: r.heading("Sensor trace", runs), Chart: t.chart},
+				Name:    "trace",
+				Caption: join(" ", "What the card’s sensors reported during the run.", join(" ", t.notes...)),
+				rows:    t.rows,
+			})
+		}
+	}
+	return plots
+}
+
+func newTracer(lengthS float64, simulated bool) *tracer {
+	unit, unitS := "s", 1.0
+	switch {
+	case lengthS > 3*3600:
+		unit, unitS = "h", 3600
+	case lengthS > 600:
+		unit, unitS = "min", 60
+	}
+	return &tracer{chart: figure.Trace{TimeLabel: "Time (" + unit + ")", MarkName: "flagged trial"}, simulated: simulated, unitS: unitS}
+}
+
+func (t *tracer) signal(series, label string, signal *thinned) {
+	if signal.readings == 0 {
+		return
+	}
+	lines, kept := signal.lines(), 0
+	for _, line := range lines {
+		for i, r := range line {
+			t.rows = append(t.rows, traceRow{Simulated: t.simulated, Series: series, TimeS: r.Time, Value: results.Some(r.Value)})
+			line[i].Time /= t.unitS
+			kept++
+		}
+	}
+	if kept < signal.readings && len(t.notes) == 0 {
+		t.notes.add(fmt.Sprintf("Readings are thinned to the lowest and highest of every %.3g s.", signal.slotS))
+	}
+	t.chart.Signals = append(t.chart.Signals, figure.Signal{Label: label, Lines: lines})
+}
+
+// shade marks the trials: each in its pattern's colour if they are few, else in one colour and
+// joined where the figure could not show the gap between them.
+func (t *tracer) shade(trials []trial, s *stretch) {
+	if len(trials) == 0 {
+		return
+	}
+	slices.SortStableFunc(trials, func(a, b trial) int { return cmp.Compare(a.startS, b.startS) })
+	resolutionS := (s.endS - s.startS) / (4 * maxBuckets)
+	t.mark(trials, resolutionS)
+	var patterns set
+	for _, tr := range trials[:min(len(trials), maxNamedTrials)] {
+		patterns.add(tr.pattern)
+	}
+	if len(trials) > maxNamedTrials || len(patterns) > figure.MaxSeries {
+		patterns, trials = set{"trials"}, joined(trials, "trials", resolutionS)
+	}
+	slices.Sort(patterns)
+	t.chart.Kinds = patterns
+	t.notes.add("Trials are shaded.")
+	for _, tr := range trials {
+		t.chart.Shades = append(t.chart.Shades, figure.Shade{Start: tr.startS / t.unitS, End: tr.endS / t.unitS, Kind: slices.Index(patterns, tr.pattern)})
+		t.rows = append(t.rows, traceRow{Simulated: t.simulated, Series: "trial", TimeS: tr.startS, EndS: results.Some(tr.endS), Label: tr.pattern})
+	}
+}
+
+func (t *tracer) mark(trials []trial, resolutionS float64) {
+	for _, tr := range trials {
+		atS := (tr.startS + tr.endS) / 2
+		if n := len(t.chart.Marks); tr.flagged && (n == 0 || atS > t.chart.Marks[n-1]*t.unitS+resolutionS) {
+			t.chart.Marks = append(t.chart.Marks, atS/t.unitS)
+			t.rows = append(t.rows, traceRow{Simulated: t.simulated, Series: "flagged", TimeS: atS, Label: tr.pattern})
+		}
+	}
+}
+
+func joined(trials []trial, name string, resolutionS float64) (spans []trial) {
+	for _, tr := range trials {
+		if n := len(spans); n > 0 && tr.startS-spans[n-1].endS < resolutionS {
+			spans[n-1].endS = max(spans[n-1].endS, tr.endS)
+		} else {
+			spans = append(spans, trial{startS: tr.startS, endS: tr.endS, pattern: name})
+		}
+	}
+	return spans
+}

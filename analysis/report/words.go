@@ -1,0 +1,99 @@
+package report
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/flipwatt/flipwatt/analysis"
+	"github.com/flipwatt/flipwatt/analysis/internal/figure"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// A set is a few distinct, non-empty strings in the order in which they came.
+type set []string
+
+func (s *set) add(words ...string) {
+	for _, w := range words {
+		if w != "" && !slices.Contains(*s, w) {
+			*s = append(*s, w)
+		}
+	}
+}
+
+// join leaves out the empty parts.
+func join(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(p string) bool { return p == "" }), separator)
+}
+
+// list gives "a, b and c", and cuts a long list short.
+func list(words []string) string {
+	const most = 8
+	if len(words) > most {
+		words = append(slices.Clone(words[:most-2]), count(len(words)-most+2, "other"))
+	}
+	return english.WordSeries(words, "and")
+}
+
+// around puts text around s, unless s is empty.
+func around(before, s, after string) string {
+	if s == "" {
+		return ""
+	}
+	return before + s + after
+}
+
+func count(n int, noun string) string { return english.Plural(n, noun, "") }
+
+// digits rounds v to n significant digits, but keeps all of its whole part.
+func digits(v results.Float, n int) string {
+	if !v.Known {
+		return ""
+	}
+	if v.Value == 0 {
+		return "0"
+	}
+	return figure.Number(v.Value, max(0, n-1-int(math.Floor(math.Log10(math.Abs(v.Value))))))
+}
+
+// percentDecimals is two, or as many as it takes for the row's interval not to read as zero.
+func percentDecimals(r analysis.Row) int {
+	if half := halfWidthPct(r); half > 0 {
+		return min(5, max(2, -int(math.Floor(math.Log10(half)))))
+	}
+	return 2
+}
+
+func halfWidthPct(r analysis.Row) float64 { return (r.CIHighPct.Float64() - r.CILowPct.Float64()) / 2 }
+
+func signed(v results.Float, decimals int) string {
+	if !v.Known {
+		return ""
+	}
+	s := figure.Number(v.Value, decimals)
+	if strings.HasPrefix(s, "−") {
+		return s
+	}
+	return "+" + s
+}
+
+// difference gives "+38.20 ± 0.21%", as much of it as the row has.
+func difference(r analysis.Row) string {
+	decimals := percentDecimals(r)
+	if half := halfWidthPct(r); !math.IsNaN(half) {
+		return signed(r.DiffPct, decimals) + " ± " + figure.Number(half, decimals) + "%"
+	}
+	return around("", signed(r.DiffPct, decimals), "%")
+}
+
+// size gives "1 GiB" or "22.63 MiB".
+func size(bytes float64) string {
+	units := []string{"B", "KiB", "MiB", "GiB", "TiB"}
+	for bytes >= 1024 && len(units) > 1 {
+		bytes, units = bytes/1024, units[1:]
+	}
+	return humanize.FtoaWithDigits(math.Round(100*bytes)/100, 2) + " " + units[0]
+}

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flipwatt/flipwatt/analysis"
+	"github.com/flipwatt/flipwatt/analysis/report"
+)
+
+func init() { register(groupOffline, newReportCommand) }
+
+func newReportCommand() *cobra.Command {
+	var out report.Outputs
+	var opts analysis.Options
+	cmd := &cobra.Command{
+		Use:   "report DIR...",
+		Short: "Write a web page, figures or a notebook from results",
+		Long: `Report merges runs as analyze does, and writes one HTML page that works offline: the finding,
+differences with intervals, sweep curves, the sensor trace, each card's result, performance tables,
+dispatch histograms, warnings and a methods paragraph.
+
+With none of --out, --figures and --notebook it writes report.html. It prints the paths that it
+wrote, and never replaces a file of a run or a notebook with other contents.`,
+		Example: `  flipwatt report runs/first --out report.html
+  flipwatt report runs/first runs/second --figures figures
+  flipwatt report runs/first --notebook results.ipynb`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			if out == (report.Outputs{}) {
+				out.Page = "report.html"
+			}
+			summary, err := analysis.Analyze(paths, opts)
+			if err != nil {
+				return err
+			}
+			written, err := report.Write(summary, out)
+			if err != nil {
+				return err
+			}
+			for _, warning := range summary.Warnings {
+				fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
+			}
+			for _, path := range written {
+				fmt.Fprintln(cmd.OutOrStdout(), path)
+			}
+			return nil
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&out.Page, "out", "", "write the page to this HTML `file`")
+	flags.StringVar(&out.Figures, "figures", "", "write each plot as SVG, PDF and CSV to this `directory`")
+	flags.StringVar(&out.Notebook, "notebook", "", "write a pandas notebook to this .ipynb `file`")
+	flags.StringVar(&opts.Baseline, "baseline", "", "compare with this `pattern` (default: each run's own baseline)")
+	return cmd
+}
