@@ -17,17 +17,21 @@ func Analyze(paths []string, opts Options) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Summary{Runs: runs, Simulated: data.simulatedIn != ""}
-	for _, g := range data.groups {
+	return data.summarise(runs, opts)
+}
+
+func (d *dataset) summarise(runs []results.Run, opts Options) (*Summary, error) {
+	s := &Summary{Runs: runs, Simulated: d.simulatedIn != ""}
+	for _, g := range d.groups {
 		s.Groups = append(s.Groups, g.summarise())
 	}
-	if err := data.checkBaseline(); err != nil {
+	if err := d.checkBaseline(); err != nil {
 		return nil, err
 	}
 	s.AcrossCards = acrossCards(s.Groups)
-	s.Warnings = slices.Concat(fileWarnings(runs), data.rowWarnings(), data.groupWarnings(), data.judgeControls(s.Groups), diagnose(data.groups))
+	s.Warnings = slices.Concat(fileWarnings(runs), d.rowWarnings(), d.groupWarnings(), d.judgeControls(s.Groups), diagnose(d.groups))
 	if opts.Fit {
-		fits, warnings := data.fit()
+		fits, warnings := d.fit()
 		s.Fits, s.Warnings = fits, append(s.Warnings, warnings...)
 	}
 	return s, nil

@@ -9,6 +9,9 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
+// fitColumns come before the cost of each feature.
+var fitColumns = []string{"fit_held_out_w", "fit_error_pct", "fit_mean_error_pct", "fit_worst_error_pct", "fit_constant_w"}
+
 // WriteCSV writes Rows. If there are fits, each row also has its setup's model and its pattern's held-out
 // error, so that the output stays one table.
 func (s *Summary) WriteCSV(w io.Writer) error {
@@ -24,8 +27,7 @@ func (s *Summary) WriteCSV(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	header := []string{"fit_held_out_w", "fit_error_pct", "fit_mean_error_pct", "fit_worst_error_pct", "fit_constant_w"}
-	header = append(header, collect(features, func(name string) string { return "fit_" + name + "_w" })...)
+	header := slices.Concat(fitColumns, collect(features, func(name string) string { return "fit_" + name + "_w" }))
 	table[0] = append(table[0], header...)
 	for i, row := range rows {
 		values := make([]results.Float, len(header))

@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"cmp"
+	"hash/maphash"
 	"math"
 
 	"github.com/flipwatt/flipwatt/results"
@@ -66,8 +67,9 @@ type observation struct {
 // A loader fills a dataset.
 type loader struct {
 	dataset
-	opts  Options
-	path  string
+	opts Options
+	// paths are the files read so far, the current one last.
+	paths []string
 	byKey map[groupKey]*trialGroup
 	runs  map[[2]string]int
 	seen  map[inRun]fingerprint
@@ -75,27 +77,43 @@ type loader struct {
 
 // A fingerprint tells a copy of a row from another row with the same number.
 type fingerprint struct {
-	path, pattern, leftOut string
-	round                  int
-	energyJ                float64
+	file    int
+	energyJ float64
+	// identity is a hash of the fields that must be exactly equal.
+	identity uint64
+}
+
+var fingerprintSeed = maphash.MakeSeed()
+
+func newFingerprint(file int, t *results.Trial) fingerprint {
+	type identity struct {
+		workload, pattern, leftOut string
+		round                      int
+		reps                       int64
+	}
+	return fingerprint{file, t.EnergyJ.Value,
+		maphash.Comparable(fingerprintSeed, identity{t.Workload, t.Pattern, reasonToLeaveOut(t), t.Round, t.Reps})}
 }
 
 // matches allows for the digits that a spreadsheet drops.
 func (f fingerprint) matches(g fingerprint) bool {
-	return f.pattern == g.pattern && f.leftOut == g.leftOut && f.round == g.round &&
-		math.Abs(f.energyJ-g.energyJ) <= 1e-5*math.Abs(f.energyJ)
+	return f.identity == g.identity && math.Abs(f.energyJ-g.energyJ) <= 1e-5*math.Abs(f.energyJ)
 }
 
-func load(runs []results.Run, opts Options) (*dataset, error) {
-	l := loader{
+func newLoader(opts Options) *loader {
+	return &loader{
 		dataset: dataset{leftOut: map[string]int{}, flagged: map[string]int{}},
 		opts:    opts,
 		byKey:   map[groupKey]*trialGroup{},
 		runs:    map[[2]string]int{},
 		seen:    map[inRun]fingerprint{},
 	}
+}
+
+func load(runs []results.Run, opts Options) (*dataset, error) {
+	l := newLoader(opts)
 	for _, run := range runs {
-		l.path = cmp.Or(run.TrialsPath, run.Dir)
+		l.paths = append(l.paths, cmp.Or(run.TrialsPath, run.Dir))
 		if run.Manifest != nil {
 			if err := l.noteOrigin(run.Manifest.Simulated); err != nil {
 				return nil, err
@@ -108,15 +126,17 @@ func load(runs []results.Run, opts Options) (*dataset, error) {
 			return nil, err
 		}
 	}
-	data := l.dataset
+	data := l.dataset // a copy, so that the fingerprints can be freed
 	return &data, nil
 }
 
+func (l *loader) path() string { return l.paths[len(l.paths)-1] }
+
 func (l *loader) noteOrigin(simulated bool) error {
 	if simulated {
-		l.simulatedIn = l.path
+		l.simulatedIn = l.path()
 	} else {
-		l.realIn = l.path
+		l.realIn = l.path()
 	}
 	if l.simulatedIn != "" && l.realIn != "" {
 		return results.BadInput.Errorf("cannot mix simulated results (%s) with real ones (%s): analyse them separately",
@@ -130,19 +150,19 @@ func (l *loader) add(t *results.Trial) error {
 		return err
 	}
 	l.rows++
-	run := number(l.runs, [2]string{cmp.Or(t.RunID, l.path), t.GPUUUID})
-	row := fingerprint{l.path, t.Pattern, reasonToLeaveOut(t), t.Round, t.EnergyJ.Value}
+	run := number(l.runs, [2]string{cmp.Or(t.RunID, l.path()), t.GPUUUID})
+	row := newFingerprint(len(l.paths)-1, t)
 	if first, ok := l.seen[inRun{run, t.Trial}]; ok {
 		if !first.matches(row) {
-			return results.BadInput.Errorf("trial %d of run %s is in both %s and %s with different values: "+
-				"keep one version, or give separate runs their own run_id", t.Trial, t.RunID, first.path, l.path)
+			return results.BadInput.Errorf("trial %d of run %s is in %s and again, with different values, in %s: "+
+				"keep one version, or give separate runs their own run_id", t.Trial, t.RunID, l.paths[first.file], l.path())
 		}
 		l.duplicates++
 		return nil
 	}
 	l.seen[inRun{run, t.Trial}] = row
-	if row.leftOut != "" {
-		l.leftOut[row.leftOut]++
+	if reason := reasonToLeaveOut(t); reason != "" {
+		l.leftOut[reason]++
 		return nil
 	}
 	for _, flag := range t.Flags {
