@@ -43,41 +43,30 @@ func (s Setup) isCommand() bool {
 }
 
 func (g Group) columns() []grid.Column {
-	numbers := func(name, unit string, field func(Row) results.Float) grid.Column {
-		return grid.Numbers(name, unit, collect(g.Rows, func(r Row) float64 { return field(r).Float64() }))
+	columns := []grid.Column{{Name: "pattern", Cells: collect(g.Rows, func(r Row) string { return r.Pattern })}}
+	add := func(name, unit string, field func(Row) results.Float) {
+		columns = append(columns, grid.Numbers(name, unit, collect(g.Rows, func(r Row) float64 { return field(r).Float64() })))
 	}
-	names := grid.Column{Name: "pattern", Cells: collect(g.Rows, func(r Row) string { return r.Pattern })}
-	power := numbers("power", "W", func(r Row) results.Float { return r.PowerW })
-	columns := []grid.Column{
-		names, power,
-		numbers("speed", "GB/s", func(r Row) results.Float { return r.GBps }),
-		numbers("total", "pJ/bit", func(r Row) results.Float { return r.PJPerBit }),
-		numbers("above idle", "pJ/bit", func(r Row) results.Float { return r.PJPerBitAboveIdle }),
-	}
-	flops := []grid.Column{
-		names, power,
-		numbers("speed", "GFLOPS", func(r Row) results.Float { return r.GFLOPS }),
-		numbers("total", "pJ/FLOP", func(r Row) results.Float { return r.PJPerFLOP }),
-	}
-	switch {
-	case g.isCommand():
-		names.Name = "command"
-		columns = []grid.Column{
-			names, power,
-			numbers("energy", "J", func(r Row) results.Float { return r.EnergyJ }),
-			numbers("above idle", "J", func(r Row) results.Float { return r.EnergyAboveIdleJ }),
-			numbers("time", "s", func(r Row) results.Float { return r.DurationS }),
-			numbers("peak", "W", func(r Row) results.Float { return r.PeakPowerW }),
-		}
-	case g.Rows[0].PJPerBit.Known:
-	case g.Rows[0].GFLOPS.Known:
-		columns = flops
-	case g.Rows[0].UJPerLaunch.Known:
-		columns = append(columns, numbers("launch", "µJ", func(r Row) results.Float { return r.UJPerLaunch }))
+	add("power", "W", func(r Row) results.Float { return r.PowerW })
+	// Work that both moves data and computes is shown by whichever it does more of: bytes or operations.
+	switch first := g.Rows[0]; {
+	case first.GFLOPS.Value > first.GBps.Value:
+		add("speed", "GFLOPS", func(r Row) results.Float { return r.GFLOPS })
+		add("total", "pJ/FLOP", func(r Row) results.Float { return r.PJPerFLOP })
+	case first.GBps.Known || first.PJPerBit.Known:
+		add("speed", "GB/s", func(r Row) results.Float { return r.GBps })
+		add("total", "pJ/bit", func(r Row) results.Float { return r.PJPerBit })
+		add("above idle", "pJ/bit", func(r Row) results.Float { return r.PJPerBitAboveIdle })
+	case first.UJPerLaunch.Known:
+		add("launch", "µJ", func(r Row) results.Float { return r.UJPerLaunch })
 	default:
-		columns = append(columns,
-			numbers("energy", "J", func(r Row) results.Float { return r.EnergyJ }),
-			numbers("time", "s", func(r Row) results.Float { return r.DurationS }))
+		add("energy", "J", func(r Row) results.Float { return r.EnergyJ })
+		add("above idle", "J", func(r Row) results.Float { return r.EnergyAboveIdleJ })
+		add("time", "s", func(r Row) results.Float { return r.DurationS })
+		add("peak", "W", func(r Row) results.Float { return r.PeakPowerW })
+	}
+	if g.isCommand() {
+		columns[0].Name = "command"
 	}
 	return append(columns, g.differenceColumns()...)
 }
