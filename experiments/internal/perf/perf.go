@@ -28,15 +28,15 @@ const (
 	mallocWarmups = 8
 	mallocSamples = 50
 	patternWords  = 32768
-	chainThreads  = 8192
 	copySamples   = 3
 	clockBlocks   = 48
 )
 
 var (
-	copySizes  = []uint64{4 << 10, 256 << 10, 4 << 20, 16 << 20}
-	timedChain = chain{steps: 250_000, factor: 0.9999, addend: 1e-6}
-	clockChain = chain{steps: 10_000, factor: 0.9999, addend: 1e-6}
+	chainThreads uint64 = 8192
+	copySizes           = []uint64{4 << 10, 256 << 10, 4 << 20, 16 << 20}
+	timedChain          = chain{steps: 250_000, factor: 0.9999, addend: 1e-6}
+	clockChain          = chain{steps: 10_000, factor: 0.9999, addend: 1e-6}
 )
 
 // Options are the settings of Run. The zero value gives the defaults.

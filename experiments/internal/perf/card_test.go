@@ -1,0 +1,57 @@
+//go:build linux && cgo
+
+package perf
+
+import (
+	"context"
+	"testing"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
+	"github.com/flipwatt/flipwatt/experiments/internal/gputest"
+)
+
+// These tests run the kernels themselves: on the fake driver or, with the tag gpu, on a card.
+
+func TestRunOnCard(t *testing.T) {
+	if !gputest.Real {
+		// One CPU takes seconds for all the threads' chains.
+		defer func(threads uint64) { chainThreads = threads }(chainThreads)
+		chainThreads = gpu.BlockThreads
+	}
+	t.Log("\n" + checkAgainstOriginal(t, gputest.Open(t)))
+}
+
+func TestClockProbeLoopRuns(t *testing.T) {
+	r := &rig{ctx: context.Background(), dev: gputest.Open(t)}
+	probe, err := r.newClockProbe(clockRateChain, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	reading, err := probe.read()
+	if r.release(&err); err != nil {
+		t.Fatal(err)
+	}
+	// The fake counts nanoseconds, of which a dependent FMA takes at least half.
+	if reading.wrong > 0 || len(reading.cycles) != 1 || reading.cycles[0] < float64(clockRateChain.steps)/2 {
+		t.Fatalf("%+v", reading)
+	}
+	if top := r.dev.Properties().SMClockMHz; gputest.Real && reading.mhz() > 1.3*top {
+		t.Errorf("the clock reads %.0f MHz on a card of %.0f", reading.mhz(), top)
+	}
+	t.Logf("%.0f MHz", reading.mhz())
+}
+
+func TestDispatchOnCard(t *testing.T) {
+	dev := gputest.Open(t)
+	for _, opts := range []DispatchOptions{
+		{Count: 20, Burst: 1, Tests: AllDispatchTests},
+		{Count: 5, Burst: 7, Tests: 0xff, AnyOrder: true, QueueWait: true, SystemScope: true},
+	} {
+		for _, row := range dispatchRows(t, dev, opts) {
+			if row.Status != StatusOK || row.MeanUS.Value <= 0 {
+				t.Errorf("%+v", row)
+			}
+			t.Logf("%s %s: %.2f µs, %.0f launches/s", row.Test, row.Params(), row.MeanUS.Value, row.LaunchesPerS.Value)
+		}
+	}
+}
