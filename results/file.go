@@ -3,6 +3,7 @@ package results
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"io"
@@ -25,10 +26,10 @@ func replaceFile(path string, durable bool, write func(io.Writer) error) error {
 		return err
 	}
 	buffered := bufio.NewWriter(f)
-	if err = errors.Join(write(buffered), buffered.Flush()); err == nil && durable {
+	if err = cmp.Or(write(buffered), buffered.Flush()); err == nil && durable {
 		err = f.Sync()
 	}
-	if err = errors.Join(err, f.Close()); err == nil {
+	if err = cmp.Or(err, f.Close()); err == nil {
 		err = os.Rename(pending, path)
 	}
 	if err != nil {

@@ -104,9 +104,10 @@ func findBelow(dir string, depth int) ([]Run, error) {
 	if run.TrialsPath == "" && run.Manifest == nil {
 		return runs, nil
 	}
-	if inUnfinishedRun(run.TrialsPath) && endsTorn(run.TrialsPath) {
-		run.Warnings = []string{fmt.Sprintf("%s ends in a half-written row, which is left out; "+
-			"if the run was killed, the same command resumes it", run.TrialsPath)}
+	for _, name := range growingFiles {
+		if path := filepath.Join(dir, name); endsTorn(path) {
+			run.Warnings = append(run.Warnings, path+" ends in a half-written row, which is left out")
+		}
 	}
 	return append([]Run{run}, runs...), nil
 }
@@ -152,9 +153,12 @@ func parseManifest(r io.Reader, name string) (Manifest, error) {
 	return m, nil
 }
 
+// growingFiles are those that a run appends to.
+var growingFiles = []string{TrialsFile, SamplesFile, MetricsFile}
+
 // inUnfinishedRun reports whether path is a file that a run may still add rows to.
 func inUnfinishedRun(path string) bool {
-	if !slices.Contains([]string{TrialsFile, SamplesFile, MetricsFile}, filepath.Base(path)) {
+	if !slices.Contains(growingFiles, filepath.Base(path)) {
 		return false
 	}
 	m, err := ReadManifest(filepath.Dir(path))

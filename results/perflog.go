@@ -1,7 +1,6 @@
 package results
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -9,8 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/flipwatt/flipwatt/results/internal/sheet"
 )
 
 // PerfSuite is Metric.Suite for the figures of a PERF log.
@@ -78,9 +75,7 @@ var perfUnits = map[string]string{
 var (
 	perfLine   = regexp.MustCompile(`\bPERF[ \t]+(\w+)(.*)`)
 	perfDevice = regexp.MustCompile(`^=(.*?)(\s+cc=.*)?$`)
-	colourCode = regexp.MustCompile(`\x1b\[[0-9;]*[A-Za-z]`)
 
-	errSecondRun   = errors.New("a second run starts here; put each run in a file of its own")
 	errNoPerfLines = errors.New("no PERF lines; give the output of `flipwatt perf` or perf_workload")
 )
 
@@ -186,29 +181,4 @@ func keyValues(text string) map[string]string {
 		}
 	}
 	return values
-}
-
-// scanLog calls fn for each line of a program's output, without colour codes, and puts name and the
-// line number before its error. A line is whole if a line break ends it. Lines of more than 64 KiB
-// are other programs' progress bars, of which only the end can matter.
-func scanLog(r io.Reader, name string, fn func(line string, whole bool) error) error {
-	text := bufio.NewReaderSize(sheet.Text(r), 64<<10)
-	for number := 1; ; number++ {
-		chunk, err := text.ReadSlice('\n')
-		for errors.Is(err, bufio.ErrBufferFull) {
-			chunk, err = text.ReadSlice('\n')
-		}
-		if err != nil && !errors.Is(err, io.EOF) {
-			return BadInput.Errorf("%s: %w", name, err)
-		}
-		lines := strings.Split(strings.TrimSuffix(string(chunk), "\n"), "\r")
-		for i, line := range lines {
-			if err := fn(colourCode.ReplaceAllString(line, ""), err == nil || i < len(lines)-1); err != nil {
-				return BadInput.Errorf("%s:%d: %w", name, number, err)
-			}
-		}
-		if err != nil {
-			return nil
-		}
-	}
 }

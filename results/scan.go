@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/flipwatt/flipwatt/results/internal/sheet"
 )
@@ -156,10 +157,13 @@ func (f field) set(cell string, numbers *sheet.Numbers) (err error) {
 			target.Value, err = numbers.Int(cell)
 		}
 	case *string:
+		if f.name == "temp_setting" { // pandas may write 55 as 55.0
+			cell = strings.TrimSuffix(numbers.Pointed(cell), ".0")
+		}
 		return f.setText(target, cell, known)
 	case *Flags:
 		if *target = nil; known {
-			*target = strings.FieldsFunc(strings.Clone(strings.ToLower(cell)), func(r rune) bool { return strings.ContainsRune("|,; ", r) })
+			*target = strings.FieldsFunc(strings.Clone(strings.ToLower(cell)), endsWord)
 		}
 	case *bool:
 		*target, err = sheet.Bool(cell)
@@ -191,6 +195,9 @@ func (f field) setText(target *string, cell string, known bool) error {
 	}
 	return nil
 }
+
+// endsWord lets flags that people add by hand be set apart in any way.
+func endsWord(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
 
 // unescape takes off the apostrophe that WriteCSV puts before a formula.
 func unescape(cell string) string {

@@ -5,6 +5,8 @@ import (
 	"io"
 	"os"
 	"strings"
+
+	"github.com/flipwatt/flipwatt/results/internal/sheet"
 )
 
 // lineStart returns the offset after the last line break that lies before end, or 0.
@@ -38,9 +40,12 @@ func holdsTornHeader(f io.ReaderAt, header string) bool {
 	return head != header && strings.HasPrefix(header, head)
 }
 
-// endsTorn reports whether path is a file of trials as flipwatt writes them whose last row lacks its
-// line break. It leaves errors to whoever reads the rows.
+// endsTorn reports whether scanning path leaves out a half-written last row.
+// It leaves errors to whoever reads the rows.
 func endsTorn(path string) bool {
+	if !inUnfinishedRun(path) {
+		return false
+	}
 	f, err := os.Open(path)
 	if err != nil {
 		return false
@@ -54,5 +59,6 @@ func endsTorn(path string) bool {
 	if err != nil || whole == 0 || whole == size {
 		return false
 	}
-	return !strings.Contains(firstBytes(f, 4096), "\r\n")
+	s, err := sheet.Open(io.NewSectionReader(f, 0, size), path, sheet.Schema{Required: [][]string{{"run_id", "call_start_s"}}})
+	return err == nil && !s.Resaved
 }

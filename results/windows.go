@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/flipwatt/flipwatt/results/internal/sheet"
 )
@@ -59,5 +60,17 @@ func readWindows(r io.Reader, name string) (header []string, windows []Window, e
 	for _, f := range fields {
 		header[f.column] = f.name
 	}
-	return header, windows, nil
+	return trimColumns(header, windows), windows, nil
+}
+
+// trimColumns takes off the last columns if they have neither name nor content, as spreadsheets leave them.
+func trimColumns(header []string, windows []Window) []string {
+	width := len(header)
+	for header[width-1] == "" && !slices.ContainsFunc(windows, func(w Window) bool { return w.Cells[width-1] != "" }) {
+		width--
+	}
+	for i := range windows {
+		windows[i].Cells = windows[i].Cells[:width]
+	}
+	return header[:width]
 }

@@ -1,6 +1,7 @@
 package results
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -60,7 +61,10 @@ func Create(dir string, m Manifest) (*Writer, error) {
 	if err := checkEmpty(dir); err != nil {
 		return nil, errors.Join(err, w.Close())
 	}
-	if err := errors.Join(w.replace(ManifestFile, w.writeManifest), w.startTrials()); err != nil {
+	if err = w.replace(ManifestFile, w.writeManifest); err == nil {
+		err = w.startTrials()
+	}
+	if err != nil {
 		return nil, errors.Join(errUnwritable(dir, err), w.Close())
 	}
 	if w.durable {
@@ -85,7 +89,7 @@ func checkEmpty(dir string) error {
 
 // startTrials gives the commands that exist to make trials a trials.csv from the start.
 func (w *Writer) startTrials() error {
-	if _, err := os.Stat(filepath.Join(w.dir, ManifestFile)); err != nil || w.Manifest.Command != "run" && w.Manifest.Command != "measure" {
+	if w.Manifest.Command != "run" && w.Manifest.Command != "measure" {
 		return nil
 	}
 	return w.trials.append([]Trial{})
@@ -153,7 +157,7 @@ func (w *Writer) ReplaceMetrics(metrics []Metric) error {
 		})
 		return w.replace(MetricsFile, func(out io.Writer) error {
 			_, err := io.WriteString(out, w.metrics.header)
-			return errors.Join(err, writeRows(out, append(kept, metrics...)))
+			return cmp.Or(err, writeRows(out, append(kept, metrics...)))
 		})
 	})
 }

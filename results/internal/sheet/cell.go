@@ -13,10 +13,10 @@ var (
 	plainNumber = regexp.MustCompile(`^[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?$`)
 	// twoWays matches what may be a fraction or a whole number with a thousands separator.
 	twoWays = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}[.,]\d{3}$`)
-	// grouped captures a number's thousands separator and what follows its whole part.
-	grouped = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(?:([.,' \x{a0}\x{202f}’])\d{3})+([.,]\d+)?$`)
+	// grouped matches a whole number with thousands separators, and captures the first.
+	grouped = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}([.,' \x{a0}\x{202f}’])\d{3}(?:\D\d{3})*$`)
 
-	errNotNumber = errors.New("is not a number")
+	errNotNumber = errors.New("is not a number; correct the cell, or delete the row if it is not data")
 	errRounded   = errors.New("has been rounded by a spreadsheet; use the original file, or save the column with all its digits")
 )
 
@@ -37,7 +37,7 @@ func Bool(cell string) (bool, error) {
 	case "false", "f", "0", "0.0", "no", "n", "falsch", "faux", "falso", "onwaar":
 		return false, nil
 	}
-	return false, errors.New("is neither true nor false")
+	return false, errors.New("is neither true nor false; correct the cell, or delete the row if it is not data")
 }
 
 // Numbers reads the numbers of one file, which has one decimal mark throughout.
@@ -65,7 +65,7 @@ func markOf(cell string) byte {
 	if i < 0 || twoWays.MatchString(cell) {
 		return 0
 	}
-	if m := grouped.FindStringSubmatch(cell); plainNumber.MatchString(cell) || m != nil && m[2] != "" {
+	if plainNumber.MatchString(cell) || grouped.MatchString(cell[:i]) && strings.IndexByte(cell, cell[i]) == i {
 		return cell[i]
 	}
 	return 0
@@ -155,26 +155,24 @@ func madeOf(cell string, mark byte) bool {
 // ungroup takes out thousands separators. Without a fraction after them, points and commas pass
 // only in a column of whole numbers: 370.123.456 is what some spreadsheets make of 370.123456.
 func (n *Numbers) ungroup(cell string, whole bool) (string, error) {
-	m := grouped.FindStringSubmatch(cell)
-	if m != nil {
-		separator, fraction := m[1], m[2]
-		unlikeMark := !strings.ContainsAny(separator, ".,")
-		digits := strings.ReplaceAll(strings.TrimSuffix(cell, fraction), separator, "")
-		switch {
-		case separator[0] == n.mark || !madeOf(digits, '-'):
-		case fraction != "" && fraction[0] == n.mark:
-			return digits + "." + fraction[1:], nil
-		case fraction == "" && (unlikeMark || whole && (n.mark != 0 || !twoWays.MatchString(cell))):
-			return digits, nil
-		}
-	}
+	integer, fraction, hasFraction := strings.Cut(cell, string(n.mark))
+	m := grouped.FindStringSubmatch(integer)
 	switch {
-	case m != nil:
+	case m == nil && plainNumber.MatchString(cell):
+		return "", fmt.Errorf("does not have the decimal mark %q of the file's other numbers; use one mark throughout", n.mark)
+	case m == nil:
+		return "", errNotNumber
+	}
+	digits := strings.ReplaceAll(integer, m[1], "")
+	switch {
+	case !madeOf(digits+fraction, '-'):
+		return "", errNotNumber
+	case hasFraction:
+		return digits + "." + fraction, nil
+	case !strings.ContainsAny(m[1], ".,"), whole && (n.mark != 0 || !twoWays.MatchString(cell)):
+		return digits, nil
+	default:
 		return "", errors.New("is ambiguous: it may hold a decimal mark or a thousands separator; " +
 			"save the file with commas between cells, decimal points and no thousands separators")
-	case plainNumber.MatchString(cell):
-		return "", fmt.Errorf("does not have the decimal mark %q of the file's other numbers; use one mark throughout", n.mark)
-	default:
-		return "", errNotNumber
 	}
 }

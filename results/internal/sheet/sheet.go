@@ -132,8 +132,8 @@ func (s *Reader) Next() ([]string, error) {
 			continue
 		}
 		if len(cells) < s.named || len(filled) > len(s.Header) {
-			return nil, s.Errorf("this row has %d cells but the header has %d: the row is cut short, is not data, "+
-				"or holds a separator outside quotes; repair or delete it", len(cells), s.named)
+			return nil, s.Errorf("the header has %d cells but this row has %d: it is cut short, is not data, "+
+				"or holds a separator outside quotes; repair or delete it", s.named, len(cells))
 		}
 		for len(cells) < len(s.Header) {
 			cells = append(cells, "")
