@@ -82,7 +82,8 @@ func differencePlots(groups []analysis.Group) (plots []plot) {
 
 // forestPlots draws each result across cards beside the results of its cards.
 func forestPlots(s *analysis.Summary) (plots []plot) {
-	for _, groups := range partition(compared(s.AcrossCards), func(g analysis.Group) string { return g.GPUName }) {
+	pooled := slices.DeleteFunc(compared(overview(s)), func(g analysis.Group) bool { return g.GPUUUID != analysis.AllCards })
+	for _, groups := range partition(pooled, func(g analysis.Group) string { return g.GPUName }) {
 		heading, titles := contrastGroups(groups)
 		var cards set
 		for _, g := range pooledCards(s) {
@@ -94,9 +95,9 @@ func forestPlots(s *analysis.Summary) (plots []plot) {
 		var behind [][]analysis.Row
 		for i, all := range groups {
 			members := rowsOf(slices.DeleteFunc(slices.Clone(s.Groups), func(g analysis.Group) bool { return !pools(all, g) }))
-			for _, pooled := range all.Rows {
-				panel, rows := forestPanel(pooled, members, cards)
-				panel.Title = join(", ", pooled.Pattern, titles[i]) + ": " + difference(pooled)
+			for _, r := range all.Rows {
+				panel, rows := forestPanel(r, members, cards)
+				panel.Title = join(", ", r.Pattern, titles[i]) + ": " + difference(r)
 				panels, behind = append(panels, panel), append(behind, rows)
 			}
 		}

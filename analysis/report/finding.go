@@ -38,15 +38,13 @@ func finding(groups []analysis.Group, runs []*run, simulated bool) string {
 
 // largestDifference prefers a difference that chance does not explain to a larger one that it might.
 func largestDifference(rows []analysis.Row) string {
-	clear := slices.DeleteFunc(slices.Clone(rows), func(r analysis.Row) bool { return !r.PHolm.Known || r.PHolm.Value >= 0.05 })
+	significant := slices.DeleteFunc(slices.Clone(rows), func(r analysis.Row) bool { return !r.PHolm.Known || r.PHolm.Value >= 0.05 })
 	r := largest(rows)
 	switch {
-	case len(clear) > 0 && len(rows) == 1, len(rows) == 1 && !r.CILowPct.Known:
-		return claim(r)
-	case len(clear) > 0 && largest(clear) != r:
-		return claim(largest(clear)) + ", the largest clear difference of " + fmt.Sprint(len(rows))
-	case len(clear) > 0, !r.CILowPct.Known:
-		return claim(r) + ", the largest of " + count(len(rows), "difference")
+	case len(significant) > 0 && largest(significant) != r:
+		return claim(largest(significant)) + ", the largest significant difference of " + fmt.Sprint(len(rows))
+	case len(significant) > 0, !r.CILowPct.Known:
+		return claim(r) + when(len(rows) > 2, ", the largest of "+count(len(rows), "difference"))
 	}
 	return fmt.Sprintf("no difference stands out from chance: the largest is %s for %s against %s (%s)",
 		difference(r), r.Pattern, r.Baseline, join(", ", "95% interval", count(r.N, unitOf(r)), setting(r)))

@@ -30,6 +30,15 @@ type section struct {
 	Tables    []table
 }
 
+// FoldsTables reports that the section's figures would be lost among its tables unless those start closed.
+func (sec section) FoldsTables() bool {
+	rows := 0
+	for _, t := range sec.Tables {
+		rows += len(t.Rows) + 3
+	}
+	return len(sec.Plots) > 0 && rows > 24
+}
+
 func newPage(s *analysis.Summary) (*page, error) {
 	runs, err := loadRuns(s.Runs)
 	if err != nil {

@@ -88,6 +88,7 @@ func newPlot() *plot.Plot {
 		a.LineStyle, a.Tick.LineStyle = pen(slate, 0.5), pen(slate, 0.5)
 		a.Tick.Length, a.Padding = 3, 0
 	}
+	p.X.Tick.Label.YAlign = draw.YTop - 0.2 // clear of the tick marks
 	p.Y.Min, p.Y.Max, p.Y.Tick.Marker = 0, 1, plot.ConstantTicks{}
 	return p
 }

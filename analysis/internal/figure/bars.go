@@ -41,11 +41,10 @@ type Bars struct {
 type barRow struct {
 	Estimate
 	label block
-	// title is set on the first row of a group.
-	title block
+	title block // of its group
 }
 
-// NewBars lays the groups' rows out in order, on one scale, in as many charts as they need.
+// NewBars lays the groups' rows (at least one) out in order, on one scale, in as many charts as they need.
 func NewBars(axis string, groups []Group) []Bars {
 	all := Bars{axis: axis}
 	all.scale.add(0)
@@ -56,17 +55,12 @@ func NewBars(axis string, groups []Group) []Bars {
 		}
 	}
 	all.padding = min(11, max(1.4, 90/vg.Length(len(all.rows))))
+	// Equal parts, so that no chart is left with a row or two.
+	parts := int(math.Ceil(float64(all.height() / maxHeight)))
 	var charts []Bars
-	for rest := all.rows; len(rest) > 0; {
+	for rows := range slices.Chunk(all.rows, (len(all.rows)+parts-1)/parts) {
 		chart := all
-		chart.rows = nil
-		for len(rest) > 0 && chart.height() < maxHeight {
-			row := rest[0]
-			if done := len(all.rows) - len(rest); len(chart.rows) > 0 && slices.Equal(row.title.lines, all.rows[done-1].title.lines) {
-				row.title.lines = nil
-			}
-			chart.rows, rest = append(chart.rows, row), rest[1:]
-		}
+		chart.rows = rows
 		charts = append(charts, chart)
 	}
 	return charts
@@ -75,11 +69,13 @@ func NewBars(axis string, groups []Group) []Bars {
 // Len is the number of estimates that the chart shows.
 func (b Bars) Len() int { return len(b.rows) }
 
-func (r barRow) titleHeight() vg.Length {
-	if len(r.title.lines) == 0 {
-		return 0
+// titleAbove is the title of row i's group if the row is the first of it in this chart.
+func (b Bars) titleAbove(i int) (title block, height vg.Length) {
+	title = b.rows[i].title
+	if len(title.lines) == 0 || i > 0 && slices.Equal(title.lines, b.rows[i-1].title.lines) {
+		return block{style: titleStyle}, 0
 	}
-	return r.title.height() + 5
+	return title, title.height() + 5
 }
 
 func (b Bars) rowHeight(r barRow) vg.Length {
@@ -88,8 +84,9 @@ func (b Bars) rowHeight(r barRow) vg.Length {
 
 func (b Bars) height() vg.Length {
 	h := axisHeight
-	for _, r := range b.rows {
-		h += r.titleHeight() + b.rowHeight(r)
+	for i, r := range b.rows {
+		_, titleHeight := b.titleAbove(i)
+		h += titleHeight + b.rowHeight(r)
 	}
 	return h
 }
@@ -103,8 +100,9 @@ func (b Bars) draw(c draw.Canvas) {
 	drawAxes(draw.Crop(c, left+gap, -right-2*gap, 0, 0), p, func(a area) {
 		top := c.Max.Y
 		for i, r := range b.rows {
-			r.title.draw(c, c.Min.X, top-3, draw.XLeft)
-			top -= r.titleHeight()
+			title, titleHeight := b.titleAbove(i)
+			title.draw(c, c.Min.X, top-3, draw.XLeft)
+			top -= titleHeight
 			row := a
 			row.Max.Y, row.Min.Y = top, top-b.rowHeight(r)
 			if i%2 == 0 {

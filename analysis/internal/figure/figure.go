@@ -8,7 +8,6 @@ import (
 
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
-	"gonum.org/v1/plot/vg/vgsvg"
 )
 
 const (
@@ -33,20 +32,6 @@ type Figure struct {
 	Heading   string
 	Simulated bool
 	Chart     Chart
-}
-
-// SVG returns the figure as an svg element, which can stand alone or inside a page.
-func (f Figure) SVG() ([]byte, error) {
-	canvas := vgsvg.New(pageWidth, f.height())
-	f.draw(draw.New(canvas))
-	var out bytes.Buffer
-	if _, err := canvas.WriteTo(&out); err != nil {
-		return nil, err
-	}
-	svg := out.Bytes()[bytes.Index(out.Bytes(), []byte("<svg")):]
-	// Text was measured in Liberation Sans; Arial and Helvetica have the same widths.
-	const family = `style="font-family:Liberation Sans`
-	return bytes.ReplaceAll(svg, []byte(family), []byte(family+",Arial,Helvetica,sans-serif")), nil
 }
 
 // PDF returns the figure as a one-page document with its fonts embedded.

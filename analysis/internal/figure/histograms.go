@@ -65,14 +65,14 @@ func (hs Histograms) drawPanel(c draw.Canvas, h Histogram) {
 	var xs extent
 	xs.add(h.Edges...)
 	p := newPlot()
-	linear(&p.X, hs.XLabel, xs.padded(0.03), 5)
+	linear(&p.X, hs.XLabel, xs.padded(0.03), 6)
 	linear(&p.Y, hs.YLabel, extent{0, max(4, 1.05*slices.Max(h.Counts)), true}, 4)
 	drawAxes(c, p, func(a area) {
 		a.horizontalGrid()
+		outline := []vg.Point{a.at(xs.high, 0), a.at(xs.low, 0)}
 		for i, count := range h.Counts {
-			if count > 0 {
-				fill(c, palette[0], vg.Rectangle{Min: a.at(h.Edges[i], 0), Max: a.at(h.Edges[i+1], count)})
-			}
+			outline = append(outline, a.at(h.Edges[i], count), a.at(h.Edges[i+1], count))
 		}
+		a.FillPolygon(palette[0], outline)
 	})
 }

@@ -76,11 +76,11 @@ func (b block) fit(s []rune, room vg.Length) int {
 }
 
 // advance is the width of r. A character that the font lacks, which a viewer takes from another
-// font, is allowed a little more than a full square.
+// font, is allowed a full square.
 func (b block) advance(r rune) vg.Length {
 	face := font.DefaultCache.Lookup(b.style.Font, b.style.Font.Size)
 	if glyph, _ := face.Face.GlyphIndex(nil, r); glyph == 0 {
-		return 1.25 * b.style.Font.Size
+		return b.style.Font.Size
 	}
 	return face.Width(string(r))
 }

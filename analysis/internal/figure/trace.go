@@ -1,7 +1,6 @@
 package figure
 
 import (
-	"image/color"
 	"math"
 
 	"gonum.org/v1/plot"
@@ -42,12 +41,18 @@ const (
 	signalLabelRoom  = vg.Length(40)
 )
 
-func shadeColour(kind int) color.Color { return tint(palette[kind], 0.38) }
+// shade tints r and caps it in full colour, since pale tints alone are hard to tell apart.
+func shade(c draw.Canvas, kind int, r vg.Rectangle, capHeight vg.Length) {
+	fill(c, tint(palette[kind], 0.22), r)
+	if capHeight > 0 {
+		fill(c, palette[kind], box(r.Min.X, r.Max.Y-capHeight, r.Max.X, r.Max.Y))
+	}
+}
 
 func (t Trace) legend() (l legend) {
 	for kind, name := range t.Kinds {
 		l = append(l, legendEntry{name, func(c draw.Canvas, at vg.Point) {
-			fill(c, shadeColour(kind), box(at.X-swatchWidth/2, at.Y-4, at.X+swatchWidth/2, at.Y+4))
+			shade(c, kind, box(at.X-swatchWidth/2, at.Y-4, at.X+swatchWidth/2, at.Y+4), 5)
 		}})
 	}
 	if len(t.Marks) > 0 {
@@ -101,10 +106,14 @@ func (t Trace) extents() (times extent, values []extent) {
 }
 
 func (t Trace) drawSignal(a area, s Signal, marked bool) {
-	a.horizontalGrid()
-	for _, shade := range t.Shades {
-		fill(a.Canvas, shadeColour(shade.Kind), box(a.x(shade.Start), a.Min.Y, a.x(shade.End), a.Max.Y))
+	var capHeight vg.Length
+	if marked {
+		capHeight = 5
 	}
+	for _, span := range t.Shades {
+		shade(a.Canvas, span.Kind, box(a.x(span.Start), a.Min.Y, a.x(span.End), a.Max.Y), capHeight)
+	}
+	a.horizontalGrid()
 	for _, line := range s.Lines {
 		points := make([]vg.Point, len(line))
 		for i, r := range line {
