@@ -76,13 +76,14 @@ func (t Trace) draw(c draw.Canvas) {
 			h, ticks = mainSignalHeight, 7
 		}
 		linear(&p.Y, s.Label, values[i].padded(0.08), ticks)
-		panel := draw.Crop(c, 0, -2*gap, 0, -gap)
+		panel := draw.Crop(c, 0, 0, 0, -gap)
+		// The panels' tick labels differ, but their time axes must line up at both ends.
+		p.Y.Label.Padding += signalLabelRoom - (p.DataCanvas(panel).Min.X - panel.Min.X)
 		if i < len(t.Signals)-1 {
+			panel.Max.X = p.DataCanvas(panel).Max.X
 			p.X.Label.Text, p.X.Tick.Marker = "", plot.ConstantTicks{}
 			panel.Min.Y = c.Max.Y - h
 		}
-		// The panels' tick labels differ in width; their time axes must line up all the same.
-		p.Y.Label.Padding += signalLabelRoom - (p.DataCanvas(panel).Min.X - panel.Min.X)
 		drawAxes(panel, p, func(a area) { t.drawSignal(a, s, i == 0) })
 		c.Max.Y -= h
 	}

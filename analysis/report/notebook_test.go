@@ -1,0 +1,86 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/flipwatt/flipwatt/results"
+)
+
+func TestNotebookReproducesTheAnalysis(t *testing.T) {
+	python := cmp.Or(os.Getenv("PYTHON"), "python3")
+	const probe = "import importlib.util as u; assert all(map(u.find_spec, 'nbclient ipykernel pandas scipy matplotlib'.split()))"
+	if exec.Command(python, "-c", probe).Run() != nil {
+		skipOutsideCI(t, python+" lacks nbclient, ipykernel, pandas, scipy or matplotlib; PYTHON names another interpreter")
+	}
+	project := filepath.Join(t.TempDir(), "before")
+	runs := filepath.Join(project, `it's "Δ" {runs}\n`)
+	troubled := fixture{patterns: []string{"zeros", "random", "NA", awkward}, sizes: []int64{1 << 20, 1 << 30}, edit: func(t *results.Trial) {
+		switch t.Trial {
+		case 1:
+			t.Flags = results.Flags{results.FlagThrottled, results.FlagAbandoned}
+		case 6:
+			t.Mismatches = results.Some[int64](3)
+		case 11:
+			t.EnergyJ = results.Float{}
+		case 17:
+			t.Flags, t.Reps = results.Flags{results.FlagThrottled}, 1300
+		}
+	}}
+	troubled.write(t, filepath.Join(runs, "copy"))
+	for troubled.card = range 2 {
+		troubled.write(t, filepath.Join(runs, fmt.Sprint(troubled.card)))
+	}
+	fixture{card: 2, rounds: 1, edit: func(t *results.Trial) { t.Workload, t.Bytes = "command", results.Int{} }}.write(t, filepath.Join(runs, "measured"))
+	resaved := strings.NewReplacer(",", ";", ".", ",", "true", "TRUE", "\n", "\r\n").Replace(read(t, runs, "measured", results.TrialsFile))
+	must(t, os.WriteFile(filepath.Join(runs, "measured", results.TrialsFile), []byte("\ufeff"+resaved), 0o666))
+
+	s := analyze(t, runs)
+	_, err := Write(s, Outputs{Notebook: filepath.Join(project, "paper", "results.ipynb")})
+	must(t, err)
+	moved := filepath.Join(filepath.Dir(project), "after")
+	must(t, os.Rename(project, moved))
+	var stderr strings.Builder
+	run := exec.Command(python, "testdata/execute.py", filepath.Join(moved, "paper", "results.ipynb"))
+	run.Stderr = &stderr
+	figures, err := run.Output()
+	if want := fmt.Sprint(len(overview(s))); err != nil || strings.TrimSpace(string(figures)) != want {
+		t.Fatalf("the notebook drew %s figures, want %s: %v\n%s", figures, want, err, &stderr)
+	}
+
+	table := readCSV(t, moved, "paper", "table.csv")
+	if len(table) != len(s.Rows()) {
+		t.Errorf("the notebook has %d rows, analyze %d", len(table), len(s.Rows()))
+	}
+	number := func(cell string) float64 {
+		v, err := strconv.ParseFloat(cmp.Or(cell, "NaN"), 64)
+		must(t, err)
+		return v
+	}
+	for _, want := range s.Rows() {
+		i := slices.IndexFunc(table, func(row map[string]string) bool {
+			return row["gpu_uuid"] == want.GPUUUID && row["pattern"] == want.Pattern && number(row["bytes"]) == float64(want.Bytes.Value)
+		})
+		if i < 0 || table[i]["simulated"] != "True" {
+			t.Fatalf("the notebook has no simulated row for %s, %s", want.Setup, want.Pattern)
+		}
+		columns := map[string]results.Float{"power_w": want.PowerW, "energy_j": want.EnergyJ, "pj_per_bit": want.PJPerBit,
+			"diff_pct": want.DiffPct, "ci_low_pct": want.CILowPct, "ci_high_pct": want.CIHighPct}
+		if want.DiffPct.Known {
+			columns["n"] = results.Some(float64(want.N))
+		}
+		for name, value := range columns {
+			if got := results.Some(number(table[i][name])); got.Known != value.Known || math.Abs(got.Value-value.Value) > 1e-6 {
+				t.Errorf("%s, %s: the notebook's %s is %v, analyze's %v", want.Setup, want.Pattern, name, got, value)
+			}
+		}
+	}
+}
