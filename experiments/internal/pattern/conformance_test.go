@@ -1,6 +1,7 @@
 package pattern
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
@@ -51,7 +52,8 @@ func TestTransformsMatchDefinitionForEveryElementType(t *testing.T) {
 	dir, noise := t.TempDir(), defined(t, "random", 70_000/4, 1) // with NaNs and infinities among its floats
 	onEachDevice(t, func(t *testing.T, dev gpu.Device) {
 		for _, descr := range []string{"u1", "i1", "i2", "f2", "u4", "f4", "i8", "f8"} {
-			save(t, dir, "a.npy", npyFile("'<"+descr+"'", "("+map[byte]string{'1': "70000", '2': "35000", '4': "17500", '8': "8750"}[descr[1]]+",)", asBytes(noise)))
+			shape := fmt.Sprintf("(%d,)", 4*len(noise)/int(descr[1]-'0'))
+			save(t, dir, "a.npy", npyFile("'<"+descr+"'", shape, asBytes(noise)))
 			suffixes := []string{"+sort+xor+shuffle+invert+shuffle"}
 			for name := range transforms {
 				suffixes = append(suffixes, "+"+name)

@@ -18,7 +18,7 @@ func Register(name, summary string, word func(index, seed uint64) uint32) error 
 		return results.BadInput.Errorf("pattern name %q: use a letter and then up to 63 letters, digits, hyphens or underscores", name)
 	case word == nil:
 		return results.BadInput.Errorf("pattern %q: the word function is nil", name)
-	case !registerPlain(custom{strings.ToLower(name), word}, summary):
+	case strings.EqualFold(name, results.ControlPattern) || !registerPlain(custom{strings.ToLower(name), word}, summary):
 		return results.BadInput.Errorf("pattern name %q is taken: choose another", name)
 	}
 	return nil

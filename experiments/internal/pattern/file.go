@@ -19,6 +19,9 @@ func init() {
 	register(Family{"file:PATH", "your data: .npy, .safetensors or raw bytes, tiled or cut to the size", "file:weights.npy"}, parseFile)
 }
 
+// maxHeaderBytes bounds the memory that a header takes. It has room for some 200,000 tensors.
+const maxHeaderBytes = 25 << 20
+
 // A file is a source that a user's file holds.
 type file struct {
 	path string // as the user wrote it

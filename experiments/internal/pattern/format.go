@@ -42,15 +42,20 @@ func parseFormat(text string) (format, error) {
 }
 
 // numbers fills words with one element per draw, which gets its sign from the draw's lowest bit.
-func (f format) numbers(magnitude func(r uint64) uint64) func(i, key uint64) uint32 {
+// Magnitudes follow the table or, without one, are uniform below 1.
+func (f format) numbers(table *quantiles) func(i, key uint64) uint32 {
 	width, mantissa := f.bits(), f.mantissa
 	return func(i, key uint64) (word uint32) {
 		for shift, n := uint32(0), 4*i; shift < 32; shift, n = shift+width, n+1 {
 			r := draw(n, key)
+			negative, magnitude := uint32(r&1), r>>(64-places)|1
+			if table != nil {
+				magnitude = table.magnitude(r)
+			}
 			if mantissa == 0 {
-				word |= encodeInt8(uint32(r&1), magnitude(r)) << shift
+				word |= encodeInt8(negative, magnitude) << shift
 			} else {
-				word |= (uint32(r&1)<<(width-1) | encodeFloat(magnitude(r), width, mantissa)) << shift
+				word |= (negative<<((width-1)&31) | encodeFloat(magnitude, width, mantissa)) << shift
 			}
 		}
 		return word
@@ -58,6 +63,7 @@ func (f format) numbers(magnitude func(r uint64) uint64) func(i, key uint64) uin
 }
 
 // encodeFloat rounds a magnitude above 0 and below 8 to the nearest float, and to an even one on a tie.
+// The masks on the shifts spare range checks in the simulator's hottest loop.
 func encodeFloat(magnitude uint64, width, mantissa uint32) uint32 {
 	lowest := places + 2 - 1<<((width-mantissa-2)&31) // the place of the smallest normal number's leading bit
 	top := max(bits.Len64(magnitude)-1, lowest)

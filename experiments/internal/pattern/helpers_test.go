@@ -6,7 +6,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 	"testing"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
@@ -58,7 +58,7 @@ func filled(t testing.TB, dev gpu.Device, p Pattern, bytes uint64) []uint32 {
 	t.Helper()
 	const guardBytes, guard = 256, 0x5C
 	var words []uint32
-	poison := []byte(strings.Repeat(string(rune(guard)), int(2*bytes+3*guardBytes)))
+	poison := slices.Repeat([]byte{guard}, int(2*bytes+3*guardBytes))
 	must(t, withCopy(dev, poison, func(all gpu.Buffer) error {
 		dst, scratch := all.Slice(guardBytes, bytes), all.Slice(bytes+2*guardBytes, bytes)
 		if !p.Costly() {

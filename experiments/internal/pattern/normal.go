@@ -17,7 +17,7 @@ func normal(f format) generator {
 	table := normalQuantiles()
 	return generator{
 		name: "normal:" + f.name, dtype: f.dtype, entry: "fill_normal", args: []any{f.bits(), f.mantissa}, table: table[:],
-		word: f.numbers(func(r uint64) uint64 { return table.magnitude(r) }),
+		word: f.numbers(table),
 	}
 }
 

@@ -54,7 +54,7 @@ func npyHeader(r io.Reader) (header npy.Header, err error) {
 			err = errors.New("its header is cut short or damaged")
 		}
 	}()
-	reader, err := npy.NewReader(r)
+	reader, err := npy.NewReader(io.LimitReader(r, maxHeaderBytes))
 	if err != nil {
 		return header, err
 	}

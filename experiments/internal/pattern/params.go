@@ -36,7 +36,7 @@ func parseShare(text string) (share, error) {
 			return share(value), nil
 		}
 	}
-	return 0, fmt.Errorf("P must be a share from 0 to 1, written like 0.25, 25%% or 1/4, not %q", text)
+	return 0, fmt.Errorf("the share P must be from 0 to 1, written like 0.25, 25%% or 1/4, not %q", text)
 }
 
 func (p share) String() string { return strconv.FormatFloat(float64(p), 'f', -1, 64) }

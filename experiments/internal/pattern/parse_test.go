@@ -63,7 +63,7 @@ func TestBadNamesAreExplained(t *testing.T) {
 		"N must be a whole number":           {"block:0", "block:-1", "block:1.5", "block:8:8", "block:99999999999999999999"},
 		"BITS must be":                       {"int:0", "uint:33"},
 		"hexadecimal digits":                 {"const:255", "const:0x", "const:0xG", "const:0x00000000000000001"},
-		"P must be a share":                  {"density:25", "density:-0.1", "density:NaN", "density:1/0", "density:101%", "toggle:x", "sparse:2:fp16"},
+		"the share P must be":                {"density:25", "density:-0.1", "density:NaN", "density:1/0", "density:101%", "toggle:x", "sparse:2:fp16"},
 		"multiple of 4":                      {"toggle:0.5:0", "toggle:0.5:6", "toggle:0.5:"},
 	} {
 		for _, spec := range specs {

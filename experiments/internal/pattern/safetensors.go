@@ -10,9 +10,6 @@ import (
 	"strings"
 )
 
-// maxHeaderBytes bounds the memory that a header takes. It has room for some 200,000 tensors.
-const maxHeaderBytes = 25 << 20
-
 type tensor struct {
 	Dtype   string    `json:"dtype"`
 	Offsets [2]uint64 `json:"data_offsets"`

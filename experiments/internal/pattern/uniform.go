@@ -10,10 +10,7 @@ func init() {
 func uniform(f format) generator {
 	g := random // which gives every integer the same chance
 	if f.order == signMagnitude {
-		g = generator{
-			entry: "fill_uniform", args: []any{f.bits(), f.mantissa},
-			word: f.numbers(func(r uint64) uint64 { return r>>(64-places) | 1 }),
-		}
+		g = generator{entry: "fill_uniform", args: []any{f.bits(), f.mantissa}, word: f.numbers(nil)}
 	}
 	g.name, g.dtype = "uniform:"+f.name, f.dtype
 	return g
