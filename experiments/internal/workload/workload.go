@@ -34,7 +34,7 @@ type Instance interface {
 	// Verify counts the wrong words after one or more whole cycles. The count is unknown if the
 	// output cannot be checked.
 	Verify(pattern gpu.Buffer) (results.Int, error)
-	// CrossCheck is a second opinion on Verify that uses no kernel: it reads back the first MiB of the
+	// CrossCheck is a second opinion on Verify that uses no kernel: it reads back the start of the
 	// outputs and counts the words that differ from the workload's definition in Go.
 	CrossCheck(pattern gpu.Buffer) (results.Int, error)
 	Close() error

@@ -1,0 +1,4 @@
+// The launch workload.
+#include "kernel.h"
+
+KERNEL(launch_empty, void) {}
