@@ -4,7 +4,7 @@
 #include "words.h"
 
 enum { TURNS = 32 };  // in a round; fma.go has the same numbers
-#define FACTOR 0x1.3c6ef4p-1f
+#define FACTOR 0x1.62e43p-1f  // ln 2: no whole number of turns makes a circle
 
 struct Points { float x[4], y[4]; };
 

@@ -9,7 +9,7 @@ import (
 const (
 	// As in fma.cu, which explains the recurrence.
 	fmaTurns          = 32
-	fmaFactor float32 = 0x1.3c6ef4p-1
+	fmaFactor float32 = 0x1.62e43p-1
 
 	fmasPerRound = 8 * fmaTurns
 	// fmasPerByte of the size make a launch.
