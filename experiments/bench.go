@@ -10,6 +10,7 @@ import (
 	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
 	"github.com/flipwatt/flipwatt/experiments/internal/perf"
 	"github.com/flipwatt/flipwatt/experiments/internal/workload"
+	"github.com/flipwatt/flipwatt/results"
 )
 
 // BenchOptions are the settings of Bench.
@@ -70,6 +71,9 @@ func benchCampaign(ctx context.Context, r *perf.Recording, c *campaign.Campaign,
 				}
 				return r.Store(row.Metrics())
 			})
+			if errors.Is(err, results.Unsupported) {
+				err = fmt.Errorf("%w; try a smaller --size", err)
+			}
 			if err != nil {
 				return rows, errors.Join(failures, err)
 			}

@@ -34,7 +34,7 @@ the CPU check it too. 'flipwatt list' describes the workloads and patterns.`,
 	flags.IntVarP(&opts.Iters, "iters", "i", 20, "`launches` to time")
 	flags.IntVar(&opts.Warmup, "warmup", 5, "`launches` before those, not timed")
 	skipWarmup := flags.Bool("skip-warmup", false, "the same as --warmup=0")
-	flags.BoolVar(&opts.CrossCheck, "validate", false, "also check the first MiB of each output on the CPU")
+	flags.BoolVar(&opts.CrossCheck, "validate", false, "also check the start of each output on the CPU")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		opts.Workloads, opts.Patterns, opts.Sizes = strings.Join(*workloads, ","), strings.Join(*patterns, ","), strings.Join(*sizes, ",")
 		if *skipWarmup {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
 	"github.com/flipwatt/flipwatt/experiments/internal/gputest"
+	"github.com/flipwatt/flipwatt/experiments/internal/workload"
 )
 
 // These tests run the kernels themselves: on the fake driver or, with the tag gpu, on a card.
@@ -52,6 +53,29 @@ func TestDispatchOnCard(t *testing.T) {
 				t.Errorf("%+v", row)
 			}
 			t.Logf("%s %s: %.2f µs, %.0f launches/s", row.Test, row.Params(), row.MeanUS.Value, row.LaunchesPerS.Value)
+		}
+	}
+}
+
+// cramped is a card with little free memory, on which Validate is quick.
+type cramped struct{ gpu.Device }
+
+func (cramped) FreeBytes() (uint64, error) { return 32 << 20, nil }
+
+func TestValidateOnCard(t *testing.T) {
+	if verdicts, said, err := validate(context.Background(), cramped{gputest.Open(t)}); verdicts != allPass || err != nil {
+		t.Errorf("%s and error %v after\n%s", verdicts, err, said)
+	}
+}
+
+func TestBenchOnCard(t *testing.T) {
+	rows, err := benchRows(context.Background(), t, gputest.Open(t), 64<<10, BenchOptions{Warmup: 1, Iters: 2, CrossCheck: true}, workload.All()...)
+	if err != nil || len(rows) != len(workload.All()) {
+		t.Fatalf("error %v after %d rows", err, len(rows))
+	}
+	for _, row := range rows {
+		if row.Status == StatusFail || row.MS.Value <= 0 {
+			t.Errorf("%+v", row)
 		}
 	}
 }

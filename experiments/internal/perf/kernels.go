@@ -12,26 +12,14 @@ type chain struct {
 	factor, addend float32
 }
 
-// word returns the bits of the chain's result, worked out on the CPU, for any index.
+// word returns the bits of the chain's result, worked out on the CPU, for any index. For this
+// package's chains each step is exact in float64, as a test shows, so it too rounds only once.
 func (c chain) word() func(int) uint32 {
 	var x float32
 	for range c.steps {
-		x = fma32(x, c.factor, c.addend)
+		x = float32(float64(x)*float64(c.factor) + float64(c.addend))
 	}
 	return func(int) uint32 { return math.Float32bits(x) }
-}
-
-// fma32 is a×b+c rounded once. Rounding the float64 sum to nearest and then to float32 would round
-// twice, so an inexact sum is first moved to its odd neighbour, which is never a tie in float32.
-func fma32(a, b, c float32) float32 {
-	product, addend := float64(a)*float64(b), float64(c)
-	sum := product + addend
-	addendPart := sum - product
-	lost := (product - (sum - addendPart)) + (addend - addendPart)
-	if lost != 0 && math.Float64bits(sum)&1 == 0 {
-		sum = math.Nextafter(sum, math.Copysign(math.Inf(1), lost))
-	}
-	return float32(sum)
 }
 
 func setWords(words []uint32, word func(i int) uint32) {
