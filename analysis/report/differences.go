@@ -73,7 +73,7 @@ func differencePlots(groups []analysis.Group) (plots []plot) {
 		plots = append(plots, plot{
 			Figure:  figure.Figure{Heading: heading, Chart: chart},
 			Name:    "differences",
-			Caption: "Difference in energy from " + baselineOf(shown) + " for the same work, paired within rounds. " + intervalNote(shown),
+			Caption: "Difference in energy from " + baselineOf(shown) + " per repetition of the workload, paired within rounds. " + intervalNote(shown),
 			rows:    shown,
 		})
 	}

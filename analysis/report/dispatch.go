@@ -84,7 +84,7 @@ func dispatchPlots(runs []*run) (plots []plot) {
 	for _, r := range runs {
 		tests := slices.DeleteFunc(slices.Clone(r.dispatches), func(t *dispatchTest) bool { return len(t.keptUS) == 0 })
 		for some := range slices.Chunk(tests, figure.MaxHistograms) {
-			chart := figure.Histograms{XLabel: "Time per dispatch (µs)", YLabel: "Samples"}
+			chart := figure.Histograms{XLabel: "Time per burst (µs)", YLabel: "Samples"}
 			var rows []binRow
 			for _, t := range some {
 				h := t.histogram()
@@ -96,7 +96,7 @@ func dispatchPlots(runs []*run) (plots []plot) {
 			plots = append(plots, plot{
 				Figure:  figure.Figure{Heading: r.heading("Empty-kernel dispatch", runs), Chart: chart},
 				Name:    "dispatch-histogram",
-				Caption: "Time per dispatch in each test, each on its own scale. Outliers (beyond 1.5 × IQR) are counted but not drawn.",
+				Caption: "Time to dispatch one burst of empty kernels and wait for it; each test has its own scale. Outliers (beyond 1.5 × IQR) are counted but not drawn.",
 				rows:    rows,
 			})
 		}
@@ -105,11 +105,10 @@ func dispatchPlots(runs []*run) (plots []plot) {
 }
 
 func (t *dispatchTest) histogram() figure.Histogram {
-	// A spread below this is the clock's rounding, and gets one visible bar.
-	const leastBinUS = 0.001
 	n := len(t.keptUS)
 	low, high := slices.Min(t.keptUS), slices.Max(t.keptUS)
-	binUS := max(leastBinUS, (high-low)/min(30, math.Ceil(math.Sqrt(float64(n)))))
+	// A bin is at least a nanosecond, and a thousandth of the time, so that equal samples make a visible bar.
+	binUS := max(0.001, low/1000, (high-low)/min(30, math.Ceil(math.Sqrt(float64(n)))))
 	bins := max(1, int(math.Ceil((high-low)/binUS-1e-6)))
 	h := figure.Histogram{
 		Title:  t.test,

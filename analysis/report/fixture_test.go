@@ -129,7 +129,7 @@ func addPerformance(t testing.TB, dir string, tests ...string) {
 			metrics = append(metrics, results.Metric{Simulated: true, Suite: "dispatch", Test: test, Params: "wait=active", Metric: name, Value: results.Some(5.25 + float64(i+j)), Unit: "us"})
 		}
 		for j := range 200 {
-			seconds := (5 + float64(i) + 0.2*random.NormFloat64()) * 1e-6
+			seconds := (5*math.Pow(20, float64(i)) + 0.2*random.NormFloat64()) * 1e-6
 			dispatches = append(dispatches, []string{"run0", "true", test, "wait=active", fmt.Sprint(j), fmt.Sprint(seconds), "false"})
 		}
 		dispatches = append(dispatches, []string{"run0", "true", test, "wait=active", "200", "0.01", "true"})

@@ -40,10 +40,11 @@ func overview(s *analysis.Summary) []analysis.Group {
 }
 
 // facets are the words that tell one group from another.
-type facets [5]string
+type facets [6]string
 
 const (
-	cardFacet = iota
+	modelFacet = iota
+	cardFacet
 	workloadFacet
 	sizeFacet
 	tempFacet
@@ -51,9 +52,9 @@ const (
 )
 
 func facetsOf(g analysis.Group) facets {
-	f := facets{cardFacet: cmp.Or(g.GPUName, shortID(g.GPUUUID)), workloadFacet: g.Workload, baselineFacet: "against " + g.Baseline}
+	f := facets{modelFacet: g.GPUName, cardFacet: shortID(g.GPUUUID), workloadFacet: g.Workload, baselineFacet: "against " + g.Baseline}
 	if g.GPUUUID == analysis.AllCards {
-		f[cardFacet] = fmt.Sprintf("%d × %s", g.Cards, g.GPUName)
+		f[modelFacet], f[cardFacet] = fmt.Sprintf("%d × %s", g.Cards, g.GPUName), ""
 	}
 	if g.Bytes.Value > 0 {
 		f[sizeFacet] = size(float64(g.Bytes.Value))
@@ -80,7 +81,7 @@ func shortID(uuid string) string {
 }
 
 // contrast splits some facets into what all share, for a heading, and what is particular to each.
-// A shared baseline is left to the axis label, and the usual temperature setting goes unsaid.
+// A shared baseline is left to the axis label, and a lone card's id and the usual temperature go unsaid.
 func contrast(all []facets) (shared string, own []string) {
 	own = make([]string, len(all))
 	for i, word := range all[0] {
@@ -89,7 +90,7 @@ func contrast(all []facets) (shared string, own []string) {
 			for j, f := range all {
 				own[j] = join(", ", own[j], f[i])
 			}
-		case i != baselineFacet && (i != tempFacet || word != temperature("auto")):
+		case i != baselineFacet && i != cardFacet && (i != tempFacet || word != temperature("auto")):
 			shared = join(", ", shared, word)
 		}
 	}

@@ -1,8 +1,10 @@
 package report
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -103,7 +105,7 @@ func (st study) origin() string {
 	case "import":
 		return "These results" + on + " were imported from a log with " + tool + ", which did not make or check them." + simulated
 	}
-	return fmt.Sprintf("These results were made%s with %s (%s).%s", on, tool, "flipwatt "+st.manifest.Command, simulated)
+	return fmt.Sprintf("These results were made%s by the %s command of %s.%s", on, st.manifest.Command, tool, simulated)
 }
 
 func (st study) design() string {
@@ -132,7 +134,7 @@ func (st study) design() string {
 func (st study) inputs() string {
 	var files set
 	for _, in := range st.manifest.Inputs {
-		files.add(fmt.Sprintf("%s (%s)", in.Path, join("; ", in.Use, fmt.Sprintf("SHA-256 %.12s…", in.SHA256))))
+		files.add(fmt.Sprintf("%s (%s)", filepath.Base(in.Path), join("; ", in.Use, fmt.Sprintf("SHA-256 %.12s…", in.SHA256))))
 	}
 	return around("Input files: ", list(files), ".")
 }
@@ -150,12 +152,19 @@ func (st study) thermal() string {
 }
 
 // energyMethods explains the values of the column energy_method.
-var energyMethods = map[string]string{}
+var energyMethods = map[string]string{
+	"ticks":           "whole steps of the card’s energy counter inside each trial, after a lead-in",
+	"ticks_enclosing": "the whole steps of the card’s energy counter that enclose each trial",
+	"counter":         "the card’s energy counter",
+	"power_instant":   "integrating the card’s instant power readings",
+	"power_average":   "integrating the card’s averaged power readings",
+	"two_reads":       "one read of the card’s energy counter before each trial and one after",
+}
 
 func (st study) energy() string {
 	var ways, periods set
 	for _, method := range st.energyMethods {
-		ways.add(energyMethods[method] + when(energyMethods[method] == "", "the method “"+method+"”"))
+		ways.add(cmp.Or(energyMethods[method], "the method “"+method+"”"))
 	}
 	for _, s := range st.sessions {
 		if s.SelfTest != nil && s.SelfTest.TickPeriodS.Known {
@@ -195,7 +204,7 @@ func (st study) progress() string {
 }
 
 func statistics(rows []analysis.Row, acrossCards bool) string {
-	text := "A difference is the mean over rounds of the energy for equal work, relative to " + baselineOf(rows) + " in the same round on the same card."
+	text := "A difference is the mean over rounds of the energy per repetition of the workload, relative to " + baselineOf(rows) + " in the same round on the same card."
 	if slices.ContainsFunc(rows, func(r analysis.Row) bool { return r.CILowPct.Known }) {
 		text += " Intervals are 95% Student’s t intervals, each for its own difference; p values are adjusted by Holm’s method within each table."
 	} else {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/flipwatt/flipwatt/analysis"
+	"github.com/flipwatt/flipwatt/results"
 )
 
 //go:embed page.html
@@ -45,7 +46,7 @@ func newPage(s *analysis.Summary) (*page, error) {
 		return nil, err
 	}
 	groups := overview(s)
-	p := &page{Simulated: s.Simulated, Warnings: s.Warnings, Methods: methods(runs, s), Sources: sourceTable(runs)}
+	p := &page{Simulated: s.Simulated, Warnings: slices.Concat(failures(runs), s.Warnings), Methods: methods(runs, s), Sources: sourceTable(runs)}
 	for _, r := range runs {
 		p.Simulated = p.Simulated || r.simulated
 	}
@@ -63,6 +64,19 @@ func newPage(s *analysis.Summary) (*page, error) {
 	}, func(sec section) bool { return len(sec.Plots)+len(sec.Tables) == 0 })
 	p.numberPlots()
 	return p, nil
+}
+
+// failures warns of the runs that broke or failed a verification, which the analysis of trials cannot see.
+func failures(runs []*run) (warnings []analysis.Warning) {
+	for _, r := range runs {
+		if r.Manifest != nil && r.Manifest.Status == results.StatusFailed {
+			warnings = append(warnings, analysis.Warning{
+				Message: "The run in " + r.name() + " failed" + around(": ", r.Manifest.Error, ""),
+				Remedy:  "Remove the cause and run it again before you quote its figures",
+			})
+		}
+	}
+	return warnings
 }
 
 // numberPlots gives each plot its number and a name of its own, and marks all of them if simulated.

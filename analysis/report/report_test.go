@@ -108,7 +108,7 @@ func svgTexts(t *testing.T, svg string) (texts []string) {
 
 func TestFiguresAreWellFormedLabelledAndBackedByTheSummary(t *testing.T) {
 	root, out := t.TempDir(), t.TempDir()
-	patterns := []string{"zeros", awkward, "bell\a", "block:16", "block:2", "toggle:0.5:4", "toggle:0.5:32", "toggle:0.5:64", "toggle:0.25:32"}
+	patterns := []string{"zeros", awkward, "bell\a", "block:16", "block:2", "toggle:0.5:4", "toggle:0.5", "toggle:0.5:64", "toggle:0.25"}
 	for card := range 2 {
 		addPerformance(t, fixture{patterns: patterns, card: card}.write(t, filepath.Join(root, strconv.Itoa(card))), awkward)
 	}
@@ -149,6 +149,13 @@ func TestFiguresAreWellFormedLabelledAndBackedByTheSummary(t *testing.T) {
 	}
 }
 
+func TestNoCurveJoinsTwoCards(t *testing.T) {
+	small, large := fixture{sizes: []int64{1 << 20}}, fixture{sizes: []int64{1 << 30}, card: 1}
+	if names := plotNames(pageOf(t, small.write(t, t.TempDir()), large.write(t, t.TempDir()))); slices.Contains(names, "sweep-size-power") {
+		t.Errorf("figures are %v: the difference between the cards would pass for an effect of size", names)
+	}
+}
+
 func TestOriginIsStatedTruly(t *testing.T) {
 	dir := fixture{edit: func(t *results.Trial) { t.Simulated = false }}.write(t, t.TempDir())
 	must(t, os.Remove(filepath.Join(dir, results.ManifestFile)))
@@ -183,6 +190,10 @@ func TestMethodsSayOnlyWhatHappened(t *testing.T) {
 	wantText(t, methodsOf(troubled),
 		[]string{"not controlled", "No verification", "throttled in 3 trials", "resumed", "a further 3 trials", "status: stopped", "no interval"},
 		[]string{"warmed", "Student"})
+
+	m.Status, m.Error = results.StatusFailed, "checksum differs"
+	writeManifest(t, troubled, m)
+	wantText(t, fmt.Sprint(pageOf(t, troubled).Warnings), []string{"failed: checksum differs"}, nil)
 
 	lone := filepath.Join(dir, "saved.csv")
 	must(t, os.Rename(filepath.Join(dir, results.TrialsFile), lone))

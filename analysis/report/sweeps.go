@@ -59,6 +59,8 @@ type sweepPoint struct {
 var (
 	family    = regexp.MustCompile(`([a-z][a-z0-9-]*):`)
 	parameter = regexp.MustCompile(`:([0-9]+(?:\.[0-9]+)?(?:e-?[0-9]+)?)\b`)
+	// usualToggle matches a name that leaves out the default distance of 32 bytes.
+	usualToggle = regexp.MustCompile(`^(toggle:[0-9.]+)($|\+)`)
 )
 
 // patternPoints places a pattern on a curve for each number in its name: toggle:0.5:32 is on
@@ -68,14 +70,15 @@ func patternPoints(r analysis.Row, f facets) (points []sweepPoint) {
 	if named == nil || named[1] == "file" || named[1] == "const" {
 		return nil
 	}
-	for i, at := range parameter.FindAllStringSubmatchIndex(r.Pattern, -1) {
-		x, err := strconv.ParseFloat(r.Pattern[at[2]:at[3]], 64)
+	name := usualToggle.ReplaceAllString(r.Pattern, "$1:32$2")
+	for i, at := range parameter.FindAllStringSubmatchIndex(name, -1) {
+		x, err := strconv.ParseFloat(name[at[2]:at[3]], 64)
 		s := sweep{"parameter", "Parameter x of " + named[1], linearScale, 3}
 		if known := patternSweeps[named[1]]; i < len(known) {
 			s = known[i]
 		}
 		if err == nil && (x > 0 || s.scale == linearScale) {
-			points = append(points, sweepPoint{r.Pattern[:at[2]] + "x" + r.Pattern[at[3]:], x, r, s, f})
+			points = append(points, sweepPoint{name[:at[2]] + "x" + name[at[3]:], x, r, s, f})
 		}
 	}
 	return points

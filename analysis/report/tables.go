@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/results"
@@ -107,6 +108,7 @@ func metricTables(runs []*run) (tables []table) {
 	for _, r := range runs {
 		for _, suite := range partition(r.metrics, func(m metric) [2]string { return [2]string{m.Suite, m.GPUUUID} }) {
 			caption := when(suite[0].Simulated, "SIMULATED ") + r.heading(suite[0].Suite, runs)
+			caption += around(": ", takeSharedParams(suite), "")
 			tests := partition(suite, func(m metric) [2]string { return [2]string{m.Test, m.Params} })
 			kinds := partition(suite, metricTitle)
 			repeats := len(partition(suite, func(m metric) [3]string { return [3]string{m.Test, m.Params, metricTitle(m)} })) < len(suite)
@@ -119,7 +121,7 @@ func metricTables(runs []*run) (tables []table) {
 				words("Parameters", func(m metric) string { return m.Params }),
 				words("Figure", func(m metric) string { return m.Metric }),
 				numbers("Value", metricValue),
-				words("Unit", func(m metric) string { return m.Unit }),
+				words("Unit", func(m metric) string { return unit(m) }),
 			))
 		}
 	}
@@ -144,7 +146,27 @@ func metricsByTest(caption string, tests, kinds [][]results.Metric) table {
 	return tabulate(caption, tests, fields...)
 }
 
-func metricTitle(m results.Metric) string { return m.Metric + around(" (", m.Unit, ")") }
+// takeSharedParams removes the parameters that every figure has, and returns them.
+func takeSharedParams(suite []results.Metric) string {
+	shared := strings.Fields(suite[0].Params)
+	for _, m := range suite {
+		own := strings.Fields(m.Params)
+		shared = slices.DeleteFunc(shared, func(p string) bool { return !slices.Contains(own, p) })
+	}
+	for i, m := range suite {
+		suite[i].Params = join(" ", slices.DeleteFunc(strings.Fields(m.Params), func(p string) bool { return slices.Contains(shared, p) })...)
+	}
+	return join(" ", shared...)
+}
+
+func unit(m results.Metric) string {
+	if m.Unit == "us" {
+		return "µs"
+	}
+	return when(m.Unit != "count", m.Unit)
+}
+
+func metricTitle(m results.Metric) string { return m.Metric + around(" (", unit(m), ")") }
 
 // metricValue keeps counts and checksums whole.
 func metricValue(m results.Metric) string {

@@ -10,6 +10,13 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 )
 
+const (
+	// axisHeight and yAxisRoom hold an axis's ticks, their labels and its own label.
+	axisHeight = vg.Length(27)
+	yAxisRoom  = vg.Length(40)
+	gap        = vg.Length(6)
+)
+
 // An extent is the range of some numbers. The zero value holds none.
 type extent struct {
 	low, high float64
@@ -52,6 +59,21 @@ func linear(a *plot.Axis, label string, e extent, n int) {
 		ticks = append(ticks, plot.Tick{Value: i * step, Label: Number(i*step, decimals)})
 	}
 	a.Label.Text, a.Min, a.Max, a.Tick.Marker = label, e.low, e.high, ticks
+}
+
+// horizontal is linear with as many of n ticks as leave space between their labels in room.
+func horizontal(a *plot.Axis, label string, e extent, n int, room vg.Length) {
+	for ; n > 0; n-- {
+		linear(a, label, e, n)
+		ticks := a.Tick.Marker.Ticks(0, 0)
+		if len(ticks) < 2 {
+			return
+		}
+		widest := max(smallStyle.Width(ticks[0].Label), smallStyle.Width(ticks[len(ticks)-1].Label))
+		if room*vg.Length((ticks[1].Value-ticks[0].Value)/(e.high-e.low)) > widest+gap {
+			return
+		}
+	}
 }
 
 // logarithmic makes a an axis over e, which must be positive, with ticks at powers of two.

@@ -24,11 +24,7 @@ type Group struct {
 	Rows  []Estimate
 }
 
-const (
-	labelRoom  = 0.36 * width
-	axisHeight = vg.Length(27) // ticks, their labels and the axis label
-	gap        = vg.Length(6)
-)
+const labelRoom = 0.36 * width
 
 // Bars shows estimates as bars from zero, a row each, so that any number of names stays readable.
 type Bars struct {
@@ -96,7 +92,7 @@ func (b Bars) draw(c draw.Canvas) {
 	for _, r := range b.rows {
 		left, right = max(left, r.label.width()), max(right, labelStyle.Width(r.Text))
 	}
-	p := rowPlot(b.axis, b.scale.padded(0.03), 8)
+	p := rowPlot(b.axis, b.scale.padded(0.03), width-left-right-3*gap)
 	drawAxes(draw.Crop(c, left+gap, -right-2*gap, 0, 0), p, func(a area) {
 		top := c.Max.Y
 		for i, r := range b.rows {
@@ -140,9 +136,9 @@ func (e Estimate) whisker(a area, clr color.Color, y vg.Length) {
 }
 
 // rowPlot returns axes for rows of estimates: a scale along the bottom and nothing at the side.
-func rowPlot(axis string, scale extent, ticks int) *plot.Plot {
+func rowPlot(axis string, scale extent, room vg.Length) *plot.Plot {
 	p := newPlot()
-	linear(&p.X, axis, scale, ticks)
+	horizontal(&p.X, axis, scale, 8, room)
 	p.Y.Width = 0
 	return p
 }

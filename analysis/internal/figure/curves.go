@@ -28,9 +28,6 @@ type Point struct{ X, Y, Low, High float64 }
 
 func (cv Curves) legend() (l legend) {
 	for i, s := range cv.Series {
-		if s.Name == "" {
-			continue
-		}
 		l = append(l, legendEntry{s.Name, func(c draw.Canvas, at vg.Point) {
 			c.StrokeLine2(pen(palette[i], 1.1), at.X-swatchWidth/2, at.Y, at.X+swatchWidth/2, at.Y)
 			markers[i].draw(c, palette[i], at)
@@ -57,7 +54,7 @@ func (cv Curves) draw(c draw.Canvas) {
 	if cv.LogTick != nil {
 		logarithmic(&p.X, cv.XLabel, xs, cv.LogTick)
 	} else {
-		linear(&p.X, cv.XLabel, xs.padded(0.04), 12)
+		horizontal(&p.X, cv.XLabel, xs.padded(0.04), 12, width-yAxisRoom)
 	}
 	drawAxes(cv.legend().draw(c), p, func(a area) {
 		a.horizontalGrid()

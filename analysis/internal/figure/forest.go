@@ -102,7 +102,7 @@ func (f Forest) drawPanel(c draw.Canvas, g Group) {
 	for _, e := range g.Rows {
 		scale.add(e.Value, e.Low, e.High)
 	}
-	drawAxes(c, rowPlot(f.axis, scale.padded(0.08), 6), func(a area) {
+	drawAxes(c, rowPlot(f.axis, scale.padded(0.08), c.Size().X), func(a area) {
 		fill(c, paper, a.Rectangle)
 		a.verticalGrid()
 		eachRow(g, c.Max.Y, func(i int, _ block, y vg.Length) {

@@ -65,7 +65,10 @@ func (hs Histograms) drawPanel(c draw.Canvas, h Histogram) {
 	var xs extent
 	xs.add(h.Edges...)
 	p := newPlot()
-	linear(&p.X, hs.XLabel, xs.padded(0.03), 6)
+	// A narrow peak should look narrow, not be magnified to its last digit.
+	shown := xs
+	shown.add(0.98*xs.high, 1.02*xs.low)
+	horizontal(&p.X, hs.XLabel, shown.padded(0.03), 6, c.Size().X-yAxisRoom)
 	linear(&p.Y, hs.YLabel, extent{0, max(4, 1.05*slices.Max(h.Counts)), true}, 4)
 	drawAxes(c, p, func(a area) {
 		a.horizontalGrid()

@@ -38,7 +38,6 @@ type Shade struct {
 const (
 	mainSignalHeight = vg.Length(140)
 	signalHeight     = vg.Length(70)
-	signalLabelRoom  = vg.Length(40)
 )
 
 // shade tints r and caps it in full colour, since pale tints alone are hard to tell apart.
@@ -70,7 +69,7 @@ func (t Trace) draw(c draw.Canvas) {
 	times, values := t.extents()
 	for i, s := range t.Signals {
 		p := newPlot()
-		linear(&p.X, t.TimeLabel, times.padded(0.005), 12)
+		horizontal(&p.X, t.TimeLabel, times.padded(0.005), 12, width-yAxisRoom)
 		h, ticks := signalHeight, 4
 		if i == 0 {
 			h, ticks = mainSignalHeight, 7
@@ -78,7 +77,7 @@ func (t Trace) draw(c draw.Canvas) {
 		linear(&p.Y, s.Label, values[i].padded(0.08), ticks)
 		panel := draw.Crop(c, 0, 0, 0, -gap)
 		// The panels' tick labels differ, but their time axes must line up at both ends.
-		p.Y.Label.Padding += signalLabelRoom - (p.DataCanvas(panel).Min.X - panel.Min.X)
+		p.Y.Label.Padding += yAxisRoom - (p.DataCanvas(panel).Min.X - panel.Min.X)
 		if i < len(t.Signals)-1 {
 			panel.Max.X = p.DataCanvas(panel).Max.X
 			p.X.Label.Text, p.X.Tick.Marker = "", plot.ConstantTicks{}
