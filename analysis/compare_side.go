@@ -23,6 +23,9 @@ type compareSide struct {
 	faults []string
 }
 
+// failureCounts are the figures in which validate, bench and dispatch store what their verification found.
+var failureCounts = []string{"failed", "mismatches", "cpu_mismatches", "unmarked"}
+
 // A figureKey is what two figures share if they can be compared.
 type figureKey struct{ suite, test, params, metric, unit string }
 
@@ -52,7 +55,9 @@ func readSide(path string) (*compareSide, error) {
 	case err != nil:
 		err = results.BadInput.Errorf("%w; give a run directory or a PERF log", err)
 	case info.IsDir():
-		err = s.readDirectory()
+		err = s.readDirectory(path)
+	case filepath.Base(path) == results.MetricsFile: // its checksums and status lie beside it
+		err = s.readDirectory(filepath.Dir(path))
 	case strings.EqualFold(filepath.Ext(path), ".csv"):
 		s.figures, err = results.ReadMetrics(path)
 	default:
@@ -73,6 +78,9 @@ func (s *compareSide) index() error {
 		}
 		if m.Simulated != s.figures[0].Simulated {
 			return results.BadInput.Errorf("%s mixes simulated and real figures; put each kind in a file of its own", s.path)
+		}
+		if m.Value.Value > 0 && slices.Contains(failureCounts, m.Metric) {
+			s.faults = append(s.faults, fmt.Sprintf("%s reports FAIL: %s %s has %s=%s", s.path, m.Suite, m.Test, m.Metric, m.Value))
 		}
 		s.values[key], s.simulated = m.Value, s.simulated || m.Simulated
 	}
@@ -100,8 +108,8 @@ func (s *compareSide) readLog(path string) error {
 	return nil
 }
 
-func (s *compareSide) readDirectory() (err error) {
-	dir, err := dirWithFigures(s.path)
+func (s *compareSide) readDirectory(path string) error {
+	dir, err := dirWithFigures(path)
 	if err != nil {
 		return err
 	}
