@@ -74,7 +74,7 @@ func TestBitflipRowsBecomeTrials(t *testing.T) {
 
 func TestCopiesOfOneOutputShareTheirRunID(t *testing.T) {
 	clean := content(t, bitflipRecording)
-	rows := clean[strings.Index(clean, "11209"):]
+	_, rows, _ := strings.Cut(clean, "MHz)\n")
 	runID := func(text string) string {
 		im, err := ReadImport(tempFile(t, "log", text), Int{})
 		check(t, err)
@@ -103,7 +103,7 @@ func TestImportRefuses(t *testing.T) {
 	for want, text := range map[string]string{
 		"log holds no results":                    "hello\n",
 		"log:21: a second run":                    perf + perf,
-		"log:3: a second run":                     perf[:strings.Index(perf, "PERF run_cfg")] + perf,
+		"log:3: a second run":                     "PERF device=Card\nPERF init_ms=1.000\n" + perf,
 		"log:14: a second run":                    bitflip + bitflip,
 		"log:13: the repetition count changes":    bitflip + "7, 1, 1.0, 1, 1.0, 1, 1.0\n",
 		"log:8: PERF kernel_fma lacks its gflops": strings.Replace(perf, " gflops=6902.13", "", 1),

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"path/filepath"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -97,9 +97,7 @@ func nextSteps(rows []results.Progress, args []string) []string {
 			}
 		}
 	}
-	for _, gap := range missingShards(rows) {
-		add(gap)
-	}
+	steps = append(steps, missingShards(rows)...)
 	if slices.ContainsFunc(rows, func(p results.Progress) bool { return p.Done > 0 }) {
 		add("For the results: flipwatt analyze " + strings.Join(args, " "))
 	} else if len(steps) == 0 {
@@ -108,31 +106,24 @@ func nextSteps(rows []results.Progress, args []string) []string {
 	return steps
 }
 
-// missingShards speaks up where directories side by side are some of a campaign's shards, but not all.
+// missingShards speaks up if rows hold some of a campaign's shards, but not all.
 func missingShards(rows []results.Progress) []string {
-	type campaign struct {
-		parent string
-		shards int
-	}
-	seen := map[campaign]map[int]bool{}
+	seen := map[int]map[int]bool{} // by the number of shards
 	for _, p := range rows {
 		var i, n int
 		if _, err := fmt.Sscanf(p.Shard, "%d/%d", &i, &n); err != nil {
 			continue
 		}
-		key := campaign{filepath.Dir(p.Dir), n}
-		if seen[key] == nil {
-			seen[key] = map[int]bool{}
+		if seen[n] == nil {
+			seen[n] = map[int]bool{}
 		}
-		seen[key][i] = true
+		seen[n][i] = true
 	}
 	var gaps []string
-	for c, shards := range seen {
-		if len(shards) < c.shards {
-			gaps = append(gaps, fmt.Sprintf("Only %d of %d shards are listed in %s: the others have not started, or are elsewhere.",
-				len(shards), c.shards, c.parent))
+	for _, n := range slices.Sorted(maps.Keys(seen)) {
+		if len(seen[n]) < n {
+			gaps = append(gaps, fmt.Sprintf("Only %d of %d shards are here: the others have not started, or are elsewhere.", len(seen[n]), n))
 		}
 	}
-	slices.Sort(gaps)
 	return gaps
 }
