@@ -94,6 +94,9 @@ func TestEachKindOfResultGetsItsFindingAndFigures(t *testing.T) {
 
 func svgTexts(t *testing.T, svg string) (texts []string) {
 	t.Helper()
+	if !strings.HasPrefix(svg, "<svg ") {
+		t.Fatalf("an SVG starts with %.40q", svg)
+	}
 	for decoder := xml.NewDecoder(strings.NewReader(svg)); ; {
 		token, err := decoder.Token()
 		if errors.Is(err, io.EOF) {

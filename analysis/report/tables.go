@@ -121,7 +121,7 @@ func metricTables(runs []*run) (tables []table) {
 				words("Parameters", func(m metric) string { return m.Params }),
 				words("Figure", func(m metric) string { return m.Metric }),
 				numbers("Value", metricValue),
-				words("Unit", func(m metric) string { return unit(m) }),
+				words("Unit", unit),
 			))
 		}
 	}

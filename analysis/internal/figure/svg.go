@@ -24,7 +24,7 @@ func (f Figure) SVG() ([]byte, error) {
 	}
 	// The canvas escapes < and " in text, so these searches find only markup.
 	const family = `style="font-family:Liberation Sans`
-	element := raw.Bytes()[bytes.Index(raw.Bytes(), []byte("<svg")):]
+	_, element, _ := bytes.Cut(raw.Bytes(), []byte("-->\n")) // the XML prologue has no place in a page
 	element = bytes.ReplaceAll(element, []byte(family), []byte(family+",Arial,Helvetica,sans-serif"))
 	parts := bytes.Split(element, []byte("<text "))
 	svg := bytes.Clone(parts[0])
