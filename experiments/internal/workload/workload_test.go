@@ -70,7 +70,7 @@ func (b bench) close() { must(b.t, b.Close(), b.dev.Free(b.pattern)) }
 // load makes the pattern a repetition of tile, and loads it.
 func (b bench) load(tile []uint32) {
 	b.t.Helper()
-	words := make([]uint32, min(b.pattern.Words(), 2<<20))
+	words := make([]uint32, min(b.pattern.Words(), 2<<20+12)) // a period that does not divide 4 GiB
 	fill(words, tile)
 	start, err := binary.Append(nil, binary.LittleEndian, words)
 	must(b.t, err, b.dev.Write(b.pattern, start))
