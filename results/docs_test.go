@@ -38,22 +38,30 @@ func jsonKeys(t reflect.Type, prefix string) []string {
 }
 
 func TestColumnDictionaryMatchesTheCode(t *testing.T) {
-	var flags []string
-	for _, m := range regexp.MustCompile(`Flag\w+ += "(\w+)"`).FindAllStringSubmatch(content(t, "flags.go"), -1) {
-		flags = append(flags, m[1])
-	}
 	for heading, want := range map[string][]string{
 		TrialsFile:   columnsOf[Trial](),
 		SamplesFile:  columnsOf[Sample](),
 		MetricsFile:  columnsOf[Metric](),
 		ManifestFile: jsonKeys(reflect.TypeFor[Manifest](), ""),
-		"Flags":      flags,
 	} {
 		got := documented(t, heading)
 		slices.Sort(got)
 		slices.Sort(want)
 		if len(want) == 0 || !slices.Equal(got, want) {
 			t.Errorf("docs/columns.md, under %s, has\n%q\nbut the code has\n%q", heading, got, want)
+		}
+	}
+}
+
+func TestEveryFlagAndMethodIsDocumented(t *testing.T) {
+	words := slices.Concat(documented(t, "Flags"), documented(t, "Energy methods"))
+	constants := regexp.MustCompile(`(?:Flag|Method)\w+ += "(\w+)"`).FindAllStringSubmatch(content(t, "flags.go"), -1)
+	if len(constants) == 0 {
+		t.Fatal("found no constants in flags.go")
+	}
+	for _, m := range constants {
+		if !slices.Contains(words, m[1]) {
+			t.Errorf("docs/columns.md lacks %s", m[1])
 		}
 	}
 }
