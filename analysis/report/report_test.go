@@ -244,19 +244,22 @@ func TestThinningKeepsExtremesAndGaps(t *testing.T) {
 	}
 	lines := signal.lines()
 	kept := slices.Concat(lines...)
-	if len(lines) != 2 || len(kept) < maxBuckets/2 || len(kept) > 2*maxBuckets {
-		t.Errorf("got %d lines of %d points, want two lines and a point or two for each bucket", len(lines), len(kept))
+	if len(lines) != 2 || len(kept) < maxBuckets/2 || len(kept) > maxBuckets {
+		t.Errorf("got %d lines of %d points, want two lines and a point for each bucket", len(lines), len(kept))
 	}
 	var extremes []float64
 	for i, r := range kept {
 		if i > 0 && r.Time <= kept[i-1].Time {
 			t.Fatalf("point %d is out of order", i)
 		}
-		if math.Abs(r.Value-400) > 200 {
+		if math.Abs(r.Mean-400) > 1 {
+			t.Errorf("the mean at %g s is %g, want about 400", r.Time, r.Mean)
+		}
+		if r.High > 600 && math.Abs(r.Time-spikeS) < signal.slotS || r.Low < 200 && math.Abs(r.Time-dipS) < signal.slotS {
 			extremes = append(extremes, r.Time)
 		}
 	}
-	if !slices.Equal(extremes, []float64{spikeS, dipS}) {
+	if len(extremes) != 2 {
 		t.Errorf("extremes at %v, want the spike and the dip", extremes)
 	}
 }

@@ -38,7 +38,7 @@ func readTrace(path string) (stretches []*stretch, err error) {
 	return stretches, err
 }
 
-// A thinned signal keeps the lowest and highest reading of each slot of time, so no spike is lost.
+// A thinned signal keeps the mean and the extremes of each slot of time, so no spike is lost.
 // Slots double in length whenever there are too many.
 type thinned struct {
 	slotS    float64
@@ -47,8 +47,8 @@ type thinned struct {
 }
 
 type bucket struct {
-	firstS, lastS float64
-	low, high     figure.Reading
+	firstS, lastS     float64
+	low, high, sum, n float64
 }
 
 func (t *thinned) add(timeS, value float64) {
@@ -57,8 +57,7 @@ func (t *thinned) add(timeS, value float64) {
 	}
 	t.readings++
 	t.slotS = max(t.slotS, 1.0/1024)
-	r := figure.Reading{Time: timeS, Value: value}
-	t.merge(bucket{timeS, timeS, r, r})
+	t.merge(bucket{timeS, timeS, value, value, value, 1})
 	for len(t.buckets) > maxBuckets {
 		old := t.buckets
 		t.slotS, t.buckets = 2*t.slotS, t.buckets[:0]
@@ -75,29 +74,17 @@ func (t *thinned) merge(b bucket) {
 		return
 	}
 	last := &t.buckets[n-1]
-	last.lastS = b.lastS
-	if b.low.Value < last.low.Value {
-		last.low = b.low
-	}
-	if b.high.Value > last.high.Value {
-		last.high = b.high
-	}
+	*last = bucket{last.firstS, b.lastS, min(last.low, b.low), max(last.high, b.high), last.sum + b.sum, last.n + b.n}
 }
 
-// lines returns the kept readings in order of time, cut wherever the sensor was not read.
+// lines returns a reading for each slot, in order of time, cut wherever the sensor was not read.
 func (t *thinned) lines() (lines [][]figure.Reading) {
 	for i, b := range t.buckets {
 		if i == 0 || b.firstS-t.buckets[i-1].lastS > max(gapS, t.slotS) {
 			lines = append(lines, nil)
 		}
-		first, second := b.low, b.high
-		if second.Time < first.Time {
-			first, second = second, first
-		}
 		line := &lines[len(lines)-1]
-		if *line = append(*line, first); second != first {
-			*line = append(*line, second)
-		}
+		*line = append(*line, figure.Reading{Time: (b.firstS + b.lastS) / 2, Mean: b.sum / b.n, Low: b.low, High: b.high})
 	}
 	return lines
 }

@@ -16,9 +16,11 @@ const maxNamedTrials = 150
 type traceRow struct {
 	Simulated bool          `csv:"simulated"`
 	Series    string        `csv:"series"`
-	TimeS     float64       `csv:"time_s"`
+	TimeS     results.Float `csv:"time_s"`
 	EndS      results.Float `csv:"end_s"`
-	Value     results.Float `csv:"value"`
+	Mean      results.Float `csv:"mean"`
+	Low       results.Float `csv:"low"`
+	High      results.Float `csv:"high"`
 	Label     string        `csv:"label"`
 }
 
@@ -72,16 +74,16 @@ func (t *tracer) signal(series, label string, signal *thinned) {
 	if signal.readings == 0 {
 		return
 	}
-	lines, kept := signal.lines(), 0
+	lines := signal.lines()
 	for _, line := range lines {
 		for i, r := range line {
-			t.rows = append(t.rows, traceRow{Simulated: t.simulated, Series: series, TimeS: r.Time, Value: results.Some(r.Value)})
+			t.rows = append(t.rows, traceRow{Simulated: t.simulated, Series: series, TimeS: results.Some(r.Time),
+				Mean: results.Some(r.Mean), Low: results.Some(r.Low), High: results.Some(r.High)})
 			line[i].Time /= t.unitS
-			kept++
 		}
 	}
-	if kept < signal.readings && len(t.notes) == 0 {
-		t.notes.add(fmt.Sprintf("Readings are thinned to the lowest and highest of every %.3g s.", signal.slotS))
+	if len(signal.buckets) < signal.readings && len(t.notes) == 0 {
+		t.notes.add(fmt.Sprintf("The line is the mean of the readings in every %.3g s, and the grey band spans the lowest to the highest.", signal.slotS))
 	}
 	t.chart.Signals = append(t.chart.Signals, figure.Signal{Label: label, Lines: lines})
 }
@@ -107,7 +109,7 @@ func (t *tracer) shade(trials []trial, s *stretch) {
 	t.notes.add("Trials are shaded.")
 	for _, tr := range trials {
 		t.chart.Shades = append(t.chart.Shades, figure.Shade{Start: tr.startS / t.unitS, End: tr.endS / t.unitS, Kind: slices.Index(patterns, tr.pattern)})
-		t.rows = append(t.rows, traceRow{Simulated: t.simulated, Series: "trial", TimeS: tr.startS, EndS: results.Some(tr.endS), Label: tr.pattern})
+		t.rows = append(t.rows, traceRow{Simulated: t.simulated, Series: "trial", TimeS: results.Some(tr.startS), EndS: results.Some(tr.endS), Label: tr.pattern})
 	}
 }
 
@@ -116,7 +118,7 @@ func (t *tracer) mark(trials []trial, resolutionS float64) {
 		atS := (tr.startS + tr.endS) / 2
 		if n := len(t.chart.Marks); tr.flagged && (n == 0 || atS > t.chart.Marks[n-1]*t.unitS+resolutionS) {
 			t.chart.Marks = append(t.chart.Marks, atS/t.unitS)
-			t.rows = append(t.rows, traceRow{Simulated: t.simulated, Series: "flagged", TimeS: atS, Label: tr.pattern})
+			t.rows = append(t.rows, traceRow{Simulated: t.simulated, Series: "flagged", TimeS: results.Some(atS), Label: tr.pattern})
 		}
 	}
 }

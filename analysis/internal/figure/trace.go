@@ -26,8 +26,8 @@ type Signal struct {
 	Lines [][]Reading
 }
 
-// A Reading is a signal's value at a time.
-type Reading struct{ Time, Value float64 }
+// A Reading is a signal's mean and extremes around a time. The mean is drawn as a line in a band.
+type Reading struct{ Time, Mean, Low, High float64 }
 
 // A Shade is a stretch of time of one of Trace.Kinds.
 type Shade struct {
@@ -94,7 +94,7 @@ func (t Trace) extents() (times extent, values []extent) {
 		for _, line := range s.Lines {
 			for _, r := range line {
 				times.add(r.Time)
-				values[i].add(r.Value)
+				values[i].add(r.Low, r.High)
 			}
 		}
 	}
@@ -115,11 +115,7 @@ func (t Trace) drawSignal(a area, s Signal, marked bool) {
 	}
 	a.horizontalGrid()
 	for _, line := range s.Lines {
-		points := make([]vg.Point, len(line))
-		for i, r := range line {
-			points[i] = a.at(r.Time, r.Value)
-		}
-		a.StrokeLines(pen(ink, 0.6), points)
+		drawReadings(a, line)
 	}
 	last := vg.Length(math.Inf(-1))
 	for _, time := range t.Marks {
@@ -128,4 +124,15 @@ func (t Trace) drawSignal(a area, s Signal, marked bool) {
 			last = x
 		}
 	}
+}
+
+func drawReadings(a area, line []Reading) {
+	means, band := make([]vg.Point, len(line)), make([]vg.Point, 2*len(line))
+	for i, r := range line {
+		means[i], band[i], band[len(band)-1-i] = a.at(r.Time, r.Mean), a.at(r.Time, r.High), a.at(r.Time, r.Low)
+	}
+	grey := tint(slate, 0.5)
+	a.FillPolygon(grey, band)
+	a.StrokeLines(pen(grey, 0.4), band) // a spike is too narrow to show by its fill alone
+	a.StrokeLines(pen(ink, 0.6), means)
 }
