@@ -12,6 +12,9 @@ var builtinFiles embed.FS
 // defaultName is the built-in campaign that also holds the default of every key.
 const defaultName = "default"
 
+// defaultsFile is the origin of the values that the user left out.
+const defaultsFile = "the defaults"
+
 // A Builtin is a campaign that runs by name.
 type Builtin struct {
 	Name string
@@ -42,7 +45,7 @@ func lookupBuiltin(name string) (Builtin, bool) {
 
 func defaultSettings() settings {
 	b, _ := lookupBuiltin(defaultName)
-	return must(parseFile(b.YAML, origin{file: "the default campaign"}))
+	return must(parseFile(b.YAML, origin{file: defaultsFile}))
 }
 
 // must is for the embedded files, which the tests load.

@@ -42,6 +42,9 @@ func findKey(keys []key, written string, at origin) (key, error) {
 		}
 		names = append(names, k.name)
 	}
+	if slices.Contains([]string{"device", "out", "shard", "dry_run"}, name) {
+		return key{}, at.errorf("%s is not part of a campaign: give it on the command line, as --%s", written, strings.ReplaceAll(name, "_", "-"))
+	}
 	hint := suggest(name, names)
 	for _, k := range keys {
 		if hint == "" && suggest(name, k.aliases) != "" {
@@ -73,6 +76,9 @@ func suggest(written string, names []string) string {
 	written = strings.ToLower(written)
 	best, within := "", min(len(written)/3+1, 3)
 	for _, name := range names {
+		if len(written) > len(name)+within {
+			continue
+		}
 		if d := editDistance(written, strings.ToLower(name)); d <= within {
 			best, within = name, d-1
 		}

@@ -11,6 +11,7 @@ const (
 	maxValues = 1000
 	// maxPatternBytes bounds the text that is expanded, and so the cost of expanding it.
 	maxPatternBytes = 500
+	maxKernels      = 100
 	maxSizeBytes    = 1 << 40
 	// minWindow leaves whole ticks of the usual 100 ms energy counter after the lead-in.
 	minWindow       = 400 * time.Millisecond

@@ -20,18 +20,24 @@ import (
 // holds the text of flags by the key that they replace. Every error is a results.BadInput that names
 // the file and line, or the flag.
 func Load(nameOrPath string, overrides map[string]string) (*Campaign, error) {
-	s := defaultSettings()
-	if nameOrPath != "" {
-		text, file, err := read(nameOrPath)
-		if err != nil {
-			return nil, err
-		}
-		written, err := parseFile(text, file)
-		if err != nil {
-			return nil, err
-		}
-		maps.Copy(s, written)
+	if nameOrPath == "" {
+		return build("{}", origin{}, overrides)
 	}
+	text, file, err := read(nameOrPath)
+	if err != nil {
+		return nil, err
+	}
+	return build(text, file, overrides)
+}
+
+// build lays a file over the defaults, and the overrides over both.
+func build(text string, file origin, overrides map[string]string) (*Campaign, error) {
+	written, err := parseFile(text, file)
+	if err != nil {
+		return nil, err
+	}
+	s := defaultSettings()
+	maps.Copy(s, written)
 	for _, name := range slices.Sorted(maps.Keys(overrides)) {
 		k, err := findKey(campaignKeys, name, origin{})
 		if err != nil {

@@ -73,16 +73,20 @@ func parseList[T comparable](dst *[]T, v value, expand func(string) ([]T, error)
 	})
 }
 
-func (c *Campaign) setWorkloads(v, kernels value) error {
-	own, err := c.declareKernels(kernels)
+func (c *Campaign) setWorkloads(v, declared value) error {
+	kernels, err := parseKernels(declared)
 	if err != nil {
 		return err
 	}
-	known := append(own, workload.All()...) //nolint:gocritic // own is not used again
-	var names []string
-	for _, w := range known {
-		names = append(names, w.Name)
+	var known []workload.Workload
+	for _, k := range kernels {
+		known = append(known, k.workload)
 	}
+	if v.file == defaultsFile && len(kernels) > 0 {
+		v = value{origin: declared.origin, text: strings.Join(workloadNames(known), ",")}
+	}
+	known = append(known, workload.All()...)
+	names := workloadNames(known)
 	var chosen []int
 	err = parseList(&chosen, v, func(name string) ([]int, error) {
 		i := slices.IndexFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
@@ -93,32 +97,51 @@ func (c *Campaign) setWorkloads(v, kernels value) error {
 	})
 	for _, i := range chosen {
 		c.Workloads = append(c.Workloads, known[i])
+		if i < len(kernels) {
+			c.kernels = append(c.kernels, kernels[i].spec)
+		}
 	}
 	return err
 }
 
-func (c *Campaign) setPatterns(v, baseline value) error {
-	names := map[string]bool{}
-	err := expandItems(v, expandPattern, func(spec string, item value) error {
+func workloadNames(workloads []workload.Workload) (names []string) {
+	for _, w := range workloads {
+		names = append(names, w.Name)
+	}
+	return names
+}
+
+// parsePatterns keeps the first of the spellings that name one pattern.
+func parsePatterns(v value) (patterns []pattern.Pattern, err error) {
+	seen := map[string]bool{}
+	err = expandItems(v, expandPattern, func(spec string, item value) error {
 		p, err := pattern.Parse(spec, item.dir)
 		if err != nil {
 			return explainPattern(err, spec)
 		}
-		if !names[p.Name()] {
-			names[p.Name()] = true
-			c.Patterns = append(c.Patterns, p)
+		if !seen[p.Name()] {
+			seen[p.Name()] = true
+			patterns = append(patterns, p)
 		}
 		return nil
 	})
+	return patterns, err
+}
+
+func (c *Campaign) setPatterns(v, baseline value) (err error) {
+	if c.Patterns, err = parsePatterns(v); err != nil {
+		return err
+	}
+	base, err := parsePatterns(baseline)
 	if err != nil {
 		return err
 	}
-	var base pattern.Pattern
-	if err := parseScalar(&base, baseline, func(spec string) (pattern.Pattern, error) { return pattern.Parse(spec, baseline.dir) }); err != nil {
-		return err
+	if len(base) > 1 {
+		return baseline.errorf("takes one pattern, not %d", len(base))
 	}
-	if c.Baseline = base.Name(); !names[c.Baseline] {
-		c.Patterns = slices.Insert(c.Patterns, 0, base)
+	c.Baseline = base[0].Name()
+	if !slices.ContainsFunc(c.Patterns, func(p pattern.Pattern) bool { return p.Name() == c.Baseline }) {
+		c.Patterns = append(base, c.Patterns...)
 	}
 	if len(c.Patterns) > maxValues {
 		return v.wrap(errTooMany)

@@ -33,11 +33,8 @@ type stored struct {
 
 func (c *Campaign) stored() stored {
 	s := stored{
-		Window: c.Window.String(), Rounds: c.Rounds, Baseline: c.Baseline,
+		Workloads: workloadNames(c.Workloads), Window: c.Window.String(), Rounds: c.Rounds, Baseline: c.Baseline,
 		Control: c.Control, Seed: c.Seed, Perf: c.Perf, Kernels: c.kernels,
-	}
-	for _, w := range c.Workloads {
-		s.Workloads = append(s.Workloads, w.Name)
 	}
 	for _, p := range c.Patterns {
 		s.Patterns = append(s.Patterns, p.Name())
@@ -141,6 +138,13 @@ func (c *Campaign) Inputs(ctx context.Context) ([]results.Input, error) {
 				all = append(all, input)
 			}
 		}
+	}
+	for _, spec := range c.kernels {
+		input, err := kernelInput(spec)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, input)
 	}
 	return all, nil
 }

@@ -61,7 +61,7 @@ func (v value) scalar() (string, error) {
 		return "", v.errorf("takes one value, not a list of %d", len(v.list))
 	case len(v.mapping) > 0:
 		e := v.mapping[0]
-		return "", v.errorf("YAML reads a colon and a space as a mapping: write %s:%s with no space, or indent this line like the other keys", e.key, e.value.text)
+		return "", e.at.errorf("YAML reads a colon and a space as a mapping: write %s:%s with no space or, if %[1]s is a key, indent it like the others", e.key, e.value.text)
 	case v.text == "":
 		return "", v.errorf("has no value: give one or leave it out")
 	}
@@ -70,30 +70,52 @@ func (v value) scalar() (string, error) {
 
 // items returns the members of a list, of comma-separated text, or a lone value: at least one, each with text.
 func (v value) items() ([]value, error) {
-	members := v.list
-	if members == nil {
-		members = []value{v}
+	if v.list == nil {
+		if _, err := v.scalar(); err != nil {
+			return nil, err
+		}
 	}
-	var items []value
-	for _, m := range members {
-		text, err := m.scalar()
+	items := v.split()
+	for _, member := range v.list {
+		more, err := member.memberItems()
 		if err != nil {
 			return nil, err
 		}
-		parts := strings.Split(text, ",")
-		if v.list != nil && namesFile(text) {
-			parts = []string{text}
-		}
-		for _, part := range parts {
-			if part = strings.TrimSpace(part); part != "" {
-				items = append(items, value{origin: m.origin, text: part})
-			}
-		}
+		items = append(items, more...)
 	}
 	if len(items) == 0 {
 		return nil, v.errorf("is an empty list: give at least one value or leave it out")
 	}
 	return items, nil
+}
+
+// memberItems is items for a member of a list, which may be a path with commas in it, or a pattern
+// that YAML took for a mapping because a space follows its colon.
+func (v value) memberItems() ([]value, error) {
+	switch {
+	case namesFile(v.text):
+		return []value{v}, nil
+	case len(v.mapping) != 1:
+		return v.items()
+	}
+	e := v.mapping[0]
+	if e.value.text != "" {
+		return value{origin: e.at, text: e.key + ":" + e.value.text}.memberItems()
+	}
+	items, err := e.value.items()
+	for i := range items {
+		items[i].text = e.key + ":" + items[i].text
+	}
+	return items, err
+}
+
+func (v value) split() (items []value) {
+	for part := range strings.SplitSeq(v.text, ",") {
+		if part = strings.TrimSpace(part); part != "" {
+			items = append(items, value{origin: v.origin, text: part})
+		}
+	}
+	return items
 }
 
 // namesFile reports that a pattern holds a path, in which commas and dots are ordinary characters.

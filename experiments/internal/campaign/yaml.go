@@ -1,6 +1,7 @@
 package campaign
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 
@@ -86,7 +87,7 @@ func syntaxError(err error, text string, file origin) error {
 			return at.errorf("YAML does not allow a tab as indentation: use spaces")
 		}
 	}
-	return at.errorf("not valid YAML: %s; each setting is a line such as `rounds: 10`, with a space after the colon, and comments start with #", syntax.GetMessage())
+	return at.errorf("not valid YAML: %s; each setting is a line such as `rounds: 10`, with one colon that a space follows (density:0.5 has none), and comments start with #", syntax.GetMessage())
 }
 
 // convert keeps the text and line of each node. Values are named after the key that they stand under.
@@ -98,9 +99,7 @@ func convert(node ast.Node, parent origin) (value, error) {
 		for _, pair := range n.Values {
 			e := entry{key: strings.TrimSpace(pair.Key.GetToken().Value), at: parent.at(pair.Key.GetToken())}
 			under := e.at
-			if under.name == "" {
-				under.name = e.key
-			}
+			under.name = cmp.Or(under.name, e.key)
 			var err error
 			if e.value, err = convert(pair.Value, under); err != nil {
 				return value{}, err

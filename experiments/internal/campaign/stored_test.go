@@ -1,0 +1,47 @@
+package campaign
+
+import (
+	"strings"
+	"testing"
+)
+
+// firstRelease is a campaign as format version 1 stores it. It must never be edited: users' manifests hold the like.
+const firstRelease = `{"workloads":["copy"],"patterns":["zeros","ones","block:8"],"sizes":["1GiB","1500MB"],
+"temperatures":["auto","50C"],"window":"1.5s","rounds":4,"precision":"0.1%","max_time":"1h0m0s",
+"baseline":"zeros","control":true,"seed":18446744073709551615,"perf":false}`
+
+func TestDifferences(t *testing.T) {
+	for _, c := range []struct{ key, text, want string }{
+		{"max_time", "off", ""},
+		{"sizes", "1024 MiB,1.5GB", ""},
+		{"window", "1500ms", ""},
+		{"workloads", "copy-scalar", "workloads: adds copy-scalar; drops copy"},
+		{"patterns", "ones,block:1..10+1", "patterns: adds block:1, block:2, block:3, block:4, block:5, block:6, block:7, block:9 and 1 more"},
+		{"sizes", "1GiB", "sizes: drops 1500MB"},
+		{"temperatures", "50,auto", "temperatures: the order was auto, 50C; it is now 50C, auto"},
+		{"window", "1s", "window: was 1.5s, is now 1s"},
+		{"rounds", "5", "rounds: was 4, is now 5"},
+		{"precision", "off", "precision: was 0.1%, is now off"},
+		{"baseline", "ones", "baseline: was zeros, is now ones"},
+		{"control", "no", "control: was true, is now false"},
+		{"seed", "18446744073709551614", "seed: was 18446744073709551615, is now 18446744073709551614"},
+		{"perf", "on", "perf: was false, is now true"},
+	} {
+		changed := mustLoad(t, firstRelease, map[string]string{c.key: c.text})
+		if got := strings.Join(changed.Differences([]byte(firstRelease)), "\n"); got != c.want {
+			t.Errorf("%s: %s: got %q, want %q", c.key, c.text, got, c.want)
+		}
+	}
+}
+
+func TestDifferencesOfOtherReleases(t *testing.T) {
+	c := mustLoad(t, firstRelease, nil)
+	if d := c.Differences([]byte(strings.Replace(firstRelease, `,"perf":false`, "", 1))); d != nil {
+		t.Errorf("a key that the manifest lacks must count as unset: %v", d)
+	}
+	for _, unreadable := range []string{"", "[]", strings.Replace(firstRelease, "{", `{"later":1,`, 1)} {
+		if d := c.Differences([]byte(unreadable)); len(d) != 1 || !strings.Contains(d[0], "newer flipwatt") {
+			t.Errorf("%s: got %v", unreadable, d)
+		}
+	}
+}
