@@ -1,11 +1,14 @@
-//go:build slurm && linux
+//go:build linux
 
-package main
+// Package slurm tests the script of flipwatt slurm on a real one-node Slurm. It needs root and takes
+// minutes, so it lies where ./... does not look:
+//
+//	go test -count=1 -v ./cmd/flipwatt/testdata/slurm
+package slurm
 
 import (
 	"crypto/rand"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,12 +23,13 @@ const inNamespaces = "FLIPWATT_SLURM_TEST_INSIDE"
 
 const slurmNeeds = "the Slurm test needs root, the right to make network and PID namespaces, and Debian's slurm-wlm, munge and iproute2 (their services need not run)"
 
-// isolate runs the test again where the only network is loopback, and reports whether this is that
-// run. There the test is process 1, so the kernel ends every daemon and job when it ends, however it ends.
+// isolate builds flipwatt, runs the test again where the only network is loopback, and
+// reports whether this is that run. There the test is process 1, so the kernel ends every daemon and
+// job when it ends, however it ends.
 func isolate(t *testing.T) (inside bool) {
 	if os.Getenv(inNamespaces) != "" {
-		if interfaces, err := net.Interfaces(); err != nil || os.Getpid() != 1 {
-			t.Fatalf("not in namespaces of its own: process %d, interfaces %v, %v", os.Getpid(), interfaces, err)
+		if os.Getpid() != 1 {
+			t.Fatalf("%s is for the test's own use: unset it", inNamespaces)
 		}
 		return true
 	}
@@ -40,8 +44,10 @@ func isolate(t *testing.T) (inside bool) {
 	}
 	self, err := os.Executable()
 	check(t, err)
+	dir := shortTempDir(t)
+	output(t, "go", "build", "-o", dir, "github.com/flipwatt/flipwatt/cmd/flipwatt")
 	cmd := exec.Command("unshare", append(unshare, self, "-test.v", "-test.run=^"+t.Name()+"$", "-test.timeout=8m")...)
-	cmd.Env = []string{inNamespaces + "=1", "PATH=" + os.Getenv("PATH"), "TMPDIR=" + shortTempDir(t)}
+	cmd.Env = []string{inNamespaces + "=1", "PATH=" + dir + ":" + os.Getenv("PATH"), "TMPDIR=" + dir}
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	check(t, cmd.Run())
