@@ -30,7 +30,7 @@ type Campaign struct {
 	Perf    bool
 
 	// kernels declares those of Workloads that are not built in.
-	kernels []workload.KernelSpec
+	kernels []kernel
 }
 
 // A Temperature is a setting of --temp.

@@ -31,7 +31,9 @@ var kernelKeys = []key{
 
 // A kernel is a user's kernel, and the workload that launches it.
 type kernel struct {
+	// spec holds the path as it was written, so that a run resumes after its project has moved.
 	spec     workload.KernelSpec
+	location string
 	workload workload.Workload
 }
 
@@ -53,11 +55,15 @@ func parseKernels(v value) ([]kernel, error) {
 		if slices.ContainsFunc(kernels, func(k kernel) bool { return strings.EqualFold(k.spec.Name, spec.Name) }) {
 			return nil, d.errorf("two kernels are named %s: rename one", spec.Name)
 		}
-		w, err := workload.Custom(spec)
+		located := spec
+		if spec.Path != "" && !filepath.IsAbs(spec.Path) {
+			located.Path = filepath.Join(d.dir, spec.Path)
+		}
+		w, err := workload.Custom(located)
 		if err != nil {
 			return nil, d.wrap(err)
 		}
-		kernels = append(kernels, kernel{spec, w})
+		kernels = append(kernels, kernel{spec, located.Path, w})
 	}
 	return kernels, nil
 }
@@ -84,14 +90,9 @@ func setKernelField(spec *workload.KernelSpec, name string, v value) error {
 	case "name":
 		return parseScalar(&spec.Name, v, parseKernelName)
 	case "path":
-		return parseScalar(&spec.Path, v, func(path string) (string, error) {
-			if !filepath.IsAbs(path) {
-				path = filepath.Join(v.dir, path)
-			}
-			return filepath.Abs(path)
-		})
+		return parseScalar(&spec.Path, v, verbatim)
 	case "entry":
-		return parseScalar(&spec.Entry, v, func(text string) (string, error) { return text, nil })
+		return parseScalar(&spec.Entry, v, verbatim)
 	case "grid":
 		return parseSequence(&spec.Grid, v, parseUint32)
 	case "bytes_per_thread":
@@ -113,6 +114,8 @@ func setKernelField(spec *workload.KernelSpec, name string, v value) error {
 		return parseScalar(&spec.Check, v, func(text string) (string, error) { return tidy(text), nil })
 	}
 }
+
+func verbatim(text string) (string, error) { return text, nil }
 
 // parseSequence stores one value for each item of v, repeats included.
 func parseSequence[T any](dst *[]T, v value, parse func(string) (T, error)) error {
@@ -170,13 +173,13 @@ func parseMultiple(text string) (float64, error) {
 	return multiple, nil
 }
 
-func kernelInput(spec workload.KernelSpec) (results.Input, error) {
-	image, err := os.ReadFile(spec.Path)
+func (k kernel) input() (results.Input, error) {
+	image, err := os.ReadFile(k.location)
 	if err != nil {
-		return results.Input{}, results.BadInput.Errorf("kernel %s: %w", spec.Name, err)
+		return results.Input{}, results.BadInput.Errorf("kernel %s: %w", k.spec.Name, err)
 	}
 	return results.Input{
-		Path: spec.Path, Bytes: int64(len(image)), SHA256: fmt.Sprintf("%x", sha256.Sum256(image)),
-		Use: "code of the workload " + spec.Name,
+		Path: k.spec.Path, Bytes: int64(len(image)), SHA256: fmt.Sprintf("%x", sha256.Sum256(image)),
+		Use: "code of the workload " + k.spec.Name,
 	}, nil
 }

@@ -3,7 +3,6 @@ package campaign
 import (
 	"crypto/sha256"
 	"fmt"
-	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
@@ -31,26 +30,25 @@ const (
 )
 
 // sweepFolder enters a new folder, and makes one below it with a kernel and a data file.
-func sweepFolder(t *testing.T) (dir string) {
+func sweepFolder(t *testing.T) {
 	t.Chdir(t.TempDir())
 	writeFile(t, "sweep/scale.ptx", scalePTX)
 	writeFile(t, "sweep/a,b..c.bin", "0123456789abcdef")
-	return must(filepath.Abs("sweep"))
 }
 
 func TestKernel(t *testing.T) {
-	dir := sweepFolder(t)
+	sweepFolder(t)
 	c := must(Load(writeFile(t, "sweep/c.yaml", scaleYAML), nil))
 	want := []workload.KernelSpec{{
-		Name: "Scale", Path: filepath.Join(dir, "scale.ptx"), Entry: "scale", Block: []uint32{16, 16}, BytesPerThread: 4,
+		Name: "Scale", Path: "scale.ptx", Entry: "scale", Block: []uint32{16, 16}, BytesPerThread: 4,
 		SharedBytes: 16384, Args: []workload.Arg{"out", "in", "in", "f32:-1.5", "u64:size/4"}, Bytes: 3, FLOPs: 0.25,
 	}}
-	if !reflect.DeepEqual(c.kernels, want) || resolved(c, "workloads") != "Scale" {
+	if !reflect.DeepEqual(c.stored().Kernels, want) || resolved(c, "workloads") != "Scale" {
 		t.Errorf("got %+v as %s, want %+v", c.kernels, resolved(c, "workloads"), want)
 	}
 	storedJSON := must(c.MarshalJSON())
-	if d := mustLoad(t, string(storedJSON), nil).Differences(storedJSON); d != nil {
-		t.Errorf("stored and loaded from another folder: %v", d)
+	if d := must(Load(writeFile(t, "sweep/c.json", string(storedJSON)), nil)).Differences(storedJSON); d != nil {
+		t.Errorf("stored and loaded: %v", d)
 	}
 	changed := must(Load(writeFile(t, "sweep/d.yaml", strings.Replace(scaleYAML, "-1.5", "2", 1)), nil))
 	if d := changed.Differences(storedJSON); len(d) != 1 || !strings.Contains(d[0], "f32:2") {
@@ -84,15 +82,15 @@ func TestInputsLieBesideTheCampaign(t *testing.T) {
 	c := must(Load(writeFile(t, "sweep/c.yaml", scaleYAML+"patterns:\n- file:a,b..c.bin\n- file:a,b..c.bin+invert\n"), nil))
 	var got []string
 	for _, input := range must(c.Inputs(t.Context())) {
-		got = append(got, filepath.Base(input.Path), input.SHA256)
+		got = append(got, input.Path, input.SHA256)
 	}
 	hash := func(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 	if want := []string{"a,b..c.bin", hash("0123456789abcdef"), "scale.ptx", hash(scalePTX)}; !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 	storedJSON := must(c.MarshalJSON())
-	if d := mustLoad(t, string(storedJSON), nil).Differences(storedJSON); d != nil {
-		t.Errorf("stored and loaded from another folder: %v", d)
+	if d := must(Load(writeFile(t, "sweep/c.json", string(storedJSON)), nil)).Differences(storedJSON); d != nil {
+		t.Errorf("stored and loaded: %v", d)
 	}
 	writeFile(t, "here.bin", "0123")
 	if _, err := Load("sweep/c.yaml", map[string]string{"patterns": "file:here.bin"}); err != nil {

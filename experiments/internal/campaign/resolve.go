@@ -98,7 +98,7 @@ func (c *Campaign) setWorkloads(v, declared value) error {
 	for _, i := range chosen {
 		c.Workloads = append(c.Workloads, known[i])
 		if i < len(kernels) {
-			c.kernels = append(c.kernels, kernels[i].spec)
+			c.kernels = append(c.kernels, kernels[i])
 		}
 	}
 	return err

@@ -34,7 +34,10 @@ type stored struct {
 func (c *Campaign) stored() stored {
 	s := stored{
 		Workloads: workloadNames(c.Workloads), Window: c.Window.String(), Rounds: c.Rounds, Baseline: c.Baseline,
-		Control: c.Control, Seed: c.Seed, Perf: c.Perf, Kernels: c.kernels,
+		Control: c.Control, Seed: c.Seed, Perf: c.Perf,
+	}
+	for _, k := range c.kernels {
+		s.Kernels = append(s.Kernels, k.spec)
 	}
 	for _, p := range c.Patterns {
 		s.Patterns = append(s.Patterns, p.Name())
@@ -55,7 +58,7 @@ func (c *Campaign) stored() stored {
 }
 
 // MarshalJSON writes the campaign with every range expanded and every default filled in. The result
-// is a campaign file that loads to the same campaign.
+// is a campaign file that loads to the same campaign; paths stay as they were written.
 func (c *Campaign) MarshalJSON() ([]byte, error) { return json.Marshal(c.stored()) }
 
 // Differences says, in a line for each key, how c differs from a campaign that MarshalJSON wrote.
@@ -139,8 +142,8 @@ func (c *Campaign) Inputs(ctx context.Context) ([]results.Input, error) {
 			}
 		}
 	}
-	for _, spec := range c.kernels {
-		input, err := kernelInput(spec)
+	for _, k := range c.kernels {
+		input, err := k.input()
 		if err != nil {
 			return nil, err
 		}
