@@ -141,7 +141,7 @@ func TestBadValuesNameTheirPlaceAndFix(t *testing.T) {
 		{"max_time", "1:30", "1h30m"},
 		{"max_time", "1h30", "1h30m"},
 		{"max_time", "-1s", "not a length of time"},
-		{"max_time", "1e99h", "limit of a year"},
+		{"max_time", "99999999999999999999h", "limit of a year"},
 		{"rounds", "0", "from 1 to"},
 		{"rounds", "2.5", "whole number"},
 		{"rounds", "1.000", "whole number"},
@@ -173,6 +173,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"upper case":      strings.ToUpper(clean),
 		"markers":         "%YAML 1.2\n---\n" + clean + "...\n",
 		"tabs as spaces":  strings.ReplaceAll(clean, ": ", ":\t"),
+		"no-break spaces": strings.ReplaceAll(clean, " ", "\u00a0"),
 		"flag spellings":  "pattern: zeros, density:0.25//0.5\nsize: 1GiB\nmax-time: '1h'",
 		"spaced colon":    "patterns:\n- zeros\n- density: 0.25\n- \"density: 0.5\"\nmax time: [1h]",
 		"nested list":     "patterns:\n  - zeros\n  - density: [0.25, 0.5]\nmax_time: 1h",
@@ -212,7 +213,9 @@ func TestBadFilesNameLineAndCause(t *testing.T) {
 		{"seed: 1\n---\nseed: 2", 3, "second YAML document"},
 		{"a: &a [x, x]\nb: &b [*a, *a]\npatterns: [*b, *b]", 1, "aliases"},
 		{"seed: " + strings.Repeat("[", 100_000), 1, "nested"},
-		{"seed:\n" + strings.Repeat("- ", 50_000), 2, "nested"},
+		{"seed:\n" + strings.Repeat("- ", 50_000), 2, "limit of 1000"},
+		{strings.Repeat("a:\n", 80_000), maxKeys + 1, "limit of 1000"},
+		{"seed: 1\n---\n---\nseed: 2", 4, "second YAML document"},
 		{"patterns: zeros\nprecision: 1%", 2, "no difference"},
 	} {
 		_, err := loadText(t, c.text, nil)

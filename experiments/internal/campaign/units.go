@@ -2,6 +2,7 @@ package campaign
 
 import (
 	"fmt"
+	"math"
 	"math/big"
 	"regexp"
 	"slices"
@@ -150,7 +151,7 @@ var (
 	timeTerm = regexp.MustCompile(`[^a-z]+[a-z]*`)
 )
 
-// parseDuration reads terms such as "1.5s" or "1 h 30 min". Only zero may go without a unit.
+// parseDuration reads terms such as "1.5s" or "1 h 30 min", up to the next millisecond. Only zero may go without a unit.
 func parseDuration(text string) (time.Duration, error) {
 	if n, unit, ok := quantity(text); ok && unit == "" {
 		if n.Sign() == 0 {
@@ -177,7 +178,8 @@ func parseDuration(text string) (time.Duration, error) {
 	if ns.Cmp(big.NewRat(int64(maxDuration), 1)) > 0 {
 		return 0, fmt.Errorf("%s is longer than the limit of a year", text)
 	}
-	return time.Duration(new(big.Int).Quo(ns.Num(), ns.Denom()).Int64()), nil
+	ms, _ := ns.Quo(ns, big.NewRat(int64(time.Millisecond), 1)).Float64()
+	return time.Duration(math.Ceil(ms)) * time.Millisecond, nil
 }
 
 func parsePrecision(text string) (float64, error) {

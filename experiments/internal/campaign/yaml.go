@@ -12,13 +12,17 @@ import (
 	"github.com/goccy/go-yaml/token"
 )
 
-// maxDepth bounds nesting, whose cost in the YAML parser grows with its square. A kernel's arguments are five deep.
-const maxDepth = 16
+// The YAML parser's time grows with the square of these. No campaign within the other limits comes near them.
+const (
+	maxDepth  = 16
+	maxKeys   = 3000
+	maxTokens = 20_000
+)
 
 // parseYAML returns the one document in text.
 func parseYAML(text string, file origin) (value, error) {
-	// The lexer miscounts lines that end in CRLF.
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	// The lexer miscounts lines that end in CRLF, and text copied from a web page has no-break spaces.
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(text)
 	file.line = 1
 	tokens := lexer.Tokenize(text)
 	if err := checkTokens(tokens, file); err != nil {
@@ -28,20 +32,12 @@ func parseYAML(text string, file origin) (value, error) {
 	if err != nil {
 		return value{}, syntaxError(err, text, file)
 	}
-	var body ast.Node
 	for _, doc := range parsed.Docs {
-		if doc.Body == nil || doc.Body.Type() == ast.DirectiveType {
-			continue
+		if doc.Body != nil && doc.Body.Type() != ast.DirectiveType {
+			return convert(doc.Body, file)
 		}
-		if body != nil {
-			return value{}, file.at(doc.Body.GetToken()).errorf("a second YAML document starts here: a file holds one campaign, so remove the --- above it")
-		}
-		body = doc.Body
 	}
-	if body == nil {
-		return value{}, file.errorf("the file is empty; `flipwatt list campaigns default` prints a campaign to start from")
-	}
-	return convert(body, file)
+	return value{}, file.errorf("the file is empty; `flipwatt list campaigns default` prints a campaign to start from")
 }
 
 func (o origin) at(t *token.Token) origin {
@@ -53,23 +49,30 @@ func (o origin) at(t *token.Token) origin {
 
 // checkTokens refuses, before parsing, what a campaign never needs and could make a small file costly.
 func checkTokens(tokens token.Tokens, file origin) error {
-	brackets, dashes := 0, 0
-	for _, t := range tokens {
-		if t.Type != token.SequenceEntryType {
-			dashes = 0
-		}
+	depth, keys, ended := 0, 0, false
+	for i, t := range tokens {
 		switch t.Type {
 		case token.AnchorType, token.AliasType, token.TagType:
 			return file.at(t).errorf("YAML anchors, aliases and tags (& * !) are not supported: write the value out, in quotes if it starts with one of these signs")
 		case token.SequenceStartType, token.MappingStartType:
-			brackets++
+			depth++
 		case token.SequenceEndType, token.MappingEndType:
-			brackets--
-		case token.SequenceEntryType:
-			dashes++
+			depth--
+		case token.MappingValueType:
+			keys++
+		case token.DocumentHeaderType, token.DocumentEndType:
+			ended = keys > 0
+			continue
+		case token.CommentType:
+			continue
 		}
-		if brackets+dashes > maxDepth {
+		switch {
+		case ended:
+			return file.at(t).errorf("a second YAML document starts here: a file holds one campaign, so remove the --- above it")
+		case depth > maxDepth:
 			return file.at(t).errorf("lists are nested more than %d deep", maxDepth)
+		case keys > maxKeys || i > maxTokens:
+			return file.at(t).errorf("more keys and values than a campaign can hold: each list has a limit of %d values", maxValues)
 		}
 	}
 	return nil
