@@ -28,9 +28,6 @@ type Campaign struct {
 	MaxTime time.Duration
 	Seed    uint64
 	Perf    bool
-
-	// kernels declares those of Workloads that are not built in.
-	kernels []kernel
 }
 
 // A Temperature is a setting of --temp.

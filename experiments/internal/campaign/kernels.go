@@ -1,18 +1,15 @@
 package campaign
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/workload"
-	"github.com/flipwatt/flipwatt/results"
 )
 
 var kernelKeys = []key{
@@ -29,16 +26,8 @@ var kernelKeys = []key{
 	{name: "check"},
 }
 
-// A kernel is a user's kernel, and the workload that launches it.
-type kernel struct {
-	// spec holds the path as it was written, so that a run resumes after its project has moved.
-	spec     workload.KernelSpec
-	location string
-	workload workload.Workload
-}
-
 // parseKernels reads a list of declarations, or a lone one.
-func parseKernels(v value) ([]kernel, error) {
+func parseKernels(v value) ([]workload.Workload, error) {
 	declarations := v.list
 	if v.list == nil && (v.mapping != nil || v.text != "") {
 		declarations = []value{v}
@@ -46,13 +35,13 @@ func parseKernels(v value) ([]kernel, error) {
 	if len(declarations) > maxKernels {
 		return nil, v.errorf("more than the limit of %d kernels: split the campaign", maxKernels)
 	}
-	var kernels []kernel
+	var kernels []workload.Workload
 	for _, d := range declarations {
 		spec, err := parseKernel(d)
 		if err != nil {
 			return nil, err
 		}
-		if slices.ContainsFunc(kernels, func(k kernel) bool { return strings.EqualFold(k.spec.Name, spec.Name) }) {
+		if slices.ContainsFunc(kernels, func(k workload.Workload) bool { return strings.EqualFold(k.Name, spec.Name) }) {
 			return nil, d.errorf("two kernels are named %s: rename one", spec.Name)
 		}
 		located := spec
@@ -63,7 +52,9 @@ func parseKernels(v value) ([]kernel, error) {
 		if err != nil {
 			return nil, d.wrap(err)
 		}
-		kernels = append(kernels, kernel{spec, located.Path, w})
+		// The manifest gets the path as it was written, so that a run resumes after its project has moved.
+		w.Spec, w.Input.Path = &spec, spec.Path
+		kernels = append(kernels, w)
 	}
 	return kernels, nil
 }
@@ -171,15 +162,4 @@ func parseMultiple(text string) (float64, error) {
 	}
 	multiple, _ := n.Float64()
 	return multiple, nil
-}
-
-func (k kernel) input() (results.Input, error) {
-	image, err := os.ReadFile(k.location)
-	if err != nil {
-		return results.Input{}, results.BadInput.Errorf("kernel %s: %w", k.spec.Name, err)
-	}
-	return results.Input{
-		Path: k.spec.Path, Bytes: int64(len(image)), SHA256: fmt.Sprintf("%x", sha256.Sum256(image)),
-		Use: "code of the workload " + k.spec.Name,
-	}, nil
 }

@@ -74,15 +74,11 @@ func parseList[T comparable](dst *[]T, v value, expand func(string) ([]T, error)
 }
 
 func (c *Campaign) setWorkloads(v, declared value) error {
-	kernels, err := parseKernels(declared)
+	known, err := parseKernels(declared)
 	if err != nil {
 		return err
 	}
-	var known []workload.Workload
-	for _, k := range kernels {
-		known = append(known, k.workload)
-	}
-	if v.file == defaultsFile && len(kernels) > 0 {
+	if v.file == defaultsFile && len(known) > 0 {
 		v = value{origin: declared.origin, text: strings.Join(workloadNames(known), ",")}
 	}
 	known = append(known, workload.All()...)
@@ -97,9 +93,6 @@ func (c *Campaign) setWorkloads(v, declared value) error {
 	})
 	for _, i := range chosen {
 		c.Workloads = append(c.Workloads, known[i])
-		if i < len(kernels) {
-			c.kernels = append(c.kernels, kernels[i])
-		}
 	}
 	return err
 }

@@ -36,8 +36,10 @@ func (c *Campaign) stored() stored {
 		Workloads: workloadNames(c.Workloads), Window: c.Window.String(), Rounds: c.Rounds, Baseline: c.Baseline,
 		Control: c.Control, Seed: c.Seed, Perf: c.Perf,
 	}
-	for _, k := range c.kernels {
-		s.Kernels = append(s.Kernels, k.spec)
+	for _, w := range c.Workloads {
+		if w.Spec != nil {
+			s.Kernels = append(s.Kernels, *w.Spec)
+		}
 	}
 	for _, p := range c.Patterns {
 		s.Patterns = append(s.Patterns, p.Name())
@@ -142,12 +144,10 @@ func (c *Campaign) Inputs(ctx context.Context) ([]results.Input, error) {
 			}
 		}
 	}
-	for _, k := range c.kernels {
-		input, err := k.input()
-		if err != nil {
-			return nil, err
+	for _, w := range c.Workloads {
+		if w.Input != nil {
+			all = append(all, *w.Input)
 		}
-		all = append(all, input)
 	}
 	return all, nil
 }
