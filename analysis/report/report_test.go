@@ -264,6 +264,14 @@ func TestThinningKeepsExtremesAndGaps(t *testing.T) {
 	}
 }
 
+func TestSamplesOutOfOrderAreRefused(t *testing.T) {
+	dir := fixture{}.write(t, t.TempDir())
+	writeRows(t, dir, results.SamplesFile, slices.Concat(madeUpSamples(10, 400, 50), madeUpSamples(0, 400, 50)))
+	if _, err := newPage(analyze(t, dir)); !errors.Is(err, results.BadInput) {
+		t.Errorf("got %v, want a refusal rather than a wrong trace", err)
+	}
+}
+
 func TestHistogramCountsEverySampleButTheOutliers(t *testing.T) {
 	dir, out := fixture{}.write(t, t.TempDir()), t.TempDir()
 	addPerformance(t, dir, "launch")

@@ -18,7 +18,7 @@ type run struct {
 	facts      *facts
 	rows       int
 	models     set
-	stretches  []*stretch
+	sensors    sensorTrace
 	metrics    []results.Metric
 	dispatches []*dispatchTest
 }
@@ -73,7 +73,7 @@ func loadRun(stored results.Run, f *facts, seen map[trialID]bool) (r *run, err e
 		}
 	}
 	if path := runFile(stored, results.SamplesFile); path != "" {
-		if r.stretches, err = readTrace(path); err != nil {
+		if err := r.sensors.read(path); err != nil {
 			return nil, err
 		}
 	}

@@ -10,32 +10,33 @@ import (
 const (
 	// maxBuckets bounds a thinned signal. At half of it there is still a bucket for each point of a figure's width.
 	maxBuckets = 1000
-	// gapS is the least silence that breaks a line, and pauseS the least that starts another figure.
-	gapS, pauseS = 2, 600
+	// gapS is the least silence that breaks a line.
+	gapS = 2
 )
 
-// A stretch is a part of samples.csv without a long pause, such as one session of a resumed run.
-type stretch struct {
+// A sensorTrace is samples.csv, thinned.
+type sensorTrace struct {
+	samples                   int
 	startS, endS              float64
 	instantW, averageW, tempC thinned
 }
 
-// readTrace streams samples.csv in constant memory.
-func readTrace(path string) (stretches []*stretch, err error) {
-	var last *stretch
-	err = results.ScanSamples(path, func(s results.Sample) error {
+// read streams the file in constant memory.
+func (t *sensorTrace) read(path string) error {
+	return results.ScanSamples(path, func(s results.Sample) error {
 		timeS := s.CallEndS
-		if last == nil || math.Abs(timeS-last.endS) > pauseS {
-			last = &stretch{startS: timeS}
-			stretches = append(stretches, last)
+		if t.samples++; t.samples == 1 {
+			t.startS, t.endS = timeS, timeS
 		}
-		last.endS = timeS
-		last.instantW.add(timeS, s.PowerInstantMW.Float64()/1000)
-		last.averageW.add(timeS, s.PowerAvgMW.Float64()/1000)
-		last.tempC.add(timeS, s.TempC.Float64())
+		if timeS < t.endS-gapS {
+			return results.BadInput.Errorf("%s goes back in time from %g s to %g s: sort it by call_end_s, or move it away", path, t.endS, timeS)
+		}
+		t.endS = max(t.endS, timeS)
+		t.instantW.add(timeS, s.PowerInstantMW.Float64()/1000)
+		t.averageW.add(timeS, s.PowerAvgMW.Float64()/1000)
+		t.tempC.add(timeS, s.TempC.Float64())
 		return nil
 	})
-	return stretches, err
 }
 
 // A thinned signal keeps the mean and the extremes of each slot of time, so no spike is lost.

@@ -36,25 +36,24 @@ type tracer struct {
 
 func tracePlots(runs []*run) (plots []plot) {
 	for _, r := range runs {
-		for _, s := range r.stretches {
-			t := newTracer(s.endS-s.startS, r.simulated)
-			if s.instantW.readings > 0 {
-				t.signal("power_instant_w", "Power (W)", &s.instantW)
-			} else {
-				t.signal("power_avg_w", "Averaged power (W)", &s.averageW)
-			}
-			t.signal("temp_c", "Temp. (°C)", &s.tempC)
-			if len(t.chart.Signals) == 0 {
-				continue
-			}
-			t.shade(slices.DeleteFunc(slices.Clone(r.trials), func(t trial) bool { return t.endS < s.startS || t.startS > s.endS }), s)
-			plots = append(plots, plot{
-				Figure:  figure.Figure{Heading: r.heading("Sensor trace", runs), Chart: t.chart},
-				Name:    "trace",
-				Caption: join(" ", "What the card’s sensors reported during the run.", join(" ", t.notes...)),
-				rows:    t.rows,
-			})
+		s := &r.sensors
+		t := newTracer(s.endS-s.startS, r.simulated)
+		if s.instantW.readings > 0 {
+			t.signal("power_instant_w", "Power (W)", &s.instantW)
+		} else {
+			t.signal("power_avg_w", "Averaged power (W)", &s.averageW)
 		}
+		t.signal("temp_c", "Temp. (°C)", &s.tempC)
+		if len(t.chart.Signals) == 0 {
+			continue
+		}
+		t.shade(r.trials, (s.endS-s.startS)/(4*maxBuckets))
+		plots = append(plots, plot{
+			Figure:  figure.Figure{Heading: r.heading("Sensor trace", runs), Chart: t.chart},
+			Name:    "trace",
+			Caption: join(" ", "What the card’s sensors reported during the run.", join(" ", t.notes...)),
+			rows:    t.rows,
+		})
 	}
 	return plots
 }
@@ -89,13 +88,12 @@ func (t *tracer) signal(series, label string, signal *thinned) {
 }
 
 // shade marks the trials: each in its pattern's colour if they are few, else in one colour and
-// joined where the figure could not show the gap between them.
-func (t *tracer) shade(trials []trial, s *stretch) {
+// joined where the gap between them is below resolutionS.
+func (t *tracer) shade(trials []trial, resolutionS float64) {
 	if len(trials) == 0 {
 		return
 	}
 	slices.SortStableFunc(trials, func(a, b trial) int { return cmp.Compare(a.startS, b.startS) })
-	resolutionS := (s.endS - s.startS) / (4 * maxBuckets)
 	t.mark(trials, resolutionS)
 	var patterns set
 	for _, tr := range trials[:min(len(trials), maxNamedTrials)] {
