@@ -72,7 +72,7 @@ func check(code C.int, doing string) error {
 
 func codeName(code C.int) string {
 	var name *C.char
-	if C.fw_cuGetErrorName(code, &name) != 0 {
+	if C.fw_cuGetErrorName(code, &name) != 0 { //nolint:gocritic // it sees the pointer check that cgo generates
 		return fmt.Sprintf("CUDA error %d", code)
 	}
 	return fmt.Sprintf("CUDA error %d, %s", code, C.GoString(name))

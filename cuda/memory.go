@@ -31,8 +31,10 @@ static int free_memory(int space, address addr) {
   return 0;
 }
 
+// A copy from pageable memory returns once it is staged, which other streams would not wait for.
 static int write_memory(int space, address dst, unsigned char *src, size_t bytes) {
-  return copy_memory(space, dst, PAGEABLE, (address)src, bytes, DEFAULT_STREAM);
+  int code = copy_memory(space, dst, PAGEABLE, (address)src, bytes, DEFAULT_STREAM);
+  return code ? code : fw_cuCtxSynchronize();
 }
 
 static int read_memory(unsigned char *dst, int space, address src, size_t bytes) {
@@ -70,7 +72,7 @@ func (c *Context) Free(b Buffer) error {
 	return check(C.free_memory(C.int(b.Space), C.address(b.Addr)), "freeing memory")
 }
 
-// Write copies p to the start of dst, after all queued work.
+// Write copies p to the start of dst, after all queued work, and waits for it to arrive.
 func (c *Context) Write(dst Buffer, p []byte) error {
 	if err := fits(p, dst); err != nil || len(p) == 0 {
 		return err
