@@ -1,0 +1,89 @@
+// A fake libnvidia-ml.so.1. Card k has the UUID GPU-0000000k-0000-0000-0000-000000000000 and draws
+// a steady 300 + 100 k watts. Build it with: cc -shared -fPIC -o libnvidia-ml.so.1 fake.c
+//
+// -DOLD_DRIVER leaves out everything that a driver of the K80's time lacks. In the environment:
+//   FAKE_NVML_INIT=CODE     initialisation fails with that code
+//   FAKE_NVML_COUNTER=CODE  reading the counter fails with that code
+//   FAKE_NVML_NO_POWER=1    no power sensor
+//   FAKE_NVML_FALL=MS       the counter starts again from zero at that time
+//   FAKE_NVML_LOST=MS       the card is lost from that time
+//   FAKE_NVML_FLAKY=N       every Nth read of the counter fails or returns 0
+//   FAKE_NVML_MIG=1, FAKE_NVML_PROCESSES=N, FAKE_NVML_REASONS=BITS, FAKE_NVML_TICK=MS
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+enum { OK = 0, NOT_SUPPORTED = 3, NOT_FOUND = 6, TOO_SMALL = 7, LOST = 15, UNKNOWN = 999 };
+typedef const int *device;
+static const int cards[] = {0, 1, 2, 3};
+static const char uuid_format[] = "GPU-%08x-0000-0000-0000-000000000000";
+static long origin_ms;
+
+static long setting(const char *name, long otherwise) { return getenv(name) ? atol(getenv(name)) : otherwise; }
+static long now_ms(void) {
+  struct timespec t;
+  clock_gettime(CLOCK_MONOTONIC, &t);
+  return t.tv_sec * 1000 + t.tv_nsec / 1000000 - origin_ms;
+}
+static int past(const char *name) { return getenv(name) && now_ms() >= setting(name, 0); }
+static unsigned watts(device d) { return 300 + 100 * *d; }
+
+int nvmlInit_v2(void) { origin_ms += now_ms(); return setting("FAKE_NVML_INIT", OK); }
+int nvmlShutdown(void) { return OK; }
+const char *nvmlErrorString(int code) { return "fake error"; }
+int nvmlSystemGetDriverVersion(char *s, unsigned n) { snprintf(s, n, "580.00"); return OK; }
+int nvmlDeviceGetName(device d, char *s, unsigned n) { snprintf(s, n, "Fake GPU"); return OK; }
+int nvmlDeviceGetUUID(device d, char *s, unsigned n) { snprintf(s, n, uuid_format, *d); return OK; }
+int nvmlDeviceGetHandleByUUID(const char *uuid, device *d) {
+  unsigned k;
+  if (sscanf(uuid, uuid_format, &k) != 1 || k > 3) return NOT_FOUND;
+  *d = &cards[k];
+  return OK;
+}
+int nvmlDeviceGetTemperature(device d, int sensor, unsigned *c) { *c = 45; return OK; }
+int nvmlDeviceGetClockInfo(device d, int kind, unsigned *mhz) { *mhz = kind == 2 ? 2619 : 1980; return OK; }
+int nvmlDeviceGetCurrentClocksThrottleReasons(device d, unsigned long long *bits) {
+  *bits = setting("FAKE_NVML_REASONS", 0);
+  return OK;
+}
+int nvmlDeviceGetPowerUsage(device d, unsigned *mw) {
+  *mw = 1000 * watts(d);
+  return past("FAKE_NVML_LOST") ? LOST : getenv("FAKE_NVML_NO_POWER") ? NOT_SUPPORTED : OK;
+}
+
+#ifndef OLD_DRIVER
+int nvmlDeviceGetVbiosVersion(device d, char *s, unsigned n) { return NOT_SUPPORTED; }
+int nvmlDeviceGetEnforcedPowerLimit(device d, unsigned *mw) { *mw = 700000; return OK; }
+int nvmlDeviceGetEccMode(device d, int *now, int *next) { *now = *next = 1; return OK; }
+int nvmlDeviceGetMigMode(device d, unsigned *now, unsigned *next) { *now = *next = setting("FAKE_NVML_MIG", 0); return OK; }
+int nvmlDeviceGetCurrentClocksEventReasons(device d, unsigned long long *bits) {
+  return nvmlDeviceGetCurrentClocksThrottleReasons(d, bits);
+}
+int nvmlDeviceGetComputeRunningProcesses_v3(device d, unsigned *n, void *list) {
+  unsigned room = *n;
+  *n = setting("FAKE_NVML_PROCESSES", 1);
+  return *n > room ? TOO_SMALL : OK;
+}
+int nvmlDeviceGetTotalEnergyConsumption(device d, unsigned long long *mj) {
+  static long reads;
+  long tick = setting("FAKE_NVML_TICK", 100), flaky = setting("FAKE_NVML_FLAKY", 0);
+  *mj = (now_ms() / tick * tick + (past("FAKE_NVML_FALL") ? 0 : 1000000)) * watts(d);
+  if (flaky && ++reads % flaky == 0) {
+    *mj = 0;
+    return reads / flaky % 2 ? UNKNOWN : OK;
+  }
+  return getenv("FAKE_NVML_NO_POWER") ? NOT_SUPPORTED : setting("FAKE_NVML_COUNTER", OK);
+}
+
+// Memory power is unsupported and holds rubbish; memory temperature succeeds and reads 0.
+struct field { unsigned id, scope; long long time, latency; unsigned type, code; unsigned long long value; };
+int nvmlDeviceGetFieldValues(device d, int n, struct field *f) {
+  for (; n--; f++) {
+    f->type = 1;
+    f->code = f->id == 185 || (f->id == 186 && getenv("FAKE_NVML_NO_POWER")) ? NOT_SUPPORTED : OK;
+    f->value = 0xdeadbeef00000000 | (f->id == 82 ? 0 : 1000 * watts(d));
+  }
+  return OK;
+}
+#endif
