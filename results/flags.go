@@ -15,6 +15,7 @@ const (
 	FlagOutsideBand  = "outside_band"  // the trial started more than 1 °C from the target
 	FlagOtherProcess = "other_process" // another process used the card
 	FlagSensorFault  = "sensor_fault"  // the counter fell, froze or disagreed with the power sensor
+	FlagStalled      = "stalled"       // the card waited for work in the middle of the trial
 	FlagMismatch     = "mismatch"      // verification found wrong words
 	FlagUnverified   = "unverified"    // the workload's output cannot be checked
 	FlagAbandoned    = "abandoned"     // the round was interrupted and run again
@@ -26,3 +27,12 @@ func (f Flags) Has(flag string) bool { return slices.Contains(f, flag) }
 
 // MarshalCSV returns the cell for f.
 func (f Flags) MarshalCSV() (string, error) { return strings.Join(f, "|"), nil }
+
+// The values of Trial.EnergyMethod that come from a sensor trace.
+const (
+	MethodTicks     = "ticks"           // whole counter ticks inside the window, after a lead-in
+	MethodEnclosing = "ticks_enclosing" // whole counter ticks on both sides of it, less the parts outside
+	MethodCounter   = "counter"         // a counter that moves between any two polls, over host time
+	MethodInstant   = "power_instant"   // no usable counter: instant power, after a lead-in
+	MethodAverage   = "power_average"   // no instant power either: the one-second average, after that second
+)

@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -51,5 +52,11 @@ func (f *format) print(w io.Writer, rows any, table func(w io.Writer)) error {
 		aligned := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 		table(aligned)
 		return aligned.Flush()
+	}
+}
+
+func printWarnings[T any](cmd *cobra.Command, warnings []T) {
+	for _, warning := range warnings {
+		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
 	}
 }
