@@ -11,6 +11,8 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
+const exitStopped = 75 // EX_TEMPFAIL: the same command carries on
+
 func main() {
 	os.Exit(execute(context.Background(), os.Stdout, os.Stderr, os.Args[1:]))
 }
@@ -42,7 +44,7 @@ func exitCode(err error) int {
 	case errors.Is(err, results.Unsupported):
 		return 3
 	case errors.Is(err, results.Stopped):
-		return 75
+		return exitStopped
 	default:
 		return 1
 	}

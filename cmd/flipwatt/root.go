@@ -45,6 +45,9 @@ func newRootCommand() (root *cobra.Command, started *bool) {
 		cmd := v.build()
 		cmd.GroupID = v.group
 		run := cmd.RunE
+		if v.group == groupPerformance {
+			run = stoppable(run)
+		}
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
 			*started = true
 			return run(cmd, args)

@@ -2,9 +2,14 @@
 package machine
 
 import (
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
+	"time"
 
+	"github.com/flipwatt/flipwatt/experiments/internal/driver"
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
 	"github.com/flipwatt/flipwatt/experiments/internal/sim"
 	"github.com/flipwatt/flipwatt/results"
@@ -13,23 +18,35 @@ import (
 // A Card is a real or simulated card that has not been opened.
 type Card struct {
 	Properties gpu.Properties
-	simulated  sim.Options
+	// ListTime is how long the driver took to start and list its cards.
+	ListTime  time.Duration
+	simulated sim.Options
 }
 
-// Select resolves a --device value.
+// Select resolves a --device value: CUDA ordinals, UUIDs or unique starts of them, "all" or simulated
+// cards, with commas between. The empty value is card 0.
 func Select(spec string) ([]Card, error) {
+	if spec == "" {
+		spec = "0"
+	}
+	present := sync.OnceValues(listReal)
 	var cards []Card
 	for item := range strings.SplitSeq(spec, ",") {
-		if !sim.IsSpec(item) {
-			return nil, results.Unsupported.Errorf("no NVIDIA driver; try --device sim")
-		}
-		opts, err := sim.ParseSpec(item)
+		found, err := find(strings.TrimSpace(item), present)
 		if err != nil {
 			return nil, err
 		}
-		cards = append(cards, Card{opts.Properties(), opts})
+		for _, card := range found {
+			if slices.ContainsFunc(cards, func(c Card) bool { return c.Properties.UUID == card.Properties.UUID }) {
+				return nil, results.BadInput.Errorf("--device %s names %s twice; name each card once (simulated ones are sim0, sim1, …)", spec, card.Properties.UUID)
+			}
+			if len(cards) > 0 && cards[0].Properties.Simulated != card.Properties.Simulated {
+				return nil, results.BadInput.Errorf("--device %s mixes real and simulated cards, whose rows cannot be analysed together; run them apart", spec)
+			}
+			cards = append(cards, card)
+		}
 	}
-	return slices.Clip(cards), nil
+	return cards, nil
 }
 
 // One is Select for commands that use a single card.
@@ -44,5 +61,45 @@ func One(spec string) (Card, error) {
 	return cards[0], nil
 }
 
-// OpenDevice makes a CUDA context on the card, for the calling goroutine.
-func (c Card) OpenDevice() (gpu.Device, error) { return sim.New(c.simulated), nil }
+func listReal() ([]Card, error) {
+	start := time.Now()
+	list, err := driver.List()
+	cards := make([]Card, len(list))
+	for i, p := range list {
+		cards[i] = Card{Properties: p, ListTime: time.Since(start)}
+	}
+	return cards, err
+}
+
+func find(item string, present func() ([]Card, error)) ([]Card, error) {
+	if sim.IsSpec(item) {
+		opts, err := sim.ParseSpec(item)
+		return []Card{Simulated(opts)}, err
+	}
+	name := strings.ToLower(item)
+	ordinal, notOrdinal := strconv.ParseUint(name, 10, 16)
+	if notOrdinal != nil && name != "all" && !strings.HasPrefix(name, "gpu-") {
+		return nil, results.BadInput.Errorf("--device %q: give a CUDA ordinal such as 0, a UUID that starts with GPU-, a list of these, all, or sim", item)
+	}
+	cards, err := present()
+	if err != nil || (name == "all" && len(cards) > 0) {
+		return cards, err
+	}
+	var found []Card
+	var names []string
+	for _, card := range cards {
+		p := card.Properties
+		names = append(names, fmt.Sprintf("%d (%s)", p.Ordinal, p.UUID))
+		if (notOrdinal == nil && p.Ordinal == int(ordinal)) || strings.HasPrefix(strings.ToLower(p.UUID), name) {
+			found = append(found, card)
+		}
+	}
+	switch len(found) {
+	case 0:
+		return nil, results.Unsupported.Errorf("there is no card %s; CUDA shows [%s], after any CUDA_VISIBLE_DEVICES", item, strings.Join(names, ", "))
+	case 1:
+		return found, nil
+	default:
+		return nil, results.BadInput.Errorf("--device %s fits several of [%s]; give more of the UUID", item, strings.Join(names, ", "))
+	}
+}

@@ -9,19 +9,23 @@ import (
 )
 
 const (
-	readTime      = 3 * time.Millisecond
-	slowReadTime  = 17 * time.Millisecond
-	tickJitter    = 500 * time.Microsecond
-	counterOrigin = 1_000_000 // mJ
-	powerCapBit   = 0x4
+	readTime       = 3 * time.Millisecond
+	slowReadTime   = 17 * time.Millisecond
+	tickNoise      = 0.001 // of one tick's energy
+	probedTicks    = 10
+	counterOriginJ = 1e6
+	powerCapBit    = 0x4
 )
 
-// sensor has a counter that steps once a tick, and polls it shortly before and after each step.
+// sensor has a counter that steps once a tick. Like the real sampler it polls between the steps, and
+// just before and after the first few and every tenth.
 type sensor struct {
 	card     *Card
-	tick     time.Duration // when the counter next steps
-	poll     time.Duration // when the next poll reads it
-	latchedJ float64
+	tick     time.Duration   // when the counter next steps
+	polls    []time.Duration // the polls until then
+	ticks    int
+	latchedJ float64 // the card's true energy at the last step
+	counterJ float64
 	tickW    float64 // the mean power of the last tick
 	averageW float64 // of about the last second
 	samples  []results.Sample
@@ -32,36 +36,57 @@ type sensor struct {
 func (c *Card) OpenSensor() gpu.Sensor {
 	c.sensor = &sensor{
 		card: c, latchedJ: c.body.energyJ, tickW: c.body.powerW, averageW: c.body.powerW,
-		tick: c.Now() + c.opts.Tick, poll: c.now + readTime,
+		tick: c.Now() + c.opts.Tick, polls: []time.Duration{c.now + readTime},
 	}
 	return c.sensor
 }
 
-func (s *sensor) nextEvent() time.Duration { return min(s.tick, s.poll) }
+func (s *sensor) nextEvent() time.Duration {
+	if len(s.polls) > 0 {
+		return s.polls[0]
+	}
+	return s.tick
+}
 
 func (s *sensor) observe() {
-	c := s.card
-	if c.now == s.tick {
-		// The firmware latches the counter a little off its schedule.
-		latchedJ := c.body.energyJ + c.body.powerW*tickJitter.Seconds()*c.random.NormFloat64()
-		s.tickW = (latchedJ - s.latchedJ) / c.opts.Tick.Seconds()
-		s.averageW += (s.tickW - s.averageW) * min(1, 3*c.opts.Tick.Seconds())
-		s.latchedJ = latchedJ
-		s.tick += c.opts.Tick
-		s.poll = c.now + time.Duration(1+c.random.Int64N(int64(readTime)))
-	} else if c.now == s.poll {
-		s.samples = append(s.samples, s.read())
-		if s.poll = s.tick - readTime; s.poll <= c.now {
-			s.poll = math.MaxInt64
-		}
+	switch {
+	case s.card.now < s.nextEvent():
+	case len(s.polls) > 0:
+		s.samples, s.polls = append(s.samples, s.read()), s.polls[1:]
+	default:
+		s.step()
+	}
+}
+
+func (s *sensor) step() {
+	c, period := s.card, s.card.opts.Tick
+	stepJ := (c.body.energyJ - s.latchedJ) * (1 + tickNoise*c.random.NormFloat64())
+	s.latchedJ, s.tickW = c.body.energyJ, stepJ/period.Seconds()
+	if !c.past(c.opts.FreezeAt) {
+		s.counterJ += stepJ
+	}
+	s.averageW += (s.tickW - s.averageW) * min(1, 5*period.Seconds())
+	s.tick += period
+	s.ticks++
+	probed := func(tick int) bool { return tick < probedTicks || tick%probedTicks == 0 }
+	jitter := func() time.Duration { return time.Duration(1 + c.random.Int64N(int64(min(readTime, period/10)))) }
+	if probed(s.ticks) {
+		s.polls = append(s.polls, c.now+jitter())
+	}
+	s.polls = append(s.polls, c.now+period*3/10+jitter())
+	if c.opts.NoCounter {
+		s.polls = append(s.polls, c.now+period*7/10)
+	}
+	if probed(s.ticks + 1) {
+		s.polls = append(s.polls, s.tick-jitter())
 	}
 }
 
 func (s *sensor) read() results.Sample {
 	c := s.card
-	blocked := readTime
+	blocked := min(readTime, c.opts.Tick/10)
 	if c.random.IntN(10) == 0 {
-		blocked = min(slowReadTime, c.opts.Tick/4)
+		blocked = min(slowReadTime, c.opts.Tick/5)
 	}
 	sample := results.Sample{
 		CallStartS: (c.now - readTime/2).Seconds(), CallEndS: (c.now - readTime/2 + blocked).Seconds(),
@@ -80,12 +105,10 @@ func (s *sensor) read() results.Sample {
 	case c.opts.NoCounter:
 	case c.opts.Flaky && c.random.IntN(20) == 0:
 		s.failed++
-	case c.past(c.opts.FreezeAt):
-		sample.EnergyMJ = results.Some[int64](math.MaxInt32)
 	case c.past(c.opts.FallAt):
-		sample.EnergyMJ = milli(s.latchedJ)
+		sample.EnergyMJ = milli(s.counterJ)
 	default:
-		sample.EnergyMJ = milli(s.latchedJ + counterOrigin/1000)
+		sample.EnergyMJ = milli(s.counterJ + counterOriginJ)
 	}
 	return sample
 }
@@ -120,6 +143,8 @@ func (s *sensor) Processes() results.Int {
 	}
 	return results.Some[int64](1)
 }
+
+func (s *sensor) Quiet(bool) {}
 
 func (s *sensor) FailedPolls() int { return s.failed }
 

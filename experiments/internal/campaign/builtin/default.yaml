@@ -5,8 +5,8 @@ workloads: [copy]                # see `flipwatt list`
 patterns: [zeros, ones, random]  # ranges work too: density:0..1+1/8, block:1..256x2
 sizes: [1GiB]                    # of one buffer
 temperatures: [auto]             # auto, off, or degrees Celsius such as 50C
-window: 1s                       # the length of one trial
-rounds: 10                       # each round runs every pattern once
+window: 600ms                    # the length of one trial
+rounds: 12                       # each round runs every pattern once
 precision: off                   # such as 0.1%: add rounds until every difference is that tight
 max_time: off                    # such as 30min: stop then; the same command resumes
 baseline: zeros                  # what the other patterns are compared with

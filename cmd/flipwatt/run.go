@@ -1,0 +1,108 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/flipwatt/flipwatt/analysis"
+	"github.com/flipwatt/flipwatt/experiments"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+func init() { register(groupEnergy, newRunCommand) }
+
+func newRunCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run [CAMPAIGN]",
+		Short: "Measure the energy of moving bit patterns",
+		Long: `Run warms the card, then moves each pattern for one window per round while sampling the energy
+counter, and verifies every byte. It writes a row per trial and ends with each pattern's difference
+from the baseline.
+
+CAMPAIGN is a YAML file or a name from 'flipwatt list campaigns'; flags override it. A run that was
+stopped or killed carries on when the same command is given the same --out.`,
+		Example: `  flipwatt run
+  flipwatt run --device sim
+  flipwatt run --patterns zeros,normal:bf16,normal:bf16+sort --precision 0.1% --out runs/sorted
+  flipwatt run density --dry-run`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	load := addCampaignFlags(cmd)
+	device, dir, out := addCardsFlag(cmd), addOutFlag(cmd), addFormatFlag(cmd)
+	shard := cmd.Flags().String("shard", "", "run only share `i/n` of the rounds, with i from 0")
+	dryRun := cmd.Flags().Bool("dry-run", false, "print the plan with its time and memory; needs no GPU")
+	cmd.RunE = stoppable(func(cmd *cobra.Command, args []string) error {
+		campaign, err := load(args)
+		if err != nil {
+			return err
+		}
+		if *dryRun {
+			plan, err := campaign.Plan(*shard)
+			if err != nil {
+				return err
+			}
+			return out.print(cmd.OutOrStdout(), plan.Cells, func(w io.Writer) { writePlan(w, plan) })
+		}
+		progress := newDisplay(cmd.ErrOrStderr())
+		opts := experiments.RunOptions{Device: *device, Out: cmp.Or(*dir, results.DefaultDir()), Shard: *shard, Observe: progress.observe}
+		err = experiments.Run(cmd.Context(), campaign, opts)
+		progress.close()
+		if err = conclude(cmd, out, opts.Out, err); errors.Is(err, results.Stopped) {
+			return fmt.Errorf("%w. To resume, run the same command with --out %s", err, shellQuote(opts.Out))
+		}
+		return err
+	})
+	return cmd
+}
+
+func addCardsFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().String("device", "0", "`cards` to use: a CUDA ordinal, a UUID, a list of these, all, or sim")
+}
+
+func addOutFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().String("out", "", "`folder` for the results (default runs/<UTC time>)")
+}
+
+// conclude prints what a measurement found and where its files are, and returns its error. After a
+// signal it is brief, so that the process ends at once.
+func conclude(cmd *cobra.Command, out *format, dir string, runErr error) error {
+	if _, err := os.Stat(dir); err != nil || cmd.Context().Err() != nil || errors.Is(runErr, results.BadInput) {
+		return runErr
+	}
+	summary, err := analysis.Analyze([]string{dir}, analysis.Options{})
+	if err != nil || len(summary.Groups) == 0 {
+		if runErr == nil && err == nil {
+			printWarnings(cmd, summary.Warnings)
+			err = fmt.Errorf("no trial in %s has a usable energy; run 'flipwatt doctor'", dir)
+		}
+		return cmp.Or(runErr, err)
+	}
+	err = printAnalysis(cmd.OutOrStdout(), out, summary)
+	printWarnings(cmd, summary.Warnings)
+	fmt.Fprintf(cmd.ErrOrStderr(), "\nResults are in %s. For figures: flipwatt report %s --out report.html\n", dir, shellQuote(dir))
+	return cmp.Or(runErr, err)
+}
+
+func writePlan(w io.Writer, plan experiments.Plan) {
+	fmt.Fprintln(w, "temp\tworkload\tsize\tpatterns\trounds\twindow\ttime\tcard memory\thost memory")
+	for _, c := range plan.Cells {
+		fmt.Fprintf(w, "%s\t%s\t%s\t%d\t%d\t%gs\t%v\t%s\t%s\n", c.TempSetting, c.Workload, humanize.IBytes(c.Bytes),
+			c.Patterns, c.Rounds, c.WindowS, wholeSeconds(c.Seconds), humanize.IBytes(c.DeviceBytes), humanize.IBytes(c.HostBytes))
+	}
+	fmt.Fprintf(w, "\nPatterns, in the order of the first round: %s\n", strings.Join(plan.Patterns, ", "))
+	fmt.Fprintf(w, "%d trials, about %v with warming up", plan.Trials, wholeSeconds(plan.Seconds))
+	if plan.PrecisionPct > 0 {
+		fmt.Fprintf(w, ", and more until every difference is within ±%g%%", plan.PrecisionPct)
+	}
+	fmt.Fprintln(w, ". The heater takes up to 512 MiB more of the card's memory.")
+}
+
+func wholeSeconds(seconds float64) time.Duration { return time.Duration(seconds) * time.Second }

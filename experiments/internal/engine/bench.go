@@ -1,0 +1,142 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
+	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
+	"github.com/flipwatt/flipwatt/experiments/internal/plan"
+	"github.com/flipwatt/flipwatt/experiments/internal/workload"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// A bench holds the card's memory: the buffers of one cell at a time, and patterns that are slow to make.
+type bench struct {
+	ctx  context.Context
+	dev  gpu.Device
+	plan *plan.Plan
+
+	cell     int
+	instance workload.Instance // nil if no cell is open
+	batches  map[int]gpu.Batch // by cycles per batch
+	buffers  []gpu.Buffer      // the pattern's and, if needed, the scratch buffer
+
+	kept      map[keptKey]gpu.Buffer
+	keepBytes uint64 // left for more of them
+}
+
+type keptKey struct {
+	pattern string
+	size    uint64
+}
+
+// openBench refuses a plan that does not fit in the card's free memory.
+func (r *campaignRun) openBench() error {
+	freeBytes, err := r.dev.FreeBytes()
+	if err != nil {
+		return err
+	}
+	var mostBytes uint64
+	for _, c := range r.plan.Cells {
+		need := r.plan.DeviceBytes(c)
+		if mostBytes = max(mostBytes, need); need > freeBytes {
+			return results.Unsupported.Errorf("%s at --size %s needs %s of the card's memory, verification included, and %s is free; use a smaller --size",
+				c.Workload.Name, humanize.IBytes(c.Size), humanize.IBytes(need), humanize.IBytes(freeBytes))
+		}
+	}
+	r.bench = &bench{ctx: r.ctx, dev: r.dev, plan: r.plan, kept: map[keptKey]gpu.Buffer{}, keepBytes: (freeBytes - mostBytes) / 10 * 8}
+	r.closers = append(r.closers, r.bench.close)
+	return nil
+}
+
+// load puts a pattern into a cell's inputs, and returns the buffer to verify against.
+func (b *bench) load(cell int, p pattern.Pattern) (gpu.Buffer, error) {
+	if err := b.open(cell); err != nil {
+		return gpu.Buffer{}, err
+	}
+	filled, err := b.fill(p)
+	if err != nil {
+		return filled, err
+	}
+	return filled, b.instance.Load(filled)
+}
+
+func (b *bench) fill(p pattern.Pattern) (dst gpu.Buffer, err error) {
+	dst, scratch := b.buffers[0], b.buffers[len(b.buffers)-1]
+	key := keptKey{p.Name(), dst.Bytes}
+	if kept, ok := b.kept[key]; ok {
+		return kept, nil
+	}
+	if p.Costly() && key.size <= b.keepBytes {
+		if dst, err = b.dev.Alloc(gpu.OnDevice, key.size); err != nil {
+			return dst, err
+		}
+		b.kept[key], b.keepBytes = dst, b.keepBytes-key.size
+	}
+	return dst, p.Fill(b.ctx, b.dev, dst, scratch, b.plan.Seed)
+}
+
+func (b *bench) open(cell int) error {
+	if b.instance != nil && b.cell == cell {
+		return nil
+	}
+	if err := b.closeCell(); err != nil {
+		return err
+	}
+	c := b.plan.Cells[cell]
+	for len(b.buffers) == 0 || (len(b.buffers) == 1 && b.plan.NeedsScratch()) {
+		buffer, err := b.dev.Alloc(gpu.OnDevice, c.Size)
+		if err != nil {
+			return err
+		}
+		b.buffers = append(b.buffers, buffer)
+	}
+	instance, err := c.Workload.Open(b.dev, c.Size)
+	if err == nil {
+		b.cell, b.instance, b.batches = cell, instance, map[int]gpu.Batch{}
+	}
+	return err
+}
+
+// batch returns the open cell's cycle or, for several cycles, a graph of them.
+func (b *bench) batch(cycles int) (gpu.Batch, error) {
+	if batch, ok := b.batches[cycles]; ok {
+		return batch, nil
+	}
+	cycle := b.instance.Cycle()
+	if cycles > 1 {
+		cycle.Mode, cycle.Steps = gpu.Graphed, slices.Repeat(cycle.Steps, cycles)
+	}
+	batch, err := b.dev.Prepare(cycle.Mode, cycle.Steps...)
+	if err == nil {
+		b.batches[cycles] = batch
+	}
+	return batch, err
+}
+
+func (b *bench) closeCell() error {
+	errs := []error{b.dev.Sync()}
+	for _, batch := range b.batches {
+		errs = append(errs, batch.Close())
+	}
+	if b.instance != nil {
+		errs = append(errs, b.instance.Close())
+	}
+	for _, buffer := range b.buffers {
+		errs = append(errs, b.dev.Free(buffer))
+	}
+	b.instance, b.batches, b.buffers = nil, nil, nil
+	return errors.Join(errs...)
+}
+
+func (b *bench) close() error {
+	errs := []error{b.closeCell()}
+	for _, buffer := range b.kept {
+		errs = append(errs, b.dev.Free(buffer))
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,53 @@
+package machine
+
+import (
+	"time"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/driver"
+	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
+	"github.com/flipwatt/flipwatt/experiments/internal/sim"
+	"github.com/flipwatt/flipwatt/nvml"
+)
+
+// Simulated returns a simulated card.
+func Simulated(opts sim.Options) Card { return Card{Properties: opts.Properties(), simulated: opts} }
+
+// InRealTime returns the card with its clock running as the wall's does, as a real card's always does.
+func (c Card) InRealTime() Card {
+	c.simulated.Speed = 1
+	return c
+}
+
+// OpenDevice makes a CUDA context on the card, for the calling goroutine.
+func (c Card) OpenDevice() (gpu.Device, error) {
+	if c.Properties.Simulated {
+		return sim.New(c.simulated), nil
+	}
+	return driver.Open(c.Properties.Ordinal)
+}
+
+// OpenSensor starts sampling the card, which NVML finds by its UUID since the two libraries number
+// cards differently. The samples are on the returned clock: dev's, unless dev is nil.
+func (c Card) OpenSensor(dev gpu.Device) (gpu.Sensor, gpu.Clock, error) {
+	if c.Properties.Simulated {
+		card, opened := dev.(*sim.Card)
+		if !opened {
+			card = sim.New(c.simulated)
+		}
+		return card.OpenSensor(), card, nil
+	}
+	var clock gpu.Clock = wallClock{time.Now()}
+	if dev != nil {
+		clock = dev.Clock()
+	}
+	sensor, err := nvml.Open(c.Properties.UUID, clock.Now)
+	if err != nil {
+		return nil, nil, err
+	}
+	return sensor, clock, nil
+}
+
+type wallClock struct{ origin time.Time }
+
+func (w wallClock) Now() time.Duration  { return time.Since(w.origin) }
+func (wallClock) Sleep(d time.Duration) { time.Sleep(d) }

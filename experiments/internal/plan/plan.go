@@ -1,0 +1,136 @@
+// Package plan derives what to run from a campaign and its seed, and keeps account of what has run.
+// Dry runs, resuming and shards all start from it.
+package plan
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
+	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
+	"github.com/flipwatt/flipwatt/experiments/internal/workload"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// What a warm-up and the work between two trials take on an H100, for estimates.
+const (
+	warmUpTime  = 14 * time.Second
+	betweenTime = 190 * time.Millisecond
+)
+
+// A Plan runs one temperature after another. At each it runs rounds, and in a round every cell runs
+// every slot once. Taking the cells in turn keeps slow drift from looking like an effect of size.
+type Plan struct {
+	*campaign.Campaign
+	Cells []Cell
+	Slots []Slot
+	// Shard is "i/n", or empty. The shard's rounds are FirstRound up to but not including EndRound.
+	Shard                string
+	FirstRound, EndRound int
+}
+
+// A Cell is a workload at one size.
+type Cell struct {
+	Workload workload.Workload
+	Size     uint64
+}
+
+// A Slot is a pattern under the name that its rows carry.
+type Slot struct {
+	Name    string
+	Pattern pattern.Pattern
+}
+
+// New plans a campaign, or the shard "i/n" of it. A shard takes consecutive rounds of every cell, so
+// each card sees every cell and the order stays balanced.
+func New(c *campaign.Campaign, shard string) (*Plan, error) {
+	p := &Plan{Campaign: c, EndRound: c.Rounds}
+	for _, w := range c.Workloads {
+		for _, size := range c.Sizes {
+			p.Cells = append(p.Cells, Cell{w, size})
+		}
+	}
+	for _, pat := range c.Patterns {
+		p.Slots = append(p.Slots, Slot{pat.Name(), pat})
+	}
+	if c.Control {
+		p.Slots = append(p.Slots, Slot{results.ControlPattern, p.BaselineSlot().Pattern})
+	}
+	if c.PrecisionPct > 0 && len(p.Slots) < 2 {
+		return nil, results.BadInput.Errorf("--precision applies to differences from the baseline, and there is only %s; add a pattern or --control", c.Baseline)
+	}
+	if shard == "" {
+		return p, nil
+	}
+	return p, p.setShard(shard)
+}
+
+func (p *Plan) setShard(shard string) error {
+	index, count, _ := strings.Cut(shard, "/")
+	i, indexErr := strconv.Atoi(index)
+	n, countErr := strconv.Atoi(count)
+	switch {
+	case indexErr != nil || countErr != nil || i < 0 || i >= n:
+		return results.BadInput.Errorf("--shard %s: write i/n with i from 0 to n-1, such as 0/4", shard)
+	case n > p.Rounds:
+		return results.BadInput.Errorf("%d shards cannot split %d whole rounds; use at most %d shards, or more --rounds", n, p.Rounds, p.Rounds)
+	case n > 1 && p.PrecisionPct > 0:
+		return results.BadInput.Errorf("shards cannot stop at a --precision, because none sees the others' trials; give --rounds instead")
+	}
+	p.Shard, p.FirstRound, p.EndRound = fmt.Sprintf("%d/%d", i, n), i*p.Rounds/n, (i+1)*p.Rounds/n
+	return nil
+}
+
+// BaselineSlot is the slot that the others are compared with.
+func (p *Plan) BaselineSlot() Slot {
+	for _, slot := range p.Slots {
+		if slot.Name == p.Baseline {
+			return slot
+		}
+	}
+	panic("plan: the campaign lacks its baseline")
+}
+
+// Trials is the number of trials or, with a precision, the least number.
+func (p *Plan) Trials() int {
+	return len(p.Temperatures) * len(p.Cells) * len(p.Slots) * (p.EndRound - p.FirstRound)
+}
+
+// TrialTime estimates the time from the start of one trial to the start of the next.
+func (p *Plan) TrialTime() time.Duration { return p.Window + betweenTime }
+
+// Time estimates the whole plan.
+func (p *Plan) Time() time.Duration {
+	total := time.Duration(p.Trials()) * p.TrialTime()
+	for _, t := range p.Temperatures {
+		if t.Mode != campaign.TempOff {
+			total += warmUpTime
+		}
+	}
+	return total
+}
+
+// NeedsScratch reports whether some pattern needs a second buffer while it is made.
+func (p *Plan) NeedsScratch() bool {
+	for _, slot := range p.Slots {
+		if slot.Pattern.Costly() {
+			return true
+		}
+	}
+	return false
+}
+
+// DeviceBytes is the card memory that a cell takes: the workload's buffers, and the pattern that
+// they are verified against.
+func (p *Plan) DeviceBytes(c Cell) uint64 {
+	bytes := c.Workload.DeviceBytes(c.Size) + c.Size
+	if p.NeedsScratch() {
+		bytes += c.Size
+	}
+	return bytes
+}
+
+// Setting is a temperature as the temp_setting column has it.
+func Setting(t campaign.Temperature) string { return strings.TrimSuffix(t.String(), "C") }

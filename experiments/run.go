@@ -1,0 +1,88 @@
+package experiments
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/engine"
+	"github.com/flipwatt/flipwatt/experiments/internal/machine"
+	"github.com/flipwatt/flipwatt/experiments/internal/plan"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// Progress is the state of a measurement on one card: its phase, temperature, power and trials.
+type Progress = engine.Progress
+
+// RunOptions say where a campaign runs.
+type RunOptions struct {
+	// Device is a CUDA ordinal, a UUID, a list of these, "all" or "sim". Empty means card 0.
+	Device string
+	// Out is the run directory. With a list of cards or "all", each card gets a subdirectory.
+	Out string
+	// Shard is "i/n" to run only that share of the rounds.
+	Shard string
+	// Observe, if set, is called several times a second from each card's goroutine, and must return at once.
+	Observe func(Progress)
+}
+
+// Run measures a campaign, or what is left of it if Out holds an earlier attempt. When ctx ends it
+// returns a results.Stopped error; whatever the error, finished rows are on disk and the same call resumes.
+func Run(ctx context.Context, c *Campaign, opts RunOptions) error {
+	p, err := plan.New(c.resolved, opts.Shard)
+	if err != nil {
+		return err
+	}
+	if opts.Out == "" {
+		return results.BadInput.Errorf("no run directory is named; results.DefaultDir makes up a name")
+	}
+	cards, err := machine.Select(opts.Device)
+	if err != nil {
+		return err
+	}
+	inputs, err := c.resolved.Inputs(ctx)
+	if err != nil {
+		return err
+	}
+	one := engine.Options{Card: cards[0], Dir: opts.Out, ToolVersion: Version(), Observe: opts.Observe}
+	if len(cards) == 1 && !strings.EqualFold(opts.Device, "all") {
+		return engine.Run(ctx, p, inputs, one)
+	}
+	if _, err := os.Stat(filepath.Join(opts.Out, results.ManifestFile)); err == nil {
+		return results.BadInput.Errorf("%s holds a run of one card; resume it with one --device, or choose another --out", opts.Out)
+	}
+	return sideBySide(cards, one, func(each engine.Options) error { return engine.Run(ctx, p, inputs, each) })
+}
+
+// sideBySide runs every card to its end, whatever happens to the others. The cards take turns at
+// the work that needs the machine alone, and go on together.
+func sideBySide(cards []machine.Card, shared engine.Options, run func(engine.Options) error) error {
+	var turn sync.Mutex
+	var taken, finished sync.WaitGroup
+	taken.Add(len(cards))
+	errs := make([]error, len(cards))
+	for i, card := range cards {
+		finished.Go(func() {
+			hadTurn := sync.OnceFunc(taken.Done)
+			defer hadTurn()
+			each := shared
+			each.Card, each.Dir = card, filepath.Join(shared.Dir, fmt.Sprint("gpu", card.Properties.Ordinal))
+			each.Alone = func(work func()) {
+				turn.Lock()
+				work()
+				turn.Unlock()
+				hadTurn()
+				taken.Wait()
+			}
+			if err := run(each); err != nil {
+				errs[i] = fmt.Errorf("card %d: %w", card.Properties.Ordinal, err)
+			}
+		})
+	}
+	finished.Wait()
+	return errors.Join(errs...)
+}
