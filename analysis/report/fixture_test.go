@@ -75,7 +75,7 @@ func (f fixture) write(t testing.TB, dir string) string {
 	card := results.Card{Name: "Made-up GPU", UUID: fmt.Sprintf("GPU-%08x-0000-0000-0000-000000000000", f.card), Driver: "580.1", PowerLimitW: results.Some(700.0)}
 	m := results.Manifest{
 		FormatVersion: 1, ToolVersion: "1.2.3", RunID: fmt.Sprint("run", f.card), Command: "run", Simulated: true, Status: results.StatusComplete,
-		Campaign: json.RawMessage(`{"window":"1s"}`), Seed: 7, Sessions: []results.Session{{Card: card}},
+		Campaign: json.RawMessage(`{"window":"1s","rounds":4}`), Seed: 7, Sessions: []results.Session{{Card: card}},
 	}
 	patterns := orDefault(f.patterns, "zeros", "ones", "random")
 	var trials []results.Trial

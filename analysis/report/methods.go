@@ -51,12 +51,18 @@ func (f *facts) add(t *results.Trial) {
 	f.patterns[t.Pattern] = true
 }
 
+// A request is the part of a manifest's campaign that the trials do not show.
+type request struct {
+	Window, Precision string
+	Rounds            int
+}
+
 // A study is the runs of one campaign: its shards, cards and repeats.
 type study struct {
 	*facts
 	runs     []*run
 	manifest results.Manifest // of the first run; empty if it has none
-	campaign struct{ Window, Precision string }
+	campaign request
 	sessions []results.Session
 }
 
@@ -67,7 +73,7 @@ func methods(runs []*run, s *analysis.Summary) (paragraphs []string) {
 		if m := same[0].Manifest; m != nil {
 			st.manifest = *m
 			if json.Unmarshal(m.Campaign, &st.campaign) != nil {
-				st.campaign.Window, st.campaign.Precision = "", "" // no campaign, or not in these keys
+				st.campaign = request{} // no campaign, or not in these keys
 			}
 		}
 		for _, r := range same {
@@ -97,7 +103,7 @@ func (st study) origin() string {
 	versions.add(st.manifest.ToolVersion)
 	tool := join(" ", "flipwatt", list(versions))
 	settings := join(", ", around("driver ", list(drivers), ""), around("power limit ", list(limits), " W"), around("ECC ", list(ecc), ""))
-	on := around(" on ", join(": ", when(len(cards) > 1, count(len(cards), "card")), list(models)), around(" (", settings, ")"))
+	on := around(" on ", list(models)+when(len(cards) > 1 && len(models) > 0, ", "+count(len(cards), "card")+" in all"), around(" (", settings, ")"))
 	simulated := when(st.runs[0].simulated, " The device was simulated: no GPU was measured.")
 	switch st.manifest.Command {
 	case "":
@@ -120,7 +126,7 @@ func (st study) design() string {
 	if st.patterns[results.ControlPattern] && noun == "pattern" {
 		patterns, control = patterns-1, " and a repeat of the baseline as a control"
 	}
-	design := fmt.Sprintf("They hold %s of %s%s (workload %s%s).", count(st.trials, "trial"), count(patterns, noun), control,
+	design := fmt.Sprintf("The data are %s of %s%s (workload %s%s).", count(st.trials, "trial"), count(patterns, noun), control,
 		list(st.workloads), around("; buffers of ", list(st.sizes), ""))
 	if st.manifest.Command != "run" {
 		return design
@@ -128,7 +134,8 @@ func (st study) design() string {
 	return join(" ", design,
 		around("Repetitions were calibrated to fill a window of ", st.campaign.Window, "."),
 		fmt.Sprintf("Each round ran the patterns once each, with the same work, in a balanced order drawn from seed %d.", st.manifest.Seed),
-		around("The campaign asked for rounds until every interval was within ±", st.campaign.Precision, "."))
+		when(st.campaign.Rounds > 0, "The campaign asked for "+count(st.campaign.Rounds, "round")+
+			around(", and more until every interval was within ±", st.campaign.Precision, "")+"."))
 }
 
 func (st study) inputs() string {
@@ -147,8 +154,8 @@ func (st study) thermal() string {
 	if low, high := fmt.Sprintf("%.0f", slices.Min(st.targetsC)), fmt.Sprintf("%.0f", slices.Max(st.targetsC)); low != high {
 		target = "targets from " + low + " to " + high + " °C"
 	}
-	return fmt.Sprintf("The card was warmed to %s, and %d of the %s with a target started within 1 °C of it.",
-		target, st.gated-st.outsideBand, count(st.gated, "trial"))
+	return fmt.Sprintf("Temperature was steered to %s, and %d of %s%s started within 1 °C of it.",
+		target, st.gated-st.outsideBand, count(st.gated, "trial"), when(st.gated < st.trials, " with a target"))
 }
 
 // energyMethods explains the values of the column energy_method.
@@ -168,7 +175,7 @@ func (st study) energy() string {
 	}
 	for _, s := range st.sessions {
 		if s.SelfTest != nil && s.SelfTest.TickPeriodS.Known {
-			periods.add(digits(results.Some(1000*s.SelfTest.TickPeriodS.Value), 3))
+			periods.add(fmt.Sprintf("%.0f", 1000*s.SelfTest.TickPeriodS.Value))
 		}
 	}
 	return join(" ", around("Energy comes from ", list(ways), "."), around("The energy counter stepped every ", list(periods), " ms."))

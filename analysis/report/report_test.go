@@ -177,7 +177,7 @@ func TestMethodsSayOnlyWhatHappened(t *testing.T) {
 	methodsOf := func(paths ...string) string { return strings.Join(pageOf(t, paths...).Methods, "\n") }
 	dir := fixture{}.write(t, t.TempDir())
 	wantText(t, methodsOf(dir, fixture{}.write(t, t.TempDir())), // the second is a copy
-		[]string{"flipwatt 1.2.3", "driver 580.1", "700 W", "simulated", "12 trials of 3 patterns", "window of 1s", "seed 7", "48 °C", "verified in 12 of 12"},
+		[]string{"flipwatt 1.2.3", "driver 580.1", "700 W", "simulated", "12 trials of 3 patterns", "window of 1s", "seed 7", "asked for 4 rounds", "48 °C", "verified in 12 of 12"},
 		[]string{"throttl", "resumed", "incomplete", "across cards", "control"})
 
 	troubled := fixture{rounds: 2, temps: []string{"off"}, edit: func(t *results.Trial) {
@@ -192,7 +192,7 @@ func TestMethodsSayOnlyWhatHappened(t *testing.T) {
 	writeManifest(t, troubled, m)
 	wantText(t, methodsOf(troubled),
 		[]string{"not controlled", "No verification", "throttled in 3 trials", "resumed", "a further 3 trials", "status: stopped", "no interval"},
-		[]string{"warmed", "Student"})
+		[]string{"steered", "Student"})
 
 	m.Status, m.Error = results.StatusFailed, "checksum differs"
 	writeManifest(t, troubled, m)

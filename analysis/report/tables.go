@@ -69,7 +69,7 @@ func groupTables(groups []analysis.Group) (tables []table) {
 			numbers("pJ/bit", func(r row) string { return digits(r.PJPerBit, 4) }),
 			numbers("Above idle (pJ/bit)", func(r row) string { return digits(r.PJPerBitAboveIdle, 4) }),
 			numbers("pJ/FLOP", func(r row) string { return digits(r.PJPerFLOP, 4) }),
-			numbers("µJ/launch", func(r row) string { return digits(r.UJPerLaunch, 4) }),
+			numbers("µJ/launch", func(r row) string { return when(!r.PJPerBit.Known && !r.PJPerFLOP.Known, digits(r.UJPerLaunch, 4)) }),
 			numbers("Energy diff. (%)", func(r row) string {
 				return cmp.Or(signed(r.DiffPct, percentDecimals(r)), when(r.Pattern == r.Baseline && len(g.Rows) > 1, "baseline"))
 			}),
@@ -166,7 +166,9 @@ func unit(m results.Metric) string {
 	return when(m.Unit != "count", m.Unit)
 }
 
-func metricTitle(m results.Metric) string { return m.Metric + around(" (", unit(m), ")") }
+func metricTitle(m results.Metric) string {
+	return m.Metric + around(" (", when(unit(m) != m.Metric, unit(m)), ")")
+}
 
 // metricValue keeps counts and checksums whole.
 func metricValue(m results.Metric) string {

@@ -81,7 +81,7 @@ func (t *tracer) signal(series, label string, signal *thinned) {
 			line[i].Time /= t.unitS
 		}
 	}
-	if len(signal.buckets) < signal.readings && len(t.notes) == 0 {
+	if signal.readings > maxBuckets && len(t.notes) == 0 {
 		t.notes.add(fmt.Sprintf("The line is the mean of the readings in every %.3g s, and the grey band spans the lowest to the highest.", signal.slotS))
 	}
 	t.chart.Signals = append(t.chart.Signals, figure.Signal{Label: label, Lines: lines})
