@@ -44,7 +44,7 @@ func TestKernel(t *testing.T) {
 		SharedBytes: 16384, Args: []workload.Arg{"out", "in", "in", "f32:-1.5", "u64:size/4"}, Bytes: 3, FLOPs: 0.25,
 	}}
 	if !reflect.DeepEqual(c.stored().Kernels, want) || resolved(c, "workloads") != "Blend" {
-		t.Errorf("got %+v as %s, want %+v", c.kernels, resolved(c, "workloads"), want)
+		t.Errorf("got %+v as %s, want %+v", c.stored().Kernels, resolved(c, "workloads"), want)
 	}
 	storedJSON := must(c.MarshalJSON())
 	if d := must(Load(writeFile(t, "sweep/c.json", string(storedJSON)), nil)).Differences(storedJSON); d != nil {
