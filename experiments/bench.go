@@ -5,9 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
+	"github.com/flipwatt/flipwatt/experiments/internal/machine"
 	"github.com/flipwatt/flipwatt/experiments/internal/perf"
 	"github.com/flipwatt/flipwatt/experiments/internal/workload"
 	"github.com/flipwatt/flipwatt/results"
@@ -19,6 +23,9 @@ type BenchOptions struct {
 	// Workloads, Patterns and Sizes are lists as a campaign's flags take them. By default all
 	// workloads run on 1 GiB of random data.
 	Workloads, Patterns, Sizes string
+	// Energy first runs them as a short campaign in the same directory, which Observe follows as it does in Run.
+	Energy  bool
+	Observe func(Progress)
 }
 
 // A BenchRow is the speed of one workload on one pattern and size.
@@ -30,11 +37,47 @@ func Bench(ctx context.Context, target Target, opts BenchOptions) (rows []BenchR
 	if err := errors.Join(err, opts.Check()); err != nil {
 		return nil, err
 	}
-	err = perf.Record(target, "bench", Version(), func(r *perf.Recording) (err error) {
-		rows, err = benchCampaign(ctx, r, c, opts.BenchOptions)
+	var trials []results.Trial
+	measure := func(r *perf.Recording) (err error) {
+		rows, err = benchCampaign(ctx, r, c, opts.BenchOptions, trials)
 		return err
-	})
+	}
+	if !opts.Energy {
+		err = perf.Record(target, "bench", Version(), measure)
+		return rows, err
+	}
+	target.Out = cmp.Or(target.Out, results.DefaultDir())
+	if trials, err = energyTrials(ctx, target, c, opts.Observe); err == nil {
+		err = perf.Extend(target, measure)
+	}
 	return rows, err
+}
+
+// energyTrials runs the campaign, or what an earlier attempt left of it, and returns the card's rows.
+func energyTrials(ctx context.Context, target Target, c *campaign.Campaign, observe func(Progress)) (trials []results.Trial, err error) {
+	card, err := machine.One(target.Device)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(filepath.Join(target.Out, results.MetricsFile)); err == nil {
+		return nil, results.BadInput.Errorf("%s already holds %s; flipwatt never overwrites, so choose another --out", target.Out, results.MetricsFile)
+	}
+	device := target.Device
+	if !card.Properties.Simulated {
+		device = strconv.Itoa(card.Properties.Ordinal) // "all" would get a subdirectory, even for one card
+	}
+	if err := Run(ctx, &Campaign{c}, RunOptions{Device: device, Out: target.Out, Observe: observe}); errors.Is(err, results.Stopped) {
+		return nil, fmt.Errorf("%w. To resume, run the same command with --out %s", err, target.Out)
+	} else if err != nil {
+		return nil, err
+	}
+	err = results.ScanTrials(filepath.Join(target.Out, results.TrialsFile), func(t results.Trial) error {
+		if t.GPUUUID == card.Properties.UUID {
+			trials = append(trials, t)
+		}
+		return nil
+	})
+	return trials, err
 }
 
 // campaign resolves the lists. It adds no baseline to the patterns: if zeros is not among them, the last takes its place.
@@ -59,11 +102,12 @@ func (o BenchOptions) campaign() (*campaign.Campaign, error) {
 	return asListed, err
 }
 
-func benchCampaign(ctx context.Context, r *perf.Recording, c *campaign.Campaign, opts perf.BenchOptions) (rows []BenchRow, failures error) {
+func benchCampaign(ctx context.Context, r *perf.Recording, c *campaign.Campaign, opts perf.BenchOptions, trials []results.Trial) (rows []BenchRow, failures error) {
 	total := len(c.Sizes) * len(c.Patterns) * len(c.Workloads)
 	for _, size := range c.Sizes {
 		for _, p := range c.Patterns {
 			err := perf.Bench(ctx, r.Dev, c.Workloads, p, size, c.Seed, opts, func(row BenchRow) error {
+				row.AddEnergy(trials)
 				rows = append(rows, row)
 				r.Logf("[%d/%d] %s on %s: %s", len(rows), total, row.Workload, row.Pattern, row.Status)
 				if row.Status == perf.StatusFail {

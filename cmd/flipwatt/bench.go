@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -21,9 +22,13 @@ func newBenchCommand() *cobra.Command {
 		Short: "Time the workloads: bandwidth, GFLOPS and their share of peak",
 		Long: `Time each workload between two events, and show ms per launch, GB/s, GFLOPS and
 their share of the card's peak. The card verifies every output; --validate has
-the CPU check it too. 'flipwatt list' describes the workloads and patterns.`,
+the CPU check it too. 'flipwatt list' describes the workloads and patterns.
+
+With --energy they first run as a short campaign, as in 'flipwatt run', and the
+table gains watts, pJ/bit, pJ/FLOP and µJ per launch.`,
 		Example: `  flipwatt bench
-  flipwatt bench --workload copy,memcpy --size 8MiB,1GiB -i 100 --validate`,
+  flipwatt bench --workload copy,memcpy --size 8MiB,1GiB -i 100 --validate
+  flipwatt bench --energy --patterns zeros,random`,
 		Args: cobra.NoArgs,
 	}
 	target, format, flags := addTargetFlags(cmd), addFormatFlag(cmd), cmd.Flags()
@@ -35,18 +40,34 @@ the CPU check it too. 'flipwatt list' describes the workloads and patterns.`,
 	flags.IntVar(&opts.Warmup, "warmup", 5, "`launches` before those, not timed")
 	skipWarmup := flags.Bool("skip-warmup", false, "the same as --warmup=0")
 	flags.BoolVar(&opts.CrossCheck, "validate", false, "also check the start of each output on the CPU")
+	flags.BoolVar(&opts.Energy, "energy", false, "also measure power and energy, which takes about 3 s a row after warming up")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		opts.Workloads, opts.Patterns, opts.Sizes = strings.Join(*workloads, ","), strings.Join(*patterns, ","), strings.Join(*sizes, ",")
 		if *skipWarmup {
 			opts.Warmup = 0
 		}
-		rows, err := experiments.Bench(cmd.Context(), target(), opts)
+		progress, to := newDisplay(cmd.ErrOrStderr()), target()
+		closeDisplay := sync.OnceFunc(progress.close)
+		opts.Observe, to.Log = progress.observe, afterDisplay{to.Log, closeDisplay}
+		rows, err := experiments.Bench(cmd.Context(), to, opts)
+		closeDisplay()
 		if len(rows) == 0 {
 			return err
 		}
-		return errors.Join(err, format.print(cmd.OutOrStdout(), rows, func(w io.Writer) { writeBenchTable(w, rows, false) }))
+		return errors.Join(err, format.print(cmd.OutOrStdout(), rows, func(w io.Writer) { writeBenchTable(w, rows, opts.Energy) }))
 	}
 	return cmd
+}
+
+// afterDisplay closes the campaign's progress bar before it writes, so that the bar draws over no line.
+type afterDisplay struct {
+	w            io.Writer
+	closeDisplay func()
+}
+
+func (a afterDisplay) Write(p []byte) (int, error) {
+	a.closeDisplay()
+	return a.w.Write(p)
 }
 
 func writeBenchTable(w io.Writer, rows []experiments.BenchRow, energy bool) {

@@ -191,3 +191,25 @@ func TestLongBenchStopsSoon(t *testing.T) {
 		t.Errorf("error %v after %v of simulated time", err, card.Now())
 	}
 }
+
+func TestEnergyComesFromTheSoundTrialsOfTheSameWork(t *testing.T) {
+	trial := func(workload, pattern string, bytes int64, watts float64, flags ...string) results.Trial {
+		return results.Trial{
+			Workload: workload, Pattern: pattern, Bytes: results.Some(bytes), Flags: flags,
+			PowerW: results.Some(watts), PJPerBit: results.Some(watts / 10), UJPerLaunch: results.Some(watts * 10),
+		}
+	}
+	row := BenchRow{Workload: "copy", Pattern: "ones", Bytes: 16}
+	row.AddEnergy([]results.Trial{
+		trial("copy", "ones", 16, 100), trial("copy", "ones", 16, 300, results.FlagThrottled),
+		trial("copy", "ones", 16, math.NaN(), results.FlagSensorFault, results.FlagThrottled),
+		trial("copy", "ones", 16, 900, results.FlagAbandoned, results.FlagOutsideBand), trial("copy", "ones", 16, 900, results.FlagMismatch),
+		trial("add", "ones", 16, 900), trial("copy", "zeros", 16, 900), trial("copy", "ones", 32, 900),
+	})
+	checkNear(t, "W", row.PowerW, 200)
+	checkNear(t, "pJ/bit", row.PJPerBit, 20)
+	checkNear(t, "µJ", row.UJPerLaunch, 2000)
+	if flags, _ := row.Flags.MarshalCSV(); row.PJPerFLOP.Known || flags != "mismatch|sensor_fault|throttled" {
+		t.Errorf("%+v", row)
+	}
+}

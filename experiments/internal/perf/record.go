@@ -41,31 +41,53 @@ type Recording struct {
 
 // Record makes the run directory, calls measure on the freshly opened card, and notes in the
 // manifest how that ended. Without a card it leaves no directory.
-func Record(t Target, command, version string, measure func(*Recording) error) (err error) {
+func Record(t Target, command, version string, measure func(*Recording) error) error {
 	t.Out = cmp.Or(t.Out, results.DefaultDir())
-	r, start := &Recording{Target: t}, time.Now()
+	create := func(card gpu.Properties) (*results.Writer, error) {
+		m := results.NewManifest(command, version)
+		m.Simulated = card.Simulated
+		m.Sessions = []results.Session{results.NewSession(version, results.Card{Name: card.Name, UUID: card.UUID})}
+		return results.Create(t.Out, m)
+	}
+	return record(t, create, func(r *Recording) error {
+		defer r.noteSettings()
+		return measure(r)
+	})
+}
+
+// Extend is Record for adding to the run that is in t.Out.
+func Extend(t Target, measure func(*Recording) error) error {
+	return record(t, func(gpu.Properties) (*results.Writer, error) { return results.Resume(t.Out) }, measure)
+}
+
+func record(t Target, open func(gpu.Properties) (*results.Writer, error), measure func(*Recording) error) (err error) {
+	r := &Recording{Target: t}
 	if r.Card, err = machine.One(t.Device); err != nil {
 		return err
 	}
-	r.Init = time.Since(start)
-
-	card, manifest := r.Card.Properties, results.NewManifest(command, version)
-	manifest.Simulated = card.Simulated
-	manifest.Sessions = []results.Session{results.NewSession(version, results.Card{Name: card.Name, UUID: card.UUID})}
-	if r.Writer, err = results.Create(t.Out, manifest); err != nil {
+	if r.Writer, err = open(r.Card.Properties); err != nil {
 		return err
 	}
-	t.Logf("Measuring %s; results go to %s", card.Name, t.Out)
-	return r.finish(r.onCard(measure))
-}
-
-func (r *Recording) onCard(measure func(*Recording) error) (err error) {
+	t.Logf("Measuring %s; results go to %s", r.Card.Properties.Name, t.Out)
 	start := time.Now()
 	if r.Dev, err = r.Card.OpenDevice(); err != nil {
-		return err
+		return r.finish(err)
 	}
-	r.Init += time.Since(start)
-	return cmp.Or(measure(r), r.Dev.Close())
+	r.Init = r.Card.ListTime + time.Since(start)
+	return r.finish(cmp.Or(measure(r), r.Dev.Close()))
+}
+
+// noteSettings adds the driver, the power limit and so on to the manifest, where NVML tells them.
+// It comes last because the sampler would disturb the timings.
+func (r *Recording) noteSettings() {
+	sensor, _, err := r.Card.OpenSensor(r.Dev)
+	if err != nil {
+		return
+	}
+	defer sensor.Close() //nolint:errcheck // no sample is used
+	card := sensor.Card()
+	card.Name, card.UUID = r.Card.Properties.Name, r.Card.Properties.UUID
+	r.Manifest.Sessions[0].Card = card
 }
 
 func (r *Recording) finish(err error) error {
