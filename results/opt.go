@@ -12,11 +12,11 @@ type Opt[T int64 | float64] struct {
 	Known bool
 }
 
-// Float and Int are the two kinds of optional number.
-type (
-	Float = Opt[float64]
-	Int   = Opt[int64]
-)
+// A Float is a fraction that may be unknown.
+type Float = Opt[float64]
+
+// An Int is a whole number that may be unknown.
+type Int = Opt[int64]
 
 // Some returns v as a known number. NaN and the infinities come back unknown, so a division by zero
 // never reaches a file.

@@ -22,7 +22,7 @@ func (c *Card) Prepare(mode gpu.Mode, steps ...gpu.Step) (gpu.Batch, error) {
 
 func (b *batch) Queue(n int64) error {
 	c := b.card
-	if err := c.lost(); err != nil || n <= 0 {
+	if err := c.lost(); err != nil || n <= 0 || len(b.steps) == 0 {
 		return err
 	}
 	if b.version != c.memory.version || c.opts.Corrupt != nil {
