@@ -37,7 +37,8 @@ test-slurm: tools
 	$(GO) test -count=1 -v ./cmd/flipwatt/testdata/slurm
 
 bench-gpu: build
-	$(GO) run ./cmd/internal/benchgpu -flipwatt bin/flipwatt -reference '$(REFERENCE)' $(ARGS)
+	$(GO) build -trimpath $(LINK) -o bin/benchgpu ./experiments/internal/benchgpu
+	bin/benchgpu -flipwatt bin/flipwatt -reference '$(REFERENCE)' $(ARGS)
 
 ptx:
 	cuda/kernels/build.sh

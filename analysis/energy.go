@@ -98,6 +98,13 @@ func (t *Trace) Method() (name string, leastWindowS float64) {
 	}
 }
 
+// BestStartS returns the first time from earliestS on at which a steady window wastes nothing, because
+// its lead-in ends just before a step.
+func (t *Trace) BestStartS(earliestS float64) float64 {
+	const lateS = 0.01 // a start may come this much too late
+	return t.grid.NextS(earliestS+counterLeadInS+lateS) - counterLeadInS - lateS
+}
+
 // pollsAreClose tells a continuous counter from a stepped one that was polled too rarely to see it stand still.
 func (t *Trace) pollsAreClose() bool {
 	n := len(t.counter)

@@ -30,6 +30,8 @@ type RunOptions struct {
 	Observe func(Progress)
 }
 
+var errNoOut = results.BadInput.Errorf("no run directory is named; results.DefaultDir makes up a name")
+
 // Run measures a campaign, or what is left of it if Out holds an earlier attempt. When ctx ends it
 // returns a results.Stopped error; whatever the error, finished rows are on disk and the same call resumes.
 func Run(ctx context.Context, c *Campaign, opts RunOptions) error {
@@ -38,7 +40,7 @@ func Run(ctx context.Context, c *Campaign, opts RunOptions) error {
 		return err
 	}
 	if opts.Out == "" {
-		return results.BadInput.Errorf("no run directory is named; results.DefaultDir makes up a name")
+		return errNoOut
 	}
 	cards, err := machine.Select(opts.Device)
 	if err != nil {

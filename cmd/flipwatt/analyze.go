@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -43,9 +42,7 @@ and account for every row that was left out.`,
 				return err
 			}
 		}
-		for _, warning := range summary.Warnings {
-			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
-		}
+		printWarnings(cmd, summary.Warnings)
 		switch {
 		case len(summary.Groups) == 0:
 			return results.BadInput.Errorf("no usable trial to analyse; trials come from flipwatt run, measure and import, " +

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -43,9 +42,7 @@ figure of B is worse than A's by more than --threshold. For energy by pattern, u
 		if err := format.print(cmd.OutOrStdout(), c.Figures, c.WriteTable); err != nil {
 			return err
 		}
-		for _, warning := range c.Warnings {
-			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
-		}
+		printWarnings(cmd, c.Warnings)
 		return c.Err()
 	}
 	return cmd

@@ -46,8 +46,8 @@ pJ/bit. That program's size argument counts 4-byte words, so 268435456 there is 
 			return nil
 		},
 	}
-	cmd.Flags().StringVar(&out, "out", "", "run directory to make (default runs/<UTC time>)")
-	cmd.Flags().StringVar(&size, "size", "", "size of one of the bit-flip program's buffers, such as 1GiB")
+	cmd.Flags().StringVar(&out, "out", "", outUsage)
+	cmd.Flags().StringVar(&size, "size", "", "`size` of one of the bit-flip program's buffers, such as 1GiB")
 	return cmd
 }
 

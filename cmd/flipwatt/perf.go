@@ -48,8 +48,7 @@ PERF STATUS FAIL (also where there is no GPU), and 2 for a bad flag.`,
 
 // addTargetFlags defines the flags that all performance commands take.
 func addTargetFlags(cmd *cobra.Command) func() experiments.Target {
-	device := cmd.Flags().String("device", "0", "`card` to measure: a CUDA ordinal, a UUID or sim")
-	out := addOutFlag(cmd)
+	device, out := addCardFlag(cmd), addOutFlag(cmd)
 	return func() experiments.Target {
 		return experiments.Target{Device: *device, Out: *out, Log: cmd.ErrOrStderr()}
 	}

@@ -39,9 +39,7 @@ wrote, and never replaces a file of a run or a notebook with other contents.`,
 			if err != nil {
 				return err
 			}
-			for _, warning := range summary.Warnings {
-				fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
-			}
+			printWarnings(cmd, summary.Warnings)
 			for _, path := range written {
 				fmt.Fprintln(cmd.OutOrStdout(), path)
 			}

@@ -63,13 +63,7 @@ stopped or killed carries on when the same command is given the same --out.`,
 	return cmd
 }
 
-func addCardsFlag(cmd *cobra.Command) *string {
-	return cmd.Flags().String("device", "0", "`cards` to use: a CUDA ordinal, a UUID, a list of these, all, or sim")
-}
-
-func addOutFlag(cmd *cobra.Command) *string {
-	return cmd.Flags().String("out", "", "`folder` for the results (default runs/<UTC time>)")
-}
+var errNoEnergy = errors.New("no trial has a usable energy; run 'flipwatt doctor'")
 
 // conclude prints what a measurement found and where its files are, and returns its error. After a
 // signal it is brief, so that the process ends at once.
@@ -81,7 +75,7 @@ func conclude(cmd *cobra.Command, out *format, dir string, runErr error) error {
 	if err != nil || len(summary.Groups) == 0 {
 		if runErr == nil && err == nil {
 			printWarnings(cmd, summary.Warnings)
-			err = fmt.Errorf("no trial in %s has a usable energy; run 'flipwatt doctor'", dir)
+			err = fmt.Errorf("%s: %w", dir, errNoEnergy)
 		}
 		return cmp.Or(runErr, err)
 	}

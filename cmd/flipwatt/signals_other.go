@@ -4,4 +4,9 @@ package main
 
 import "os"
 
-var stopSignals = []os.Signal{os.Interrupt}
+var (
+	stopSignals  = []os.Signal{os.Interrupt}
+	childSignals = stopSignals
+)
+
+func refuseSuspend() {}

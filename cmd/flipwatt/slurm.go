@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -125,27 +124,16 @@ func (j *slurmJob) complete(cmd *cobra.Command, args []string) (err error) {
 
 // check refuses now what would otherwise fail after hours in the queue.
 func (j *slurmJob) check(campaign *experiments.Campaign) error {
-	var c struct {
-		Patterns []string
-		Window   string
-		Rounds   int
-	}
-	text, err := json.Marshal(campaign)
+	plan, err := campaign.Plan("")
 	if err != nil {
 		return err
 	}
-	if err := json.Unmarshal(text, &c); err != nil {
-		return err
-	}
-	window, err := time.ParseDuration(c.Window)
-	if err != nil {
-		return err
-	}
-	round := window * time.Duration(len(c.Patterns))
+	cell := plan.Cells[0]
+	round := time.Duration(cell.WindowS*float64(time.Second)) * time.Duration(cell.Patterns)
 	info, statErr := os.Stat(j.out)
 	switch limit := time.Duration(j.limit); {
-	case j.shards < 1 || j.shards > c.Rounds:
-		return results.BadInput.Errorf("--shards %d: shards take whole rounds, so use from 1 to %d, or more --rounds", j.shards, c.Rounds)
+	case j.shards < 1 || j.shards > cell.Rounds:
+		return results.BadInput.Errorf("--shards %d: shards take whole rounds, so use from 1 to %d, or more --rounds", j.shards, cell.Rounds)
 	case j.maxRequeues < 0:
 		return results.BadInput.Errorf("--max-requeues %d: use 0 or more", j.maxRequeues)
 	case limit > 0 && limit < round+taskOverhead:
@@ -153,5 +141,6 @@ func (j *slurmJob) check(campaign *experiments.Campaign) error {
 	case statErr == nil && !info.IsDir():
 		return results.BadInput.Errorf("--out %s is a file: name a folder", j.out)
 	}
-	return nil
+	_, err = campaign.Plan(fmt.Sprint("0/", j.shards))
+	return err
 }

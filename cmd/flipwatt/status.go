@@ -43,10 +43,8 @@ locks do not span hosts, ask on the host of the run.`,
 			if rows[i], err = run.Progress(); err != nil {
 				return err
 			}
-			for _, warning := range run.Warnings {
-				if rows[i].State != results.StatusRunning {
-					fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
-				}
+			if rows[i].State != results.StatusRunning {
+				printWarnings(cmd, run.Warnings)
 			}
 		}
 		return format.print(cmd.OutOrStdout(), rows, func(w io.Writer) { writeStatus(w, rows, args) })

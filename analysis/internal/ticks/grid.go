@@ -130,6 +130,15 @@ func (g *Grid) TickS(p Poll) (float64, bool) {
 	return tickS, p.StartS-tickS > guardS && tickS+g.periodS-p.EndS > guardS
 }
 
+// NextS returns the time of the first step at or after timeS. Without a grid it returns timeS.
+func (g *Grid) NextS(timeS float64) float64 {
+	if len(g.located) == 0 {
+		return timeS
+	}
+	near := g.sharpestNear(timeS)
+	return near.atS + math.Ceil((timeS-near.atS)/g.periodS)*g.periodS
+}
+
 // sharpestNear picks, of the located steps around a time, the one that predicts the grid there best.
 func (g *Grid) sharpestNear(timeS float64) step {
 	i := sort.Search(len(g.located), func(i int) bool { return g.located[i].atS >= timeS })

@@ -3,7 +3,6 @@ package engine
 import (
 	"slices"
 	"sort"
-	"time"
 
 	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/results"
@@ -34,7 +33,7 @@ func (s *session) newRow(workload, pattern, baseline string) results.Trial {
 // describe fills in the times, the energy and the sensor readings of a window.
 func (s *session) describe(row *results.Trial, startS, endS float64, e analysis.Estimate) {
 	seconds := endS - startS
-	row.StartUTC = s.epoch.Add(time.Duration((startS - s.offsetS) * float64(time.Second))).UTC().Format("2006-01-02T15:04:05.000Z")
+	row.StartUTC = s.epoch.Add(duration(startS - s.offsetS)).UTC().Format("2006-01-02T15:04:05.000Z")
 	row.StartS, row.EndS, row.DurationS = results.Some(startS), results.Some(endS), results.Some(seconds)
 
 	row.PowerW, row.EnergyJ, row.EnergyMethod = e.PowerW, results.Some(e.PowerW.Float64()*seconds), e.Method

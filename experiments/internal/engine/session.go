@@ -88,6 +88,8 @@ func (s *session) nowS() float64 { return microseconds(s.clock.Now().Seconds() +
 
 func microseconds(seconds float64) float64 { return float64(int64(seconds*1e6)) / 1e6 }
 
+func duration(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }
+
 // tick is called from every loop that lets time pass. It fails if the session has to end.
 func (s *session) tick() error {
 	const pollEvery = 200 * time.Millisecond

@@ -26,10 +26,7 @@ func (r *campaignRun) trial(cell int, slot plan.Slot) (results.Trial, error) {
 	if _, err := r.bench.batch(p.cycles); err != nil {
 		return row, err
 	}
-	if err := r.passGate(&row); err != nil {
-		return row, err
-	}
-	if err := r.inQuiet(func() error { return r.window(&row, p) }); err != nil {
+	if err := r.gated(&row, func() error { return r.window(&row, p) }); err != nil {
 		return row, err
 	}
 	if row.Mismatches, err = r.bench.instance.Verify(filled); !row.Mismatches.Known {
@@ -43,7 +40,6 @@ func (r *campaignRun) trial(cell int, slot plan.Slot) (results.Trial, error) {
 // window runs the calibrated work and fills in what the sensors saw of it.
 func (r *campaignRun) window(row *results.Trial, p pace) error {
 	cycle, batches := r.bench.instance.Cycle(), p.batchesIn(r.plan.Window)
-	shared := r.othersPresent()
 	startS := r.nowS()
 	got, err := r.drive(p, batches)
 	if err = cmp.Or(err, r.collect()); err != nil {
@@ -54,9 +50,6 @@ func (r *campaignRun) window(row *results.Trial, p pace) error {
 	row.TempEndC = results.Some(r.sensor.TempC().Float64())
 	r.describe(row, startS, endS, r.trace.Steady(startS, endS))
 	addRates(row, cycle)
-	if shared || r.othersPresent() {
-		row.Flags = append(row.Flags, results.FlagOtherProcess)
-	}
 	if got.stalled {
 		row.Flags = append(row.Flags, results.FlagStalled)
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -70,6 +71,12 @@ func (h *heater) Heat(level float64, d time.Duration) error {
 
 func (h *heater) Now() time.Duration { return h.clock.Now() }
 
+// UntilStart lines trials up with the counter, so that each holds the most whole ticks, and the same ones.
+func (s *session) UntilStart(least time.Duration) time.Duration {
+	nowS := s.nowS()
+	return max(least, duration(s.trace.BestStartS(nowS+least.Seconds())-nowS))
+}
+
 func (h *heater) TempC() (float64, error) {
 	const tries = 10 // a read may fail now and then
 	for range tries {
@@ -116,12 +123,26 @@ func (s *session) meanTempC(load func() error) (float64, error) {
 	return s.heater.TempC()
 }
 
+// gated runs a measurement straight after the gate, and looks for other processes on both sides of it.
+func (s *session) gated(row *results.Trial, measure func() error) error {
+	shared := s.othersPresent()
+	if err := s.passGate(row); err != nil {
+		return err
+	}
+	err := s.inQuiet(measure)
+	if shared || s.othersPresent() {
+		row.Flags = append(row.Flags, results.FlagOtherProcess)
+	}
+	return err
+}
+
 // passGate brings the card into the band and notes in the row how the trial starts.
 func (s *session) passGate(row *results.Trial) error {
 	row.TempSetting, row.TempTargetC = s.setting, s.progress.TargetC
 	if s.gate == nil {
+		err := cmp.Or(s.tick(), s.rest(s.UntilStart(0)))
 		row.TempStartC = results.Some(s.sensor.TempC().Float64())
-		return s.tick()
+		return err
 	}
 	tempC, err := s.gate.Pass()
 	if row.TempStartC = results.Some(tempC); !s.gate.InBand(tempC) {

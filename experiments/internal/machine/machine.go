@@ -19,7 +19,9 @@ import (
 type Card struct {
 	Properties gpu.Properties
 	// ListTime is how long the driver took to start and list its cards.
-	ListTime  time.Duration
+	ListTime time.Duration
+	// Among is how many cards CUDA shows.
+	Among     int
 	simulated sim.Options
 }
 
@@ -66,7 +68,7 @@ func listReal() ([]Card, error) {
 	list, err := driver.List()
 	cards := make([]Card, len(list))
 	for i, p := range list {
-		cards[i] = Card{Properties: p, ListTime: time.Since(start)}
+		cards[i] = Card{Properties: p, ListTime: time.Since(start), Among: len(list)}
 	}
 	return cards, err
 }

@@ -12,12 +12,6 @@ import (
 // Simulated returns a simulated card.
 func Simulated(opts sim.Options) Card { return Card{Properties: opts.Properties(), simulated: opts} }
 
-// InRealTime returns the card with its clock running as the wall's does, as a real card's always does.
-func (c Card) InRealTime() Card {
-	c.simulated.Speed = 1
-	return c
-}
-
 // OpenDevice makes a CUDA context on the card, for the calling goroutine.
 func (c Card) OpenDevice() (gpu.Device, error) {
 	if c.Properties.Simulated {

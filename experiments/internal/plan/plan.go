@@ -17,7 +17,7 @@ import (
 // What a warm-up and the work between two trials take on an H100, for estimates.
 const (
 	warmUpTime  = 14 * time.Second
-	betweenTime = 190 * time.Millisecond
+	betweenTime = 200 * time.Millisecond
 )
 
 // A Plan runs one temperature after another. At each it runs rounds, and in a round every cell runs

@@ -22,6 +22,8 @@ type Card interface {
 	// TempC reads the die temperature, in whole degrees.
 	TempC() (float64, error)
 	Now() time.Duration
+	// UntilStart returns the shortest wait, of at least the given one, after which a trial should start.
+	UntilStart(least time.Duration) time.Duration
 }
 
 // A Gate holds a warmed card at its target.
@@ -35,7 +37,7 @@ type Gate struct {
 
 const (
 	// judgeAfter outlasts the 100 ms for which the driver serves an old reading.
-	judgeAfter = 150 * time.Millisecond
+	judgeAfter = 120 * time.Millisecond
 	lookEvery  = 25 * time.Millisecond
 	// dieTime is how long the die takes to forget the load before.
 	dieTime   = 500 * time.Millisecond
@@ -71,11 +73,11 @@ func (g *Gate) Pass() (float64, error) {
 
 // judge runs the common load for wait, and then until the reading is in the band or the die has settled.
 func (g *Gate) judge(wait time.Duration) (float64, error) {
-	for held := wait; ; held, wait = held+lookEvery, lookEvery {
-		if err := g.card.Heat(g.level, wait); err != nil {
+	for start := g.card.Now(); ; wait = lookEvery {
+		if err := g.card.Heat(g.level, g.card.UntilStart(wait)); err != nil {
 			return 0, err
 		}
-		if tempC, err := g.card.TempC(); err != nil || g.InBand(tempC) || held > dieTime+judgeAfter {
+		if tempC, err := g.card.TempC(); err != nil || g.InBand(tempC) || g.card.Now()-start > dieTime+judgeAfter {
 			return tempC, err
 		}
 	}

@@ -1,0 +1,95 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"os/signal"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flipwatt/flipwatt/experiments"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+func init() { register(groupEnergy, newMeasureCommand) }
+
+func newMeasureCommand() *cobra.Command {
+	var c experiments.Comparison
+	cmd := &cobra.Command{
+		Use:   "measure [flags] {-- PROGRAM [ARG...] | --cmd NAME=COMMAND...}",
+		Short: "Measure the energy of other programs, and compare them",
+		Long: `Measure runs a program once a round, each time from the same temperature, and gives the card's
+energy, energy above idle, time and peak power. Several commands take turns in a balanced order, and
+are compared with paired intervals.
+
+To leave out start-up, a program writes the lines "begin NAME" and "end NAME" to the file that
+$FLIPWATT_PHASES names. Each such phase gets rows of its own.
+
+The program's output, signals and exit status pass through; its input is empty. With --format csv or
+json its output goes to stderr.`,
+		Example: `  flipwatt measure -- python train.py --steps 100
+  flipwatt measure --cmd fp32='python run.py' --cmd bf16='python run.py --bf16' --warmup 1
+  flipwatt measure --temp off --rounds 1 -- ./solver input.dat`,
+	}
+	flags := cmd.Flags()
+	flags.SetInterspersed(false) // what follows the program is the program's
+	lines := flags.StringArray("cmd", nil, "a shell command to compare, as `NAME=COMMAND`; repeat it for each")
+	flags.IntVar(&c.Rounds, "rounds", 6, "`number` of rounds, each running every command once")
+	flags.IntVar(&c.Warmup, "warmup", 0, "`number` of unmeasured runs of each command, to fill caches")
+	flags.StringVar(&c.Temperature, "temp", "auto", "`temperature` before each run: auto, degrees Celsius, or off, which makes no CUDA context")
+	flags.StringVar(&c.Baseline, "baseline", "", "`name` of the command that the others are compared with (default: the first)")
+	flags.BoolVar(&c.Control, "control", false, "run the baseline twice under two names, as an A/A check")
+	flags.Uint64Var(&c.Seed, "seed", 1, "`number` that fixes the order")
+	device, dir, out := addCardFlag(cmd), addOutFlag(cmd), addFormatFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if c.Commands, err = parseCommands(*lines, args); err != nil {
+			return err
+		}
+		// Plain lines on a terminal too, since a live bar would be torn by the program's output.
+		opts := experiments.MeasureOptions{
+			Device: *device, Out: cmp.Or(*dir, results.DefaultDir()), Observe: newLogDisplay(cmd.ErrOrStderr()).observe,
+			Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr(), Signals: catchForChild(),
+		}
+		if *out != "table" {
+			opts.Stdout = opts.Stderr
+		}
+		err = conclude(cmd, out, opts.Out, experiments.Measure(cmd.Context(), c, opts))
+		if errors.Is(err, errNoEnergy) {
+			return nil // the program succeeded, and the warnings say why it has no energy
+		}
+		return err
+	}
+	return cmd
+}
+
+func parseCommands(lines, args []string) (commands []experiments.Command, err error) {
+	if len(args) > 0 && len(lines) > 0 {
+		return nil, results.BadInput.Errorf("both --cmd and the program %s are given; use one form, and quote each --cmd whole: --cmd NAME='PROGRAM ARGS'", args[0])
+	}
+	if len(args) > 0 {
+		return []experiments.Command{{Args: args}}, nil
+	}
+	for _, line := range lines {
+		name, script, _ := strings.Cut(line, "=")
+		if name == "" || strings.TrimSpace(script) == "" {
+			return nil, results.BadInput.Errorf("--cmd %s: write NAME=COMMAND, such as --cmd small='python run.py --size 1'", shellQuote(line))
+		}
+		commands = append(commands, experiments.Command{Name: name, Args: []string{"sh", "-c", script}})
+	}
+	return commands, nil
+}
+
+// catchForChild catches the signals that a measured program should get, except those that this
+// process was started to ignore, as under nohup.
+func catchForChild() <-chan os.Signal {
+	caught := make(chan os.Signal, len(childSignals))
+	for _, s := range childSignals {
+		if !signal.Ignored(s) {
+			signal.Notify(caught, s)
+		}
+	}
+	refuseSuspend()
+	return caught
+}

@@ -1,0 +1,94 @@
+package engine
+
+import (
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
+	"github.com/flipwatt/flipwatt/experiments/internal/child"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// A Command is a program to measure.
+type Command struct {
+	// Name goes into the pattern column. If it is empty, the program's own name does.
+	Name string   `json:"name"`
+	Args []string `json:"args"`
+}
+
+// A Comparison is a request to measure commands, and what the manifest stores of it.
+type Comparison struct {
+	Commands []Command `json:"commands"`
+	// Baseline names the command that the others are compared with; empty means the first.
+	Baseline string `json:"baseline"`
+	// Control runs the baseline twice in each round, as an A/A check.
+	Control bool `json:"control"`
+	Rounds  int  `json:"rounds"`
+	// Warmup is how often each command runs unmeasured first, to fill caches.
+	Warmup int `json:"warmup"`
+	// Temperature is auto, off or degrees Celsius.
+	Temperature string `json:"temperature"`
+	Seed        uint64 `json:"seed"`
+}
+
+// resolve checks the request and fills in its names. It returns what one round runs.
+func (c *Comparison) resolve() (slots []Command, temp campaign.Temperature, err error) {
+	if len(c.Commands) == 0 {
+		return nil, temp, results.BadInput.Errorf("no command to measure; write flipwatt measure -- PROGRAM ARGS…, or --cmd NAME=COMMAND")
+	}
+	for _, command := range c.Commands {
+		if command, err = command.resolve(slots); err != nil {
+			return nil, temp, err
+		}
+		slots = append(slots, command)
+	}
+	c.Commands = slices.Clone(slots)
+	if c.Baseline == "" {
+		c.Baseline = slots[0].Name
+	}
+	baseline := slices.IndexFunc(slots, func(s Command) bool { return s.Name == c.Baseline })
+	if baseline < 0 {
+		return nil, temp, results.BadInput.Errorf("--baseline %s names no command; give a name such as %s", c.Baseline, slots[0].Name)
+	}
+	if c.Control {
+		slots = append(slots, Command{results.ControlPattern, slots[baseline].Args})
+	}
+	if most := campaign.MaxTrials / len(slots); c.Rounds < 1 || c.Rounds > most {
+		return nil, temp, results.BadInput.Errorf("--rounds %d: give a number from 1 to %d", c.Rounds, most)
+	}
+	if c.Warmup < 0 {
+		return nil, temp, results.BadInput.Errorf("--warmup %d: give 0 or more", c.Warmup)
+	}
+	settings, err := campaign.Load("", map[string]string{"temperatures": c.Temperature})
+	if err != nil {
+		return nil, temp, err
+	}
+	if len(settings.Temperatures) > 1 {
+		return nil, temp, results.BadInput.Errorf("--temp %s: measure takes one temperature; run it once for each", c.Temperature)
+	}
+	return slots, settings.Temperatures[0], nil
+}
+
+func (c Command) resolve(earlier []Command) (Command, error) {
+	if len(c.Args) == 0 {
+		return c, results.BadInput.Errorf("command %s names no program", c.Name)
+	}
+	if _, err := exec.LookPath(c.Args[0]); err != nil {
+		return c, results.BadInput.Errorf("cannot run the command: %w. After --, give a program and its arguments as separate words; for a shell line use --cmd NAME='…'", err)
+	}
+	if c.Name == "" {
+		if c.Name = filepath.Base(c.Args[0]); child.CheckName(c.Name) != nil || c.Name == results.ControlPattern {
+			c.Name = "command"
+		}
+	}
+	switch err := child.CheckName(c.Name); {
+	case err != nil:
+		return c, results.BadInput.Errorf("--cmd: %w", err)
+	case c.Name == results.ControlPattern:
+		return c, results.BadInput.Errorf("--cmd: the name %s is kept for --control; choose another", c.Name)
+	case slices.ContainsFunc(earlier, func(e Command) bool { return e.Name == c.Name }):
+		return c, results.BadInput.Errorf("--cmd: two commands are named %s; give each its own name", c.Name)
+	}
+	return c, nil
+}

@@ -1,0 +1,222 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/flipwatt/flipwatt/analysis"
+	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
+	"github.com/flipwatt/flipwatt/experiments/internal/child"
+	"github.com/flipwatt/flipwatt/experiments/internal/plan"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// moderateHeat is the heater level whose temperature --temp auto holds for commands. Their own load
+// is unknown, and comes between spells of start-up in which the card cools.
+const moderateHeat = 0.35
+
+// Streams connect the measured commands with their user.
+type Streams struct {
+	Stdout, Stderr io.Writer
+	// Signals go to the running command. The first one also makes that command the last.
+	Signals <-chan os.Signal
+}
+
+// A commandRun is one session's work on a Comparison.
+type commandRun struct {
+	*session
+	Comparison
+	streams Streams
+	// abort kills the running command, whereas the session's own context waits for it.
+	abort     context.Context
+	nextTrial int
+}
+
+// Measure runs commands in balanced rounds, each behind the temperature gate. It calls locate once
+// the request is known to be sound, so that a mistake in it shows on a machine without a GPU too.
+func Measure(ctx context.Context, c Comparison, streams Streams, locate func() (Options, error)) (err error) {
+	slots, temp, err := c.resolve()
+	if err != nil {
+		return err
+	}
+	opts, err := locate()
+	if err != nil {
+		return err
+	}
+	stopping, stop := context.WithCancelCause(ctx)
+	finished := make(chan struct{})
+	streams.Signals = relay(streams.Signals, stop, finished)
+	r := &commandRun{session: newSession(stopping, opts, 0), Comparison: c, streams: streams, abort: ctx}
+	defer func() {
+		err = r.close(err)
+		close(finished)
+		stop(nil)
+	}()
+
+	if err := r.prepare(temp); err != nil {
+		return err
+	}
+	for range c.Warmup {
+		for _, command := range c.Commands {
+			r.enter("warm-up run of " + command.Name)
+			_, outcome, err := r.execute(command)
+			if err = cmp.Or(err, outcome.BadMark); err != nil {
+				return err
+			}
+		}
+	}
+	if err := r.warm(temp, func() error { return r.heater.Heat(moderateHeat, rehearsalTime) }); err != nil {
+		return err
+	}
+	if err := r.measureIdle(); err != nil {
+		return err
+	}
+	r.progress.Total = c.Rounds * len(slots)
+	for round := range c.Rounds {
+		for order, slot := range plan.Order(len(slots), round, c.Seed) {
+			if err := r.trial(slots[slot], round, order); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// relay calls stop for each signal, and then passes it on.
+func relay(signals <-chan os.Signal, stop context.CancelCauseFunc, finished <-chan struct{}) <-chan os.Signal {
+	passed := make(chan os.Signal)
+	go func() {
+		for {
+			select {
+			case s := <-signals:
+				stop(fmt.Errorf("%v signal received", s))
+				select {
+				case passed <- s:
+				case <-finished:
+				}
+			case <-finished:
+				return
+			}
+		}
+	}()
+	return passed
+}
+
+// prepare makes a CUDA context only if there is a temperature to hold.
+func (r *commandRun) prepare(temp campaign.Temperature) (err error) {
+	load := r.rest
+	if temp.Mode != campaign.TempOff {
+		if err := r.openDevice(); err != nil {
+			return err
+		}
+		load = func(d time.Duration) error { return r.heater.Heat(moderateHeat, d) }
+	}
+	if err := r.openSensor(); err != nil {
+		return err
+	}
+	if err := r.openHeater(temp); err != nil {
+		return err
+	}
+	if err := r.testSensor(load); err != nil {
+		return err
+	}
+	m := results.NewManifest("measure", r.ToolVersion)
+	m.Simulated, m.Seed = r.Card.Properties.Simulated, r.Seed
+	if m.Campaign, err = json.Marshal(r.Comparison); err != nil {
+		return err
+	}
+	if r.out, err = results.Create(r.Dir, m); err != nil {
+		return err
+	}
+	return r.enlist()
+}
+
+// trial runs a command once, and stores a row for it and one for each of its phases.
+func (r *commandRun) trial(command Command, round, order int) error {
+	r.expect(0)
+	r.enter(fmt.Sprintf("round %d of %d, %s", round+1, r.Rounds, command.Name))
+	shared := r.newRow("command", command.Name, r.Baseline)
+	shared.Round, shared.Order, shared.Reps = round, order, 1
+	var startS float64
+	var outcome child.Outcome
+	// The card rests on both sides, so that the ticks which straddle the ends hold nothing else.
+	err := r.gated(&shared, func() (err error) {
+		margin := duration(r.trace.MarginS())
+		if err := r.rest(margin); err != nil {
+			return err
+		}
+		if startS, outcome, err = r.execute(command); err != nil {
+			return err
+		}
+		return r.rest(margin)
+	})
+	if err != nil {
+		return err
+	}
+	rows := []results.Trial{r.commandRow(shared, startS, outcome.Took)}
+	for _, phase := range outcome.Phases {
+		rows = append(rows, r.phaseRow(shared, startS, phase))
+	}
+	for _, row := range rows {
+		row.Trial, r.nextTrial = r.nextTrial, r.nextTrial+1
+		if err := r.store(row); err != nil {
+			return err
+		}
+	}
+	r.progress.Done++
+	return outcome.BadMark
+}
+
+func (r *commandRun) execute(command Command) (startS float64, outcome child.Outcome, err error) {
+	spec := child.Spec{Args: command.Args, Stdout: r.streams.Stdout, Stderr: r.streams.Stderr}
+	if r.Card.Among > 1 {
+		// Otherwise the command could work on one card while another is measured.
+		spec.Env = []string{"CUDA_VISIBLE_DEVICES=" + r.Card.Properties.UUID}
+	}
+	// A simulated clock moves only when told to; a real one is never behind.
+	follow := func(elapsed time.Duration) error {
+		r.clock.Sleep(duration(startS-r.nowS()) + elapsed)
+		return r.collect()
+	}
+	outcome, err = child.Run(r.abort, spec, r.streams.Signals, func() { startS = r.nowS() }, follow)
+	if outcome.BadMark != nil {
+		outcome.BadMark = results.BadInput.Errorf("command %s: %w", command.Name, outcome.BadMark)
+	}
+	if exit := (*child.ExitError)(nil); errors.As(err, &exit) {
+		err = fmt.Errorf("command %s failed: %w. That run has no row; earlier rows are kept", command.Name, err)
+	}
+	return startS, outcome, cmp.Or(err, follow(outcome.Took), r.tick())
+}
+
+// commandRow leaves the energy empty if the command was over within a tick, since it would be all error.
+func (r *commandRun) commandRow(row results.Trial, startS float64, took time.Duration) results.Trial {
+	return r.span(row, startS, startS+took.Seconds(), r.trace.PeriodS().Value, r.trace.Enclosing)
+}
+
+// phaseRow asks for more ticks than commandRow, because the load next to a phase is not known to be idle.
+func (r *commandRun) phaseRow(row results.Trial, startS float64, p child.Phase) results.Trial {
+	row.Workload = "phase:" + p.Name
+	_, leastS := r.trace.Method()
+	return r.span(row, startS+p.Begin.Seconds(), startS+p.End.Seconds(), leastS, r.trace.Phase)
+}
+
+func (r *commandRun) span(row results.Trial, startS, endS, leastS float64, estimate func(startS, endS float64) analysis.Estimate) results.Trial {
+	startS, endS = microseconds(startS), microseconds(endS)
+	e := analysis.Estimate{Doubt: errors.New("too short")}
+	if endS-startS >= leastS {
+		e = estimate(startS, endS)
+	}
+	row.Flags = slices.Clone(row.Flags)
+	r.describe(&row, startS, endS, e)
+	if inside := r.samplesIn(startS, endS); len(inside) > 0 {
+		row.TempEndC = results.Some(inside[len(inside)-1].TempC.Float64())
+	}
+	return row
+}
