@@ -27,7 +27,7 @@ type suspect struct {
 
 const (
 	warmLonger   = "Hold the temperature with --temp auto or --temp N, and check that the card's cooling and neighbours are steady"
-	longerWindow = "Use a longer --window with the temperature gate on, so that each trial outlasts the one before it"
+	longerWindow = "Use a longer --window, or longer commands, with the temperature gate on, so that each trial outlasts the one before it"
 )
 
 // What changes whole rounds cancels in the pairs and touches only the absolute figures, so it may be larger.

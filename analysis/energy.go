@@ -128,67 +128,6 @@ func (t *Trace) Steady(startS, endS float64) Estimate {
 	}
 }
 
-func (t *Trace) steadyCounter(startS, endS float64) Estimate {
-	points, err := t.points(startS+counterLeadInS, endS)
-	if err != nil {
-		return Estimate{Doubt: err}
-	}
-	if len(points) > 0 {
-		if e := t.between(points[0], points[len(points)-1]); e.Ticks >= leastTicks || (e.PowerW.Known && !t.PeriodS().Known) {
-			return e
-		}
-	}
-	return Estimate{Doubt: errTooFewTicks}
-}
-
-var errTooFewTicks = errors.New("too few counter ticks were read inside the window")
-
-// A counterValue is the counter's value at the time of one step.
-type counterValue struct{ atS, energyJ float64 }
-
-// points returns the steps from fromS on that were read by polls that ended by toS.
-func (t *Trace) points(fromS, toS float64) ([]counterValue, error) {
-	var points []counterValue
-	first := sort.Search(len(t.counter), func(i int) bool { return t.counter[i].StartS >= fromS })
-	for _, p := range t.counter[first:] {
-		if p.EndS > toS {
-			break
-		}
-		atS, ok := t.grid.TickS(p)
-		if !t.PeriodS().Known {
-			atS, ok = (p.StartS+p.EndS)/2, true
-		}
-		if !ok || atS < fromS {
-			continue
-		}
-		next := counterValue{atS, float64(p.EnergyMJ) / 1000}
-		if len(points) > 0 {
-			switch last := points[len(points)-1]; {
-			case next.energyJ < last.energyJ:
-				return nil, errors.New("the energy counter fell")
-			case next.atS-last.atS < t.grid.PeriodS()/2:
-				continue // the same step again
-			case next.energyJ == last.energyJ && next.atS-last.atS > min(0.05, t.grid.PeriodS()/2):
-				return nil, errors.New("the energy counter froze")
-			}
-		}
-		points = append(points, next)
-	}
-	return points, nil
-}
-
-// between is the mean power from one step to another, over a whole number of periods.
-func (t *Trace) between(a, b counterValue) Estimate {
-	spanS, periodS := b.atS-a.atS, t.grid.PeriodS()
-	var e Estimate
-	if periodS > 0 {
-		e.Ticks = int(math.Round(spanS / periodS))
-		spanS = float64(e.Ticks) * periodS
-	}
-	e.PowerW = results.Some((b.energyJ - a.energyJ) / spanS)
-	return e
-}
-
 // crossCheck holds the counter against the power sensor, where that has a reading for the window.
 func (t *Trace) crossCheck(e Estimate, startS, endS float64) Estimate {
 	sensorW := t.SensorW(startS, endS)
@@ -213,19 +152,6 @@ func meanPower(method string, readings []powerReading, fromS, toS float64) Estim
 		energyJ += (readings[i].atS - readings[i-1].atS) * (readings[i].powerW + readings[i-1].powerW) / 2
 	}
 	return Estimate{Method: method, PowerW: results.Some(energyJ / (readings[to-1].atS - readings[from].atS))}
-}
-
-// TwoReadsJ is what reading the counter before and after a window gives, as older tools do. It is
-// off by up to a tick at each end.
-func (t *Trace) TwoReadsJ(startS, endS float64) results.Float {
-	before := func(timeS float64) int {
-		return sort.Search(len(t.counter), func(i int) bool { return t.counter[i].EndS > timeS }) - 1
-	}
-	first, last := before(startS), before(endS)
-	if first < 0 || t.counter[last].EnergyMJ <= t.counter[first].EnergyMJ {
-		return results.Float{}
-	}
-	return results.Some(float64(t.counter[last].EnergyMJ-t.counter[first].EnergyMJ) / 1000)
 }
 
 // SensorW is the mean reading of the power sensor in a window of constant load, without the counter.

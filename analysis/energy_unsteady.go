@@ -63,11 +63,11 @@ func (t *Trace) enclosingAverage(startS, endS float64) Estimate {
 }
 
 // Phase estimates a window whose load may or may not be steady: as Steady if every tick in it is
-// within 3% of their mean, and as Enclosing otherwise.
+// within 5% of their mean, which allows for a late step, and as Enclosing otherwise.
 func (t *Trace) Phase(startS, endS float64) Estimate {
 	steady, steps := t.Steady(startS, endS), t.stepsW(startS+counterLeadInS, endS)
 	if steady.Doubt == nil && len(steps) > leastTicks &&
-		max(slices.Max(steps)-steady.PowerW.Value, steady.PowerW.Value-slices.Min(steps)) < 0.03*steady.PowerW.Value {
+		max(slices.Max(steps)-steady.PowerW.Value, steady.PowerW.Value-slices.Min(steps)) < 0.05*steady.PowerW.Value {
 		return steady
 	}
 	return t.Enclosing(startS, endS)
@@ -93,11 +93,7 @@ func (t *Trace) PeakW(startS, endS float64) results.Float {
 
 func (t *Trace) stepsW(fromS, toS float64) []float64 {
 	points, _ := t.points(fromS, toS) // a faulty counter gives no points, and so no steps
-	var steps []float64
-	for i := 1; i < len(points); i++ {
-		steps = append(steps, t.between(points[i-1], points[i]).PowerW.Value)
-	}
-	return steps
+	return t.powersW(points)
 }
 
 // acrossGap estimates a window in which the counter was not polled, from the steps next to its

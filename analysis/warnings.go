@@ -30,7 +30,7 @@ var flagAdvice = map[string]struct{ meaning, remedy string }{
 	results.FlagMismatch:     {"verification found wrong words", "Check the card with flipwatt validate before trusting it"},
 	results.FlagUnverified:   {"the workload's output cannot be checked", "Check for yourself that it does the same work on every pattern"},
 	results.FlagAbandoned:    {"their round was interrupted", "Nothing is lost once the campaign is finished: flipwatt status shows whether it is"},
-	results.FlagTooShort:     {"they spanned too few sensor ticks", "Make the command or phase last a second or more, for example in a loop"},
+	results.FlagTooShort:     {"they spanned too few sensor ticks", "Make the command or phase last a second or more, for example in a loop, and flush each phase mark as it is written"},
 	noEnergy:                 {"energy_j or reps is empty or not positive", "Check those cells in trials.csv, and the sensors with flipwatt doctor"},
 }
 
@@ -108,7 +108,7 @@ var groupChecks = []struct {
 	{"no_baseline", (*trialGroup).missingBaseline, "Choose one of its patterns with --baseline, or finish the run"},
 	{"all_throttled", (*trialGroup).allThrottled,
 		"Compare time and energy rather than power, which the limit holds level, or use a lighter workload"},
-	{"few_rounds", (*trialGroup).fewRounds, fmt.Sprintf("Run with --rounds %d or more, or with --precision", enoughRounds)},
+	{"few_rounds", (*trialGroup).fewRounds, fmt.Sprintf("Run with --rounds %d or more", enoughRounds)},
 	{"fixed_order", (*trialGroup).fixedOrder, "Measure with flipwatt run, which balances the order"},
 }
 

@@ -1,0 +1,118 @@
+package analysis
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"sort"
+
+	"github.com/flipwatt/flipwatt/results"
+)
+
+func (t *Trace) steadyCounter(startS, endS float64) Estimate {
+	points, err := t.points(startS+counterLeadInS, endS)
+	if err != nil {
+		return Estimate{Doubt: err}
+	}
+	if points = t.withoutLateEnds(points); len(points) > 0 {
+		if e := t.between(points[0], points[len(points)-1]); e.Ticks >= leastTicks || (e.PowerW.Known && !t.PeriodS().Known) {
+			return e
+		}
+	}
+	return Estimate{Doubt: errTooFewTicks}
+}
+
+// withoutLateEnds drops a first or last step that came off the grid. After a change of load a card
+// may step some milliseconds late, which moves about 2% of a tick's energy into its neighbour. Inside
+// a window that cancels; at an end it shows as one odd tick next to an ordinary one.
+func (t *Trace) withoutLateEnds(points []counterValue) []counterValue {
+	const looked, leastOff, mostOff = 5, 0.01, 0.06
+	if len(points) < looked || !t.PeriodS().Known {
+		return points
+	}
+	late := func(near []counterValue, end, next int) bool {
+		powersW := t.powersW(near)
+		sorted := slices.Sorted(slices.Values(powersW))
+		usualW := (sorted[1] + sorted[2]) / 2
+		off := math.Abs(powersW[end]/usualW - 1)
+		return off > leastOff && off < mostOff && math.Abs(powersW[next]/usualW-1) < off/3
+	}
+	first, end := 0, len(points)
+	if late(points[:looked], 0, 1) {
+		first++
+	}
+	if late(points[end-looked:], looked-2, looked-3) {
+		end--
+	}
+	return points[first:end]
+}
+
+// powersW is the mean power from each point to the next.
+func (t *Trace) powersW(points []counterValue) []float64 {
+	var powersW []float64
+	for i := 1; i < len(points); i++ {
+		powersW = append(powersW, t.between(points[i-1], points[i]).PowerW.Value)
+	}
+	return powersW
+}
+
+var errTooFewTicks = errors.New("too few counter ticks were read inside the window")
+
+// A counterValue is the counter's value at the time of one step.
+type counterValue struct{ atS, energyJ float64 }
+
+// points returns the steps from fromS on that were read by polls that ended by toS.
+func (t *Trace) points(fromS, toS float64) ([]counterValue, error) {
+	var points []counterValue
+	first := sort.Search(len(t.counter), func(i int) bool { return t.counter[i].StartS >= fromS })
+	for _, p := range t.counter[first:] {
+		if p.EndS > toS {
+			break
+		}
+		atS, ok := t.grid.TickS(p)
+		if !t.PeriodS().Known {
+			atS, ok = (p.StartS+p.EndS)/2, true
+		}
+		if !ok || atS < fromS {
+			continue
+		}
+		next := counterValue{atS, float64(p.EnergyMJ) / 1000}
+		if len(points) > 0 {
+			switch last := points[len(points)-1]; {
+			case next.energyJ < last.energyJ:
+				return nil, errors.New("the energy counter fell")
+			case next.atS-last.atS < t.grid.PeriodS()/2:
+				continue // the same step again
+			case next.energyJ == last.energyJ && next.atS-last.atS > min(0.05, t.grid.PeriodS()/2):
+				return nil, errors.New("the energy counter froze")
+			}
+		}
+		points = append(points, next)
+	}
+	return points, nil
+}
+
+// between is the mean power from one step to another, over a whole number of periods.
+func (t *Trace) between(a, b counterValue) Estimate {
+	spanS, periodS := b.atS-a.atS, t.grid.PeriodS()
+	var e Estimate
+	if periodS > 0 {
+		e.Ticks = int(math.Round(spanS / periodS))
+		spanS = float64(e.Ticks) * periodS
+	}
+	e.PowerW = results.Some((b.energyJ - a.energyJ) / spanS)
+	return e
+}
+
+// TwoReadsJ is what reading the counter before and after a window gives, as older tools do. It is
+// off by up to a tick at each end.
+func (t *Trace) TwoReadsJ(startS, endS float64) results.Float {
+	before := func(timeS float64) int {
+		return sort.Search(len(t.counter), func(i int) bool { return t.counter[i].EndS > timeS }) - 1
+	}
+	first, last := before(startS), before(endS)
+	if first < 0 || t.counter[last].EnergyMJ <= t.counter[first].EnergyMJ {
+		return results.Float{}
+	}
+	return results.Some(float64(t.counter[last].EnergyMJ-t.counter[first].EnergyMJ) / 1000)
+}
