@@ -34,7 +34,7 @@ type BenchRow = perf.BenchRow
 // Bench times and verifies workloads. With an error it still returns the rows that finished.
 func Bench(ctx context.Context, target Target, opts BenchOptions) (rows []BenchRow, err error) {
 	c, err := opts.campaign()
-	if err := errors.Join(err, opts.Check()); err != nil {
+	if err := errors.Join(err, perf.CheckBench(opts.BenchOptions)); err != nil {
 		return nil, err
 	}
 	var trials []results.Trial
@@ -107,13 +107,13 @@ func benchCampaign(ctx context.Context, r *perf.Recording, c *campaign.Campaign,
 	for _, size := range c.Sizes {
 		for _, p := range c.Patterns {
 			err := perf.Bench(ctx, r.Dev, c.Workloads, p, size, c.Seed, opts, func(row BenchRow) error {
-				row.AddEnergy(trials)
+				perf.AddEnergy(&row, trials)
 				rows = append(rows, row)
 				r.Logf("[%d/%d] %s on %s: %s", len(rows), total, row.Workload, row.Pattern, row.Status)
 				if row.Status == perf.StatusFail {
 					failures = errors.Join(failures, fmt.Errorf("%s on %s gave wrong output: do not use its figures, and check the card with 'flipwatt validate'", row.Workload, row.Pattern))
 				}
-				return r.Store(row.Metrics())
+				return r.Store(perf.BenchMetrics(row))
 			})
 			if errors.Is(err, results.Unsupported) {
 				err = fmt.Errorf("%w; try a smaller --size", err)

@@ -26,18 +26,18 @@ type DispatchRow = perf.DispatchRow
 
 // Dispatch times the launch of empty kernels. With an error it still returns the tests that finished.
 func Dispatch(ctx context.Context, target Target, opts DispatchOptions) (rows []DispatchRow, err error) {
-	if err := opts.Check(); err != nil {
+	if err := perf.CheckDispatch(opts.DispatchOptions); err != nil {
 		return nil, err
 	}
 	if opts.CodeObjectPath != "" {
-		if err := opts.ReadCodeObject(); err != nil {
+		if err := perf.ReadCodeObject(&opts.DispatchOptions); err != nil {
 			return nil, err
 		}
 	}
 	err = perf.Record(target, "dispatch", Version(), func(r *perf.Recording) error {
 		if opts.CodeObjectPath == "" {
 			opts.CodeObjectPath = filepath.Join(r.Out, "dispatch.ptx")
-			if err := errors.Join(os.WriteFile(opts.CodeObjectPath, cuda.DispatchPTX, 0o666), opts.ReadCodeObject()); err != nil {
+			if err := errors.Join(os.WriteFile(opts.CodeObjectPath, cuda.DispatchPTX, 0o666), perf.ReadCodeObject(&opts.DispatchOptions)); err != nil {
 				return err
 			}
 		}
@@ -47,7 +47,7 @@ func Dispatch(ctx context.Context, target Target, opts DispatchOptions) (rows []
 			if row.Status == perf.StatusFail {
 				failures = errors.Join(failures, fmt.Errorf("%s: %d of %d launches left no mark; do not use its figures", row.Test, row.Unmarked, row.Burst))
 			}
-			err := errors.Join(r.Store(row.Metrics()), r.StoreSamples(row, samples))
+			err := errors.Join(r.Store(perf.DispatchMetrics(row)), r.StoreSamples(row, samples))
 			if err == nil && opts.Gnuplot {
 				err = r.StoreGnuplot(row, samples)
 			}

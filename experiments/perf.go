@@ -25,12 +25,12 @@ const (
 // Perf times allocations, launches and copies, and writes the PERF lines to w and to the run
 // directory. After any error but a results.BadInput, the last line is PERF STATUS FAIL.
 func Perf(ctx context.Context, target Target, opts PerfOptions, w io.Writer) error {
-	if err := opts.Check(); err != nil {
+	if err := perf.CheckPerf(opts); err != nil {
 		return err
 	}
 	var log bytes.Buffer
 	err := perf.Record(target, "perf", Version(), func(r *perf.Recording) error {
-		runErr := perf.RunContext(ctx, r.Dev, r.Init, opts, io.MultiWriter(&log, w))
+		runErr := perf.Run(ctx, r.Dev, r.Init, opts, io.MultiWriter(&log, w))
 		parsed, parseErr := results.ParsePerfLog(bytes.NewReader(log.Bytes()), results.PerfLogFile)
 		return errors.Join(runErr, parseErr, r.WritePerfLog(log.Bytes()), r.Store(parsed.Metrics))
 	})

@@ -24,7 +24,7 @@ func Validate(ctx context.Context, target Target) (checks []ValidateCheck, err e
 		checks, err = perf.Validate(ctx, r.Dev, cards)
 		failed := 0
 		for _, check := range checks {
-			err = errors.Join(err, r.Store(check.Metrics()))
+			err = errors.Join(err, r.Store(perf.CheckMetrics(check)))
 			if check.Status == perf.StatusFail {
 				failed++
 			}

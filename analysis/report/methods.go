@@ -123,7 +123,7 @@ func (st study) design() string {
 		noun = "command"
 	}
 	patterns, control := len(st.patterns), ""
-	if st.patterns[results.ControlPattern] && noun == "pattern" {
+	if st.patterns[results.ControlPattern] {
 		patterns, control = patterns-1, " and a repeat of the baseline as a control"
 	}
 	design := fmt.Sprintf("The data are %s of %s%s (workload %s%s).", count(st.trials, "trial"), count(patterns, noun), control,

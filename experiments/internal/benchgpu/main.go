@@ -26,7 +26,6 @@ type bench struct {
 	flipwatt, reference, device, out string
 	runs                             int
 	table                            *tabwriter.Writer
-	defaults                         []timedRun
 }
 
 var parts = map[string]func(*bench) error{

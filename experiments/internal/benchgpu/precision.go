@@ -1,10 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"log"
 	"math"
+	"os"
 	"path/filepath"
+	"strings"
+	"time"
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
@@ -41,6 +45,21 @@ type timedRun struct {
 	seconds float64
 }
 
+// defaultRuns reads what the precision part has left in the folder, in this go or an earlier one.
+func (b *bench) defaultRuns() (runs []timedRun, err error) {
+	paths, _ := filepath.Glob(b.dir("default-*.time")) // a bad pattern matches nothing
+	for _, path := range paths {
+		text, readErr := os.ReadFile(path)
+		took, parseErr := time.ParseDuration(string(text))
+		rows, err := rowsOf(strings.TrimSuffix(path, ".time"), "")
+		if err = cmp.Or(readErr, parseErr, err); err != nil {
+			return nil, err
+		}
+		runs = append(runs, timedRun{rows, took.Seconds()})
+	}
+	return runs, nil
+}
+
 // precision makes several default runs, to see what they cost and whether their intervals are honest.
 func (b *bench) precision() error {
 	var trials, inBand, longestS float64
@@ -50,11 +69,10 @@ func (b *bench) precision() error {
 		if err != nil {
 			return err
 		}
-		rows, err := rowsOf(b.dir(name), "")
-		if err != nil {
+		if err := os.WriteFile(b.dir(name+".time"), []byte(took.String()), 0o666); err != nil {
 			return err
 		}
-		b.defaults, longestS = append(b.defaults, timedRun{rows, took.Seconds()}), max(longestS, took.Seconds())
+		longestS = max(longestS, took.Seconds())
 		err = results.ScanTrials(filepath.Join(b.dir(name), results.TrialsFile), func(t results.Trial) error {
 			if trials++; math.Abs(t.TempStartC.Float64()-t.TempTargetC.Float64()) <= 1 {
 				inBand++
@@ -67,16 +85,17 @@ func (b *bench) precision() error {
 	}
 	b.figure("longest default run, s", longestS, "≤ 60")
 	b.figure("trials that start within 1 °C, %", 100*inBand/trials, "≥ 95")
+	runs, err := b.defaultRuns()
 	for _, pattern := range compared {
-		b.scatter(pattern)
+		b.scatter(runs, pattern)
 	}
-	return nil
+	return err
 }
 
 // scatter holds the spread between runs against the standard error that their intervals imply.
-func (b *bench) scatter(pattern string) {
+func (b *bench) scatter(runs []timedRun, pattern string) {
 	var diffs, variances []float64
-	for i, run := range b.defaults {
+	for i, run := range runs {
 		r := run.rows[pattern]
 		b.figure(fmt.Sprintf("%s, run %d (%+.2f ± %.3f%% in %.1f s), cost", pattern, i, r.DiffPct.Float64(), halfWidth(r), run.seconds), cost(r, run.seconds), "")
 		standardError := halfWidth(r) / distuv.StudentsT{Sigma: 1, Nu: float64(r.N - 1)}.Quantile(0.975)
@@ -113,13 +132,14 @@ func (b *bench) original() error {
 		return err
 	}
 	b.ratio("copy-scalar against bitflip, random against zeros, %", scalar["random"].DiffPct.Float64(), theirs["random"].DiffPct.Float64(), "within 1.5 points")
-	if len(b.defaults) == 0 {
-		return nil
+	runs, err := b.defaultRuns()
+	if len(runs) == 0 {
+		return err
 	}
-	b.ratio("copy against bitflip's, GB/s", b.defaults[0].rows["random"].GBps.Float64(), theirs["random"].GBps.Float64(), "≥ 1.2")
+	b.ratio("copy against bitflip's, GB/s", runs[0].rows["random"].GBps.Float64(), theirs["random"].GBps.Float64(), "≥ 1.2")
 	for _, pattern := range compared {
 		var costs []float64
-		for _, run := range b.defaults {
+		for _, run := range runs {
 			costs = append(costs, cost(run.rows[pattern], run.seconds))
 		}
 		r := theirs[pattern]

@@ -104,7 +104,7 @@ func TestValuesReadAlikeInFilesAndFlags(t *testing.T) {
 
 func TestBadValuesNameTheirPlaceAndFix(t *testing.T) {
 	for _, c := range []struct{ key, text, want string }{
-		{"workloads", "cpoy", "did you mean copy?"},
+		{"workloads", "copi", "did you mean copy?"},
 		{"workloads", "", "has no value"},
 		{"patterns", ",", ""},
 		{"patterns", "randm", "did you mean random?"},

@@ -3,6 +3,7 @@ package child
 import (
 	"bufio"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"regexp"
@@ -51,7 +52,7 @@ func (m *marks) read(r io.Reader, now func() time.Duration) {
 			m.fault = fmt.Errorf("line %d written to $%s: %w", n, PhasesVariable, err)
 		}
 	}
-	if lines.Err() == bufio.ErrTooLong {
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
 		m.fault = fmt.Errorf("a line written to $%s has no end; finish each mark with a line break", PhasesVariable)
 	}
 	_, _ = io.Copy(io.Discard, r) // a failed read ends the marks as well

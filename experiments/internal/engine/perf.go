@@ -21,7 +21,7 @@ func (r *campaignRun) openCold() (log []byte, err error) {
 		init := r.Card.ListTime + time.Since(start)
 		r.enter("performance suite")
 		var lines bytes.Buffer
-		err = perf.RunContext(r.ctx, r.dev, init, perf.Options{}, &lines)
+		err = perf.Run(r.ctx, r.dev, init, perf.Options{}, &lines)
 		log = lines.Bytes()
 	}
 	if r.Alone == nil {

@@ -17,6 +17,9 @@ import (
 // rehearsalTime is the length of one rehearsal of the load whose temperature is sought.
 const rehearsalTime = 1800 * time.Millisecond
 
+// tempTries allows for a read of the temperature that fails now and then.
+const tempTries = 10
+
 // heater is the session as a thermal.Card.
 type heater struct {
 	*session
@@ -28,10 +31,12 @@ func (s *session) openHeater(temps ...campaign.Temperature) error {
 	if !slices.ContainsFunc(temps, func(t campaign.Temperature) bool { return t.Mode != campaign.TempOff }) {
 		return nil
 	}
-	if !s.sensor.TempC().Known && !s.sensor.TempC().Known {
-		return results.Unsupported.Errorf("%s reports no temperature, so none can be held; use --temp off", s.record.Card.Name)
+	for range tempTries {
+		if s.sensor.TempC().Known {
+			return s.loadHeater()
+		}
 	}
-	return s.loadHeater()
+	return results.Unsupported.Errorf("%s reports no temperature, so none can be held; use --temp off", s.record.Card.Name)
 }
 
 func (s *session) loadHeater() error {
@@ -78,8 +83,7 @@ func (s *session) UntilStart(least time.Duration) time.Duration {
 }
 
 func (h *heater) TempC() (float64, error) {
-	const tries = 10 // a read may fail now and then
-	for range tries {
+	for range tempTries {
 		if tempC := h.sensor.TempC(); tempC.Known {
 			return tempC.Float64(), nil
 		}

@@ -20,8 +20,8 @@ type BenchOptions struct {
 	CrossCheck bool
 }
 
-// Check refuses counts that are out of range.
-func (o BenchOptions) Check() error {
+// CheckBench refuses counts that are out of range.
+func CheckBench(o BenchOptions) error {
 	return errors.Join(checkCount("--warmup", o.Warmup, 0), checkCount("--iters", o.Iters, 1))
 }
 
@@ -58,8 +58,8 @@ type BenchRow struct {
 	Status        string      `csv:"status" json:"status"`
 }
 
-// Metrics returns the row's figures.
-func (b BenchRow) Metrics() []results.Metric {
+// BenchMetrics returns the row's figures.
+func BenchMetrics(b BenchRow) []results.Metric {
 	return metrics("bench", b.Workload, fmt.Sprintf("pattern=%s bytes=%d", b.Pattern, b.Bytes),
 		figure{"ms", b.MS, "ms"}, figure{"gbps", b.GBps, "GB/s"}, figure{"peak_gbps_pct", b.PeakGBpsPct, "%"},
 		figure{"gflops", b.GFLOPS, "GFLOPS"}, figure{"peak_gflops_pct", b.PeakGFLOPSPct, "%"}, figure{"sm_mhz", b.SMMHz, "MHz"},

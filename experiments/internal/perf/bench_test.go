@@ -200,7 +200,7 @@ func TestEnergyComesFromTheSoundTrialsOfTheSameWork(t *testing.T) {
 		}
 	}
 	row := BenchRow{Workload: "copy", Pattern: "ones", Bytes: 16}
-	row.AddEnergy([]results.Trial{
+	AddEnergy(&row, []results.Trial{
 		trial("copy", "ones", 16, 100), trial("copy", "ones", 16, 300, results.FlagThrottled),
 		trial("copy", "ones", 16, math.NaN(), results.FlagSensorFault, results.FlagThrottled),
 		trial("copy", "ones", 16, 900, results.FlagAbandoned, results.FlagOutsideBand), trial("copy", "ones", 16, 900, results.FlagMismatch),

@@ -52,7 +52,7 @@ func TestDispatchOnCard(t *testing.T) {
 			if row.Status != StatusOK || row.MeanUS.Value <= 0 {
 				t.Errorf("%+v", row)
 			}
-			t.Logf("%s %s: %.2f µs, %.0f launches/s", row.Test, row.Params(), row.MeanUS.Value, row.LaunchesPerS.Value)
+			t.Logf("%s %s: %.2f µs, %.0f launches/s", row.Test, row.params(), row.MeanUS.Value, row.LaunchesPerS.Value)
 		}
 	}
 }

@@ -35,13 +35,13 @@ type DispatchOptions struct {
 	AnyOrder bool
 	// SystemScope launches a kernel that fences at system scope.
 	SystemScope bool
-	// CodeObjectPath is PTX or a cubin with the kernels of cuda/kernels/dispatch.cu. ReadCodeObject loads it.
+	// CodeObjectPath is PTX or a cubin with the kernels of cuda/kernels/dispatch.cu.
 	CodeObjectPath string
 	codeObject     []byte
 }
 
-// Check refuses values that are out of range.
-func (o DispatchOptions) Check() error {
+// CheckDispatch refuses values that are out of range.
+func CheckDispatch(o DispatchOptions) error {
 	switch {
 	case o.Burst < 1 || o.Burst > maxBurst:
 		return results.BadInput.Errorf("--burst_count is %d: use a number from 1 to %d", o.Burst, maxBurst)
@@ -92,14 +92,14 @@ type DispatchSample struct {
 	Outlier bool
 }
 
-// Params tells the row from others of the same test.
-func (d DispatchRow) Params() string {
+// params tells the row from others of the same test.
+func (d DispatchRow) params() string {
 	return fmt.Sprintf("burst=%d streams=%d wait=%s scope=%s", d.Burst, d.Streams, d.Wait, d.Scope)
 }
 
-// Metrics returns the row's figures.
-func (d DispatchRow) Metrics() []results.Metric {
-	return metrics("dispatch", d.Test, d.Params(), count("n", int64(d.N)), count("outliers", int64(d.Outliers)),
+// DispatchMetrics returns the row's figures.
+func DispatchMetrics(d DispatchRow) []results.Metric {
+	return metrics("dispatch", d.Test, d.params(), count("n", int64(d.N)), count("outliers", int64(d.Outliers)),
 		figure{"mean", d.MeanUS, "us"}, figure{"p50", d.P50US, "us"}, figure{"p95", d.P95US, "us"}, figure{"p99", d.P99US, "us"},
 		figure{"rate", d.LaunchesPerS, "launches/s"}, count("unmarked", int64(d.Unmarked)))
 }

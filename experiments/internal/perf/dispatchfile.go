@@ -18,7 +18,7 @@ const (
 )
 
 // ReadCodeObject reads the file at o.CodeObjectPath.
-func (o *DispatchOptions) ReadCodeObject() error {
+func ReadCodeObject(o *DispatchOptions) error {
 	f, err := os.Open(o.CodeObjectPath)
 	if err != nil {
 		return results.BadInput.Errorf("--code_object: %w", err)
@@ -44,7 +44,7 @@ func (r *Recording) StoreSamples(row DispatchRow, samples []DispatchSample) erro
 	if end, _ := f.Seek(0, io.SeekEnd); end == 0 {
 		cells = append(cells, []string{"run_id", "simulated", "test", "params", "index", "seconds", "outlier"})
 	}
-	simulated, params := strconv.FormatBool(row.Simulated), row.Params()
+	simulated, params := strconv.FormatBool(row.Simulated), row.params()
 	for i, s := range samples {
 		cells = append(cells, []string{r.Manifest.RunID, simulated, row.Test, params, strconv.Itoa(i), results.Some(s.Seconds).String(), strconv.FormatBool(s.Outlier)})
 	}

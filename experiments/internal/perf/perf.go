@@ -46,20 +46,15 @@ type Options struct {
 	NoClock64                        bool
 }
 
-// Check refuses counts that are out of range.
-func (o Options) Check() error {
+// CheckPerf refuses counts that are out of range.
+func CheckPerf(o Options) error {
 	return errors.Join(checkCount("--n-warm", o.WarmLaunches, 0), checkCount("--n-thru", o.ThroughputLaunches, 0))
 }
 
 // Run writes the PERF lines to w, and fails unless the last of them is PERF STATUS OK. init is the
 // time that opening dev took; nothing may have run on it since, or the first-call figures are not cold.
 // With the default options it takes a fraction of a second.
-func Run(dev gpu.Device, init time.Duration, opts Options, w io.Writer) error {
-	return RunContext(context.Background(), dev, init, opts, w)
-}
-
-// RunContext is Run, ended early by ctx.
-func RunContext(ctx context.Context, dev gpu.Device, init time.Duration, opts Options, w io.Writer) (err error) {
+func Run(ctx context.Context, dev gpu.Device, init time.Duration, opts Options, w io.Writer) (err error) {
 	opts.WarmLaunches = cmp.Or(opts.WarmLaunches, DefaultWarmLaunches)
 	opts.ThroughputLaunches = cmp.Or(opts.ThroughputLaunches, DefaultThroughputLaunches)
 	s := &suite{rig: rig{ctx: ctx, dev: dev}, Options: opts, w: w}

@@ -22,13 +22,6 @@ type Target struct {
 	Log io.Writer
 }
 
-// Logf writes a line to t.Log.
-func (t Target) Logf(format string, args ...any) {
-	if t.Log != nil {
-		fmt.Fprintf(t.Log, format+"\n", args...)
-	}
-}
-
 // A Recording is an open card and the run directory that its figures go to.
 type Recording struct {
 	Target
@@ -68,7 +61,7 @@ func record(t Target, open func(gpu.Properties) (*results.Writer, error), measur
 	if r.Writer, err = open(r.Card.Properties); err != nil {
 		return err
 	}
-	t.Logf("Measuring %s; results go to %s", r.Card.Properties.Name, t.Out)
+	r.Logf("Measuring %s; results go to %s", r.Card.Properties.Name, t.Out)
 	start := time.Now()
 	if r.Dev, err = r.Card.OpenDevice(); err != nil {
 		return r.finish(err)
@@ -109,4 +102,11 @@ func (r *Recording) Store(metrics []results.Metric) error {
 		m.RunID, m.GPUUUID, m.Simulated = r.Manifest.RunID, r.Card.Properties.UUID, r.Card.Properties.Simulated
 	}
 	return r.AppendMetrics(metrics)
+}
+
+// Logf writes a line to the target's Log.
+func (r *Recording) Logf(format string, args ...any) {
+	if r.Log != nil {
+		fmt.Fprintf(r.Log, format+"\n", args...)
+	}
 }

@@ -38,8 +38,8 @@ type Check struct {
 	figures []results.Metric
 }
 
-// Metrics returns the check's figures, and whether it failed.
-func (c Check) Metrics() []results.Metric {
+// CheckMetrics returns the check's figures, and whether it failed.
+func CheckMetrics(c Check) []results.Metric {
 	if c.Status == StatusSkip {
 		return nil
 	}

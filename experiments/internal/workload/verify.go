@@ -1,26 +1,10 @@
 package workload
 
 import (
-	"errors"
-	"fmt"
 	"math"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
 )
-
-// Mismatches counts, on the device, the 4-byte words in which two device buffers differ.
-// They must have the same size, a multiple of SizeMultiple.
-func Mismatches(dev gpu.Device, a, b gpu.Buffer) (uint64, error) {
-	if a.Bytes != b.Bytes || a.Bytes%SizeMultiple != 0 {
-		return 0, fmt.Errorf("cannot compare buffers of %d and %d bytes", a.Bytes, b.Bytes)
-	}
-	counter, err := dev.Alloc(gpu.OnDevice, counterBytes)
-	if err != nil {
-		return 0, err
-	}
-	wrong, err := count(dev, counter, func() error { return gpu.Do(dev, compare(counter, a, b)) })
-	return wrong, errors.Join(err, dev.Free(counter))
-}
 
 func vectors(b gpu.Buffer) uint64 { return b.Bytes / SizeMultiple }
 

@@ -233,24 +233,6 @@ func TestOpenRefusesSizesAndLeaksNothing(t *testing.T) {
 	}
 }
 
-func TestMismatches(t *testing.T) {
-	onBothDevices(t, func(t *testing.T, dev gpu.Device) {
-		b := open(t, dev, lookup(t, "copy"), 8208)
-		defer b.close()
-		b.load(noise)
-		same := b.outputs[0].buffer
-		for want, word := range []uint64{0, 1, 2051, 1000} {
-			if got, err := Mismatches(dev, same, b.pattern); err != nil || got != uint64(want) {
-				t.Errorf("got %d, %v; want %d", got, err, want)
-			}
-			b.flipBit(same, word)
-		}
-		if _, err := Mismatches(dev, same, same.Slice(0, 16)); err == nil {
-			t.Error("buffers of different sizes were compared")
-		}
-	})
-}
-
 func TestHeaterStaysRandomAndSmall(t *testing.T) {
 	dev := gputest.Open(t)
 	free, err := dev.FreeBytes()
