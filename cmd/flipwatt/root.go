@@ -29,8 +29,13 @@ func register(group string, build func() *cobra.Command) { verbs = append(verbs,
 func newRootCommand() (root *cobra.Command, started *bool) {
 	started = new(bool)
 	root = &cobra.Command{
-		Use:           "flipwatt",
-		Short:         "Measure how the data a GPU moves changes the energy it burns",
+		Use:   "flipwatt",
+		Short: "Measure how the data a GPU moves changes the energy it burns",
+		Long: `Flipwatt measures how the data a GPU moves changes the energy it burns. Start with 'flipwatt run'
+or, without a GPU, 'flipwatt run --device sim'.
+
+Exit codes: 0 done and verified; 1 a verification failed or the run broke; 2 a bad flag, file or
+value; 3 this machine cannot do it; 75 stopped early, and the same command resumes.`,
 		Version:       experiments.Version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,

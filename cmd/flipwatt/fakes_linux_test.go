@@ -1,0 +1,81 @@
+//go:build cgo
+
+package main
+
+import (
+	"math"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// TestFakeLibraries runs the real adapters on C fakes of the two libraries. The fakes' sources list their switches.
+func TestFakeLibraries(t *testing.T) {
+	cuda, nvml, oldNVML := t.TempDir(), t.TempDir(), t.TempDir()
+	for _, build := range [][]string{
+		{"../../cuda/testdata/fake/build.sh", cuda},
+		{"cc", "-shared", "-fPIC", "-o", filepath.Join(nvml, "libnvidia-ml.so.1"), "../../nvml/testdata/fake.c"},
+		{"cc", "-shared", "-fPIC", "-DOLD_DRIVER", "-o", filepath.Join(oldNVML, "libnvidia-ml.so.1"), "../../nvml/testdata/fake.c"},
+	} {
+		if out, err := exec.Command(build[0], build[1:]...).CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, out)
+		}
+	}
+	// A machine with a driver cannot show what happens without its libraries.
+	hasDriver := !strings.Contains(start(t, nil, "doctor", "--device", "GPU-none").await("CUDA"), "no NVIDIA driver")
+	both := "LD_LIBRARY_PATH=" + cuda + ":" + nvml + " "
+	const run = "run --size 64KiB --temp off --window 1s --rounds 1 --patterns zeros --no-perf "
+	for _, c := range []struct {
+		name, env, args string
+		code            int
+		text            string
+		// What the first row must show, if powerW is set. NaN stands for an empty cell.
+		powerW       float64
+		method, flag string
+	}{
+		{name: "no library", env: "LD_LIBRARY_PATH=", args: run, code: 3, text: "--device sim"},
+		{name: "no library for sensors", env: "LD_LIBRARY_PATH=" + cuda, args: run, code: 3, text: "libnvidia-ml.so.1"},
+		{name: "CUDA versions differ", env: both + "FAKE_CUDA_INIT_ERROR=803", args: run, code: 3, text: "version"},
+		{name: "NVML versions differ", env: both + "FAKE_NVML_INIT=18", args: run, code: 3, text: "reboot"},
+		{name: "CUDA symbol missing", env: both + "FAKE_CUDA_MISSING=cuLaunchKernel", args: run, code: 3, text: "cuLaunchKernel"},
+		{name: "MIG", env: both + "FAKE_NVML_MIG=1", args: run, code: 3, text: "MIG"},
+		{name: "no sensor", env: both + "FAKE_NVML_NO_POWER=1", args: run, code: 3, text: "no working power sensor"},
+		{name: "no sensor, performance", env: both + "FAKE_NVML_NO_POWER=1 FAKE_NVML_MIG=1", args: "bench --workload copy --size 64KiB", text: "OK"},
+		{name: "card lost", env: both + "FAKE_NVML_LOST=1500", args: run, code: 1, text: "the GPU is lost"},
+		{name: "old driver", env: "LD_LIBRARY_PATH=" + cuda + ":" + oldNVML, args: run + "--window 2s", powerW: 300, method: results.MethodAverage},
+		{name: "no counter", env: both + "FAKE_NVML_COUNTER=3", args: run, powerW: 300, method: results.MethodInstant},
+		{name: "failing polls", env: both + "FAKE_NVML_FLAKY=7", args: run + "--window 2s", powerW: 300, method: results.MethodTicks},
+		{name: "other order", env: both + "FAKE_CUDA_CARDS=2,0,1", args: run + "--window 2s", text: "GPU-00000002", powerW: 500, method: results.MethodTicks},
+		{name: "shared", env: both + "FAKE_NVML_PROCESSES=2 FAKE_NVML_COUNTER=3", args: run, powerW: 300, method: results.MethodInstant, flag: results.FlagOtherProcess},
+		{name: "throttled", env: both + "FAKE_NVML_REASONS=4 FAKE_NVML_COUNTER=3", args: run, powerW: 300, method: results.MethodInstant, flag: results.FlagThrottled},
+		{
+			name: "counter falls", env: both + "FAKE_NVML_FALL=5000", args: run + "--window 8s", code: 1, text: "no trial has a usable energy",
+			powerW: math.NaN(), method: results.MethodTicks, flag: results.FlagSensorFault,
+		},
+		{name: "two cards", env: both + "FAKE_CUDA_CARDS=1,0 FAKE_CUDA_VANISH=20:0", args: run + "--window 2s --device all", code: 1, text: "Results are in"},
+		{
+			name: "measure without a context", env: both + "FAKE_CUDA_CARDS=2,1 FAKE_CUDA_JIT_ERROR=218 FAKE_CUDA_MEMORY=16 FAKE_NVML_PROCESSES=0",
+			args: "measure --device 1 --temp off --rounds 1 -- testdata/card.sh", text: "sees GPU-00000001", powerW: 400, method: results.MethodEnclosing,
+		},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			if hasDriver && strings.HasPrefix(c.name, "no library") {
+				t.Skip("a driver is installed")
+			}
+			dir := t.TempDir()
+			start(t, strings.Fields(c.env), slices.Insert(strings.Fields(c.args), 1, "--out", dir)...).want(t, c.code, c.text)
+			if c.powerW == 0 {
+				return
+			}
+			row := readTrials(t, dir)[0]
+			if row.PowerW.Known == math.IsNaN(c.powerW) || math.Abs(row.PowerW.Float64()/c.powerW-1) > 0.02 || row.EnergyMethod != c.method ||
+				(c.flag != "" && !row.Flags.Has(c.flag)) || row.Simulated || row.MemTempC.Known || row.MemPowerW.Known {
+				t.Errorf("%+v", row)
+			}
+		})
+	}
+}

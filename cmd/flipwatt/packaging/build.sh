@@ -1,0 +1,59 @@
+#!/bin/bash
+# Builds the packages into OUTDIR: a tarball and a .deb for x86-64 Linux with glibc 2.28 or later, and
+# archives of the offline commands for macOS and Windows.
+#
+# SYSROOT names a copy of glibc 2.28 to link against. By default micromamba fetches conda-forge's.
+set -euo pipefail
+mkdir -p "${1:?usage: build.sh OUTDIR}"
+out=$(cd "$1" && pwd)
+cd "$(dirname "$0")/../../.."
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+umask 022
+source cmd/flipwatt/packaging/sysroot.sh
+
+tree=$work/deb/usr
+mkdir -p "$tree"/{bin,share/{man/man1,bash-completion/completions,zsh/vendor-completions,fish/vendor_completions.d,doc/flipwatt}}
+flipwatt=$tree/bin/flipwatt
+CGO_ENABLED=1 CC="gcc --sysroot=$SYSROOT -B$SYSROOT/usr/lib64 -L$SYSROOT/usr/lib64 -L$SYSROOT/lib64" \
+  go build -trimpath -ldflags='-s -extldflags=-Wl,-z,lazy' -o "$flipwatt" ./cmd/flipwatt
+version=$("$flipwatt" --version | grep -oE '[0-9][^ ]*$' || echo 0.0.0)
+
+"$flipwatt" completion bash >"$tree/share/bash-completion/completions/flipwatt"
+"$flipwatt" completion zsh >"$tree/share/zsh/vendor-completions/_flipwatt"
+"$flipwatt" completion fish >"$tree/share/fish/vendor_completions.d/flipwatt.fish"
+cmd/flipwatt/packaging/man.sh "$flipwatt" | gzip -9n >"$tree/share/man/man1/flipwatt.1.gz"
+
+doc=$tree/share/doc/flipwatt
+cp -r README.md docs "$doc"
+go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' ./cmd/flipwatt | sort -u |
+  while read -r module dir; do
+    find "$dir" -maxdepth 1 -type f \( -iname '*licen[cs]e*' -o -iname 'copying*' -o -iname 'notice*' \) \
+      -exec install -D -m 644 -t "$doc/licenses/$module" {} +
+  done
+
+pack() { tar -czf "$out/$1.tar.gz" --owner=0 --group=0 --sort=name -C "$2" --transform "s,^\.,$1," .; }
+rm -f "$out"/flipwatt[-_]*
+pack "flipwatt-$version-linux-amd64" "$tree"
+
+mkdir "$work/deb/DEBIAN"
+cat >"$work/deb/DEBIAN/control" <<EOF
+Package: flipwatt
+Version: ${version//-/\~}
+Architecture: amd64
+Maintainer: The flipwatt project
+Installed-Size: $(du -sk "$tree" | cut -f1)
+Depends: libc6 (>= 2.28)
+Section: science
+Priority: optional
+Description: measure how the data a GPU moves changes the energy it burns
+ Measuring needs an NVIDIA card and its driver. Analysing results does not.
+EOF
+dpkg-deb --root-owner-group -Zxz --build "$work/deb" "$out/flipwatt_${version//-/\~}_amd64.deb" >/dev/null
+
+for target in darwin-arm64 darwin-amd64 windows-amd64; do
+  CGO_ENABLED=0 GOOS=${target%-*} GOARCH=${target#*-} go build -trimpath -ldflags=-s -o "$work/$target/" ./cmd/flipwatt
+  cp -r "$doc"/. "$work/$target"
+  pack "flipwatt-$version-$target" "$work/$target"
+done
+(cd "$out" && sha256sum flipwatt[-_]* | tee SHA256SUMS)

@@ -1,0 +1,3 @@
+#!/bin/sh
+echo "sees $CUDA_VISIBLE_DEVICES"
+sleep 1
