@@ -16,7 +16,7 @@ tree=$work/deb/usr
 mkdir -p "$tree"/{bin,share/{man/man1,bash-completion/completions,zsh/vendor-completions,fish/vendor_completions.d,doc/flipwatt}}
 flipwatt=$tree/bin/flipwatt
 CGO_ENABLED=1 CC="gcc --sysroot=$SYSROOT -B$SYSROOT/usr/lib64 -L$SYSROOT/usr/lib64 -L$SYSROOT/lib64" \
-  go build -trimpath -ldflags='-s -extldflags=-Wl,-z,lazy' -o "$flipwatt" ./cmd/flipwatt
+  go build -buildvcs=auto -trimpath -ldflags='-s -extldflags=-Wl,-z,lazy' -o "$flipwatt" ./cmd/flipwatt
 version=$("$flipwatt" --version | grep -oE '[0-9][^ ]*$' || echo 0.0.0)
 
 "$flipwatt" completion bash >"$tree/share/bash-completion/completions/flipwatt"
@@ -52,7 +52,7 @@ EOF
 dpkg-deb --root-owner-group -Zxz --build "$work/deb" "$out/flipwatt_${version//-/\~}_amd64.deb" >/dev/null
 
 for target in darwin-arm64 darwin-amd64 windows-amd64; do
-  CGO_ENABLED=0 GOOS=${target%-*} GOARCH=${target#*-} go build -trimpath -ldflags=-s -o "$work/$target/" ./cmd/flipwatt
+  CGO_ENABLED=0 GOOS=${target%-*} GOARCH=${target#*-} go build -buildvcs=auto -trimpath -ldflags=-s -o "$work/$target/" ./cmd/flipwatt
   cp -r "$doc"/. "$work/$target"
   pack "flipwatt-$version-$target" "$work/$target"
 done
