@@ -183,3 +183,16 @@ func BenchmarkAnalyze(b *testing.B) {
 		})
 	}
 }
+
+func TestOnlyWhatSeveralCardsRanIsPooled(t *testing.T) {
+	card := func(name string, patterns ...string) []results.Trial {
+		return synthetic{card: name, rounds: 4, patterns: append(patterns, "zeros")}.trials()
+	}
+	if s := mustAnalyze(t, Options{}, card("a", "ones"), card("b", "random")); len(s.AcrossCards) > 0 {
+		t.Errorf("pooled: %+v", s.AcrossCards)
+	}
+	pooled := mustAnalyze(t, Options{}, card("a", "ones", "random"), card("b", "random"), card("c", "checker")).AcrossCards[0]
+	if pooled.Cards != 2 || len(pooled.Rows) != 2 || pooled.Rows[0].N != 2 || pooled.Rows[1].Pattern != "random" {
+		t.Errorf("pooled: %+v", pooled)
+	}
+}

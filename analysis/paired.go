@@ -115,11 +115,30 @@ func acrossCards(groups []Group) []Group {
 		return groupKey{g.Setup, g.Baseline}
 	}) {
 		cards = slices.DeleteFunc(cards, func(g Group) bool { return g.GPUName == "" || g.GPUUUID == "" })
-		if len(cards) > 1 {
+		if cards = inCommon(cards); len(cards) > 1 {
 			pooled = append(pooled, pool(cards))
 		}
 	}
 	return pooled
+}
+
+// inCommon cuts cards down to the patterns that more than one of them ran, and leaves out a card
+// whose differences all go that way. One card's result must not pass for the model's.
+func inCommon(cards []Group) (shared []Group) {
+	ran := map[string]int{}
+	for _, card := range cards {
+		for _, r := range card.Rows {
+			ran[r.Pattern]++
+		}
+	}
+	for _, card := range cards {
+		all := len(card.Rows)
+		card.Rows = slices.DeleteFunc(slices.Clone(card.Rows), func(r Row) bool { return ran[r.Pattern] < 2 })
+		if len(card.Rows) == all || slices.ContainsFunc(card.Rows, func(r Row) bool { return r.Pattern != card.Baseline }) {
+			shared = append(shared, card)
+		}
+	}
+	return shared
 }
 
 func pool(cards []Group) Group {

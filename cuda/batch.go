@@ -115,6 +115,15 @@ func (b *Batch) Queue(n int64) error {
 	return check(C.fw_queue(b.steps, b.count, C.int64_t(n), b.synced, b.stream), "giving work to the GPU")
 }
 
+// QueueBetween records start, submits the list n times and records end. Unless the batch is a graph,
+// no Go code runs in between.
+func (b *Batch) QueueBetween(start, end *Event, n int64) error {
+	if b.steps == nil || b.graph != 0 {
+		return errors.Join(start.Record(), b.Queue(n), end.Record())
+	}
+	return check(C.fw_queue_between(start.handle, end.handle, b.steps, b.count, C.int64_t(n), b.synced, b.stream), "giving work to the GPU")
+}
+
 // Close frees the batch; work that it has queued still completes. A second Close does nothing.
 func (b *Batch) Close() error {
 	var code C.int

@@ -20,5 +20,6 @@ typedef struct {
 // pointers as the kernel has parameters.
 void fw_pass_as_block(fw_step *step);
 int fw_queue(fw_step *steps, size_t count, int64_t times, int synced, handle stream);
+int fw_queue_between(handle start, handle end, fw_step *steps, size_t count, int64_t times, int synced, handle stream);
 int fw_make_graph(handle *exec, fw_step *steps, size_t count);
 int fw_queue_graph(handle exec, int64_t times, handle stream);

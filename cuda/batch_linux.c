@@ -25,6 +25,12 @@ int fw_queue(fw_step *steps, size_t count, int64_t times, int synced, handle str
   return 0;
 }
 
+int fw_queue_between(handle start, handle end, fw_step *steps, size_t count, int64_t times, int synced, handle stream) {
+  int code = fw_cuEventRecord(start, stream);
+  if (!code) code = fw_queue(steps, count, times, synced, stream);
+  return code ? code : fw_cuEventRecord(end, stream);
+}
+
 static int capture(handle *graph, handle stream, fw_step *steps, size_t count) {
   enum { THREAD_LOCAL = 1 };  // threads that drive other cards may go on allocating
   int code = fw_cuStreamBeginCapture_v2(stream, THREAD_LOCAL);

@@ -16,19 +16,34 @@ func pools(all, card analysis.Group) bool {
 	return known && all.Setup == card.Setup && all.Baseline == card.Baseline
 }
 
-func isPooled(s *analysis.Summary, card analysis.Group) bool {
-	return slices.ContainsFunc(s.AcrossCards, func(all analysis.Group) bool { return pools(all, card) })
+// unpooled cuts a card's group down to the patterns that no result across cards stands for, and their baseline.
+func unpooled(s *analysis.Summary, card analysis.Group) analysis.Group {
+	i := slices.IndexFunc(s.AcrossCards, func(all analysis.Group) bool { return pools(all, card) })
+	if i < 0 {
+		return card
+	}
+	card.Rows = slices.DeleteFunc(slices.Clone(card.Rows), func(r analysis.Row) bool {
+		return r.Pattern != card.Baseline && slices.ContainsFunc(s.AcrossCards[i].Rows, func(all analysis.Row) bool { return all.Pattern == r.Pattern })
+	})
+	if len(card.Rows) == 1 && card.Rows[0].Pattern == card.Baseline {
+		card.Rows = nil
+	}
+	return card
 }
 
-// pooledCards lists the groups that the overview shows only as part of a result across cards.
+// pooledCards lists the groups that the overview shows, wholly or partly, only within a result across cards.
 func pooledCards(s *analysis.Summary) []analysis.Group {
-	return slices.DeleteFunc(slices.Clone(s.Groups), func(g analysis.Group) bool { return !isPooled(s, g) })
+	return slices.DeleteFunc(slices.Clone(s.Groups), func(g analysis.Group) bool { return len(unpooled(s, g).Rows) == len(g.Rows) })
 }
 
 // overview lists the main result of each setup, which is the one across cards where there is one.
 func overview(s *analysis.Summary) []analysis.Group {
-	alone := slices.DeleteFunc(slices.Clone(s.Groups), func(g analysis.Group) bool { return isPooled(s, g) })
-	groups := slices.Concat(s.AcrossCards, alone)
+	groups := slices.Clone(s.AcrossCards)
+	for _, card := range s.Groups {
+		if alone := unpooled(s, card); len(alone.Rows) > 0 {
+			groups = append(groups, alone)
+		}
+	}
 	firstSeen := map[string]int{}
 	for i, g := range slices.Backward(groups) {
 		firstSeen[g.Workload] = i

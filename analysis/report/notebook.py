@@ -66,8 +66,12 @@ paired["diff_pct"] = 100 * (paired["j_per_rep"] / paired["j_per_rep_baseline"] -
 MEANS = ["power_w", "energy_j", "pj_per_bit"]
 cards = trials.groupby(ROW)[MEANS].mean().join(summarise(paired, ROW)).reset_index()
 known = cards[(cards["gpu_name"] != "") & (cards["gpu_uuid"] != "")]
-several = known.groupby([name for name in SETUP if name != "gpu_uuid"])["gpu_uuid"].transform("nunique") > 1
-pooled = known[several].assign(gpu_uuid="all")
+MODEL = [name for name in SETUP if name != "gpu_uuid"]
+known = known.assign(shared=known.groupby([*MODEL, "pattern"])["gpu_uuid"].transform("nunique") > 1)
+known["compared"] = known["shared"] & (known["pattern"] != known["baseline"])
+by_card = known.groupby(SETUP)
+pooled = known[known["shared"] & (by_card["compared"].transform("any") | by_card["shared"].transform("all"))]
+pooled = pooled[pooled.groupby(MODEL)["gpu_uuid"].transform("nunique") > 1].assign(gpu_uuid="all")
 across = pooled.groupby(ROW)[MEANS].mean().join(summarise(pooled, ROW)).reset_index()
 table = pd.concat([cards, across], ignore_index=True).assign(simulated=bool(note))
 table

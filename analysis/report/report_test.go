@@ -304,3 +304,16 @@ func BenchmarkDayOfSamples(b *testing.B) {
 		must(b, err)
 	}
 }
+
+func TestOverviewKeepsWhatOneCardRanApart(t *testing.T) {
+	// Both cards ran random at 1 GiB, and one of them ones too.
+	var got []string
+	for _, g := range overview(analyze(t, "../../docs/data/h100/default", "../../docs/data/h100/cache")) {
+		if g.Bytes.Value == 1<<30 {
+			got = append(got, fmt.Sprint(g.Cards, " ", g.Rows[len(g.Rows)-1].Pattern, " ", len(g.Rows)))
+		}
+	}
+	if want := []string{"2 random 2", "1 ones 2"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

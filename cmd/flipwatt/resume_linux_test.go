@@ -82,6 +82,18 @@ func TestKillsAtRandomLoseNothing(t *testing.T) {
 	}
 }
 
+// A slow host must not change what a paced simulator does.
+func TestPacingChangesNoResult(t *testing.T) {
+	t.Parallel()
+	var tables []string
+	for _, device := range []string{"sim", "sim:speed=50"} {
+		out, err := exec.Command("flipwatt", "run", "--device", device, "--rounds", "4", "--out", t.TempDir()).Output()
+		if tables = append(tables, string(out)); err != nil || tables[0] != string(out) {
+			t.Errorf("%v\n%s", err, tables)
+		}
+	}
+}
+
 func TestSignalsStopARunThatThenResumes(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()

@@ -29,11 +29,13 @@ type bench struct {
 }
 
 var parts = map[string]func(*bench) error{
-	"bandwidth": (*bench).bandwidth,
-	"perf":      (*bench).perf,
-	"precision": (*bench).precision,
-	"original":  (*bench).original,
-	"measure":   (*bench).measure,
+	"bandwidth":   (*bench).bandwidth,
+	"perf":        (*bench).perf,
+	"precision":   (*bench).precision,
+	"original":    (*bench).original,
+	"measure":     (*bench).measure,
+	"temperature": (*bench).temperature,
+	"sweeps":      (*bench).sweeps,
 }
 
 func main() {
@@ -43,7 +45,7 @@ func main() {
 	flag.StringVar(&b.device, "device", "0", "CUDA ordinal, or sim to try the benchmark itself")
 	flag.StringVar(&b.out, "out", results.DefaultDir(), "folder for every run and log")
 	flag.IntVar(&b.runs, "runs", 5, "default runs, for the precision part")
-	chosen := flag.String("parts", "bandwidth,perf,precision,original,measure", "what to measure")
+	chosen := flag.String("parts", "bandwidth,perf,precision,original,measure,temperature,sweeps", "what to measure")
 	loop := flag.String("loop", "", "be the measured program of the measure part")
 	flag.Parse()
 	log.SetFlags(log.Ltime)
@@ -107,6 +109,14 @@ func (b *bench) command(name, program string, args ...string) (stdout []byte, to
 // verb runs one of flipwatt's commands on the card, into the folder NAME.
 func (b *bench) verb(name, verb string, args ...string) ([]byte, time.Duration, error) {
 	return b.command(name, b.flipwatt, append([]string{verb, "--device", b.device, "--out", b.dir(name)}, args...)...)
+}
+
+func (b *bench) trials(name string) (trials []results.Trial, err error) {
+	err = results.ScanTrials(filepath.Join(b.dir(name), results.TrialsFile), func(t results.Trial) error {
+		trials = append(trials, t)
+		return nil
+	})
+	return trials, err
 }
 
 func median(values []float64) float64 {

@@ -6,8 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-
-	"github.com/flipwatt/flipwatt/results"
 )
 
 // measure holds 'flipwatt measure' against 'flipwatt run' on the same copy, and finds what sampling costs.
@@ -19,15 +17,11 @@ func (b *bench) measure() error {
 	if _, _, err := b.verb("run-5s", "run", "--patterns", "random", "--baseline", "random", "--window", "5s", "--rounds", "2", "--no-perf"); err != nil {
 		return err
 	}
-	var target string
-	err = results.ScanTrials(filepath.Join(b.dir("run-5s"), results.TrialsFile), func(t results.Trial) error {
-		target = t.TempTargetC.String()
-		return nil
-	})
+	trials, err := b.trials("run-5s")
 	if err != nil {
 		return err
 	}
-	steady, _, err := b.verb("measure-5s", "measure", "--temp", target, "--rounds", "2", "--", self, "-device", b.device, "-loop", "steady")
+	steady, _, err := b.verb("measure-5s", "measure", "--temp", trials[0].TempTargetC.String(), "--rounds", "2", "--", self, "-device", b.device, "-loop", "steady")
 	if err != nil {
 		return err
 	}

@@ -62,7 +62,8 @@ func (b *bench) defaultRuns() (runs []timedRun, err error) {
 
 // precision makes several default runs, to see what they cost and whether their intervals are honest.
 func (b *bench) precision() error {
-	var trials, inBand, longestS float64
+	var trials []results.Trial
+	var longestS float64
 	for i := range b.runs {
 		name := fmt.Sprint("default-", i)
 		_, took, err := b.verb(name, "run")
@@ -73,18 +74,14 @@ func (b *bench) precision() error {
 			return err
 		}
 		longestS = max(longestS, took.Seconds())
-		err = results.ScanTrials(filepath.Join(b.dir(name), results.TrialsFile), func(t results.Trial) error {
-			if trials++; math.Abs(t.TempStartC.Float64()-t.TempTargetC.Float64()) <= 1 {
-				inBand++
-			}
-			return nil
-		})
+		rows, err := b.trials(name)
 		if err != nil {
 			return err
 		}
+		trials = append(trials, rows...)
 	}
 	b.figure("longest default run, s", longestS, "≤ 60")
-	b.figure("trials that start within 1 °C, %", 100*inBand/trials, "≥ 95")
+	b.figure("trials that start within 1 °C, %", inBandPct(trials), "≥ 95")
 	runs, err := b.defaultRuns()
 	for _, pattern := range compared {
 		b.scatter(runs, pattern)

@@ -25,7 +25,7 @@ type Phase struct {
 	open       bool
 }
 
-var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pN_.+-]{0,63}$`)
+var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pN_.:+-]{0,63}$`)
 
 // CheckName accepts the names of commands and phases that stay text in a notebook or a spreadsheet.
 func CheckName(name string) error {
@@ -33,7 +33,7 @@ func CheckName(name string) error {
 		return fmt.Errorf("pandas would read the name %q as a missing value; choose another", name)
 	}
 	if !namePattern.MatchString(name) {
-		return fmt.Errorf("%.70q is not a name; use up to 64 letters, digits and _ . + -, starting with a letter or digit", name)
+		return fmt.Errorf("%.70q is not a name; use up to 64 letters, digits and _ . : + -, starting with a letter or digit", name)
 	}
 	return nil
 }

@@ -53,11 +53,17 @@ func prepare(onQueue func(cuda.Mode, []cuda.Step) (*cuda.Batch, error), mode gpu
 	for i, s := range steps {
 		converted[i] = step(s)
 	}
-	batch, err := onQueue(modes[mode], converted)
+	prepared, err := onQueue(modes[mode], converted)
 	if err != nil {
 		return nil, err
 	}
-	return batch, nil
+	return batch{prepared}, nil
+}
+
+type batch struct{ *cuda.Batch }
+
+func (b batch) QueueBetween(start, end gpu.Event, n int64) error {
+	return b.Batch.QueueBetween(start.(event).Event, end.(event).Event, n)
 }
 
 func step(s gpu.Step) cuda.Step {

@@ -72,7 +72,7 @@ func Measure(ctx context.Context, c Comparison, streams Streams, locate func() (
 			}
 		}
 	}
-	if err := r.warm(temp, func() error { return r.heater.Heat(moderateHeat, rehearsalTime) }); err != nil {
+	if err := r.warm(temp, 0, func() error { return r.heater.Heat(moderateHeat, rehearsalTime) }); err != nil {
 		return err
 	}
 	if err := r.measureIdle(); err != nil {

@@ -86,7 +86,7 @@ func (r *campaignRun) runAt(temp campaign.Temperature) error {
 	if cell < 0 {
 		return err
 	}
-	if err := r.warm(temp, r.rehearse); err != nil {
+	if err := r.warm(temp, r.plan.TrialsTime(), r.rehearse); err != nil {
 		return err
 	}
 	if err := r.measureIdle(); err != nil {

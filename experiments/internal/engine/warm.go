@@ -94,8 +94,9 @@ func (h *heater) TempC() (float64, error) {
 	return 0, errors.New("the card has stopped reporting its temperature; check it with nvidia-smi")
 }
 
-// warm brings the card to a temperature setting. For auto, load is one rehearsal of the load that sets the target.
-func (s *session) warm(temp campaign.Temperature, load func() error) (err error) {
+// warm brings the card to a temperature setting. For auto, load is one rehearsal of the load that sets
+// the target, and length is how long that load will run.
+func (s *session) warm(temp campaign.Temperature, length time.Duration, load func() error) (err error) {
 	s.setting, s.gate, s.pacing, s.progress.TargetC, s.progress.Left = plan.Setting(temp), nil, pacing{}, results.Float{}, 0
 	switch temp.Mode {
 	case campaign.TempOff:
@@ -106,7 +107,7 @@ func (s *session) warm(temp campaign.Temperature, load func() error) (err error)
 		s.gate, err = thermal.Reach(s.heater, float64(temp.TargetC))
 	default:
 		s.enter("warming")
-		s.gate, err = thermal.Auto(s.heater, func() (float64, error) { return s.meanTempC(load) })
+		s.gate, err = thermal.Auto(s.heater, length, func() (float64, error) { return s.meanTempC(load) })
 	}
 	if err == nil {
 		s.progress.TargetC = results.Some(s.gate.TargetC)

@@ -93,6 +93,8 @@ const (
 type Batch interface {
 	// Queue submits the whole list n times. The loop runs in C.
 	Queue(n int64) error
+	// QueueBetween is Queue with an event recorded on each side, and as little as possible in between.
+	QueueBetween(start, end Event, n int64) error
 	Close() error
 }
 

@@ -77,10 +77,11 @@ type spied struct {
 	what string
 }
 
-func (s spied) Queue(int64) error                    { return s.note(s.what) }
-func (s spied) Record() error                        { return s.note("record") }
-func (s spied) Wait() error                          { return s.note(s.what) }
-func (spied) Since(gpu.Event) (time.Duration, error) { return 0, errors.ErrUnsupported }
+func (s spied) Queue(int64) error                        { return s.note(s.what) }
+func (spied) QueueBetween(_, _ gpu.Event, _ int64) error { return errors.ErrUnsupported }
+func (s spied) Record() error                            { return s.note("record") }
+func (s spied) Wait() error                              { return s.note(s.what) }
+func (spied) Since(gpu.Event) (time.Duration, error)     { return 0, errors.ErrUnsupported }
 
 func TestWhatEachBurstTimes(t *testing.T) {
 	plain := DispatchOptions{Burst: 2}

@@ -10,6 +10,11 @@ import (
 
 // malloc times the first allocation alone, and after that an allocation and its release together.
 func (s *suite) malloc() error {
+	// Host memory takes the same path through Go but never reaches the driver, so the first
+	// allocation pays for the driver's cold start and not for Go's.
+	if _, err := s.alloc(gpu.Pageable, 4); err != nil {
+		return err
+	}
 	clock := s.dev.Clock()
 	samplesMS := make([]float64, 1+mallocWarmups+mallocSamples)
 	for i := range samplesMS {

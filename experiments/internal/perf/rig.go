@@ -93,13 +93,7 @@ func (r *rig) time(batch gpu.Batch, n int) (time.Duration, error) {
 	if err := cmp.Or(stopped(r.ctx), r.makeStopwatch()); err != nil {
 		return 0, err
 	}
-	if err := r.start.Record(); err != nil {
-		return 0, err
-	}
-	if err := batch.Queue(int64(n)); err != nil {
-		return 0, err
-	}
-	if err := r.end.Record(); err != nil {
+	if err := batch.QueueBetween(r.start, r.end, int64(n)); err != nil {
 		return 0, err
 	}
 	if err := r.dev.Sync(); err != nil {

@@ -16,7 +16,8 @@ import (
 
 // What a warm-up and the work between two trials take on an H100, for estimates.
 const (
-	warmUpTime  = 14 * time.Second
+	leastWarmUp = 14 * time.Second
+	longWarmUp  = time.Minute
 	betweenTime = 200 * time.Millisecond
 )
 
@@ -101,12 +102,17 @@ func (p *Plan) Trials() int {
 // TrialTime estimates the time from the start of one trial to the start of the next.
 func (p *Plan) TrialTime() time.Duration { return p.Window + betweenTime }
 
+// TrialsTime estimates the trials at one temperature.
+func (p *Plan) TrialsTime() time.Duration {
+	return time.Duration(p.Trials()/len(p.Temperatures)) * p.TrialTime()
+}
+
 // Time estimates the whole plan.
 func (p *Plan) Time() time.Duration {
 	total := time.Duration(p.Trials()) * p.TrialTime()
 	for _, t := range p.Temperatures {
 		if t.Mode != campaign.TempOff {
-			total += warmUpTime
+			total += min(max(leastWarmUp, p.TrialsTime()/2), longWarmUp)
 		}
 	}
 	return total

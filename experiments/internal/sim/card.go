@@ -58,15 +58,10 @@ func (c *Card) Properties() gpu.Properties { return c.opts.Properties() }
 func (c *Card) Clock() gpu.Clock { return c }
 
 // Now is the virtual time.
-func (c *Card) Now() time.Duration {
-	if c.opts.Speed > 0 {
-		c.advance(time.Duration(float64(time.Since(c.opened)) * c.opts.Speed))
-	}
-	return c.now
-}
+func (c *Card) Now() time.Duration { return c.now }
 
 // Sleep lets virtual time pass.
-func (c *Card) Sleep(d time.Duration) { c.advance(c.Now() + d) }
+func (c *Card) Sleep(d time.Duration) { c.advance(c.now + d) }
 
 // Sync implements gpu.Device.
 func (c *Card) Sync() error {
@@ -98,7 +93,7 @@ func (c *Card) advance(to time.Duration) {
 		if c.sensor != nil {
 			until = min(until, c.sensor.nextEvent())
 		}
-		c.body.run(current, until-c.now, c.opts.PowerLimitW)
+		c.body.run(current, until-c.now, &c.opts)
 		c.now = until
 		if len(c.queue) > 0 && c.queue[0].end <= c.now {
 			c.queue = c.queue[1:]

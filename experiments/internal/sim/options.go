@@ -18,11 +18,13 @@ import (
 type Options struct {
 	Index int
 	Seed  uint64 // of the sensor noise
-	// Speed ties virtual time to this multiple of real time. At 0 it runs as fast as it can.
+	// Speed holds virtual time back to this multiple of real time. At 0 it runs as fast as it can.
 	Speed       float64
 	Tick        time.Duration
 	PowerLimitW float64
 	MemoryBytes uint64
+	// Soaks adds a second heat sink that takes minutes, as some servers have.
+	Soaks bool
 
 	// Corrupt flips a bit in the output of each step for which it is true: the destination of a
 	// copy, or a kernel's first buffer.

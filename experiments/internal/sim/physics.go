@@ -37,6 +37,8 @@ const (
 	sinkCPerW   = 0.0205
 	dieLagS     = 0.25
 	sinkLagS    = 10
+	soakCPerW   = 0.018
+	soakLagS    = 60
 	longestStep = 50 * time.Millisecond
 )
 
@@ -48,22 +50,25 @@ type load struct {
 
 // body is the card's thermal state: a die that follows the power at once on a heat sink that lags.
 type body struct {
-	dieC, sinkC float64 // rises over the ambient temperature
-	powerW      float64
-	energyJ     float64
-	throttled   bool
+	dieC, sinkC, soakC float64 // rises over the ambient temperature
+	powerW             float64
+	energyJ            float64
+	throttled          bool
 }
 
 func newBody() body { return body{dieC: idleW * dieCPerW, sinkC: idleW * sinkCPerW, powerW: idleW} }
 
-func (b *body) tempC() float64 { return ambientC + b.dieC + b.sinkC }
+func (b *body) tempC() float64 { return ambientC + b.dieC + b.sinkC + b.soakC }
 
-func (b *body) run(l load, d time.Duration, limitW float64) {
-	b.powerW = min(limitW, (idleW+l.extraW)*(1+leakagePerC*(b.tempC()-nominalTempC)))
+func (b *body) run(l load, d time.Duration, opts *Options) {
+	b.powerW = min(opts.PowerLimitW, (idleW+l.extraW)*(1+leakagePerC*(b.tempC()-nominalTempC)))
 	b.throttled = l.throttled
 	b.energyJ += b.powerW * d.Seconds()
 	b.dieC += (b.powerW*dieCPerW - b.dieC) * -math.Expm1(-d.Seconds()/dieLagS)
 	b.sinkC += (b.powerW*sinkCPerW - b.sinkC) * -math.Expm1(-d.Seconds()/sinkLagS)
+	if opts.Soaks {
+		b.soakC += ((b.powerW-idleW)*soakCPerW - b.soakC) * -math.Expm1(-d.Seconds()/soakLagS)
+	}
 }
 
 // cost returns the seconds that one launch of a step takes, and its energy above idle.

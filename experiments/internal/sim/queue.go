@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
@@ -42,6 +43,10 @@ func (b *batch) Queue(n int64) error {
 		c.advance(c.busyUntil())
 	}
 	return nil
+}
+
+func (b *batch) QueueBetween(start, end gpu.Event, n int64) error {
+	return cmp.Or(start.Record(), b.Queue(n), end.Record())
 }
 
 func (b *batch) Close() error { return nil }

@@ -124,7 +124,6 @@ func (s *sensor) Card() results.Card {
 }
 
 func (s *sensor) Drain() ([]results.Sample, error) {
-	s.card.Now()
 	samples := s.samples
 	s.samples = nil
 	return samples, s.card.lost()

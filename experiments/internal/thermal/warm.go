@@ -13,14 +13,25 @@ const (
 	boostLevel = 0.72
 	boostTime  = 4 * time.Second
 	// A load has levelled off when the mean temperature moves by less than levelC over the last
-	// two rehearsals or, in a long warm-up, the last quarter of them.
+	// few rehearsals or, in a long warm-up, the last quarter of them.
 	levelC    = 0.4
 	autoLimit = 3 * time.Minute
 )
 
-// Auto warms the card to where a load levels off. rehearse runs that load for about two seconds and
-// returns the mean temperature.
-func Auto(card Card, rehearse func() (float64, error)) (*Gate, error) {
+// patience returns how many rehearsals must be level, and when to stop waiting for that. Some heat
+// sinks creep up for minutes. A short campaign is over before that matters, whereas a long one would
+// pay for an early target with cooling before every trial.
+func patience(campaign time.Duration) (rehearsals int, limit time.Duration) {
+	if campaign <= 30*time.Second {
+		return 2, 20 * time.Second
+	}
+	return 8, autoLimit
+}
+
+// Auto warms the card to where a load levels off, for a campaign of the given length. rehearse runs
+// that load for about two seconds and returns the mean temperature.
+func Auto(card Card, campaign time.Duration, rehearse func() (float64, error)) (*Gate, error) {
+	level, limit := patience(campaign)
 	start := card.Now()
 	if err := card.Heat(boostLevel, boostTime); err != nil {
 		return nil, err
@@ -36,8 +47,8 @@ func Auto(card Card, rehearse func() (float64, error)) (*Gate, error) {
 			return nil, err
 		}
 		means = append(means, meanC)
-		earlier := len(means) - 1 - max(2, len(means)/4)
-		if (earlier >= 0 && math.Abs(meanC-means[earlier]) < levelC) || card.Now()-start > autoLimit {
+		earlier := len(means) - 1 - max(level, len(means)/4)
+		if (earlier >= 0 && math.Abs(meanC-means[earlier]) < levelC) || card.Now()-start > limit {
 			t := thermostat{card: card, targetC: math.Round(meanC), base: boostLevel / 2}
 			spell, err := t.run()
 			return &Gate{TargetC: t.targetC, card: card, level: spell.level}, err

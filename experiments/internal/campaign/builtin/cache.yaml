@@ -3,6 +3,6 @@
 
 patterns: [zeros, random]
 sizes: [4MiB..64MiB x2, 256MiB, 1GiB]
-window: 1s
+window: 1.5s  # memory power is an average over a second, so a shorter window has none
 rounds: 4
 perf: false
