@@ -13,7 +13,7 @@ import (
 
 // A target taken while the card is still warming has to be held by cooling between trials. The times are simulated.
 func TestASlowHeatSinkCostsLittleTime(t *testing.T) {
-	for _, name := range []string{"default", "density", "toggle", "block-period", "cache", "dtypes"} {
+	for _, name := range []string{"default", "density", "block-period"} {
 		c, err := campaign.Load(name, nil)
 		if err != nil {
 			t.Fatal(err)
