@@ -12,7 +12,7 @@ import (
 )
 
 func ExampleRun() {
-	campaign, err := experiments.LoadCampaign("", map[string]string{"patterns": "zeros,random", "rounds": "4"})
+	campaign, err := experiments.LoadCampaign("", map[string]string{"patterns": "zeros,random", "rounds": "12"})
 	if err != nil {
 		log.Fatal(err)
 	}

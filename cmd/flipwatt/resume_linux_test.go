@@ -137,9 +137,16 @@ func TestADayTakesLittleMemory(t *testing.T) {
 	}
 	t.Parallel()
 	p := start(t, nil, "run", "--device", "sim", "--window", "10s", "--rounds", "2880", "--out", t.TempDir())
+	// The child's own resource usage would include the peak of this process.
+	peakKiB := 0
+	for alive := true; alive; time.Sleep(10 * time.Millisecond) {
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Process.Pid))
+		_, rest, _ := strings.Cut(string(status), "VmHWM:")
+		_, err := fmt.Sscan(rest, &peakKiB)
+		alive = err == nil
+	}
 	p.want(t, 0, "2,880 rounds")
-	peakMiB := p.ProcessState.SysUsage().(*syscall.Rusage).Maxrss / 1024
-	if t.Logf("%d MiB", peakMiB); peakMiB >= 100 {
+	if t.Logf("%d MiB", peakKiB/1024); peakKiB == 0 || peakKiB >= 100<<10 {
 		t.Error("want under 100 MiB")
 	}
 }

@@ -3,6 +3,8 @@ package campaign
 import (
 	"slices"
 	"strings"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/spelling"
 )
 
 // A key is a setting of a campaign file.
@@ -79,7 +81,7 @@ func suggest(written string, names []string) string {
 		if len(written) > len(name)+within {
 			continue
 		}
-		if d := editDistance(written, strings.ToLower(name)); d <= within {
+		if d := spelling.Distance(written, strings.ToLower(name)); d <= within {
 			best, within = name, d-1
 		}
 	}
@@ -87,23 +89,4 @@ func suggest(written string, names []string) string {
 		return ""
 	}
 	return " did you mean " + best + "?"
-}
-
-// editDistance is Levenshtein's, in bytes.
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

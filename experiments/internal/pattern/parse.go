@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flipwatt/flipwatt/experiments/internal/spelling"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -76,7 +77,7 @@ func nearest(word string, choices []string) (best string, ok bool) {
 	word = strings.ToLower(word)
 	limit := 3
 	for _, choice := range choices {
-		edits := editDistance(word, choice)
+		edits := spelling.Distance(word, choice)
 		if len(word) >= 3 && (strings.HasPrefix(word, choice) || strings.HasPrefix(choice, word)) {
 			edits = min(edits, 2)
 		}
@@ -85,22 +86,4 @@ func nearest(word string, choices []string) (best string, ok bool) {
 		}
 	}
 	return best, best != ""
-}
-
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

@@ -129,8 +129,9 @@ func (s *suite) roundTrip(sent, onCard, received gpu.Buffer) error {
 	if err := s.copyLine("dtoh", received, onCard); err != nil {
 		return err
 	}
-	got, err := s.words(received)
-	if countWrong(got, word) > 0 {
+	intact := true
+	err := s.scan(received, func(i int, got uint32) { intact = intact && got == word(i) })
+	if !intact {
 		s.badCopies++
 	}
 	return err

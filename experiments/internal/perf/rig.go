@@ -112,25 +112,45 @@ func (r *rig) timeOnce(mode gpu.Mode, steps ...gpu.Step) (time.Duration, error) 
 	return elapsed, cmp.Or(err, batch.Close())
 }
 
+// inPieces hands over a buffer a MiB at a time, with the index of each piece's first word and host
+// memory of its size, so that a large buffer takes no more of that.
+func inPieces(b gpu.Buffer, do func(piece gpu.Buffer, first int, data []byte) error) error {
+	data := make([]byte, min(b.Bytes, 1<<20))
+	for offset := uint64(0); offset < b.Bytes; offset += uint64(len(data)) {
+		data = data[:min(uint64(len(data)), b.Bytes-offset)]
+		if err := do(b.Slice(offset, uint64(len(data))), int(offset/4), data); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // fill sets each 4-byte word of b to a function of its index.
 func (r *rig) fill(b gpu.Buffer, word func(i int) uint32) error {
-	data := make([]byte, b.Bytes)
-	for i := range int(b.Words()) {
-		binary.LittleEndian.PutUint32(data[4*i:], word(i))
-	}
-	return r.dev.Write(b, data)
+	return inPieces(b, func(piece gpu.Buffer, first int, data []byte) error {
+		for i := range len(data) / 4 {
+			binary.LittleEndian.PutUint32(data[4*i:], word(first+i))
+		}
+		return r.dev.Write(piece, data)
+	})
+}
+
+// scan calls see with each 4-byte word of b and its index.
+func (r *rig) scan(b gpu.Buffer, see func(i int, word uint32)) error {
+	return inPieces(b, func(piece gpu.Buffer, first int, data []byte) error {
+		if err := r.dev.Read(data, piece); err != nil {
+			return err
+		}
+		for i := range len(data) / 4 {
+			see(first+i, binary.LittleEndian.Uint32(data[4*i:]))
+		}
+		return nil
+	})
 }
 
 func (r *rig) words(b gpu.Buffer) ([]uint32, error) {
-	data := make([]byte, b.Bytes)
-	if err := r.dev.Read(data, b); err != nil {
-		return nil, err
-	}
 	words := make([]uint32, b.Words())
-	for i := range words {
-		words[i] = binary.LittleEndian.Uint32(data[4*i:])
-	}
-	return words, nil
+	return words, r.scan(b, func(i int, word uint32) { words[i] = word })
 }
 
 func countWrong(got []uint32, want func(i int) uint32) (wrong int) {

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
@@ -28,10 +29,14 @@ func (b *batch) Queue(n int64) error {
 	}
 	if b.version != c.memory.version || c.opts.Corrupt != nil {
 		b.seconds, b.extraJ = 0, 0
+		applied := map[string]bool{} // a graph repeats a few steps many times
 		for _, step := range b.steps {
 			seconds, extraJ := c.cost(step, b.mode)
 			b.seconds, b.extraJ = b.seconds+seconds, b.extraJ+extraJ
-			c.apply(step)
+			if key := fmt.Sprint(step.Entry, step.Args, step.Dst, step.Src); b.mode != gpu.Graphed || !applied[key] {
+				applied[key] = true
+				c.apply(step)
+			}
 		}
 		c.memory.version++
 		b.version = c.memory.version
