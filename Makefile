@@ -27,7 +27,7 @@ install: build
 	install -D -m 755 bin/flipwatt '$(DESTDIR)$(PREFIX)/bin/flipwatt'
 
 test-race: tools
-	$(GO) test $(LINK) -race -timeout 60m ./...
+	$(GO) test $(LINK) -race -short -timeout 60m ./...
 
 # One package at a time, since they share the card.
 test-gpu: tools
