@@ -56,28 +56,31 @@ func wantEachRoundOnce(t *testing.T, dir string) {
 
 func TestKillsAtRandomLoseNothing(t *testing.T) {
 	t.Parallel()
+	// Kills come within a quarter of a whole run's time, however fast this machine is.
+	began := time.Now()
+	start(t, nil, longRun("sim", t.TempDir())...).want(t, 0, "60 rounds")
+	within := time.Since(began) / 4
 	random := rand.New(rand.NewPCG(1, 1))
 	for kills := 0; kills < 200; {
 		dir := filepath.Join(t.TempDir(), "run")
-		for finished := false; !finished; {
+		for range 8 {
 			before := wholeRows(dir)
 			p := start(t, nil, longRun("sim", dir)...)
 			p.await([]string{"calibrating", "testing the sensors", "round"}[random.IntN(3)])
-			time.Sleep(time.Duration(random.Int64N(int64(25 * time.Millisecond))))
+			time.Sleep(time.Duration(random.Int64N(int64(within))))
 			_ = p.Process.Kill()
-			switch code := p.finish(); code {
-			case -1:
-				kills++
-			case 0:
-			default:
+			if code := p.finish(); code > 0 {
 				t.Fatalf("exit code %d:\n%s", code, &p.output)
 			}
 			if !bytes.HasPrefix(wholeRows(dir), before) {
 				t.Fatalf("kill %d changed or lost a finished row", kills)
 			}
-			m, _ := results.ReadManifest(dir)
-			finished = m.Status == results.StatusComplete
+			if m, _ := results.ReadManifest(dir); m.Status == results.StatusComplete {
+				break
+			}
+			kills++
 		}
+		start(t, nil, longRun("sim", dir)...).want(t, 0, "60 rounds")
 		wantEachRoundOnce(t, dir)
 	}
 }

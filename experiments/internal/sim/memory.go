@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"time"
 	"unsafe"
@@ -82,7 +83,10 @@ func (c *Card) Free(b gpu.Buffer) error {
 	if b.Space == gpu.OnDevice {
 		m.freeBytes += m.allocations[i].Bytes
 	}
-	m.allocations = slices.Delete(m.allocations, i, i+1)
+	large := len(m.allocations[i].words) == wholeBytes/4
+	if m.allocations = slices.Delete(m.allocations, i, i+1); large {
+		runtime.GC() // or the heap would go on growing to twice what these buffers took
+	}
 	c.Sleep(allocLatency)
 	return nil
 }
