@@ -55,7 +55,13 @@ func TestMeasureLeavesNoProcessBehind(t *testing.T) {
 				t.Errorf("killed=%v: %q is still running", killed, command)
 			}
 		}
-		if _, err := os.Stat(words[3]); err == nil {
+		// The keeper of a killed flipwatt outlives it, and removes the pipe last.
+		_, err := os.Stat(words[3])
+		for deadline := time.Now().Add(time.Minute); killed && err == nil && time.Now().Before(deadline); {
+			time.Sleep(10 * time.Millisecond)
+			_, err = os.Stat(words[3])
+		}
+		if err == nil {
 			t.Errorf("killed=%v: the pipe is still there", killed)
 		}
 	}
