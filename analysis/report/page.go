@@ -56,7 +56,7 @@ func newPage(s *analysis.Summary) (*page, error) {
 	p.Finding = finding(groups, runs, p.Simulated)
 	p.Sections = slices.DeleteFunc([]section{
 		{"differences", "Energy", differencePlots(groups), groupTables(groups)},
-		{"sweeps", "Sweeps", sweepPlots(groups), nil},
+		{"sweeps", "Sweeps", sweepPlots(s), nil},
 		{"trace", "Power and temperature", tracePlots(runs), nil},
 		{"cards", "Card by card", forestPlots(s), groupTables(pooledCards(s))},
 		{"performance", "Performance", nil, metricTables(runs)},

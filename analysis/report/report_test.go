@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/analysis/internal/figure"
 	"github.com/flipwatt/flipwatt/results"
 )
@@ -315,5 +316,36 @@ func TestOverviewKeepsWhatOneCardRanApart(t *testing.T) {
 	}
 	if want := []string{"2 random 2", "1 ones 2"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestPoolingTakesNoPointFromACurve(t *testing.T) {
+	three := []string{"zeros", "density:0.25", "density:0.5", "density:0.75"}
+	two := []string{"zeros", "random"}
+	for name, c := range map[string]struct {
+		cards []fixture
+		// want has a letter for each point of each curve of differences: P if pooled, C if of one card.
+		want string
+	}{
+		"all shared":    {[]fixture{{patterns: three}, {patterns: three}}, "PPP"},
+		"peak shared":   {[]fixture{{patterns: three}, {patterns: []string{"zeros", "density:0.5"}}}, "CCC"},
+		"most shared":   {[]fixture{{patterns: three}, {patterns: three[:3]}}, "PP CCC"},
+		"a size shared": {[]fixture{{patterns: two, sizes: []int64{1 << 20, 1 << 25, 1 << 30}}, {patterns: two}}, "CCC"},
+		"sizes shared by two and by three": {[]fixture{
+			{patterns: two, sizes: []int64{1 << 20, 1 << 30}}, {patterns: two, sizes: []int64{1 << 20, 1 << 30}}, {patterns: two},
+		}, "CC CC"},
+	} {
+		var dirs, got []string
+		for i, f := range c.cards {
+			f.card = i
+			dirs = append(dirs, f.write(t, t.TempDir()))
+		}
+		points := sweepPlots(analyze(t, dirs...))[0].rows.([]sweepPoint)
+		for _, curve := range partition(points, func(p sweepPoint) string { return p.Curve }) {
+			got = append(got, strings.Repeat(map[bool]string{true: "P", false: "C"}[curve[0].GPUUUID == analysis.AllCards], len(curve)))
+		}
+		if strings.Join(got, " ") != c.want {
+			t.Errorf("%s: curves %q, want %q", name, got, c.want)
+		}
 	}
 }

@@ -52,8 +52,9 @@ type sweepPoint struct {
 	Curve string  `csv:"curve"`
 	X     float64 `csv:"x"`
 	analysis.Row
-	sweep  sweep  `csv:"-"`
-	facets facets `csv:"-"`
+	sweep  sweep          `csv:"-"`
+	facets facets         `csv:"-"`
+	group  analysis.Group `csv:"-"`
 }
 
 var (
@@ -65,7 +66,7 @@ var (
 
 // patternPoints places a pattern on a curve for each number in its name: toggle:0.5:32 is on
 // toggle:x:32 and on toggle:0.5:x.
-func patternPoints(r analysis.Row, f facets) (points []sweepPoint) {
+func patternPoints(r analysis.Row, g analysis.Group) (points []sweepPoint) {
 	named := family.FindStringSubmatch(r.Pattern)
 	if named == nil || named[1] == "file" || named[1] == "const" {
 		return nil
@@ -78,44 +79,43 @@ func patternPoints(r analysis.Row, f facets) (points []sweepPoint) {
 			s = known[i]
 		}
 		if err == nil && (x > 0 || s.scale == linearScale) {
-			points = append(points, sweepPoint{name[:at[2]] + "x" + name[at[3]:], x, r, s, f})
+			points = append(points, sweepPoint{name[:at[2]] + "x" + name[at[3]:], x, r, s, facetsOf(g), g})
 		}
 	}
 	return points
 }
 
 // setupPoints places a row on its pattern's curves over size and temperature.
-func setupPoints(r analysis.Row, f facets) (points []sweepPoint) {
+func setupPoints(r analysis.Row, g analysis.Group) (points []sweepPoint) {
 	without := func(facet int) facets {
-		rest := f
+		rest := facetsOf(g)
 		rest[facet] = ""
 		return rest
 	}
 	if r.Bytes.Value > 0 {
-		points = append(points, sweepPoint{r.Pattern, float64(r.Bytes.Value), r, sizeSweep, without(sizeFacet)})
+		points = append(points, sweepPoint{r.Pattern, float64(r.Bytes.Value), r, sizeSweep, without(sizeFacet), g})
 	}
 	if r.TempSetting != "" && r.TempStartC.Known {
-		points = append(points, sweepPoint{r.Pattern, r.TempStartC.Value, r, tempSweep, without(tempFacet)})
+		points = append(points, sweepPoint{r.Pattern, r.TempStartC.Value, r, tempSweep, without(tempFacet), g})
 	}
 	return points
 }
 
 // sweepPlots draws a curve wherever results differ only in one number.
-func sweepPlots(groups []analysis.Group) (plots []plot) {
+func sweepPlots(s *analysis.Summary) (plots []plot) {
 	var differences, powers []sweepPoint
-	for _, g := range groups {
-		f := facetsOf(g)
+	for _, g := range slices.Concat(s.AcrossCards, s.Groups) {
 		for _, r := range g.Rows {
 			if r.PowerW.Known {
-				powers = append(powers, setupPoints(r, f)...)
+				powers = append(powers, setupPoints(r, g)...)
 			}
 			if r.Pattern == g.Baseline {
 				r.DiffPct = results.Some(0.0)
 			} else if r.DiffPct.Known {
-				differences = append(differences, setupPoints(r, f)...)
+				differences = append(differences, setupPoints(r, g)...)
 			}
 			if r.DiffPct.Known {
-				differences = append(differences, patternPoints(r, f)...)
+				differences = append(differences, patternPoints(r, g)...)
 			}
 		}
 	}
@@ -140,9 +140,26 @@ func charts(points []sweepPoint) (all [][][]sweepPoint) {
 			slices.SortStableFunc(c, func(a, b sweepPoint) int { return cmp.Compare(a.X, b.X) })
 			return len(c) < c[0].sweep.least || c[0].X == c[len(c)-1].X
 		})
-		all = slices.AppendSeq(all, slices.Chunk(curves, figure.MaxSeries))
+		all = slices.AppendSeq(all, slices.Chunk(withoutPooled(curves), figure.MaxSeries))
 	}
 	return all
+}
+
+// withoutPooled leaves out a card's curve if one curve across cards stands for every point of it.
+func withoutPooled(curves [][]sweepPoint) [][]sweepPoint {
+	across := slices.DeleteFunc(slices.Clone(curves), func(c []sweepPoint) bool { return c[0].GPUUUID != analysis.AllCards })
+	return slices.DeleteFunc(curves, func(card []sweepPoint) bool {
+		return card[0].GPUUUID != analysis.AllCards && slices.ContainsFunc(across, func(all []sweepPoint) bool { return standsFor(all, card) })
+	})
+}
+
+func standsFor(all, card []sweepPoint) bool {
+	for _, p := range card {
+		if !slices.ContainsFunc(all, func(q sweepPoint) bool { return q.Pattern == p.Pattern && pools(q.group, p.group) }) {
+			return false
+		}
+	}
+	return true
 }
 
 func differenceCurves(curves [][]sweepPoint) plot {
