@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -84,6 +85,16 @@ func TestMeasureTimesPhases(t *testing.T) {
 	}
 	if loop.Workload != "phase:loop" || loop.EnergyMethod != results.MethodTicks || loop.StartS.Value < whole.StartS.Value+0.3 || loop.EndS.Value > whole.EndS.Value {
 		t.Errorf("phase: %+v", loop)
+	}
+	var beforeC float64
+	err := results.ScanSamples(filepath.Join(dir, results.SamplesFile), func(s results.Sample) error {
+		if s.CallEndS <= loop.StartS.Value {
+			beforeC = s.TempC.Float64()
+		}
+		return nil
+	})
+	if err != nil || loop.TempStartC.Value != beforeC || beforeC >= whole.TempStartC.Value {
+		t.Errorf("the card cooled from %g to %g °C before the phase, whose row says %g: %v", whole.TempStartC.Value, beforeC, loop.TempStartC.Value, err)
 	}
 	if blink.EnergyJ.Known || !blink.Flags.Has(results.FlagTooShort) {
 		t.Errorf("short phase: %+v", blink)

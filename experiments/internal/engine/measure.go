@@ -203,8 +203,13 @@ func (r *commandRun) commandRow(row results.Trial, startS float64, took time.Dur
 // phaseRow asks for more ticks than commandRow, because the load next to a phase is not known to be idle.
 func (r *commandRun) phaseRow(row results.Trial, startS float64, p child.Phase) results.Trial {
 	row.Workload = "phase:" + p.Name
+	beginS := startS + p.Begin.Seconds()
+	// Until the command's first sample, the gate's reading is the latest.
+	if before := r.samplesIn(startS, beginS); len(before) > 0 {
+		row.TempStartC = results.Some(before[len(before)-1].TempC.Float64())
+	}
 	_, leastS := r.trace.Method()
-	return r.span(row, startS+p.Begin.Seconds(), startS+p.End.Seconds(), leastS, r.trace.Phase)
+	return r.span(row, beginS, startS+p.End.Seconds(), leastS, r.trace.Phase)
 }
 
 func (r *commandRun) span(row results.Trial, startS, endS, leastS float64, estimate func(startS, endS float64) analysis.Estimate) results.Trial {
