@@ -131,6 +131,30 @@ func TestEventsTimeTheWorkBetweenThem(t *testing.T) {
 	}
 }
 
+func TestQueueBetweenRunsEachPassAndRecordsBothEvents(t *testing.T) {
+	dev := gputest.Open(t)
+	const size = 1 << 16
+	for _, mode := range []gpu.Mode{gpu.Queued, gpu.Synced, gpu.Graphed} {
+		start, startErr := dev.NewEvent(false)
+		end, endErr := dev.NewEvent(false)
+		// Each pass moves the data one buffer along, so two leave it in c and not in d.
+		a, b, c, d := alloc(t, dev, gpu.OnDevice, size), alloc(t, dev, gpu.OnDevice, size), alloc(t, dev, gpu.OnDevice, size), alloc(t, dev, gpu.OnDevice, size)
+		data, blank := noise(size, byte(mode)), make([]byte, size)
+		batch, err := dev.Prepare(mode, copyWords(d, c), copyWords(c, b), copyWords(b, a))
+		must(t, startErr, endErr, err, dev.Write(a, data), dev.Write(b, blank), dev.Write(c, blank))
+		must(t, batch.QueueBetween(start, end, 2), end.Wait())
+		wantContents(t, dev, c, data)
+		wantContents(t, dev, d, blank)
+		onCard, err := end.Since(start)
+		must(t, err, batch.Close())
+		if onCard <= 0 {
+			t.Errorf("mode %d: the events are %v apart", mode, onCard)
+		}
+		wantError(t, batch.QueueBetween(start, end, 1), "", "closed")
+		must(t, start.Close(), end.Close())
+	}
+}
+
 func TestTimedCallsDoNotAllocate(t *testing.T) {
 	dev := gputest.Open(t)
 	event, err := dev.NewEvent(false)
