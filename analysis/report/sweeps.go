@@ -52,9 +52,20 @@ type sweepPoint struct {
 	Curve string  `csv:"curve"`
 	X     float64 `csv:"x"`
 	analysis.Row
-	sweep  sweep          `csv:"-"`
-	facets facets         `csv:"-"`
-	group  analysis.Group `csv:"-"`
+	sweep sweep          `csv:"-"`
+	group analysis.Group `csv:"-"`
+}
+
+// facets are those of the point's group, less the one that is swept.
+func (p sweepPoint) facets() facets {
+	f := facetsOf(p.group)
+	switch p.sweep {
+	case sizeSweep:
+		f[sizeFacet] = ""
+	case tempSweep:
+		f[tempFacet] = ""
+	}
+	return f
 }
 
 var (
@@ -79,7 +90,7 @@ func patternPoints(r analysis.Row, g analysis.Group) (points []sweepPoint) {
 			s = known[i]
 		}
 		if err == nil && (x > 0 || s.scale == linearScale) {
-			points = append(points, sweepPoint{name[:at[2]] + "x" + name[at[3]:], x, r, s, facetsOf(g), g})
+			points = append(points, sweepPoint{name[:at[2]] + "x" + name[at[3]:], x, r, s, g})
 		}
 	}
 	return points
@@ -87,16 +98,11 @@ func patternPoints(r analysis.Row, g analysis.Group) (points []sweepPoint) {
 
 // setupPoints places a row on its pattern's curves over size and temperature.
 func setupPoints(r analysis.Row, g analysis.Group) (points []sweepPoint) {
-	without := func(facet int) facets {
-		rest := facetsOf(g)
-		rest[facet] = ""
-		return rest
-	}
 	if r.Bytes.Value > 0 {
-		points = append(points, sweepPoint{r.Pattern, float64(r.Bytes.Value), r, sizeSweep, without(sizeFacet), g})
+		points = append(points, sweepPoint{r.Pattern, float64(r.Bytes.Value), r, sizeSweep, g})
 	}
 	if r.TempSetting != "" && r.TempStartC.Known {
-		points = append(points, sweepPoint{r.Pattern, r.TempStartC.Value, r, tempSweep, without(tempFacet), g})
+		points = append(points, sweepPoint{r.Pattern, r.TempStartC.Value, r, tempSweep, g})
 	}
 	return points
 }
@@ -135,7 +141,7 @@ func charts(points []sweepPoint) (all [][][]sweepPoint) {
 		facets facets
 	}
 	for _, ofSweep := range partition(points, func(p sweepPoint) sweep { return p.sweep }) {
-		curves := partition(ofSweep, func(p sweepPoint) curveKey { return curveKey{p.Curve, p.facets} })
+		curves := partition(ofSweep, func(p sweepPoint) curveKey { return curveKey{p.Curve, p.facets()} })
 		curves = slices.DeleteFunc(curves, func(c []sweepPoint) bool {
 			slices.SortStableFunc(c, func(a, b sweepPoint) int { return cmp.Compare(a.X, b.X) })
 			return len(c) < c[0].sweep.least || c[0].X == c[len(c)-1].X
@@ -190,7 +196,7 @@ func curvePlot(curves [][]sweepPoint, chart figure.Curves, point func(sweepPoint
 	chart.LogTick = map[scale]func(float64) string{logScale: plain, bytesScale: size}[s.scale]
 	all := make([]facets, len(curves))
 	for i, c := range curves {
-		all[i] = c[0].facets
+		all[i] = c[0].facets()
 	}
 	heading, own := contrast(all)
 	for i, c := range curves {
