@@ -205,9 +205,7 @@ func (r *commandRun) phaseRow(row results.Trial, startS float64, p child.Phase) 
 	row.Workload = "phase:" + p.Name
 	beginS := startS + p.Begin.Seconds()
 	// Until the command's first sample, the gate's reading is the latest.
-	if before := r.samplesIn(startS, beginS); len(before) > 0 {
-		row.TempStartC = results.Some(before[len(before)-1].TempC.Float64())
-	}
+	row.TempStartC = lastTempC(r.samplesIn(startS, beginS), row.TempStartC)
 	_, leastS := r.trace.Method()
 	return r.span(row, beginS, startS+p.End.Seconds(), leastS, r.trace.Phase)
 }
@@ -220,8 +218,13 @@ func (r *commandRun) span(row results.Trial, startS, endS, leastS float64, estim
 	}
 	row.Flags = slices.Clone(row.Flags)
 	r.describe(&row, startS, endS, e)
-	if inside := r.samplesIn(startS, endS); len(inside) > 0 {
-		row.TempEndC = results.Some(inside[len(inside)-1].TempC.Float64())
-	}
+	row.TempEndC = lastTempC(r.samplesIn(startS, endS), row.TempEndC)
 	return row
+}
+
+func lastTempC(samples []results.Sample, ifNone results.Float) results.Float {
+	if len(samples) == 0 {
+		return ifNone
+	}
+	return results.Some(samples[len(samples)-1].TempC.Float64())
 }
