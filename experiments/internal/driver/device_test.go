@@ -96,16 +96,23 @@ func TestCopiesBetweenAllSpaces(t *testing.T) {
 	}
 }
 
+// chain prepares a batch that moves data one buffer along in each pass: two whole passes bring it
+// to c, and only three to d.
+func chain(t *testing.T, dev gpu.Device, mode gpu.Mode) (batch gpu.Batch, c, d gpu.Buffer, data, blank []byte) {
+	t.Helper()
+	const size = 4000
+	a, b := alloc(t, dev, gpu.OnDevice, size), alloc(t, dev, gpu.OnDevice, size)
+	c, d = alloc(t, dev, gpu.OnDevice, size), alloc(t, dev, gpu.Pinned, size)
+	data, blank = noise(size, byte(mode)), make([]byte, size)
+	batch, err := dev.Prepare(mode, gpu.Copy(d, c), copyWords(c, b), gpu.Copy(b, a))
+	must(t, err, dev.Write(a, data), dev.Write(b, blank), dev.Write(c, blank))
+	return batch, c, d, data, blank
+}
+
 func TestEveryModeRunsEveryStepInOrder(t *testing.T) {
 	dev := gputest.Open(t)
-	const size = 4000
 	for _, mode := range []gpu.Mode{gpu.Queued, gpu.Synced, gpu.Graphed} {
-		// Each pass moves the data one buffer along, so only three whole passes bring it to the end.
-		a, b, c, d := alloc(t, dev, gpu.OnDevice, size), alloc(t, dev, gpu.OnDevice, size), alloc(t, dev, gpu.OnDevice, size), alloc(t, dev, gpu.Pinned, size)
-		data, blank := noise(size, byte(mode)), make([]byte, size)
-		must(t, dev.Write(a, data), dev.Write(b, blank), dev.Write(c, blank))
-		batch, err := dev.Prepare(mode, gpu.Copy(d, c), copyWords(c, b), gpu.Copy(b, a))
-		must(t, err)
+		batch, _, d, data, blank := chain(t, dev, mode)
 		must(t, batch.Queue(2))
 		wantContents(t, dev, d, blank)
 		must(t, batch.Queue(1), batch.Close(), batch.Close())
@@ -133,15 +140,11 @@ func TestEventsTimeTheWorkBetweenThem(t *testing.T) {
 
 func TestQueueBetweenRunsEachPassAndRecordsBothEvents(t *testing.T) {
 	dev := gputest.Open(t)
-	const size = 1 << 16
 	for _, mode := range []gpu.Mode{gpu.Queued, gpu.Synced, gpu.Graphed} {
 		start, startErr := dev.NewEvent(false)
 		end, endErr := dev.NewEvent(false)
-		// Each pass moves the data one buffer along, so two leave it in c and not in d.
-		a, b, c, d := alloc(t, dev, gpu.OnDevice, size), alloc(t, dev, gpu.OnDevice, size), alloc(t, dev, gpu.OnDevice, size), alloc(t, dev, gpu.OnDevice, size)
-		data, blank := noise(size, byte(mode)), make([]byte, size)
-		batch, err := dev.Prepare(mode, copyWords(d, c), copyWords(c, b), copyWords(b, a))
-		must(t, startErr, endErr, err, dev.Write(a, data), dev.Write(b, blank), dev.Write(c, blank))
+		must(t, startErr, endErr)
+		batch, c, d, data, blank := chain(t, dev, mode)
 		must(t, batch.QueueBetween(start, end, 2), end.Wait())
 		wantContents(t, dev, c, data)
 		wantContents(t, dev, d, blank)
