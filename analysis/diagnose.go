@@ -43,6 +43,9 @@ var (
 	trialTemperature = &suspect{"temperature", 0.5, "energy follows the starting temperature, by %s%% from a cool trial to a warm one", warmLonger}
 	roundTemperature = &suspect{"temperature", 1, "energy follows the starting temperature, by %s%% from a cool round to a warm one", warmLonger}
 	unequalStart     = &suspect{"temperature", 2, "its trials started at a temperature %s °C from the baseline's, which biases the difference", warmLonger}
+
+	sessionShift = &suspect{"sessions", 0.2, "runs or sessions disagree: the difference from the baseline is %s points from the lowest to the highest, " +
+		"so its interval is too narrow", "Analyse each run alone and report their spread, or give them all one --temp N"}
 )
 
 // A finding is the outcome of one test. Its effect is in the unit of the suspect's message.
@@ -53,8 +56,8 @@ type finding struct {
 	effect, p float64
 }
 
-// diagnose tests every group for drift, order effects and temperature effects. For each kind it gives at
-// most one warning, about the worst case.
+// diagnose tests every group for drift, order effects, temperature effects and sessions that disagree.
+// For each kind it gives at most one warning, about the worst case.
 func diagnose(groups []*trialGroup) []Warning {
 	var findings []finding
 	for _, g := range groups {
@@ -159,8 +162,21 @@ func (g *trialGroup) tests() []finding {
 			collect(pairs, func(p pair) float64 { return 100 * math.Log1p(p.energyPct/100) }))
 		note(differenceDrift, s.pattern, trend, length)
 		note(unequalStart, s.pattern, stats.Mean(known(collect(pairs, func(p pair) float64 { return p.warmerC }))), 1)
+		findings = append(findings, g.compareSessions(s))
 	}
 	return findings
+}
+
+// compareSessions tests what pooling takes for granted: that a round says as much about other sessions as about its own.
+func (g *trialGroup) compareSessions(s *series) finding {
+	diffsPct := make([][]float64, len(g.sessions))
+	for _, p := range s.pairs {
+		session := g.roundInfo[p.round].session
+		diffsPct[session] = append(diffsPct[session], p.energyPct)
+	}
+	diffsPct = slices.DeleteFunc(diffsPct, func(d []float64) bool { return d == nil })
+	means := collect(diffsPct, func(d []float64) float64 { return stats.Mean(d).Value })
+	return finding{sessionShift, g, s.pattern, spread(means), stats.SameMeanP(diffsPct)}
 }
 
 // roundLevels gives each round's mean energy and temperature. The energy is relative to what the same

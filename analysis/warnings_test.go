@@ -22,6 +22,7 @@ func TestCleanDataIsQuiet(t *testing.T) {
 		"two":        {synthetic{rounds: 12, patterns: []string{"zeros", "random"}}, 1, 200},
 		"sweep":      {synthetic{rounds: 4, patterns: append(sweep, "zeros", "random", "control")}, 1, 100},
 		"many cards": {synthetic{rounds: 10}, 16, 50},
+		"resumed":    {synthetic{rounds: 30, plant: func(t *results.Trial, _ string) float64 { t.Session = t.Round / 4; return 0 }}, 1, 100},
 		"long":       {synthetic{rounds: 2000}, 1, 5},
 	} {
 		var alarms []Warning
@@ -65,6 +66,10 @@ func TestPlantedEffectsAreFound(t *testing.T) {
 		{"temperature", "random: its trials started at a temperature +", func(t *results.Trial, _ string) float64 {
 			t.TempStartC.Value += when(t.Pattern == "random", 3)
 			return 0
+		}},
+		{"sessions", "random: runs or sessions disagree", func(t *results.Trial, _ string) float64 {
+			t.Session = t.Round / 5
+			return when(t.Pattern == "random" && t.Session == 0, 1)
 		}},
 		{"control", "zeros differs from itself by +0.", func(t *results.Trial, _ string) float64 { return when(t.Pattern == "control", 0.25) }},
 	} {

@@ -51,6 +51,26 @@ func (e Estimate) P() float64 {
 	return 2 * student(e.DF).CDF(-t)
 }
 
+// SameMeanP is the p-value, by one-way analysis of variance, against the samples having one true mean.
+func SameMeanP(samples [][]float64) float64 {
+	all := slices.Concat(samples...)
+	f := distuv.F{D1: float64(len(samples) - 1), D2: float64(len(all) - len(samples))}
+	if f.D1 < 1 || f.D2 < 1 {
+		return math.NaN()
+	}
+	var between, within float64
+	overall := stat.Mean(all, nil)
+	for _, sample := range samples {
+		mean, variance := stat.PopMeanVariance(sample, nil)
+		between += float64(len(sample)) * (mean - overall) * (mean - overall)
+		within += float64(len(sample)) * variance
+	}
+	if !(within > 0) {
+		return math.NaN()
+	}
+	return f.Survival(between / f.D1 / (within / f.D2))
+}
+
 // Holm adjusts a family of p-values by Holm's step-down method. NaNs are no part of the family.
 func Holm(ps []float64) []float64 {
 	var ranked []int
