@@ -31,6 +31,7 @@ func (g Group) table() string {
 	var page grid.Page
 	page.Heading(g.Title())
 	page.Table(g.columns()...)
+	page.Note(g.temperatureNote())
 	page.Note(g.throttleNote())
 	page.Note(g.Control.note())
 	page.Note(g.detectableNote())
@@ -101,6 +102,18 @@ func formatP(p results.Float) string {
 		return "<0.001"
 	}
 	return fmt.Sprintf("%.3f", p.Value)
+}
+
+// temperatureNote says what auto or off came to. Differences depend on it, and no interval covers that.
+func (g Group) temperatureNote() string {
+	var startC mean
+	for _, r := range g.Rows {
+		startC.add(r.TempStartC.Float64())
+	}
+	if math.IsNaN(startC.value()) {
+		return ""
+	}
+	return fmt.Sprintf("Mean temperature at the start of a trial: %.1f °C", startC.value())
 }
 
 func (g Group) throttleNote() string {
