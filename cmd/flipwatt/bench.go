@@ -40,7 +40,7 @@ table gains watts, pJ/bit, pJ/FLOP and µJ per launch.`,
 	flags.IntVar(&opts.Warmup, "warmup", 5, "`launches` before those, not timed")
 	skipWarmup := flags.Bool("skip-warmup", false, "the same as --warmup=0")
 	flags.BoolVar(&opts.CrossCheck, "validate", false, "also check the start of each output on the CPU")
-	flags.BoolVar(&opts.Energy, "energy", false, "also measure power and energy, which takes about 3 s a row after warming up")
+	flags.BoolVar(&opts.Energy, "energy", false, "also measure power and energy, which takes about 4 s a row after warming up")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		opts.Workloads, opts.Patterns, opts.Sizes = strings.Join(*workloads, ","), strings.Join(*patterns, ","), strings.Join(*sizes, ",")
 		if *skipWarmup {

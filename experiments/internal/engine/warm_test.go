@@ -38,3 +38,25 @@ func TestASlowHeatSinkCostsLittleTime(t *testing.T) {
 		}
 	}
 }
+
+func TestAShortCampaignDoesNotWaitForASlowHeatSink(t *testing.T) {
+	// As many trials as bench --energy has.
+	c, err := campaign.Load("", map[string]string{"patterns": "zeros,random", "rounds": "13", "window": "1s", "perf": "false"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, _ := plan.New(c, "")
+	dir := t.TempDir()
+	if err := Run(t.Context(), p, nil, Options{Card: machine.Simulated(sim.Options{Soaks: true}), Dir: dir}); err != nil {
+		t.Fatal(err)
+	}
+	err = results.ScanTrials(filepath.Join(dir, results.TrialsFile), func(row results.Trial) error {
+		if row.Trial == 0 && row.StartS.Value > p.TrialsTime().Seconds() {
+			t.Errorf("warming up took %.0f s, for %s of trials", row.StartS.Value, p.TrialsTime())
+		}
+		return nil
+	})
+	if err != nil {
+		t.Error(err)
+	}
+}

@@ -22,7 +22,7 @@ const (
 // sinks creep up for minutes. A short campaign is over before that matters, whereas a long one would
 // pay for an early target with cooling before every trial.
 func patience(campaign time.Duration) (rehearsals int, limit time.Duration) {
-	if campaign <= 30*time.Second {
+	if campaign <= 40*time.Second {
 		return 2, 20 * time.Second
 	}
 	return 8, autoLimit
