@@ -102,22 +102,30 @@ func (s *suite) fma() error {
 }
 
 // copies sends each size from pageable memory to the card and back.
-func (s *suite) copies() (err error) {
-	var route [3]gpu.Buffer
-	for i, space := range []gpu.Space{gpu.Pageable, gpu.OnDevice, gpu.Pageable} {
-		if route[i], err = s.alloc(space, slices.Max(copySizes)); err != nil {
-			return err
-		}
+func (s *suite) copies() error {
+	onCard, err := s.alloc(gpu.OnDevice, slices.Max(copySizes))
+	if err != nil {
+		return err
 	}
 	for _, size := range copySizes {
-		if err := s.roundTrip(route[0].Slice(0, size), route[1].Slice(0, size), route[2].Slice(0, size)); err != nil {
+		if err := s.roundTrip(onCard.Slice(0, size)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *suite) roundTrip(sent, onCard, received gpu.Buffer) error {
+// roundTrip takes host memory of its own size. Touching that of the largest would empty the CPU's
+// caches just before the smallest copy is timed.
+func (s *suite) roundTrip(onCard gpu.Buffer) error {
+	sent, err := s.alloc(gpu.Pageable, onCard.Bytes)
+	if err != nil {
+		return err
+	}
+	received, err := s.alloc(gpu.Pageable, onCard.Bytes)
+	if err != nil {
+		return err
+	}
 	// Every word differs from what the smaller sizes left in its place.
 	word := func(i int) uint32 { return patternWord(i) + uint32(sent.Bytes) }
 	if err := s.fill(sent, word); err != nil {
@@ -130,7 +138,7 @@ func (s *suite) roundTrip(sent, onCard, received gpu.Buffer) error {
 		return err
 	}
 	intact := true
-	err := s.scan(received, func(i int, got uint32) { intact = intact && got == word(i) })
+	err = s.scan(received, func(i int, got uint32) { intact = intact && got == word(i) })
 	if !intact {
 		s.badCopies++
 	}
