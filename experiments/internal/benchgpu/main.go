@@ -23,9 +23,9 @@ import (
 
 // A bench is one go through the parts.
 type bench struct {
-	flipwatt, reference, device, out string
-	runs                             int
-	table                            *tabwriter.Writer
+	flipwatt, reference, device, out, temp string
+	runs                                   int
+	table                                  *tabwriter.Writer
 }
 
 var parts = map[string]func(*bench) error{
@@ -45,6 +45,7 @@ func main() {
 	flag.StringVar(&b.device, "device", "0", "CUDA ordinal, or sim to try the benchmark itself")
 	flag.StringVar(&b.out, "out", results.DefaultDir(), "folder for every run and log")
 	flag.IntVar(&b.runs, "runs", 5, "default runs, for the precision part")
+	flag.StringVar(&b.temp, "temp", "auto", "temperature of those runs")
 	chosen := flag.String("parts", "bandwidth,perf,precision,original,measure,temperature,sweeps", "what to measure")
 	loop := flag.String("loop", "", "be the measured program of the measure part")
 	flag.Parse()

@@ -66,7 +66,7 @@ func (b *bench) precision() error {
 	var longestS float64
 	for i := range b.runs {
 		name := fmt.Sprint("default-", i)
-		_, took, err := b.verb(name, "run")
+		_, took, err := b.verb(name, "run", "--temp", b.temp)
 		if err != nil {
 			return err
 		}
