@@ -158,10 +158,12 @@ func (s *session) passGate(row *results.Trial) error {
 
 // rehearse runs a sample of the campaign's cells and patterns, the same one each time.
 func (r *campaignRun) rehearse() error {
-	const most = 9
+	// Changing cells leaves the card idle, so few are sampled. Patterns are all run where they fit: a
+	// sample that is cooler than the whole gives a target that only cooling between trials can hold.
+	const mostCells, mostPatterns = 9, 24
 	slots := len(r.plan.Slots)
 	all := len(r.plan.Cells) * slots
-	n := min(all, most)
+	n := max(min(all, mostCells), min(slots, mostPatterns))
 	for i := range n {
 		// Spread over the cells and, separately, over the patterns.
 		cell, slot := i*len(r.plan.Cells)/n, i%slots

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"math"
 	"path/filepath"
 	"testing"
 
@@ -13,7 +14,7 @@ import (
 
 // A target taken while the card is still warming has to be held by cooling between trials. The times are simulated.
 func TestASlowHeatSinkCostsLittleTime(t *testing.T) {
-	for _, name := range []string{"default", "density", "block-period"} {
+	for _, name := range []string{"default", "density", "block-period", "dtypes"} {
 		c, err := campaign.Load(name, nil)
 		if err != nil {
 			t.Fatal(err)
@@ -23,18 +24,22 @@ func TestASlowHeatSinkCostsLittleTime(t *testing.T) {
 		if err := Run(t.Context(), p, nil, Options{Card: machine.Simulated(sim.Options{Soaks: true}), Dir: dir}); err != nil {
 			t.Fatal(err)
 		}
-		var firstS, lastS, insideS float64
+		var firstS, lastS, insideS, aboveC float64
 		err = results.ScanTrials(filepath.Join(dir, results.TrialsFile), func(row results.Trial) error {
 			if row.Trial == 0 {
 				firstS = row.StartS.Value
 			}
 			lastS, insideS = row.EndS.Value, insideS+row.DurationS.Value
+			aboveC += (row.TempStartC.Value - row.TempTargetC.Value) / float64(p.Trials())
 			return nil
 		})
 		share := insideS / (lastS - firstS)
 		t.Logf("%s: trials from %.0f to %.0f s, %.0f%% of it inside them", name, firstS, lastS, 100*share)
 		if err != nil || (name == "default" && lastS > 60) || (name != "default" && share < 0.8) {
 			t.Errorf("%s is too slow (%v)", name, err)
+		}
+		if name != "default" && math.Abs(aboveC) > 0.5 {
+			t.Errorf("the trials of %s start %+.2f °C from the target: the rehearsed load is not the campaign's", name, aboveC)
 		}
 	}
 }
