@@ -12,20 +12,26 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
+func runOnSlowHeatSink(t *testing.T, name string, overrides map[string]string) (p *plan.Plan, trialsPath string) {
+	t.Helper()
+	c, err := campaign.Load(name, overrides)
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, _ = plan.New(c, "")
+	dir := t.TempDir()
+	if err := Run(t.Context(), p, nil, Options{Card: machine.Simulated(sim.Options{Soaks: true}), Dir: dir}); err != nil {
+		t.Fatal(err)
+	}
+	return p, filepath.Join(dir, results.TrialsFile)
+}
+
 // A target taken while the card is still warming has to be held by cooling between trials. The times are simulated.
 func TestASlowHeatSinkCostsLittleTime(t *testing.T) {
 	for _, name := range []string{"default", "density", "block-period", "dtypes"} {
-		c, err := campaign.Load(name, nil)
-		if err != nil {
-			t.Fatal(err)
-		}
-		p, _ := plan.New(c, "")
-		dir := t.TempDir()
-		if err := Run(t.Context(), p, nil, Options{Card: machine.Simulated(sim.Options{Soaks: true}), Dir: dir}); err != nil {
-			t.Fatal(err)
-		}
+		p, trialsPath := runOnSlowHeatSink(t, name, nil)
 		var firstS, lastS, insideS, aboveC float64
-		err = results.ScanTrials(filepath.Join(dir, results.TrialsFile), func(row results.Trial) error {
+		err := results.ScanTrials(trialsPath, func(row results.Trial) error {
 			if row.Trial == 0 {
 				firstS = row.StartS.Value
 			}
@@ -46,16 +52,8 @@ func TestASlowHeatSinkCostsLittleTime(t *testing.T) {
 
 func TestAShortCampaignDoesNotWaitForASlowHeatSink(t *testing.T) {
 	// As many trials as bench --energy has.
-	c, err := campaign.Load("", map[string]string{"patterns": "zeros,random", "rounds": "13", "window": "1s", "perf": "false"})
-	if err != nil {
-		t.Fatal(err)
-	}
-	p, _ := plan.New(c, "")
-	dir := t.TempDir()
-	if err := Run(t.Context(), p, nil, Options{Card: machine.Simulated(sim.Options{Soaks: true}), Dir: dir}); err != nil {
-		t.Fatal(err)
-	}
-	err = results.ScanTrials(filepath.Join(dir, results.TrialsFile), func(row results.Trial) error {
+	p, trialsPath := runOnSlowHeatSink(t, "", map[string]string{"patterns": "zeros,random", "rounds": "13", "window": "1s", "perf": "false"})
+	err := results.ScanTrials(trialsPath, func(row results.Trial) error {
 		if row.Trial == 0 && row.StartS.Value > p.TrialsTime().Seconds() {
 			t.Errorf("warming up took %.0f s, for %s of trials", row.StartS.Value, p.TrialsTime())
 		}
