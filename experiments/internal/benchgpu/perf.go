@@ -13,7 +13,9 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-const perfRuns = 7
+// The first allocation and the large copies vary by a factor of up to two from run to run, in both
+// programs. Medians of a handful of runs differ by more than the target through chance alone.
+const perfRuns = 41
 
 // perf runs the two programs in turn and compares the medians.
 func (b *bench) perf() error {
