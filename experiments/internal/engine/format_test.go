@@ -26,6 +26,7 @@ func TestVersion1OpensWhole(t *testing.T) {
 		{"h100/default", "random", 36, 37.66}, {"h200/default", "random", 36, 43.99}, {"h100/kernel", "ones", 18, 2.53},
 		{"h100/density", "density:0.5", 40, 37.34}, {"h100/toggle", "toggle:1:4", 36, 4.80}, {"h100/block-period", "block:8", 40, 16.95},
 		{"h100/cache", "random", 56, 36.93}, {"h100/matmul", "normal", 16, 94.82},
+		{"h100/dtypes", "normal:bf16", 68, 27.77}, {"h100/temperature", "random", 24, 37.52},
 	} {
 		dir := filepath.Join(sampleData, c.dir)
 		s, err := analysis.Analyze([]string{dir}, analysis.Options{})
@@ -58,7 +59,7 @@ func TestVersion1OpensWhole(t *testing.T) {
 
 // Resuming finds nothing left to do, and so never asks for the card.
 func TestVersion1Resumes(t *testing.T) {
-	for _, name := range []string{"default", "density", "toggle", "block-period", "cache"} {
+	for _, name := range []string{"default", "density", "toggle", "block-period", "cache", "dtypes", "temperature"} {
 		dir, file := t.TempDir(), filepath.Join(t.TempDir(), "stored.json")
 		if err := os.CopyFS(dir, os.DirFS(filepath.Join(sampleData, "h100", name))); err != nil {
 			t.Fatal(err)
