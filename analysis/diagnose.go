@@ -45,7 +45,7 @@ var (
 	unequalStart     = &suspect{"temperature", 2, "its trials started at a temperature %s °C from the baseline's, which biases the difference", warmLonger}
 
 	sessionShift = &suspect{"sessions", 0.2, "runs or sessions disagree: the difference from the baseline is %s points from the lowest to the highest, " +
-		"so its interval is too narrow", "Analyse each run alone and report their spread, or give them all one --temp N"}
+		"so its interval is too narrow", "Report %+.2f ± %.2f%% instead, which takes each of the %d as one observation"}
 )
 
 // A finding is the outcome of one test. Its effect is in the unit of the suspect's message.
@@ -176,7 +176,9 @@ func (g *trialGroup) compareSessions(s *series) finding {
 	}
 	diffsPct = slices.DeleteFunc(diffsPct, func(d []float64) bool { return d == nil })
 	means := collect(diffsPct, func(d []float64) float64 { return stats.Mean(d).Value })
-	return finding{sessionShift, g, s.pattern, spread(means), stats.SameMeanP(diffsPct)}
+	shift, overall := *sessionShift, stats.Mean(means)
+	shift.remedy = fmt.Sprintf(shift.remedy, overall.Value, overall.HalfWidth(), len(means))
+	return finding{&shift, g, s.pattern, spread(means), stats.SameMeanP(diffsPct)}
 }
 
 // roundLevels gives each round's mean energy and temperature. The energy is relative to what the same

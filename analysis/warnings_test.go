@@ -87,6 +87,21 @@ func TestPlantedEffectsAreFound(t *testing.T) {
 	}
 }
 
+// The differences are those of five default runs on one H100, all at 50 °C.
+func TestRunsThatDisagreeGetAnIntervalOverRuns(t *testing.T) {
+	diffsPct := []float64{38.36, 37.92, 38.12, 37.93, 37.98}
+	s := analyzeInMemory(t, editTrials(synthetic{rounds: 60, patterns: []string{"zeros", "random"}}.trials(), func(tr *results.Trial) {
+		tr.Session = tr.Round / 12
+		setPower(tr, 382)
+		if tr.Pattern == "random" {
+			setPower(tr, 3.82*(100+diffsPct[tr.Session]+0.2*float64(tr.Round%2)-0.1))
+		}
+	}))
+	if len(s.Warnings) != 1 || !strings.HasPrefix(s.Warnings[0].Remedy, "Report +38.06 ± 0.23% instead, which takes each of the 5 ") {
+		t.Error(s.Warnings)
+	}
+}
+
 func TestAStepBetweenSessionsIsNoDrift(t *testing.T) {
 	s := analyzeInMemory(t, synthetic{rounds: 20, plant: func(t *results.Trial, _ string) float64 {
 		t.Session = t.Round / 10

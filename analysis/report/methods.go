@@ -213,7 +213,8 @@ func (st study) progress() string {
 func statistics(rows []analysis.Row, acrossCards bool) string {
 	text := "A difference is the mean over rounds of the energy per repetition of the workload, relative to " + baselineOf(rows) + " in the same round on the same card."
 	if slices.ContainsFunc(rows, func(r analysis.Row) bool { return r.CILowPct.Known }) {
-		text += " Intervals are 95% Student’s t intervals, each for its own difference; p values are adjusted by Holm’s method within each table."
+		text += " Intervals are 95% Student’s t intervals, each for its own difference; p values are adjusted by Holm’s method within each table." +
+			" A card’s intervals cover the scatter between its rounds, not shifts in its power from one run to another."
 	} else {
 		text += " With one round, a card’s difference has no interval."
 	}
