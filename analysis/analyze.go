@@ -29,7 +29,7 @@ func (d *dataset) summarise(runs []results.Run, opts Options) (*Summary, error) 
 		return nil, err
 	}
 	s.AcrossCards = acrossCards(s.Groups)
-	s.Warnings = slices.Concat(fileWarnings(runs), d.rowWarnings(), d.groupWarnings(), d.judgeControls(s.Groups), diagnose(d.groups))
+	s.Warnings = slices.Concat(fileWarnings(runs), d.rowWarnings(), d.groupWarnings(), d.temperatureWarnings(), d.judgeControls(s.Groups), diagnose(d.groups))
 	if opts.Fit {
 		fits, warnings := d.fit()
 		s.Fits, s.Warnings = fits, append(s.Warnings, warnings...)

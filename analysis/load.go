@@ -50,13 +50,15 @@ type series struct {
 	trials    []observation
 	throttled int
 	means     columnMeans
+	endTempC  mean
 	// bits follows features, and stays empty unless a fit is wanted.
 	bits []mean
 	// pairs has an entry for each round shared with the baseline.
 	pairs []pair
 }
 
-func (s *series) power() mean { return s.means[0] }
+func (s *series) power() mean      { return s.means[0] }
+func (s *series) startTempC() mean { return s.means[averagedColumns-1] }
 
 // An observation is one trial. Energy and time are per repetition; what is unknown is NaN.
 type observation struct {
@@ -232,6 +234,7 @@ func (g *trialGroup) add(run int, t *results.Trial) {
 	for i, x := range readings(t) {
 		s.means[i].add(x.Float64())
 	}
+	s.endTempC.add(t.TempEndC.Float64())
 	if t.Flags.Has(results.FlagThrottled) {
 		s.throttled++
 	}

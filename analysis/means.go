@@ -29,7 +29,7 @@ func (m mean) value() float64 { return m.sum / float64(m.n) }
 
 const averagedColumns = 13
 
-// averaged lists the columns of r that are plain means, power first, in the order of readings.
+// averaged lists the columns of r that are plain means, power first and temperature last, in the order of readings.
 func (r *Row) averaged() [averagedColumns]*results.Float {
 	return [...]*results.Float{
 		&r.PowerW, &r.EnergyJ, &r.EnergyAboveIdleJ, &r.DurationS, &r.PeakPowerW, &r.MemPowerW, &r.GBps,

@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -99,6 +100,31 @@ func TestRunsThatDisagreeGetAnIntervalOverRuns(t *testing.T) {
 	}))
 	if len(s.Warnings) != 1 || !strings.HasPrefix(s.Warnings[0].Remedy, "Report +38.06 ± 0.23% instead, which takes each of the 5 ") {
 		t.Error(s.Warnings)
+	}
+}
+
+func TestTemperaturesThatDoNotLastIntoTheTrials(t *testing.T) {
+	s, err := Analyze([]string{"../docs/data/h100/temperature"}, Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(s.Warnings) != 1 || !strings.Contains(s.Warnings[0].Message, "started up to 6.5 °C apart but ended only 1.5 °C apart") {
+		t.Error(s.Warnings)
+	}
+	for _, c := range []struct {
+		name, secondCard string
+		startC, endC     float64
+		warns            bool
+	}{{"lost", "", 8, 2, true}, {"held", "", 8, 7, false}, {"close targets", "", 2, 0, false}, {"two cards", "B", 8, 2, false}, {"no reading", "", 8, math.NaN(), false}} {
+		at := func(seed uint64, card string, startC, endC float64) []results.Trial {
+			return editTrials(synthetic{seed: seed, card: card, rounds: 4}.trials(), func(tr *results.Trial) {
+				tr.TempSetting, tr.TempStartC, tr.TempEndC = fmt.Sprint(44+startC), results.Some(44+startC), results.Some(48+endC)
+			})
+		}
+		kinds := warningKinds(mustAnalyze(t, Options{}, at(0, "", 0, 0), at(1, c.secondCard, c.startC, c.endC)))
+		if slices.Contains(kinds, "temperature_not_held") != c.warns {
+			t.Errorf("%s: %v", c.name, kinds)
+		}
 	}
 }
 
