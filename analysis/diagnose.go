@@ -43,9 +43,6 @@ var (
 	trialTemperature = &suspect{"temperature", 0.5, "energy follows the starting temperature, by %s%% from a cool trial to a warm one", warmLonger}
 	roundTemperature = &suspect{"temperature", 1, "energy follows the starting temperature, by %s%% from a cool round to a warm one", warmLonger}
 	unequalStart     = &suspect{"temperature", 2, "its trials started at a temperature %s °C from the baseline's, which biases the difference", warmLonger}
-
-	sessionShift = &suspect{"sessions", 0.2, "runs or sessions disagree: the difference from the baseline is %s points from the lowest to the highest, " +
-		"so its interval is too narrow", "Report %+.2f ± %.2f%% instead, which takes each of the %d as one observation"}
 )
 
 // A finding is the outcome of one test. Its effect is in the unit of the suspect's message.
@@ -169,16 +166,14 @@ func (g *trialGroup) tests() []finding {
 
 // compareSessions tests what pooling takes for granted: that a round says as much about other sessions as about its own.
 func (g *trialGroup) compareSessions(s *series) finding {
-	diffsPct := make([][]float64, len(g.sessions))
-	for _, p := range s.pairs {
-		session := g.roundInfo[p.round].session
-		diffsPct[session] = append(diffsPct[session], p.energyPct)
-	}
-	diffsPct = slices.DeleteFunc(diffsPct, func(d []float64) bool { return d == nil })
+	sessions := partition(s.pairs, func(p pair) int { return g.roundInfo[p.round].session })
+	diffsPct := collect(sessions, func(pairs []pair) []float64 { return collect(pairs, func(p pair) float64 { return p.energyPct }) })
 	means := collect(diffsPct, func(d []float64) float64 { return stats.Mean(d).Value })
-	shift, overall := *sessionShift, stats.Mean(means)
-	shift.remedy = fmt.Sprintf(shift.remedy, overall.Value, overall.HalfWidth(), len(means))
-	return finding{&shift, g, s.pattern, spread(means), stats.SameMeanP(diffsPct)}
+	overall := stats.Mean(means)
+	shift := &suspect{"sessions", 0.2,
+		"runs or sessions disagree: the difference from the baseline is %s points from the lowest to the highest, so its interval is too narrow",
+		fmt.Sprintf("Report %+.2f ± %.2f%% instead, which takes each of the %d as one observation", overall.Value, overall.HalfWidth(), len(means))}
+	return finding{shift, g, s.pattern, spread(means), stats.SameMeanP(diffsPct)}
 }
 
 // roundLevels gives each round's mean energy and temperature. The energy is relative to what the same

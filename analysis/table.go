@@ -104,7 +104,7 @@ func formatP(p results.Float) string {
 	return fmt.Sprintf("%.3f", p.Value)
 }
 
-// temperatureNote says what auto or off came to. Differences depend on it, and no interval covers that.
+// temperatureNote says what auto or off came to, which the title does not.
 func (g Group) temperatureNote() string {
 	var startC mean
 	for _, r := range g.Rows {

@@ -1,25 +1,23 @@
 package analysis
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // temperatureWarnings warns of a sweep whose temperatures did not last into its trials. The gate sets
 // where a trial starts; within a second the die is where the trial's own load takes it.
 func (d *dataset) temperatureWarnings() []Warning {
 	const leastSpreadC, leastKept = 3, 2.0 / 3
-	var sweeps [][]*trialGroup
-	numbers := map[groupKey]int{}
-	for _, g := range d.groups {
-		if s := g.patterns[g.baseline]; s == nil || s.endTempC.n == 0 || g.TempSetting == "off" {
-			continue
-		}
+	gated := slices.DeleteFunc(slices.Clone(d.groups), func(g *trialGroup) bool {
+		s := g.patterns[g.baseline]
+		return s == nil || s.endTempC.n == 0 || g.TempSetting == "off"
+	})
+	sweeps := partition(gated, func(g *trialGroup) groupKey {
 		key := g.groupKey
 		key.TempSetting = ""
-		n := number(numbers, key)
-		if n == len(sweeps) {
-			sweeps = append(sweeps, nil)
-		}
-		sweeps[n] = append(sweeps[n], g)
-	}
+		return key
+	})
 	for _, sweep := range sweeps {
 		startC := spread(collect(sweep, func(g *trialGroup) float64 { return g.patterns[g.baseline].startTempC().value() }))
 		endC := spread(collect(sweep, func(g *trialGroup) float64 { return g.patterns[g.baseline].endTempC.value() }))

@@ -115,7 +115,7 @@ func (s *suite) copies() error {
 	return nil
 }
 
-// roundTrip takes host memory of its own size. Touching that of the largest would empty the CPU's
+// roundTrip takes host memory of its own size. Touching that of the largest can empty the CPU's
 // caches just before the smallest copy is timed.
 func (s *suite) roundTrip(onCard gpu.Buffer) error {
 	sent, err := s.alloc(gpu.Pageable, onCard.Bytes)
