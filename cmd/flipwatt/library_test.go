@@ -111,8 +111,16 @@ func exportedNames(t *testing.T) map[string]bool {
 	return names
 }
 
+// publicName spells the types that analysis exports under aliases as its users do.
+func publicName(p *types.Package) string {
+	if strings.HasPrefix(p.Path(), module+"/analysis/internal/") {
+		return "analysis"
+	}
+	return p.Name()
+}
+
 func describeObject(names map[string]bool, name string, object types.Object) {
-	spell := func(t types.Type) string { return types.TypeString(t, (*types.Package).Name) }
+	spell := func(t types.Type) string { return types.TypeString(t, publicName) }
 	if _, isType := object.(*types.TypeName); !isType {
 		names[name+" "+spell(object.Type())] = true
 		return

@@ -1,4 +1,4 @@
-package analysis
+package energy
 
 import (
 	"errors"
@@ -15,7 +15,8 @@ func (t *Trace) steadyCounter(startS, endS float64) Estimate {
 		return Estimate{Doubt: err}
 	}
 	if points = t.withoutLateEnds(points); len(points) > 0 {
-		if e := t.between(points[0], points[len(points)-1]); e.Ticks >= leastTicks || (e.PowerW.Known && !t.PeriodS().Known) {
+		e := t.between(points[0], points[len(points)-1])
+		if e.Ticks >= leastTicks || (e.PowerW.Known && !t.PeriodS().Known) {
 			return e
 		}
 	}

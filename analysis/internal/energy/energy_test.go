@@ -1,4 +1,4 @@
-package analysis
+package energy
 
 import (
 	"fmt"
@@ -54,7 +54,8 @@ func TestRecordedGapsAreBridgedAndSaidSo(t *testing.T) {
 		if !(math.Abs(powersW[i]/powersW[i-1]-1) < 0.015) {
 			t.Errorf("window %d has %g W after %g W of the same load", i+1, powersW[i], powersW[i-1])
 		}
-		if !slices.ContainsFunc(warnings, func(w string) bool { return strings.HasPrefix(w, fmt.Sprintf("window %d ", i+1)) }) {
+		prefix := fmt.Sprintf("window %d ", i+1)
+		if !slices.ContainsFunc(warnings, func(w string) bool { return strings.HasPrefix(w, prefix) }) {
 			t.Errorf("no warning for window %d in %q", i+1, warnings)
 		}
 	}
@@ -76,7 +77,8 @@ func (m meter) trace() *Trace {
 		tick := int(atS / m.periodS)
 		stepS := float64(tick)*m.periodS + m.lateS[tick]
 		energyJ := 1e6 + 100*stepS + 400*(min(max(stepS, 5), m.offS)-5)
-		trace.Add(results.Sample{CallStartS: atS, CallEndS: atS + m.periodS/100, EnergyMJ: results.Some(int64(1000 * energyJ))})
+		energyMJ := results.Some(int64(1000 * energyJ))
+		trace.Add(results.Sample{CallStartS: atS, CallEndS: atS + m.periodS/100, EnergyMJ: energyMJ})
 	}
 	return &trace
 }

@@ -1,4 +1,4 @@
-package analysis
+package energy
 
 import (
 	"errors"
@@ -9,9 +9,7 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-// Integrate returns the rows of a windows file, header first, with power_w and energy_j added from a
-// samples file. Each window is taken as a steady load. The warnings say which windows have no energy
-// or a doubtful one, and why.
+// Integrate is analysis.Integrate.
 func Integrate(samplesPath, windowsPath string) (rows [][]string, warnings []string, err error) {
 	header, windows, err := results.ReadWindows(windowsPath)
 	if err != nil {
@@ -27,14 +25,15 @@ func Integrate(samplesPath, windowsPath string) (rows [][]string, warnings []str
 	for i, w := range windows {
 		e := trace.Steady(w.StartS, w.EndS)
 		if errors.Is(e.Doubt, errTooFewTicks) {
-			e = trace.explain(w)
+			e = trace.estimateUnpolled(w)
 		}
 		if e.Doubt != nil {
 			warnings = append(warnings, fmt.Sprintf("window %d (%g to %g s): %v", i+1, w.StartS, w.EndS, e.Doubt))
 		}
 		row := make([]string, len(header))
 		copy(row, w.Cells)
-		row[powerColumn], row[energyColumn] = e.PowerW.String(), results.Some(e.PowerW.Float64()*(w.EndS-w.StartS)).String()
+		row[powerColumn] = e.PowerW.String()
+		row[energyColumn] = results.Some(e.PowerW.Float64() * (w.EndS - w.StartS)).String()
 		rows = append(rows, row)
 	}
 	return rows, warnings, nil
@@ -46,14 +45,16 @@ func readTrace(path string) (*Trace, error) {
 	var lastS float64
 	err := results.ScanSamples(path, func(s results.Sample) error {
 		if rows++; s.CallEndS < s.CallStartS || (rows > 1 && s.CallStartS < lastS) {
-			return results.BadInput.Errorf("%s: time runs backwards at sample %d (%g s); sort the rows by call_start_s, and keep each run in its own file", path, rows, s.CallStartS)
+			return results.BadInput.Errorf("%s: time runs backwards at sample %d (%g s); "+
+				"sort the rows by call_start_s, and keep each run in its own file", path, rows, s.CallStartS)
 		}
 		lastS = s.CallStartS
 		trace.Add(s)
 		return nil
 	})
 	if method, _ := trace.Method(); err == nil && method == "" {
-		err = results.BadInput.Errorf("%s: %w; record power too, or poll the counter several times a tick", path, trace.Steady(0, 0).Doubt)
+		err = results.BadInput.Errorf("%s: %w; record power too, or poll the counter several times a tick",
+			path, errNoSensor)
 	}
 	return &trace, err
 }
@@ -66,15 +67,17 @@ func withColumn(header []string, name string) ([]string, int) {
 	return append(header, name), len(header)
 }
 
-// explain handles a window with too few ticks read inside it.
-func (t *Trace) explain(w results.Window) Estimate {
+// estimateUnpolled handles a window with too few ticks read inside it.
+func (t *Trace) estimateUnpolled(w results.Window) Estimate {
 	if _, leastS := t.Method(); w.EndS-w.StartS < leastS {
 		return Estimate{Doubt: fmt.Errorf("left empty: this sensor needs a window of at least %.2f s", leastS)}
 	}
 	e, ok := t.acrossGap(w.StartS, w.EndS)
 	if !ok {
-		return Estimate{Doubt: errors.New("left empty: the samples do not cover it; check that both files are on one clock")}
+		return Estimate{Doubt: errors.New(
+			"left empty: the samples do not cover it; check that both files are on one clock")}
 	}
-	e.Doubt = errors.New("no polls inside, so the ticks next to its ends are used; they may hold a little of the neighbouring load")
+	e.Doubt = errors.New("no polls inside, so the ticks next to its ends are used; " +
+		"they may hold a little of the neighbouring load")
 	return e
 }
