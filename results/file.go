@@ -70,9 +70,11 @@ func writeRows(w io.Writer, rows any) error {
 // A table is a CSV file that grows by whole rows. It is made when it is first appended to.
 type table struct {
 	path, header string
+	oldHeader    string // what the file starts with instead, until it is migrated
 	durable      bool
 	file         *os.File
 	size         int64 // up to the end of the last whole row
+	torn         bool  // more follows
 	unsynced     bool
 	buffer       bytes.Buffer
 }
@@ -129,24 +131,29 @@ func (t *table) close() error {
 }
 
 // inspect checks, without changing it, that rows can be added to the file that an earlier process
-// left. It returns the file's size and how much of that is whole lines.
-func (t *table) inspect() (size, whole int64, err error) {
+// left, and notes what has to be done first.
+func (t *table) inspect() error {
 	f, err := os.Open(t.path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return 0, 0, nil
+		return nil
 	} else if err != nil {
-		return 0, 0, BadInput.Errorf("%w", err)
+		return BadInput.Errorf("%w", err)
 	}
 	defer f.Close() //nolint:errcheck // only read
-	if size, err = f.Seek(0, io.SeekEnd); err != nil {
-		return 0, 0, err
+	size, err := f.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
 	}
-	if whole, err = lineStart(f, size); err != nil {
-		return 0, 0, err
+	if t.size, err = lineStart(f, size); err != nil {
+		return err
 	}
-	if firstBytes(f, len(t.header)) != t.header && (whole > 0 || !holdsTornHeader(f, t.header)) {
-		return 0, 0, BadInput.Errorf("%s:1: cannot add rows: this is not the header that flipwatt writes, so a spreadsheet "+
-			"or another version saved the file; put the original back or choose another --out (analyze still reads this one)", t.path)
+	head := firstBytes(f, len(t.header))
+	t.oldHeader = t.olderHeader(head)
+	if head != t.header && t.oldHeader == "" && (t.size > 0 || !holdsTornHeader(f, t.header)) {
+		return BadInput.Errorf("%s:1: cannot add rows: this is not the header that flipwatt writes, "+
+			"so a spreadsheet or another version saved the file; "+
+			"put the original back or choose another --out (analyze still reads this one)", t.path)
 	}
-	return size, whole, nil
+	t.torn = t.size < size
+	return nil
 }

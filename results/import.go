@@ -103,26 +103,20 @@ func (im *Import) PerfFault() string {
 func (im *Import) Save(dir, toolVersion string) (err error) {
 	m := NewManifest("import", toolVersion)
 	m.RunID, m.Simulated, m.PlannedTrials, m.Inputs = im.runID, im.Perf.Simulated, len(im.Trials), []Input{im.input}
-	// Host and job are left out: they would be those of the import, not of the measurement.
-	m.Sessions = []Session{{StartUTC: now(), ToolVersion: toolVersion, Card: Card{Name: im.card}}}
 	w, err := Create(dir, m)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, w.Close()) }()
-	if len(im.Trials) > 0 {
-		if err := w.store(func() error { return w.trials.append(im.Trials) }); err != nil {
-			return err
-		}
+	// Host and job are left out: they would be those of the import, not of the measurement.
+	err = w.Begin(Session{StartUTC: now(), ToolVersion: toolVersion, Card: Card{Name: im.card}})
+	if err == nil && len(im.Trials) > 0 {
+		err = w.store(func() error { return w.trials.append(im.Trials) })
 	}
-	if len(im.Perf.Metrics) > 0 {
-		if err := errors.Join(w.WritePerfLog(im.Perf.lines), w.ReplaceMetrics(im.Perf.Metrics)); err != nil {
-			return err
-		}
+	if err == nil && len(im.Perf.Metrics) > 0 {
+		err = errors.Join(w.WritePerfLog(im.Perf.lines), w.ReplaceMetrics(im.Perf.Metrics))
 	}
-	w.Manifest.Status = StatusComplete
-	if fault := im.PerfFault(); fault != "" {
-		w.Manifest.Status, w.Manifest.Error = StatusFailed, "the PERF log "+fault
+	if fault := im.PerfFault(); err == nil && fault != "" {
+		return w.end(errors.New("the PERF log " + fault))
 	}
-	return w.SaveManifest()
+	return w.End(err)
 }

@@ -1,6 +1,7 @@
 package results
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -8,8 +9,9 @@ import (
 	"strings"
 )
 
-// Resume opens the run in dir to add to it, and cuts off any row that a kill has torn. It refuses,
-// changing nothing, a directory that is in use or whose files another program has saved.
+// Resume opens the run in dir to add to it. It refuses a directory that is in use or whose files
+// another program has saved. The files stay as they are until the first write, which cuts off any
+// row that a kill has torn and brings an older format up to date.
 func Resume(dir string) (*Writer, error) {
 	// Once before the lock, to leave no lock file among somebody's files, and once under it.
 	if _, err := ReadManifest(dir); err != nil {
@@ -22,7 +24,7 @@ func Resume(dir string) (*Writer, error) {
 	m, err := ReadManifest(dir)
 	w := newWriter(dir, lock, m)
 	if err == nil {
-		err = w.repair()
+		err = w.inspect()
 	}
 	if err != nil {
 		return nil, errors.Join(err, w.Close())
@@ -30,60 +32,72 @@ func Resume(dir string) (*Writer, error) {
 	return w, nil
 }
 
-func (w *Writer) repair() error {
-	cuts := map[string]int64{}
-	for _, t := range []*table{&w.trials, &w.samples, &w.metrics} {
-		size, whole, err := t.inspect()
-		if err != nil {
+func (w *Writer) tables() []*table { return []*table{&w.trials, &w.samples, &w.metrics} }
+
+func (w *Writer) inspect() error {
+	for _, t := range w.tables() {
+		if err := t.inspect(); err != nil {
 			return err
-		}
-		if whole < size && w.Manifest.Status == StatusComplete {
-			return BadInput.Errorf("%s ends without a line break although its run is complete; put the original file back", t.path)
-		}
-		if whole < size || whole == 0 {
-			cuts[t.path] = whole
+		} else if t.torn && w.Manifest.Status == StatusComplete {
+			return BadInput.Errorf("%s ends without a line break although its run is complete; "+
+				"put the original file back", t.path)
 		}
 	}
-	for path, whole := range cuts {
-		if err := cutFile(path, whole); err != nil {
+	w.resumed = true
+	if _, err := os.Stat(w.trials.path); err != nil { // Create was killed, and the caller is about to read this file
+		if err := errors.Join(w.startTrials(), w.trials.close()); err != nil {
 			return errUnwritable(w.dir, err)
 		}
-	}
-	if err := w.startTrials(); err != nil {
-		return errUnwritable(w.dir, err)
 	}
 	return w.findLastSample()
 }
 
-// cutFile shortens a file, or removes it if nothing would be left.
-func cutFile(path string, size int64) error {
-	if size > 0 {
-		return os.Truncate(path, size)
+// takeOver readies the files that Resume found for new rows. After a failure it can be tried again.
+func (w *Writer) takeOver() error {
+	if !w.resumed {
+		return nil
 	}
-	if err := os.Remove(path); !errors.Is(err, os.ErrNotExist) {
-		return err
+	for _, t := range w.tables() {
+		if err := t.cut(); err != nil {
+			return err
+		}
 	}
-	return nil
+	err := w.migrate()
+	if err == nil {
+		err = w.startTrials()
+	}
+	w.resumed = err != nil
+	return err
+}
+
+// cut takes off a torn last line, and removes the file if nothing else is in it.
+func (t *table) cut() (err error) {
+	if t.torn && t.size > 0 {
+		err = os.Truncate(t.path, t.size)
+	} else if t.torn {
+		err = os.Remove(t.path)
+	}
+	t.torn = err != nil
+	return err
 }
 
 func (w *Writer) findLastSample() error {
-	f, err := os.Open(w.samples.path)
-	if errors.Is(err, os.ErrNotExist) {
+	t := &w.samples
+	if t.size == 0 {
 		return nil
-	} else if err != nil {
+	}
+	f, err := os.Open(t.path)
+	if err != nil {
 		return err
 	}
 	defer f.Close() //nolint:errcheck // only read
-	size, err := f.Seek(0, io.SeekEnd)
+	start, err := lineStart(f, t.size-1)
 	if err != nil {
 		return err
 	}
-	start, err := lineStart(f, size-1)
-	if err != nil {
-		return err
-	}
-	lastRow := io.MultiReader(strings.NewReader(w.samples.header), io.NewSectionReader(f, start, size-start))
-	return scan(lastRow, "the header and last row of "+w.samples.path, false, each("call_end_s"), func(s Sample) error {
+	header := strings.NewReader(cmp.Or(t.oldHeader, t.header))
+	lastRow := io.MultiReader(header, io.NewSectionReader(f, start, t.size-start))
+	return scan(lastRow, "the header and last row of "+t.path, false, each("call_end_s"), func(s Sample) error {
 		w.LastSampleS = s.CallEndS
 		return nil
 	})

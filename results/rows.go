@@ -17,6 +17,8 @@ const ControlPattern = "control"
 //
 // Trials are paired when they share RunID, GPUUUID, Workload, Bytes, TempSetting and Round.
 // Within a run, Trial numbers are unique.
+//
+// A new column of Trial, Sample or Metric is a field at the end, of a type that reads an empty cell.
 type Trial struct {
 	RunID     string `csv:"run_id"`
 	Trial     int    `csv:"trial"`
@@ -64,6 +66,8 @@ type Trial struct {
 	UJPerLaunch      Float  `csv:"uj_per_launch"`
 
 	BitStats
+
+	TempMeanC Float `csv:"temp_mean_c"`
 }
 
 // BitStats describes what a buffer held, as shares of all its bits.

@@ -1,7 +1,9 @@
 package results
 
 import (
+	"cmp"
 	"crypto/rand"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -39,6 +41,35 @@ func NewSession(toolVersion string, card Card) Session {
 		}
 	}
 	return s
+}
+
+// Begin adds this process's session to the manifest, and stores the run as running.
+func (w *Writer) Begin(s Session) error {
+	m := &w.Manifest
+	m.Status, m.Error, m.Sessions, w.began = StatusRunning, "", append(m.Sessions, s), true
+	return w.SaveManifest()
+}
+
+// End stores the run as complete if err is nil, as stopped if it is Stopped, and else as failed. It
+// closes w and returns the first error, since later ones mostly follow from it.
+//
+// Without a Begin the directory is left as it was, unless err is nil and a kill hid its completion.
+func (w *Writer) End(err error) error { return cmp.Or(err, w.end(err)) }
+
+// end is End, but returns only its own errors.
+func (w *Writer) end(outcome error) error {
+	m := &w.Manifest
+	switch {
+	case !w.began && (outcome != nil || m.Status == StatusComplete):
+		return w.Close()
+	case outcome == nil:
+		m.Status, m.Error = StatusComplete, ""
+	case errors.Is(outcome, Stopped):
+		m.Status = StatusStopped
+	default:
+		m.Status, m.Error = StatusFailed, outcome.Error()
+	}
+	return cmp.Or(w.SaveManifest(), w.Close())
 }
 
 // DefaultDir names a new run directory, such as runs/20260102T150405Z-k3xq. The random ending keeps

@@ -26,6 +26,8 @@ type Writer struct {
 
 	dir                      string
 	durable                  bool
+	began                    bool // the manifest lists this process's session
+	resumed                  bool // the files are still as an earlier process left them
 	mu                       sync.Mutex
 	lock                     *flock.Flock
 	trials, samples, metrics table
@@ -190,7 +192,10 @@ func (w *Writer) store(change func() error) error {
 	if !w.lock.Locked() {
 		return fmt.Errorf("cannot write to %s: %w", w.dir, fs.ErrClosed)
 	}
-	err := change()
+	err := w.takeOver()
+	if err == nil {
+		err = change()
+	}
 	if err == nil || errors.Is(err, BadInput) {
 		return err
 	}

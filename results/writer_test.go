@@ -176,7 +176,7 @@ func TestResumeRefusesForeignFilesAndChangesNothing(t *testing.T) {
 		{SamplesFile, ",", ";", "samples.csv:1: cannot add rows"},
 		{SamplesFile, "\n", "\r\n", "samples.csv:1: cannot add rows"},
 		{SamplesFile, "\n", "\r", "samples.csv:1: cannot add rows"},
-		{ManifestFile, `"format_version": 1`, `"format_version": 2`, "use a newer flipwatt"},
+		{ManifestFile, `"format_version": 2`, `"format_version": 3`, "use a newer flipwatt"},
 		{ManifestFile, `"running"`, `running`, "manifest.json:7: invalid character"},
 		{ManifestFile, `"running"`, `"complete"`, "although its run is complete"},
 	} {

@@ -2,7 +2,6 @@ package perf
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -36,11 +35,11 @@ type Recording struct {
 // manifest how that ended. Without a card it leaves no directory.
 func Record(t Target, command, version string, measure func(*Recording) error) error {
 	t.Out = cmp.Or(t.Out, results.DefaultDir())
-	create := func(card gpu.Properties) (*results.Writer, error) {
+	create := func(card gpu.Properties) (*results.Writer, results.Session, error) {
 		m := results.NewManifest(command, version)
 		m.Simulated = card.Simulated
-		m.Sessions = []results.Session{results.NewSession(version, results.Card{Name: card.Name, UUID: card.UUID})}
-		return results.Create(t.Out, m)
+		w, err := results.Create(t.Out, m)
+		return w, results.NewSession(version, results.Card{Name: card.Name, UUID: card.UUID}), err
 	}
 	return record(t, create, func(r *Recording) error {
 		defer r.noteSettings()
@@ -48,26 +47,39 @@ func Record(t Target, command, version string, measure func(*Recording) error) e
 	})
 }
 
-// Extend is Record for adding to the run that is in t.Out.
+// Extend is Record for going on with the last session of the run that is in t.Out.
 func Extend(t Target, measure func(*Recording) error) error {
-	return record(t, func(gpu.Properties) (*results.Writer, error) { return results.Resume(t.Out) }, measure)
+	return record(t, func(gpu.Properties) (w *results.Writer, last results.Session, err error) {
+		if w, err = results.Resume(t.Out); err == nil && len(w.Manifest.Sessions) > 0 {
+			n := len(w.Manifest.Sessions) - 1
+			w.Manifest.Sessions, last = w.Manifest.Sessions[:n], w.Manifest.Sessions[n]
+		}
+		return w, last, err
+	}, measure)
 }
 
-func record(t Target, open func(gpu.Properties) (*results.Writer, error), measure func(*Recording) error) (err error) {
+// An opener gives the directory for a card's figures, and the session to begin there.
+type opener func(gpu.Properties) (*results.Writer, results.Session, error)
+
+func record(t Target, open opener, measure func(*Recording) error) (err error) {
 	r := &Recording{Target: t}
 	if r.Card, err = machine.One(t.Device); err != nil {
 		return err
 	}
-	if r.Writer, err = open(r.Card.Properties); err != nil {
+	var session results.Session
+	if r.Writer, session, err = open(r.Card.Properties); err != nil {
 		return err
+	}
+	if err := r.Begin(session); err != nil {
+		return r.End(err)
 	}
 	r.Logf("Measuring %s; results go to %s", r.Card.Properties.Name, t.Out)
 	start := time.Now()
 	if r.Dev, err = r.Card.OpenDevice(); err != nil {
-		return r.finish(err)
+		return r.End(err)
 	}
 	r.Init = r.Card.ListTime + time.Since(start)
-	return r.finish(cmp.Or(measure(r), r.Dev.Close()))
+	return r.End(cmp.Or(measure(r), r.Dev.Close()))
 }
 
 // noteSettings adds the driver, the power limit and so on to the manifest, where NVML tells them.
@@ -81,18 +93,6 @@ func (r *Recording) noteSettings() {
 	card := sensor.Card()
 	card.Name, card.UUID = r.Card.Properties.Name, r.Card.Properties.UUID
 	r.Manifest.Sessions[0].Card = card
-}
-
-func (r *Recording) finish(err error) error {
-	switch {
-	case err == nil:
-		r.Manifest.Status = results.StatusComplete
-	case errors.Is(err, results.Stopped):
-		r.Manifest.Status = results.StatusStopped
-	default:
-		r.Manifest.Status, r.Manifest.Error = results.StatusFailed, err.Error()
-	}
-	return errors.Join(err, r.SaveManifest(), r.Close())
 }
 
 // Store adds figures to metrics.csv, under this run and card.
