@@ -1,7 +1,6 @@
 package experiments
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -28,13 +27,12 @@ func Perf(ctx context.Context, target Target, opts PerfOptions, w io.Writer) err
 	if err := perf.CheckPerf(opts); err != nil {
 		return err
 	}
-	var log bytes.Buffer
-	err := perf.Record(target, "perf", Version(), func(r *perf.Recording) error {
-		runErr := perf.Run(ctx, r.Dev, r.Init, opts, io.MultiWriter(&log, w))
-		parsed, parseErr := results.ParsePerfLog(bytes.NewReader(log.Bytes()), results.PerfLogFile)
-		return errors.Join(runErr, parseErr, r.WritePerfLog(log.Bytes()), r.Store(parsed.Metrics))
+	var log perf.Log
+	err := perf.Record(target, "perf", Version(), func(r *perf.Recording) (err error) {
+		log, err = perf.Run(ctx, r.Dev, r.Init, opts, w)
+		return errors.Join(err, log.Store(r.Writer))
 	})
-	if err != nil && log.Len() == 0 && !errors.Is(err, results.BadInput) {
+	if err != nil && len(log.Lines) == 0 && !errors.Is(err, results.BadInput) {
 		perf.WriteFailure(w, err)
 	}
 	return err

@@ -67,6 +67,18 @@ var perfTests = map[string]perfTest{
 	"clock64":         {"clock64", nil, []string{"min", "median"}},
 }
 
+// PerfMetrics names the figures of the PERF line that starts with word, which are given in the line's
+// order. params is Metric.Params, such as "n=50". A word or figure that no line has gives no metric.
+func PerfMetrics(word, params string, figures ...float64) (metrics []Metric) {
+	spec := perfTests[word]
+	for i, key := range spec.figures[:min(len(spec.figures), len(figures))] {
+		metrics = append(metrics, Metric{
+			Suite: PerfSuite, Test: spec.test, Params: params, Metric: key, Value: Some(figures[i]), Unit: perfUnits[key],
+		})
+	}
+	return metrics
+}
+
 var perfUnits = map[string]string{
 	"ms": "ms", "wall_ms": "ms", "mean": "ms", "p50": "ms", "p95": "ms",
 	"gflops": "GFLOPS", "gbps": "GB/s", "kps": "launches/s", "min": "cycles", "median": "cycles",
@@ -153,23 +165,24 @@ func (log *PerfLog) addFigures(word string, values map[string]string) error {
 			return fmt.Errorf("PERF %s lacks its %s; repair the line, or run the test again", word, key)
 		}
 	}
-	var params []string
+	var pairs []string
 	for _, key := range spec.params {
-		params = append(params, key+"="+values[key])
+		pairs = append(pairs, key+"="+values[key])
 	}
-	m := Metric{Suite: PerfSuite, Test: spec.test, Params: strings.Join(params, " ")}
-	if slices.ContainsFunc(log.Metrics, func(old Metric) bool { return old.Test == m.Test && old.Params == m.Params }) {
+	params := strings.Join(pairs, " ")
+	if slices.ContainsFunc(log.Metrics, func(old Metric) bool { return old.Test == spec.test && old.Params == params }) {
 		return errSecondRun
 	}
+	var figures []float64
 	for _, key := range spec.figures {
 		// A time that rounds to zero makes printf write a rate of inf, which is stored as unknown.
 		v, err := strconv.ParseFloat(strings.Replace(values[key], "-nan", "nan", 1), 64)
 		if err != nil || v < 0 {
 			return fmt.Errorf("PERF %s: %s is %.40q, which is not a time or rate", word, key, values[key])
 		}
-		m.Metric, m.Value, m.Unit = key, Some(v), perfUnits[key]
-		log.Metrics = append(log.Metrics, m)
+		figures = append(figures, v)
 	}
+	log.Metrics = append(log.Metrics, PerfMetrics(word, params, figures...)...)
 	return nil
 }
 

@@ -1,7 +1,7 @@
 package engine
 
 import (
-	"bytes"
+	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -12,7 +12,7 @@ import (
 
 // openCold opens the device and, if the directory still lacks them, takes the PERF figures: before
 // any other call has warmed the driver, and before the sampler competes for it.
-func (r *campaignRun) openCold() (log []byte, err error) {
+func (r *campaignRun) openCold() (log perf.Log, err error) {
 	work := func() {
 		start := time.Now()
 		if err = r.openDevice(); err != nil || !r.plan.Perf || r.perfPassed() {
@@ -20,9 +20,7 @@ func (r *campaignRun) openCold() (log []byte, err error) {
 		}
 		init := r.Card.ListTime + time.Since(start)
 		r.enter("performance suite")
-		var lines bytes.Buffer
-		err = perf.Run(r.ctx, r.dev, init, perf.Options{}, &lines)
-		log = lines.Bytes()
+		log, err = perf.Run(r.ctx, r.dev, init, perf.Options{}, io.Discard)
 	}
 	if r.Alone == nil {
 		work()
@@ -33,29 +31,11 @@ func (r *campaignRun) openCold() (log []byte, err error) {
 }
 
 func (r *campaignRun) perfPassed() bool {
-	stored, err := os.ReadFile(filepath.Join(r.Dir, results.PerfLogFile))
+	stored, err := os.Open(filepath.Join(r.Dir, results.PerfLogFile))
 	if err != nil {
 		return false
 	}
-	log, err := results.ParsePerfLog(bytes.NewReader(stored), results.PerfLogFile)
+	defer stored.Close() //nolint:errcheck // only read
+	log, err := results.ParsePerfLog(stored, results.PerfLogFile)
 	return err == nil && log.Fault() == ""
-}
-
-// storePerf writes the log last, so that a kill in between leads to both being done again.
-func (r *campaignRun) storePerf(lines []byte) error {
-	if lines == nil {
-		return nil
-	}
-	log, err := results.ParsePerfLog(bytes.NewReader(lines), results.PerfLogFile)
-	if err != nil {
-		return err
-	}
-	for i := range log.Metrics {
-		m := &log.Metrics[i]
-		m.RunID, m.GPUUUID, m.Simulated = r.out.Manifest.RunID, r.record.Card.UUID, r.out.Manifest.Simulated
-	}
-	if err := r.out.ReplaceMetrics(log.Metrics); err != nil {
-		return err
-	}
-	return r.out.WritePerfLog(lines)
 }

@@ -78,7 +78,7 @@ func (r *campaignRun) prepare(inputs []results.Input) error {
 			return err
 		}
 	}
-	return errors.Join(perfErr, r.storePerf(perfLog))
+	return errors.Join(perfErr, perfLog.Store(r.out))
 }
 
 func (r *campaignRun) runAt(temp campaign.Temperature) error {

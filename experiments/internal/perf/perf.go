@@ -1,12 +1,14 @@
 package perf
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -14,6 +16,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
+	"github.com/flipwatt/flipwatt/results"
 )
 
 // The defaults of Options.
@@ -51,23 +54,46 @@ func CheckPerf(o Options) error {
 	return errors.Join(checkCount("--n-warm", o.WarmLaunches, 0), checkCount("--n-thru", o.ThroughputLaunches, 0))
 }
 
-// Run writes the PERF lines to w, and fails unless the last of them is PERF STATUS OK. init is the
-// time that opening dev took; nothing may have run on it since, or the first-call figures are not cold.
-// With the default options it takes a fraction of a second.
-func Run(ctx context.Context, dev gpu.Device, init time.Duration, opts Options, w io.Writer) (err error) {
+// A Log is what one pass through the suite found, as far as it came.
+type Log struct {
+	Lines []byte
+	// Metrics holds the figures, rounded as Lines shows them.
+	Metrics []results.Metric
+}
+
+// Store puts the log in place of any earlier one, under w's last session; an empty log changes nothing.
+// The lines come last, so that a kill in between leads to the suite being run again.
+func (l Log) Store(w *results.Writer) error {
+	if len(l.Lines) == 0 {
+		return nil
+	}
+	if err := w.ReplaceMetrics(stamped(w.Manifest, l.Metrics)); err != nil {
+		return err
+	}
+	return w.WritePerfLog(l.Lines)
+}
+
+// Run measures the PERF lines, echoes each to w as it comes, and fails unless the last of them is
+// PERF STATUS OK. init is the time that opening dev took; nothing may have run on it since, or the
+// first-call figures are not cold. With the default options it takes a fraction of a second.
+func Run(ctx context.Context, dev gpu.Device, init time.Duration, opts Options, w io.Writer) (_ Log, err error) {
 	opts.WarmLaunches = cmp.Or(opts.WarmLaunches, DefaultWarmLaunches)
 	opts.ThroughputLaunches = cmp.Or(opts.ThroughputLaunches, DefaultThroughputLaunches)
-	s := &suite{rig: rig{ctx: ctx, dev: dev}, Options: opts, w: w}
+	var lines bytes.Buffer
+	s := &suite{rig: rig{ctx: ctx, dev: dev}, Options: opts, w: io.MultiWriter(&lines, w)}
 	defer s.release(&err)
 
 	s.header(init)
-	for _, measure := range []func() error{s.malloc, s.firstLaunch, s.warmLaunches, s.fma, s.throughput, s.copies, s.clock} {
+	for _, measure := range []func() error{
+		s.malloc, s.firstLaunch, s.warmLaunches, s.fma, s.throughput, s.copies, s.clock,
+	} {
 		if err := measure(); err != nil {
-			WriteFailure(w, err)
-			return err
+			WriteFailure(s.w, err)
+			return Log{lines.Bytes(), s.metrics}, err
 		}
 	}
-	return s.verdict()
+	err = s.verdict()
+	return Log{lines.Bytes(), s.metrics}, err
 }
 
 // WriteFailure ends a PERF log that err cut short.
@@ -81,6 +107,7 @@ type suite struct {
 	Options
 	w        io.Writer
 	writeErr error
+	metrics  []results.Metric
 
 	pattern       gpu.Buffer
 	patternLaunch gpu.Batch
@@ -95,9 +122,23 @@ func (s *suite) line(format string, args ...any) {
 	s.writeErr = cmp.Or(s.writeErr, err)
 }
 
-func (s *suite) spreadLine(name string, samplesMS []float64) {
+var figureVerb = regexp.MustCompile(`%\.\df`)
+
+// figures writes a line of word, params and values, and keeps the values rounded as format shows them.
+func (s *suite) figures(word, params, format string, values ...float64) {
+	args := []any{strings.TrimSpace(word + " " + params)}
+	for i, verb := range figureVerb.FindAllString(format, -1) {
+		args = append(args, values[i])
+		values[i], _ = strconv.ParseFloat(fmt.Sprintf(verb, values[i]), 64) // arithmetic rounds ties differently
+	}
+	s.line("%s"+format, args...)
+	s.metrics = append(s.metrics, results.PerfMetrics(word, params, values...)...)
+}
+
+func (s *suite) spreadLine(word string, samplesMS []float64) {
 	sorted := sortedCopy(samplesMS)
-	s.line("%s n=%d mean=%.3f p50=%.3f p95=%.3f", name, len(sorted), stat.Mean(sorted, nil), percentile(sorted, 50), percentile(sorted, 95))
+	s.figures(word, fmt.Sprintf("n=%d", len(sorted)), " mean=%.3f p50=%.3f p95=%.3f",
+		stat.Mean(sorted, nil), percentile(sorted, 50), percentile(sorted, 95))
 }
 
 func (s *suite) header(init time.Duration) {
@@ -107,7 +148,7 @@ func (s *suite) header(init time.Duration) {
 		sizes[i] = strconv.FormatUint(size, 10)
 	}
 	s.line("device=%s cc=%d.%d sm=%d", card.Name, card.Major, card.Minor, card.SMs)
-	s.line("init_ms=%.3f", milliseconds(init))
+	s.figures("init_ms", "", "=%.3f", milliseconds(init))
 	s.line("run_cfg n_warm=%d n_malloc=%d n_thru=%d sizes=%s", s.WarmLaunches, mallocSamples, s.ThroughputLaunches, strings.Join(sizes, ","))
 }
 

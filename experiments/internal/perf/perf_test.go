@@ -37,8 +37,15 @@ func shape(log string) string {
 func checkAgainstOriginal(t *testing.T, dev gpu.Device) string {
 	t.Helper()
 	var log strings.Builder
-	if err := Run(t.Context(), dev, time.Second, Options{}, &log); err != nil {
+	found, err := Run(t.Context(), dev, time.Second, Options{}, &log)
+	if err != nil {
 		t.Fatalf("%v\n%s", err, &log)
+	}
+	// An import of the lines must give the very figures that Run returns.
+	imported, err := results.ParsePerfLog(strings.NewReader(log.String()), "log")
+	same := func(a, b results.Metric) bool { a.Simulated = b.Simulated; return a == b }
+	if err != nil || string(found.Lines) != log.String() || !slices.EqualFunc(found.Metrics, imported.Metrics, same) {
+		t.Errorf("Run returned\n%s%v\nbut its lines hold\n%v, %v", found.Lines, found.Metrics, imported.Metrics, err)
 	}
 	if got, want := shape(log.String()), shape(originalLog); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
@@ -65,7 +72,7 @@ func TestLinesMatchTheOriginal(t *testing.T) {
 
 func TestOptionsShowInTheLines(t *testing.T) {
 	var log strings.Builder
-	if err := Run(t.Context(), sim.New(sim.Options{}), 0, Options{WarmLaunches: 300, ThroughputLaunches: 7, NoClock64: true}, &log); err != nil {
+	if _, err := Run(t.Context(), sim.New(sim.Options{}), 0, Options{WarmLaunches: 300, ThroughputLaunches: 7, NoClock64: true}, &log); err != nil {
 		t.Fatal(err)
 	}
 	for _, want := range []string{"n_warm=300 n_malloc=50 n_thru=7 ", "launch_warm n=300 ", "throughput n=7 ", "clock64 available=0 min=0 median=0\n"} {
@@ -110,7 +117,7 @@ func TestPlantedCorruptionFailsRun(t *testing.T) {
 	for _, p := range plants {
 		t.Run(p.name, func(t *testing.T) {
 			var log strings.Builder
-			err := Run(t.Context(), sim.New(sim.Options{Corrupt: p.corrupt}), 0, Options{}, &log)
+			_, err := Run(t.Context(), sim.New(sim.Options{Corrupt: p.corrupt}), 0, Options{}, &log)
 			if err == nil || !strings.HasSuffix(log.String(), p.counts+"\nPERF STATUS FAIL\n") {
 				t.Errorf("error %v after\n%s", err, &log)
 			}
@@ -140,14 +147,14 @@ func TestShortenedLoopFailsThoughItsChecksumHolds(t *testing.T) {
 		return chain{s.Args[1].(uint32) / 2, s.Args[2].(float32), s.Args[3].(float32)}.step(s.Args[0].(gpu.Buffer))
 	}}
 	var log strings.Builder
-	if err := Run(t.Context(), halved, 0, Options{}, &log); err == nil || !strings.Contains(log.String(), "fma=0.00999368541 ") {
+	if _, err := Run(t.Context(), halved, 0, Options{}, &log); err == nil || !strings.Contains(log.String(), "fma=0.00999368541 ") {
 		t.Errorf("error %v after\n%s", err, &log)
 	}
 }
 
 func TestBrokenRunEndsInErrorAndFail(t *testing.T) {
 	var log strings.Builder
-	err := Run(t.Context(), sim.New(sim.Options{VanishAt: 6 * time.Millisecond}), 0, Options{}, &log)
+	_, err := Run(t.Context(), sim.New(sim.Options{VanishAt: 6 * time.Millisecond}), 0, Options{}, &log)
 	if err == nil || !strings.HasSuffix(log.String(), "PERF ERROR "+err.Error()+"\nPERF STATUS FAIL\n") {
 		t.Errorf("error %v after\n%s", err, &log)
 	}
@@ -160,7 +167,7 @@ func cancelled() context.Context {
 }
 
 func TestRunStops(t *testing.T) {
-	if err := Run(cancelled(), checkNoLeak(t, sim.New(sim.Options{})), 0, Options{}, io.Discard); !errors.Is(err, results.Stopped) {
+	if _, err := Run(cancelled(), checkNoLeak(t, sim.New(sim.Options{})), 0, Options{}, io.Discard); !errors.Is(err, results.Stopped) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,6 +1,7 @@
 package perf
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -24,7 +25,7 @@ func (s *suite) malloc() error {
 			return err
 		}
 		if i == 0 {
-			s.line("malloc_first_ms=%.3f", milliseconds(clock.Now()-start))
+			s.figures("malloc_first_ms", "", "=%.3f", milliseconds(clock.Now()-start))
 		}
 		if err := s.dev.Free(b); err != nil {
 			return err
@@ -46,7 +47,7 @@ func (s *suite) firstLaunch() (err error) {
 	if err != nil {
 		return err
 	}
-	s.line("launch_first_ms=%.3f", milliseconds(elapsed))
+	s.figures("launch_first_ms", "", "=%.3f", milliseconds(elapsed))
 	return s.verifyPattern()
 }
 
@@ -68,7 +69,8 @@ func (s *suite) throughput() error {
 	if err != nil {
 		return err
 	}
-	s.line("throughput n=%d wall_ms=%.3f kps=%.2f", s.ThroughputLaunches, milliseconds(elapsed), float64(s.ThroughputLaunches)/elapsed.Seconds())
+	s.figures("throughput", fmt.Sprintf("n=%d", s.ThroughputLaunches), " wall_ms=%.3f kps=%.2f",
+		milliseconds(elapsed), float64(s.ThroughputLaunches)/elapsed.Seconds())
 	return s.verifyPattern()
 }
 
@@ -86,7 +88,8 @@ func (s *suite) fma() error {
 	if err != nil {
 		return err
 	}
-	s.line("kernel_fma iters=%d ms=%.3f gflops=%.2f", timedChain.steps, milliseconds(elapsed), billionsPerSecond(timedChain.flops(out), elapsed))
+	s.figures("kernel_fma", fmt.Sprintf("iters=%d", timedChain.steps), " ms=%.3f gflops=%.2f",
+		milliseconds(elapsed), billionsPerSecond(timedChain.flops(out), elapsed))
 	if s.fmaSum, err = s.verify(out, timedChain.word()); err != nil {
 		return err
 	}
@@ -161,7 +164,8 @@ func (s *suite) copyLine(direction string, dst, src gpu.Buffer) error {
 			best = min(best, elapsed)
 		}
 	}
-	s.line("copy dir=%s bytes=%d ms=%.4f gbps=%.3f", direction, src.Bytes, milliseconds(best), billionsPerSecond(float64(src.Bytes), best))
+	s.figures("copy", fmt.Sprintf("dir=%s bytes=%d", direction, src.Bytes), " ms=%.4f gbps=%.3f",
+		milliseconds(best), billionsPerSecond(float64(src.Bytes), best))
 	return nil
 }
 
@@ -181,6 +185,6 @@ func (s *suite) clock() error {
 		s.line("clock64 available=0 min=0 median=0")
 		return nil
 	}
-	s.line("clock64 available=1 min=%.0f median=%.0f", reading.cycles[0], percentile(reading.cycles, 50))
+	s.figures("clock64", "", " available=1 min=%.0f median=%.0f", reading.cycles[0], percentile(reading.cycles, 50))
 	return nil
 }

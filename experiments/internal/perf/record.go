@@ -97,11 +97,16 @@ func (r *Recording) noteSettings() {
 
 // Store adds figures to metrics.csv, under this run and card.
 func (r *Recording) Store(metrics []results.Metric) error {
+	return r.AppendMetrics(stamped(r.Manifest, metrics))
+}
+
+// stamped gives metrics the identity of a run and of its last session's card.
+func stamped(run results.Manifest, metrics []results.Metric) []results.Metric {
 	for i := range metrics {
 		m := &metrics[i]
-		m.RunID, m.GPUUUID, m.Simulated = r.Manifest.RunID, r.Card.Properties.UUID, r.Card.Properties.Simulated
+		m.RunID, m.GPUUUID, m.Simulated = run.RunID, run.Sessions[len(run.Sessions)-1].Card.UUID, run.Simulated
 	}
-	return r.AppendMetrics(metrics)
+	return metrics
 }
 
 // Logf writes a line to the target's Log.
