@@ -1,10 +1,57 @@
 package analysis
 
 import (
+	"io"
 	"slices"
 
+	"github.com/flipwatt/flipwatt/analysis/internal/dataset"
+	"github.com/flipwatt/flipwatt/analysis/internal/diagnose"
+	"github.com/flipwatt/flipwatt/analysis/internal/fit"
+	"github.com/flipwatt/flipwatt/analysis/internal/lists"
+	"github.com/flipwatt/flipwatt/analysis/internal/paired"
+	"github.com/flipwatt/flipwatt/analysis/internal/summary"
+	"github.com/flipwatt/flipwatt/analysis/internal/table"
 	"github.com/flipwatt/flipwatt/results"
 )
+
+// Options are the choices that Analyze leaves to its caller.
+type Options struct {
+	// Baseline is the pattern that the others are compared with. If it is empty, each row's baseline
+	// column decides, and zeros where that is empty too.
+	Baseline string
+	// Fit asks for Summary.Fits.
+	Fit bool
+}
+
+// A Summary is what a set of runs shows. Runs that hold no usable trial give one without groups.
+type Summary struct {
+	// Runs are the run directories and lone files that were read.
+	Runs      []results.Run
+	Simulated bool
+	// Groups holds each card's results, in the order in which the files first mention them.
+	Groups []Group
+	// AcrossCards pools the groups that differ only in which card of one model ran them.
+	AcrossCards []Group
+	Warnings    []Warning
+	Fits        []Fit
+}
+
+// Setup and the types beside it are the parts of a Summary. For their fields and methods run, for example:
+//
+//	go doc github.com/flipwatt/flipwatt/analysis/internal/summary Row
+type (
+	Setup   = summary.Setup   // what the trials of a group have in common
+	Group   = summary.Group   // the patterns of one setup that are compared with one baseline
+	Row     = summary.Row     // one pattern's result in one group, in the columns of docs/analysis.md
+	Control = summary.Control // the baseline against its second run
+	Warning = summary.Warning // a reason to doubt the results, with what to do about it
+	Fit     = summary.Fit     // a model of power from the bit statistics
+	Term    = summary.Term    // the cost of one statistic in a Fit
+	HeldOut = summary.HeldOut // a pattern's power beside what a Fit without it predicts
+)
+
+// AllCards stands in Setup.GPUUUID for results across cards.
+const AllCards = summary.AllCards
 
 // Analyze merges the run directories and trials files at paths and compares each pattern with its baseline.
 // Every row that it leaves out is counted in a warning. It refuses to mix simulated with real results.
@@ -13,26 +60,40 @@ func Analyze(paths []string, opts Options) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	data, err := load(runs, opts)
+	d, err := dataset.Load(runs, dataset.Options(opts), results.ScanTrials)
 	if err != nil {
 		return nil, err
 	}
-	return data.summarise(runs, opts)
+	return summarise(runs, d, opts)
 }
 
-func (d *dataset) summarise(runs []results.Run, opts Options) (*Summary, error) {
-	s := &Summary{Runs: runs, Simulated: d.simulatedIn != ""}
-	for _, g := range d.groups {
-		s.Groups = append(s.Groups, g.summarise())
-	}
-	if err := d.checkBaseline(); err != nil {
+func summarise(runs []results.Run, d *dataset.Dataset, opts Options) (*Summary, error) {
+	if err := diagnose.CheckBaseline(d); err != nil {
 		return nil, err
 	}
-	s.AcrossCards = acrossCards(s.Groups)
-	s.Warnings = slices.Concat(fileWarnings(runs), d.rowWarnings(), d.groupWarnings(), d.temperatureWarnings(), d.judgeControls(s.Groups), diagnose(d.groups))
+	s := &Summary{Runs: runs, Simulated: d.Simulated, Groups: lists.Map(d.Groups, paired.Summarise)}
+	s.AcrossCards, s.Warnings = paired.AcrossCards(s.Groups), diagnose.Warnings(runs, d, s.Groups)
 	if opts.Fit {
-		fits, warnings := d.fit()
+		fits, warnings := fit.Power(d)
 		s.Fits, s.Warnings = fits, append(s.Warnings, warnings...)
 	}
 	return s, nil
 }
+
+// Rows returns the rows of every card, followed by those across cards.
+func (s *Summary) Rows() []Row {
+	rows := []Row{}
+	for _, g := range slices.Concat(s.Groups, s.AcrossCards) {
+		rows = append(rows, g.Rows...)
+	}
+	return rows
+}
+
+// WriteTable prints the summary for a person, within 100 columns and without its warnings.
+func (s *Summary) WriteTable(w io.Writer) error {
+	return table.Write(w, slices.Concat(s.Groups, s.AcrossCards), s.Fits)
+}
+
+// WriteCSV writes Rows. If there are fits, each row also has its setup's model and its pattern's held-out
+// error, so that the output stays one table.
+func (s *Summary) WriteCSV(w io.Writer) error { return table.WriteCSV(w, s.Rows(), s.Fits) }

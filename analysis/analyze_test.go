@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/flipwatt/flipwatt/analysis/internal/dataset"
+	"github.com/flipwatt/flipwatt/analysis/internal/stats"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -17,8 +19,8 @@ func TestIntervalsCoverThePlantedDifference(t *testing.T) {
 	const campaigns = 600
 	covered := 0
 	for seed := range uint64(campaigns) {
-		row := analyzeInMemory(t, synthetic{seed: seed, rounds: 5}.trials()).Groups[0].testRow(t, "random")
-		if truth := percentAbove(511, 370); row.CILowPct.Value <= truth && truth <= row.CIHighPct.Value {
+		row := rowOf(t, analyzeInMemory(t, synthetic{seed: seed, rounds: 5}.trials()).Groups[0], "random")
+		if truth := stats.PercentAbove(511, 370); row.CILowPct.Value <= truth && truth <= row.CIHighPct.Value {
 			covered++
 		}
 	}
@@ -34,7 +36,7 @@ func TestDifferenceIsForEqualWork(t *testing.T) {
 		}
 		setPower(tr, 700)
 	})
-	row := mustAnalyze(t, Options{}, trials).Groups[0].testRow(t, "random")
+	row := rowOf(t, mustAnalyze(t, Options{}, trials).Groups[0], "random")
 	if math.Abs(row.DiffPct.Value-25) > 1e-9 || math.Abs(row.TimeDiffPct.Value-25) > 1e-9 {
 		t.Errorf("energy %v%%, time %v%%; want 25 for both", row.DiffPct, row.TimeDiffPct)
 	}
@@ -59,7 +61,7 @@ func TestRoundsPairOnlyWithinTheirRunAndSetup(t *testing.T) {
 			tr.Trial += 1000
 			c.edit(tr)
 		}))
-		if n := s.Groups[0].testRow(t, "ones").N; len(s.Groups) != c.groups || n != 12/c.groups {
+		if n := rowOf(t, s.Groups[0], "ones").N; len(s.Groups) != c.groups || n != 12/c.groups {
 			t.Errorf("another %s: %d groups of %d rounds, want %d of %d", name, len(s.Groups), n, c.groups, 12/c.groups)
 		}
 	}
@@ -81,8 +83,8 @@ func TestOnlyCardsOfOneModelArePooled(t *testing.T) {
 	if len(s.AcrossCards) != 1 {
 		t.Fatalf("%d pooled groups, want 1", len(s.AcrossCards))
 	}
-	row := s.AcrossCards[0].testRow(t, "ones")
-	want := (s.Groups[0].testRow(t, "ones").DiffPct.Value + s.Groups[1].testRow(t, "ones").DiffPct.Value) / 2
+	row := rowOf(t, s.AcrossCards[0], "ones")
+	want := (rowOf(t, s.Groups[0], "ones").DiffPct.Value + rowOf(t, s.Groups[1], "ones").DiffPct.Value) / 2
 	if row.N != 2 || row.Trials != 44 || math.Abs(row.DiffPct.Value-want) > 1e-12 {
 		t.Errorf("got %+v, want the plain mean %v of two cards", row, want)
 	}
@@ -161,7 +163,7 @@ func TestSimulatedAndRealDoNotMix(t *testing.T) {
 func TestPatternsSortNaturally(t *testing.T) {
 	want := []string{"zeros", "block:2", "block:16", "density:0", "density:0.125", "density:0.5", "density:1", "ones", "control"}
 	got := slices.Sorted(slices.Values(want))
-	if !slices.Equal(sortPatterns(got, "zeros"), want) {
+	if !slices.Equal(dataset.SortPatterns(got, "zeros"), want) {
 		t.Errorf("got %v", got)
 	}
 }

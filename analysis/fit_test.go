@@ -40,7 +40,8 @@ func TestFitRecoversPlantedCosts(t *testing.T) {
 		t.Fatalf("want two groups and one fit of 20 patterns, the control not among them: %+v", s.Fits)
 	}
 	fit := s.Fits[0]
-	want := []Term{{"ones_fraction", -10}, {"toggle_4b", 0}, {"toggle_32b", 80}, {"dbi_8b", 150}}
+	want := []Term{{Feature: "ones_fraction", Watts: -10}, {Feature: "toggle_4b", Watts: 0},
+		{Feature: "toggle_32b", Watts: 80}, {Feature: "dbi_8b", Watts: 150}}
 	if !slices.EqualFunc(fit.Terms, want, func(a, b Term) bool { return a.Feature == b.Feature && math.Abs(a.Watts-b.Watts) < 0.2 }) ||
 		math.Abs(fit.ConstantW-370) > 0.2 || fit.WorstErrorPct > 0.05 {
 		t.Errorf("got %+v", fit)

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -9,6 +10,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/flipwatt/flipwatt/analysis/internal/dataset"
+	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -85,7 +88,7 @@ func saveTrials(t testing.TB, trials []results.Trial) string {
 
 func analyzeRuns(t *testing.T, opts Options, runs ...[]results.Trial) (*Summary, error) {
 	t.Helper()
-	return Analyze(collect(runs, func(trials []results.Trial) string { return saveTrials(t, trials) }), opts)
+	return Analyze(lists.Map(runs, func(trials []results.Trial) string { return saveTrials(t, trials) }), opts)
 }
 
 func mustAnalyze(t *testing.T, opts Options, runs ...[]results.Trial) *Summary {
@@ -100,21 +103,19 @@ func mustAnalyze(t *testing.T, opts Options, runs ...[]results.Trial) *Summary {
 // analyzeInMemory skips the files, for tests that need hundreds of campaigns.
 func analyzeInMemory(t *testing.T, trials []results.Trial) *Summary {
 	t.Helper()
-	l := newLoader(Options{})
-	l.paths = []string{"memory"}
-	for i := range trials {
-		if err := l.add(&trials[i]); err != nil {
-			t.Fatal(err)
-		}
+	scan := func(_ string, add func(results.Trial) error) error { return errors.Join(lists.Map(trials, add)...) }
+	d, err := dataset.Load([]results.Run{{TrialsPath: "memory"}}, dataset.Options{}, scan)
+	if err != nil {
+		t.Fatal(err)
 	}
-	s, err := l.summarise(nil, Options{})
+	s, err := summarise(nil, d, Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	return s
 }
 
-func (g Group) testRow(t *testing.T, pattern string) Row {
+func rowOf(t *testing.T, g Group, pattern string) Row {
 	t.Helper()
 	i := slices.IndexFunc(g.Rows, func(r Row) bool { return r.Pattern == pattern })
 	if i < 0 {
@@ -124,7 +125,7 @@ func (g Group) testRow(t *testing.T, pattern string) Row {
 }
 
 func warningKinds(s *Summary) []string {
-	return collect(s.Warnings, func(w Warning) string { return w.Kind })
+	return lists.Map(s.Warnings, func(w Warning) string { return w.Kind })
 }
 
 func editTrials(trials []results.Trial, edit func(*results.Trial)) []results.Trial {

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/flipwatt/flipwatt/analysis/internal/lists"
+	"github.com/flipwatt/flipwatt/analysis/internal/table"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -77,8 +79,9 @@ func TestManualNamesEveryColumn(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	tags := collect(reflect.VisibleFields(reflect.TypeFor[Row]()), func(f reflect.StructField) string { return f.Tag.Get("csv") })
-	for _, column := range slices.Concat(tags, fitColumns) {
+	tags := lists.Map(reflect.VisibleFields(reflect.TypeFor[Row]()),
+		func(f reflect.StructField) string { return f.Tag.Get("csv") })
+	for _, column := range slices.Concat(tags, table.FitColumns) {
 		if column != "" && !strings.Contains(string(manual), "`"+column+"`") {
 			t.Errorf("docs/analysis.md lacks the column %s", column)
 		}

@@ -163,7 +163,8 @@ func TestEveryRowIsAccountedFor(t *testing.T) {
 	if !slices.EqualFunc(s.Warnings, want, func(w Warning, prefix string) bool { return strings.HasPrefix(w.Message, prefix) && w.Remedy != "" }) {
 		t.Errorf("got %q,\nwant %q", s.Warnings, want)
 	}
-	if row := s.Groups[0].testRow(t, "random"); row.N != 7 || row.Trials != 8 || row.Throttled != 1 || row.PowerW.Value > 520 {
+	row := rowOf(t, s.Groups[0], "random")
+	if row.N != 7 || row.Trials != 8 || row.Throttled != 1 || row.PowerW.Value > 520 {
 		t.Errorf("random: %+v", row)
 	}
 }

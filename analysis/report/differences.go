@@ -6,6 +6,7 @@ import (
 
 	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/analysis/internal/figure"
+	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 )
 
 func estimate(label string, r analysis.Row) figure.Estimate {
@@ -83,7 +84,7 @@ func differencePlots(groups []analysis.Group) (plots []plot) {
 // forestPlots draws each result across cards beside the results of its cards.
 func forestPlots(s *analysis.Summary) (plots []plot) {
 	pooled := slices.DeleteFunc(compared(overview(s)), func(g analysis.Group) bool { return g.GPUUUID != analysis.AllCards })
-	for _, groups := range partition(pooled, func(g analysis.Group) string { return g.GPUName }) {
+	for _, groups := range lists.Partition(pooled, func(g analysis.Group) string { return g.GPUName }) {
 		heading, titles := contrastGroups(groups)
 		var cards set
 		for _, g := range pooledCards(s) {

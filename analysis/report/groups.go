@@ -130,16 +130,3 @@ func compared(groups []analysis.Group) (out []analysis.Group) {
 	}
 	return out
 }
-
-// partition groups items by key, in the order in which the keys first come.
-func partition[T any, K comparable](items []T, key func(T) K) (parts [][]T) {
-	index := map[K]int{}
-	for _, item := range items {
-		k := key(item)
-		if _, seen := index[k]; !seen {
-			index[k], parts = len(parts), append(parts, nil)
-		}
-		parts[index[k]] = append(parts[index[k]], item)
-	}
-	return parts
-}

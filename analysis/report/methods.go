@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/flipwatt/flipwatt/analysis"
+	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -68,7 +69,7 @@ type study struct {
 
 // methods has a paragraph for each campaign, and one on the statistics.
 func methods(runs []*run, s *analysis.Summary) (paragraphs []string) {
-	for _, same := range partition(runs, func(r *run) *facts { return r.facts }) {
+	for _, same := range lists.Partition(runs, func(r *run) *facts { return r.facts }) {
 		st := study{facts: same[0].facts, runs: same}
 		if m := same[0].Manifest; m != nil {
 			st.manifest = *m

@@ -16,6 +16,7 @@ import (
 
 	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/analysis/internal/figure"
+	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -341,7 +342,7 @@ func TestPoolingTakesNoPointFromACurve(t *testing.T) {
 			dirs = append(dirs, f.write(t, t.TempDir()))
 		}
 		points := sweepPlots(analyze(t, dirs...))[0].rows.([]sweepPoint)
-		for _, curve := range partition(points, func(p sweepPoint) string { return p.Curve }) {
+		for _, curve := range lists.Partition(points, func(p sweepPoint) string { return p.Curve }) {
 			got = append(got, strings.Repeat(map[bool]string{true: "P", false: "C"}[curve[0].GPUUUID == analysis.AllCards], len(curve)))
 		}
 		if strings.Join(got, " ") != c.want {

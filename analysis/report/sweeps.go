@@ -10,6 +10,7 @@ import (
 
 	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/analysis/internal/figure"
+	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -140,8 +141,8 @@ func charts(points []sweepPoint) (all [][][]sweepPoint) {
 		name   string
 		facets facets
 	}
-	for _, ofSweep := range partition(points, func(p sweepPoint) sweep { return p.sweep }) {
-		curves := partition(ofSweep, func(p sweepPoint) curveKey { return curveKey{p.Curve, p.facets()} })
+	for _, ofSweep := range lists.Partition(points, func(p sweepPoint) sweep { return p.sweep }) {
+		curves := lists.Partition(ofSweep, func(p sweepPoint) curveKey { return curveKey{p.Curve, p.facets()} })
 		curves = slices.DeleteFunc(curves, func(c []sweepPoint) bool {
 			slices.SortStableFunc(c, func(a, b sweepPoint) int { return cmp.Compare(a.X, b.X) })
 			return len(c) < c[0].sweep.least || c[0].X == c[len(c)-1].X
@@ -155,11 +156,12 @@ func charts(points []sweepPoint) (all [][][]sweepPoint) {
 func withoutPooled(curves [][]sweepPoint) [][]sweepPoint {
 	across := slices.DeleteFunc(slices.Clone(curves), func(c []sweepPoint) bool { return c[0].GPUUUID != analysis.AllCards })
 	return slices.DeleteFunc(curves, func(card []sweepPoint) bool {
-		return card[0].GPUUUID != analysis.AllCards && slices.ContainsFunc(across, func(all []sweepPoint) bool { return standsFor(all, card) })
+		return card[0].GPUUUID != analysis.AllCards &&
+			slices.ContainsFunc(across, func(all []sweepPoint) bool { return poolsCurve(all, card) })
 	})
 }
 
-func standsFor(all, card []sweepPoint) bool {
+func poolsCurve(all, card []sweepPoint) bool {
 	for _, p := range card {
 		if !slices.ContainsFunc(all, func(q sweepPoint) bool { return q.Pattern == p.Pattern && pools(q.group, p.group) }) {
 			return false

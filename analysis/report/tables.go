@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/flipwatt/flipwatt/analysis"
+	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -106,12 +107,14 @@ const maxMetricColumns = 9
 func metricTables(runs []*run) (tables []table) {
 	type metric = results.Metric
 	for _, r := range runs {
-		for _, suite := range partition(r.metrics, func(m metric) [2]string { return [2]string{m.Suite, m.GPUUUID} }) {
+		suites := lists.Partition(r.metrics, func(m metric) [2]string { return [2]string{m.Suite, m.GPUUUID} })
+		for _, suite := range suites {
 			caption := when(suite[0].Simulated, "SIMULATED ") + r.heading(suite[0].Suite, runs)
 			caption += around(": ", takeSharedParams(suite), "")
-			tests := partition(suite, func(m metric) [2]string { return [2]string{m.Test, m.Params} })
-			kinds := partition(suite, metricTitle)
-			repeats := len(partition(suite, func(m metric) [3]string { return [3]string{m.Test, m.Params, metricTitle(m)} })) < len(suite)
+			tests := lists.Partition(suite, func(m metric) [2]string { return [2]string{m.Test, m.Params} })
+			kinds := lists.Partition(suite, metricTitle)
+			repeats := slices.ContainsFunc(tests,
+				func(t []metric) bool { return len(lists.Partition(t, metricTitle)) < len(t) })
 			if len(kinds) <= maxMetricColumns && !repeats {
 				tables = append(tables, metricsByTest(caption, tests, kinds))
 				continue

@@ -151,3 +151,8 @@ func widest(cells []string, limit int) int {
 	}
 	return most
 }
+
+// Interval gives one value as Intervals would.
+func Interval(value, halfWidth float64) string {
+	return Intervals("", []float64{value}, []float64{halfWidth}).Cells[0]
+}

@@ -9,6 +9,8 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 )
 
 // Alpha is the level of every interval: they cover 95%.
@@ -20,16 +22,32 @@ type Estimate struct {
 	DF        int
 }
 
-// Mean estimates the mean of the population that xs was drawn from.
-func Mean(xs []float64) Estimate {
-	switch len(xs) {
-	case 0:
-		return Estimate{Value: math.NaN(), SE: math.NaN()}
-	case 1:
-		return Estimate{Value: xs[0], SE: math.NaN()}
+// A Sample keeps of a series of values only what their mean and its error need, by Welford's method.
+type Sample struct {
+	N             int
+	mean, squares float64
+}
+
+// Add takes x, unless it is NaN or infinite.
+func (s *Sample) Add(x float64) {
+	if !math.IsNaN(x) && !math.IsInf(x, 0) {
+		s.N++
+		deviation := x - s.mean
+		s.mean += deviation / float64(s.N)
+		s.squares += deviation * (x - s.mean)
 	}
+}
+
+// Estimate gives the mean of the population that the sample was drawn from.
+func (s Sample) Estimate() Estimate {
+	return Estimate{s.mean, math.Sqrt(s.squares / float64(s.N-1) / float64(s.N)), s.N - 1}
+}
+
+// Mean is the Estimate of a sample that is at hand as a whole. It skips unknown values.
+func Mean(xs []float64) Estimate {
+	xs = lists.Finite(slices.Clone(xs))
 	mean, variance := stat.MeanVariance(xs, nil)
-	return Estimate{mean, math.Sqrt(max(variance, 0) / float64(len(xs))), len(xs) - 1}
+	return Estimate{mean, math.Sqrt(max(variance, 0) / float64(len(xs))), max(len(xs)-1, 0)}
 }
 
 func student(df int) distuv.StudentsT { return distuv.StudentsT{Sigma: 1, Nu: float64(df)} }
@@ -87,3 +105,26 @@ func Holm(ps []float64) []float64 {
 	}
 	return adjusted
 }
+
+// A Sum is a running mean that skips unknown values.
+type Sum struct {
+	total float64
+	N     int
+}
+
+// Add takes x, unless it is NaN or infinite.
+func (s *Sum) Add(x float64) {
+	if !math.IsNaN(x) && !math.IsInf(x, 0) {
+		s.total += x
+		s.N++
+	}
+}
+
+// Merge takes all the values of other.
+func (s *Sum) Merge(other Sum) { *s = Sum{s.total + other.total, s.N + other.N} }
+
+// Mean is NaN until a value has been added.
+func (s Sum) Mean() float64 { return s.total / float64(s.N) }
+
+// PercentAbove is how far x lies above a reference.
+func PercentAbove(x, reference float64) float64 { return 100 * (x/reference - 1) }

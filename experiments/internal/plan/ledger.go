@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 
+	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
 	"github.com/flipwatt/flipwatt/results"
 )
@@ -72,7 +73,7 @@ func (l *Ledger) Add(t results.Trial) {
 	b.nextRound = t.Round + 1
 	if l.plan.PrecisionPct > 0 {
 		if b.stoppers[t.GPUUUID] == nil {
-			b.stoppers[t.GPUUUID] = &stopper{diffs: map[string]*moments{}}
+			b.stoppers[t.GPUUUID] = &stopper{diffs: map[string]*analysis.Difference{}}
 		}
 		b.stoppers[t.GPUUUID].add(l.round, l.plan.Baseline, l.plan.PrecisionPct)
 	}
@@ -106,14 +107,14 @@ func (l *Ledger) needsMore(b *block) (bool, error) {
 	if b.nextRound < l.plan.EndRound || l.plan.PrecisionPct == 0 {
 		return b.nextRound < l.plan.EndRound, nil
 	}
-	hopeless := l.NextTrial >= campaign.MaxTrials
+	outOfReach := l.NextTrial >= campaign.MaxTrials
 	for _, s := range b.stoppers {
 		if s.done {
 			return false, nil
 		}
-		hopeless = hopeless || s.hopeless()
+		outOfReach = outOfReach || s.lacksEnergy
 	}
-	if hopeless {
+	if outOfReach {
 		return false, fmt.Errorf("a precision of %g%% is out of reach after %d rounds; see what 'flipwatt analyze' says of the rows so far",
 			l.plan.PrecisionPct, b.nextRound)
 	}

@@ -7,6 +7,10 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
 	"github.com/flipwatt/flipwatt/results"
 )
@@ -74,16 +78,21 @@ func TestStoppingKeepsIntervalsHonest(t *testing.T) {
 	for _, precisionPct := range []float64{2, 1, 0.6, 0.35} {
 		covered := 0.0
 		for range campaigns {
-			s := stopper{diffs: map[string]*moments{}}
+			s := stopper{diffs: map[string]*analysis.Difference{}}
+			var diffsPct []float64
 			for !s.done {
+				diffsPct = append(diffsPct, truePct+random.NormFloat64())
 				s.add([]results.Trial{
-					{Pattern: "zeros", EnergyJ: results.Some(100.0)},
-					{Pattern: "ones", EnergyJ: results.Some(100 + truePct + random.NormFloat64())},
+					{Pattern: "zeros", Reps: 1, EnergyJ: results.Some(100.0)},
+					{Pattern: "ones", Reps: 2, EnergyJ: results.Some(2 * (100 + diffsPct[len(diffsPct)-1]))},
 				}, "zeros", precisionPct)
 			}
-			if diffs := s.diffs["ones"]; diffs.halfWidth() > precisionPct {
-				t.Fatalf("stopped at ±%g, want ±%g", diffs.halfWidth(), precisionPct)
-			} else if math.Abs(diffs.mean-truePct) <= diffs.halfWidth() {
+			mean, sd := stat.MeanStdDev(diffsPct, nil)
+			n := float64(len(diffsPct))
+			half := distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile(0.975) * sd / math.Sqrt(n)
+			if half > precisionPct {
+				t.Fatalf("stopped at ±%g, want ±%g", half, precisionPct)
+			} else if math.Abs(mean-truePct) <= half {
 				covered++
 			}
 		}

@@ -1,36 +1,15 @@
-package analysis
+// Package summary has the types in which the analysis gives its results. Package analysis exports them.
+package summary
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/results"
 )
-
-// Options are the choices that Analyze leaves to its caller.
-type Options struct {
-	// Baseline is the pattern that the others are compared with. If it is empty, each row's baseline
-	// column decides, and zeros where that is empty too.
-	Baseline string
-	// Fit asks for Summary.Fits.
-	Fit bool
-}
-
-// A Summary is what a set of runs shows. Runs that hold no usable trial give one without groups.
-type Summary struct {
-	// Runs are the run directories and lone files that were read.
-	Runs      []results.Run
-	Simulated bool
-	// Groups holds each card's results, in the order in which the files first mention them.
-	Groups []Group
-	// AcrossCards pools the groups that differ only in which card of one model ran them.
-	AcrossCards []Group
-	Warnings    []Warning
-	Fits        []Fit
-}
 
 // AllCards stands in Setup.GPUUUID for results across cards.
 const AllCards = "all"
@@ -102,7 +81,7 @@ type Row struct {
 
 // A Control compares the baseline with its second run under the name results.ControlPattern.
 type Control struct {
-	// Of is the pattern that ran twice. It is the run's own baseline, whatever Options.Baseline says.
+	// Of is the pattern that ran twice. It is the run's own baseline, whichever the analysis compares with.
 	Of                           string
 	DiffPct, CILowPct, CIHighPct results.Float
 	// Failed is set if the two differ by more than chance explains, and by enough to matter.
@@ -145,15 +124,6 @@ type HeldOut struct {
 	ErrorPct   float64 `json:"error_pct"`
 }
 
-// Rows returns the rows of every card, followed by those across cards.
-func (s *Summary) Rows() []Row {
-	rows := []Row{}
-	for _, g := range slices.Concat(s.Groups, s.AcrossCards) {
-		rows = append(rows, g.Rows...)
-	}
-	return rows
-}
-
 // String names the setup for a person, as in "NVIDIA H100 (GPU-1a2b3c4d), copy, 1.0 GiB, temp auto".
 func (s Setup) String() string {
 	parts := []string{s.card(), s.Workload}
@@ -189,7 +159,16 @@ func (s Setup) card() string {
 // Title is the group's heading: its setup and how many rounds or cards it has.
 func (g Group) Title() string {
 	if g.GPUUUID == AllCards {
-		return fmt.Sprintf("%s, across %s", g.Setup, count(g.Cards, "card"))
+		return fmt.Sprintf("%s, across %s", g.Setup, lists.Count(g.Cards, "card"))
 	}
-	return fmt.Sprintf("%s, %s", g.Setup, count(g.Rounds, "round"))
+	return fmt.Sprintf("%s, %s", g.Setup, lists.Count(g.Rounds, "round"))
 }
+
+// AnyTemperature is what the setups of a sweep over temperature have in common.
+func AnyTemperature(s Setup) Setup {
+	s.TempSetting = ""
+	return s
+}
+
+// ControlMattersPct is the least difference that fails an A/A control.
+const ControlMattersPct = 0.1

@@ -1,26 +1,19 @@
-package analysis
+package dataset
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
-
-	"github.com/dustin/go-humanize/english"
 
 	"github.com/flipwatt/flipwatt/results"
 )
 
-// count gives "1 round" or "2 rounds".
-func count(n int, noun string) string { return english.Plural(n, noun, "") }
-
 var nameParts = regexp.MustCompile(`[0-9]+(\.[0-9]+)?|[^0-9]+`)
 
-// sortPatterns puts the baseline first and the control last. In between, numbers sort by value, so a
+// SortPatterns puts the baseline first and the control last. In between, numbers sort by value, so a
 // sweep reads in order although its trials ran shuffled.
-func sortPatterns(patterns []string, baseline string) []string {
+func SortPatterns(patterns []string, baseline string) []string {
 	rank := map[string]int{results.ControlPattern: 1}
 	rank[baseline] = -1
 	parts := make(map[string][]string, len(patterns))
@@ -28,7 +21,8 @@ func sortPatterns(patterns []string, baseline string) []string {
 		parts[p] = nameParts.FindAllString(p, -1)
 	}
 	slices.SortFunc(patterns, func(a, b string) int {
-		return cmp.Or(cmp.Compare(rank[a], rank[b]), slices.CompareFunc(parts[a], parts[b], compareParts), cmp.Compare(a, b))
+		return cmp.Or(cmp.Compare(rank[a], rank[b]),
+			slices.CompareFunc(parts[a], parts[b], compareParts), cmp.Compare(a, b))
 	})
 	return patterns
 }
@@ -41,13 +35,4 @@ func compareParts(a, b string) int {
 	x, _ := strconv.ParseFloat(a, 64)
 	y, _ := strconv.ParseFloat(b, 64)
 	return cmp.Compare(x, y)
-}
-
-// some lists the first few items and says how many more there are.
-func some(items []string) string {
-	const shown = 6
-	if len(items) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
-	}
-	return strings.Join(items, ", ")
 }

@@ -1,21 +1,19 @@
-package analysis
+// Package fit models power from the bit statistics of the data.
+package fit
 
 import (
 	"fmt"
 	"maps"
 	"math"
-	"reflect"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/flipwatt/flipwatt/analysis/internal/dataset"
+	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/analysis/internal/stats"
-	"github.com/flipwatt/flipwatt/results"
+	"github.com/flipwatt/flipwatt/analysis/internal/summary"
 )
-
-// features are the model's inputs: every column of results.BitStats, in its order.
-var features = collect(reflect.VisibleFields(reflect.TypeFor[results.BitStats]()),
-	func(f reflect.StructField) string { return f.Tag.Get("csv") })
 
 const (
 	// signedFeature may lower the power: a bus can be terminated so that zeros cost more than ones.
@@ -30,17 +28,6 @@ const (
 	leastPatterns = 6
 )
 
-// addBits records a trial's bit statistics.
-func (s *series) addBits(bits *results.BitStats) {
-	if s.bits == nil {
-		s.bits = make([]mean, len(features))
-	}
-	fields := reflect.ValueOf(bits).Elem()
-	for i := range s.bits {
-		s.bits[i].add(fields.Field(i).Addr().Interface().(*results.Float).Float64())
-	}
-}
-
 // A point is one pattern's mean power and bit statistics over all the runs.
 type point struct {
 	pattern string
@@ -48,12 +35,14 @@ type point struct {
 	bits    []float64
 }
 
-// fit models each card, workload and size, and says why where it cannot.
-func (d *dataset) fit() (fits []Fit, warnings []Warning) {
-	for _, groups := range partition(d.groups, func(g *trialGroup) Setup { return g.anyTemperature() }) {
-		setup := groups[0].anyTemperature()
+// Power models each card, workload and size, and says why where it cannot.
+func Power(d *dataset.Dataset) (fits []summary.Fit, warnings []summary.Warning) {
+	setupOf := func(g *dataset.Group) summary.Setup { return summary.AnyTemperature(g.Setup) }
+	for _, groups := range lists.Partition(d.Groups, setupOf) {
+		setup := setupOf(groups[0])
 		warn := func(remedy, format string, args ...any) {
-			warnings = append(warnings, Warning{"fit", setup.String() + ": " + fmt.Sprintf(format, args...), remedy})
+			message := setup.String() + ": " + fmt.Sprintf(format, args...)
+			warnings = append(warnings, summary.Warning{Kind: "fit", Message: message, Remedy: remedy})
 		}
 		points, names, lacking := usable(meanPoints(groups))
 		const record = "Only flipwatt run records them, for workloads that read a pattern"
@@ -62,10 +51,11 @@ func (d *dataset) fit() (fits []Fit, warnings []Warning) {
 			continue
 		}
 		if lacking != nil {
-			warn(record, "the fit leaves out %s, for lack of bit statistics or power", some(lacking))
+			warn(record, "the fit leaves out %s, for lack of bit statistics or power", lists.Abridge(lacking))
 		}
 		if n := distinct(points); n < leastPatterns {
-			warn("Add sweeps of the same size on the same card, such as the campaigns density, toggle, block-period and dtypes",
+			warn("Add sweeps of the same size on the same card, "+
+				"such as the campaigns density, toggle, block-period and dtypes",
 				"too few patterns for a fit: it needs %d with different bit statistics and has %d", leastPatterns, n)
 			continue
 		}
@@ -74,50 +64,39 @@ func (d *dataset) fit() (fits []Fit, warnings []Warning) {
 	return fits, warnings
 }
 
-func (s Setup) anyTemperature() Setup {
-	s.TempSetting = ""
-	return s
-}
-
 // meanPoints merges the groups' series by pattern. A control counts as the pattern that it repeats.
-func meanPoints(groups []*trialGroup) []point {
-	byPattern := map[string][]*series{}
+func meanPoints(groups []*dataset.Group) []point {
+	byPattern := map[string][]*dataset.Series{}
 	for _, g := range groups {
-		for _, s := range g.sorted {
-			pattern := g.dataOf(s.pattern)
+		for _, s := range g.Sorted {
+			pattern := g.DataOf(s.Pattern)
 			byPattern[pattern] = append(byPattern[pattern], s)
 		}
 	}
-	return collect(sortPatterns(slices.Collect(maps.Keys(byPattern)), groups[0].baseline), func(pattern string) point {
-		var power mean
-		bits := make([]mean, len(features))
+	patterns := dataset.SortPatterns(slices.Collect(maps.Keys(byPattern)), groups[0].Baseline)
+	return lists.Map(patterns, func(pattern string) point {
+		var power stats.Sum
+		bits := make([]stats.Sum, len(dataset.Features))
 		for _, s := range byPattern[pattern] {
-			power.merge(s.power())
+			power.Merge(s.Power())
 			for i := range bits {
-				bits[i].merge(s.bits[i])
+				bits[i].Merge(s.Bits[i])
 			}
 		}
-		return point{pattern, power.value(), collect(bits, mean.value)}
+		return point{pattern, power.Mean(), lists.Map(bits, stats.Sum.Mean)}
 	})
-}
-
-func (g *trialGroup) dataOf(pattern string) string {
-	if pattern == results.ControlPattern {
-		return g.controlOf
-	}
-	return pattern
 }
 
 // usable keeps the points that have power and bit statistics, and of those the features that they all have.
 func usable(all []point) (points []point, names, lacking []string) {
 	for _, p := range all {
-		if p.powerW > 0 && len(known(slices.Clone(p.bits))) > 0 {
+		if p.powerW > 0 && len(lists.Finite(slices.Clone(p.bits))) > 0 {
 			points = append(points, p)
 		} else {
 			lacking = append(lacking, p.pattern)
 		}
 	}
-	names = slices.Clone(features)
+	names = slices.Clone(dataset.Features)
 	for i := len(names) - 1; i >= 0; i-- {
 		if slices.ContainsFunc(points, func(p point) bool { return math.IsNaN(p.bits[i]) }) {
 			names = slices.Delete(names, i, i+1)
@@ -143,10 +122,10 @@ func distinct(points []point) int {
 	return len(kept)
 }
 
-func fitPoints(setup Setup, points []point, names []string) Fit {
+func fitPoints(setup summary.Setup, points []point, names []string) summary.Fit {
 	// The signed feature enters a second time, negated, and its cost is the difference of the two weights.
 	signed := slices.Index(names, signedFeature)
-	inputs := collect(points, func(p point) []float64 {
+	inputs := lists.Map(points, func(p point) []float64 {
 		if signed < 0 {
 			return p.bits
 		}
@@ -160,9 +139,9 @@ func fitPoints(setup Setup, points []point, names []string) Fit {
 	if signed >= 0 {
 		model.Weights[signed] -= model.Weights[len(names)]
 	}
-	fit := Fit{Setup: setup, ConstantW: model.Constant}
+	fit := summary.Fit{Setup: setup, ConstantW: model.Constant}
 	for i, name := range names {
-		fit.Terms = append(fit.Terms, Term{name, model.Weights[i]})
+		fit.Terms = append(fit.Terms, summary.Term{Feature: name, Watts: model.Weights[i]})
 	}
 	for i, p := range points {
 		// A twin left in the training data would give the answer away.
@@ -176,8 +155,9 @@ func fitPoints(setup Setup, points []point, names []string) Fit {
 		forTwins(problem.Remove)
 		predictedW := problem.NonNegative(ridge).Predict(inputs[i])
 		forTwins(problem.Add)
-		errorPct := percentAbove(predictedW, p.powerW)
-		fit.HeldOut = append(fit.HeldOut, HeldOut{p.pattern, p.powerW, predictedW, errorPct})
+		errorPct := stats.PercentAbove(predictedW, p.powerW)
+		fit.HeldOut = append(fit.HeldOut, summary.HeldOut{
+			Pattern: p.pattern, PowerW: p.powerW, PredictedW: predictedW, ErrorPct: errorPct})
 		fit.MeanErrorPct += math.Abs(errorPct) / float64(len(points))
 		fit.WorstErrorPct = max(fit.WorstErrorPct, math.Abs(errorPct))
 	}

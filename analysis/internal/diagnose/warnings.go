@@ -1,0 +1,253 @@
+// Package diagnose finds the reasons to doubt a result, and words each with its remedy.
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/flipwatt/flipwatt/analysis/internal/dataset"
+	"github.com/flipwatt/flipwatt/analysis/internal/grid"
+	"github.com/flipwatt/flipwatt/analysis/internal/lists"
+	"github.com/flipwatt/flipwatt/analysis/internal/paired"
+	"github.com/flipwatt/flipwatt/analysis/internal/stats"
+	"github.com/flipwatt/flipwatt/analysis/internal/summary"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+const (
+	// Below enoughRounds, Student's t is more than twice its limit.
+	enoughRounds = 4
+	// orderedRounds is how many rounds in one order are taken for a fixed order, not a chance.
+	orderedRounds = 8
+)
+
+// flagAdvice says what each flag, or other reason to leave a row out, means and what to do about it.
+var flagAdvice = map[string]struct{ meaning, remedy string }{
+	results.FlagThrottled: {"the card lowered its clocks", "Read the time differences beside the energy; " +
+		"a lighter workload or a lower --temp may avoid the limit named in the throttle column"},
+	results.FlagOutsideBand: {"started more than 1 °C from the target",
+		"Use --temp auto, or a target that the card can hold"},
+	results.FlagOtherProcess: {"another process used the card, and its energy is included",
+		"Run again with the card to yourself"},
+	results.FlagSensorFault: {"the energy counter fell, froze or disagreed with the power sensor",
+		"Check the sensors with flipwatt doctor"},
+	results.FlagMismatch: {"verification found wrong words",
+		"Check the card with flipwatt validate before trusting it"},
+	results.FlagUnverified: {"the workload's output cannot be checked",
+		"Check for yourself that it does the same work on every pattern"},
+	results.FlagAbandoned: {"their round was interrupted",
+		"Nothing is lost once the campaign is finished: flipwatt status shows whether it is"},
+	results.FlagTooShort: {"they spanned too few sensor ticks", "Make the command or phase last a second or more, " +
+		"for example in a loop, and flush each phase mark as it is written"},
+	dataset.NoEnergy: {"energy_j or reps is empty or not positive",
+		"Check those cells in trials.csv, and the sensors with flipwatt doctor"},
+}
+
+// Warnings judges a dataset, and sets the Control of each of its groups' summaries.
+func Warnings(runs []results.Run, d *dataset.Dataset, summaries []summary.Group) []summary.Warning {
+	return slices.Concat(fileWarnings(runs), rowWarnings(d), groupWarnings(d), temperatureWarnings(d),
+		judgeControls(d, summaries), effectWarnings(d.Groups))
+}
+
+func warning(kind, message, remedy string) summary.Warning {
+	return summary.Warning{Kind: kind, Message: message, Remedy: remedy}
+}
+
+// fileWarnings passes on what reading the files left out.
+func fileWarnings(runs []results.Run) []summary.Warning {
+	var warnings []summary.Warning
+	for _, run := range runs {
+		for _, message := range run.Warnings {
+			warnings = append(warnings, warning("left_out", message, "See how far it got with flipwatt status"))
+		}
+	}
+	return warnings
+}
+
+// rowWarnings accounts for every row that is missing from a statistic or carries a flag.
+func rowWarnings(d *dataset.Dataset) []summary.Warning {
+	var warnings []summary.Warning
+	share := func(n int) string { return fmt.Sprintf("%d of %s", n, lists.Count(d.Rows-d.Duplicates, "trial")) }
+	if d.Duplicates > 0 {
+		warnings = append(warnings, warning("duplicate",
+			fmt.Sprintf("%s left out as duplicates: the same run_id and trial had been read already",
+				lists.Count(d.Duplicates, "row")),
+			"Give each run once, without its copies"))
+	}
+	for _, reason := range slices.Sorted(maps.Keys(d.LeftOut)) {
+		advice := flagAdvice[reason]
+		warnings = append(warnings, warning("left_out",
+			fmt.Sprintf("%s left out as %s: %s", share(d.LeftOut[reason]), reason, advice.meaning), advice.remedy))
+	}
+	lone := 0
+	for _, g := range d.Groups {
+		lone += unpaired(g)
+	}
+	if lone > 0 {
+		warnings = append(warnings, warning("unpaired", share(lone)+" unpaired, so in the means but in no difference: "+
+			"their round has no usable baseline, or nothing else",
+			"If the run was cut short, finish it by repeating its command"))
+	}
+	for _, flag := range slices.Sorted(maps.Keys(d.Flagged)) {
+		advice := flagAdvice[flag]
+		meaning := cmp.Or(advice.meaning, "this release does not know that flag")
+		warnings = append(warnings, warning("flagged",
+			fmt.Sprintf("%s flagged %s and kept: %s", share(d.Flagged[flag]), flag, meaning),
+			cmp.Or(advice.remedy, "Look at those rows of trials.csv")))
+	}
+	return warnings
+}
+
+// unpaired counts the trials whose round lacks the other side of a comparison.
+func unpaired(g *dataset.Group) int {
+	if len(g.Patterns) == 1 {
+		return 0
+	}
+	hasPair := make([]bool, len(g.Rounds))
+	for _, s := range g.Sorted {
+		for _, p := range s.Pairs {
+			hasPair[p.Round] = true
+		}
+	}
+	n := 0
+	for _, s := range g.Sorted {
+		for _, t := range s.Trials {
+			if !hasPair[t.Round] {
+				n++
+			}
+		}
+	}
+	return n
+}
+
+// groupChecks each describe what is wrong with a group, or return "".
+var groupChecks = []struct {
+	kind   string
+	check  func(*dataset.Group) string
+	remedy string
+}{
+	{"no_baseline", missingBaseline, "Choose one of its patterns with --baseline, or finish the run"},
+	{"all_throttled", allThrottled,
+		"Compare time and energy rather than power, which the limit holds level, or use a lighter workload"},
+	{"few_rounds", fewRounds, fmt.Sprintf("Run with --rounds %d or more", enoughRounds)},
+	{"fixed_order", fixedOrder, "Measure with flipwatt run, which balances the order"},
+}
+
+func groupWarnings(d *dataset.Dataset) []summary.Warning {
+	var warnings []summary.Warning
+	for _, c := range groupChecks {
+		var messages []string
+		for _, g := range d.Groups {
+			if message := c.check(g); message != "" {
+				messages = append(messages, g.String()+": "+message)
+			}
+		}
+		if messages != nil {
+			warnings = append(warnings, warning(c.kind, messages[0]+andOthers(len(messages)), c.remedy))
+		}
+	}
+	return warnings
+}
+
+// andOthers ends a message about one of the groups that have the same trouble.
+func andOthers(affected int) string {
+	if affected == 1 {
+		return ""
+	}
+	return fmt.Sprintf(" (%s affected)", lists.Count(affected, "group"))
+}
+
+func missingBaseline(g *dataset.Group) string {
+	if g.Patterns[g.Baseline] != nil || len(g.Patterns) == 1 {
+		return ""
+	}
+	return fmt.Sprintf("the baseline %q has no usable trial; the patterns are %s",
+		g.Baseline, lists.Abridge(lists.Map(g.Sorted, func(s *dataset.Series) string { return s.Pattern })))
+}
+
+// CheckBaseline fails if patterns wait to be compared and no group has its baseline, as after a typing
+// error. Where only some groups lack theirs, the others are still worth having, and a warning does.
+func CheckBaseline(d *dataset.Dataset) error {
+	var err error
+	for _, g := range d.Groups {
+		if g.Patterns[g.Baseline] != nil {
+			return nil
+		}
+		if message := missingBaseline(g); message != "" && err == nil {
+			err = results.BadInput.Errorf("%s: choose one with --baseline", message)
+		}
+	}
+	return err
+}
+
+func allThrottled(g *dataset.Group) string {
+	if slices.ContainsFunc(g.Sorted, func(s *dataset.Series) bool { return s.Throttled < len(s.Trials) }) {
+		return ""
+	}
+	return "every trial was throttled, so the figures describe the card at its limit"
+}
+
+func fewRounds(g *dataset.Group) string {
+	fewest := enoughRounds
+	for _, s := range g.Sorted {
+		if len(s.Pairs) > 0 {
+			fewest = min(fewest, len(s.Pairs))
+		}
+	}
+	switch fewest {
+	case enoughRounds:
+		return ""
+	case 1:
+		return "too few rounds: a difference from 1 round has no interval"
+	}
+	return fmt.Sprintf("too few rounds: %d give wide intervals, and little chance of noticing drift or order effects",
+		fewest)
+}
+
+func fixedOrder(g *dataset.Group) string {
+	places := map[int]bool{}
+	for _, s := range g.Sorted {
+		place := s.Trials[0].Order
+		moved := slices.ContainsFunc(s.Trials, func(t dataset.Trial) bool { return t.Order != place })
+		if moved || len(s.Trials) < orderedRounds {
+			return ""
+		}
+		places[place] = true
+	}
+	if len(places) == 1 {
+		return ""
+	}
+	return "every round ran the patterns in the same order, so an effect of order cannot be told from one of the data"
+}
+
+// judgeControls sets the Control of each summary, which are in the order of d.Groups, and warns of failures.
+func judgeControls(d *dataset.Dataset, summaries []summary.Group) []summary.Warning {
+	estimates := map[int]stats.Estimate{}
+	for i, g := range d.Groups {
+		if g.ControlOf == results.ControlPattern {
+			continue // Somebody's own name for their baseline.
+		}
+		pairs := dataset.Pairs(g.Patterns[results.ControlPattern].ByRound(), g.Patterns[g.ControlOf].ByRound())
+		if pairs != nil {
+			estimates[i] = paired.Energy(pairs)
+		}
+	}
+	var warnings []summary.Warning
+	for _, i := range slices.Sorted(maps.Keys(estimates)) {
+		e, c := estimates[i], &summary.Control{Of: d.Groups[i].ControlOf}
+		c.DiffPct, c.CILowPct, c.CIHighPct = paired.Interval(e)
+		c.Failed = e.P() <= falseAlarmRate/float64(len(estimates)) && math.Abs(e.Value) >= summary.ControlMattersPct
+		summaries[i].Control = c
+		if c.Failed {
+			warnings = append(warnings, warning("control",
+				fmt.Sprintf("%s: the A/A control failed: %s differs from itself by %s",
+					d.Groups[i], c.Of, grid.Interval(e.Value, e.HalfWidth())),
+				"Distrust differences of that size, and run again with a longer --window "+
+					"on a card that you have to yourself"))
+		}
+	}
+	return warnings
+}
