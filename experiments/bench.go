@@ -47,18 +47,19 @@ func Bench(ctx context.Context, target Target, opts BenchOptions) (rows []BenchR
 		return rows, err
 	}
 	target.Out = cmp.Or(target.Out, results.DefaultDir())
-	if trials, err = energyTrials(ctx, target, c, opts.Observe); err == nil {
-		err = perf.Extend(target, measure)
+	card, err := machine.One(target.Device)
+	if err != nil {
+		return nil, err
+	}
+	if trials, err = energyTrials(ctx, target, card, c, opts.Observe); err == nil {
+		err = perf.Extend(target, card, measure)
 	}
 	return rows, err
 }
 
 // energyTrials runs the campaign, or what an earlier attempt left of it, and returns the card's rows.
-func energyTrials(ctx context.Context, target Target, c *campaign.Campaign, observe func(Progress)) (trials []results.Trial, err error) {
-	card, err := machine.One(target.Device)
-	if err != nil {
-		return nil, err
-	}
+func energyTrials(ctx context.Context, target Target, card machine.Card, c *campaign.Campaign,
+	observe func(Progress)) (trials []results.Trial, err error) {
 	if _, err := os.Stat(filepath.Join(target.Out, results.MetricsFile)); err == nil {
 		return nil, results.BadInput.Errorf("%s already holds %s; flipwatt never overwrites, so choose another --out", target.Out, results.MetricsFile)
 	}

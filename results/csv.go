@@ -13,7 +13,7 @@ import (
 // that starts with its own header. Text that a spreadsheet would run as a formula gets a leading
 // apostrophe, which this package's readers take off again.
 func WriteCSV(w io.Writer, rows any) error {
-	out := textWriter{csv.NewWriter(w)}
+	out := textWriter{Writer: csv.NewWriter(w)}
 	cells, ok := rows.([][]string)
 	if !ok {
 		return gocsv.MarshalCSV(rows, out)
@@ -27,12 +27,29 @@ func WriteCSV(w io.Writer, rows any) error {
 	return out.Error()
 }
 
+// writeRows writes a slice of structs for a run directory.
+func writeRows(w io.Writer, rows any, withHeader bool) error {
+	out := textWriter{Writer: csv.NewWriter(w), oneLine: true}
+	if withHeader {
+		return gocsv.MarshalCSV(rows, out)
+	}
+	return gocsv.MarshalCSVWithoutHeaders(rows, out)
+}
+
 // textWriter is a CSV writer whose text cells stay text in a spreadsheet.
-type textWriter struct{ *csv.Writer }
+type textWriter struct {
+	*csv.Writer
+	oneLine bool // so that the last line break of a file always ends a row
+}
+
+var lineBreaks = strings.NewReplacer("\r", " ", "\n", " ")
 
 func (w textWriter) Write(row []string) error {
 	safe := make([]string, len(row))
 	for i, cell := range row {
+		if w.oneLine {
+			cell = lineBreaks.Replace(cell)
+		}
 		if isFormula(cell) {
 			cell = "'" + cell
 		}

@@ -1,6 +1,7 @@
 package results
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -39,11 +40,7 @@ func Find(paths ...string) ([]Run, error) {
 			return nil, err
 		}
 		for _, run := range found {
-			identity := run.TrialsPath
-			if identity == "" {
-				identity = run.Dir
-			}
-			info, err := os.Stat(identity)
+			info, err := os.Stat(cmp.Or(run.TrialsPath, run.Dir))
 			if err != nil {
 				return nil, BadInput.Errorf("%w", err)
 			}

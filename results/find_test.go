@@ -82,7 +82,7 @@ func FuzzManifest(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		m, err := parseManifest(strings.NewReader(text), "fuzz")
 		wantNilOrBadInput(t, err)
-		if err == nil && m.FormatVersion != FormatVersion {
+		if err == nil && (m.FormatVersion < 1 || m.FormatVersion > FormatVersion) {
 			t.Fatalf("accepted format_version %d", m.FormatVersion)
 		}
 	})

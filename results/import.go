@@ -28,9 +28,16 @@ type Import struct {
 // The run id is a hash of the file's figures. Copies of one file, with or without their banner or
 // other line ends, therefore share it, and analysis counts their rows once.
 func ReadImport(path string, bufferBytes Int) (*Import, error) {
-	data, err := readLimited(path)
+	var data []byte
+	err := withFile(path, func(f *os.File) (err error) {
+		data, err = io.ReadAll(io.LimitReader(f, maxImportBytes+1))
+		return err
+	})
 	if err != nil {
-		return nil, err
+		return nil, BadInput.Errorf("%w", err)
+	} else if len(data) > maxImportBytes {
+		return nil, BadInput.Errorf("%s is larger than %d MiB; cut it down to the output of one run",
+			path, maxImportBytes>>20)
 	}
 	im := &Import{input: Input{Path: path, Bytes: int64(len(data)), SHA256: fmt.Sprintf("%x", sha256.Sum256(data)), Use: "imported"}}
 	if im.Perf, err = ParsePerfLog(bytes.NewReader(data), path); err != nil && !errors.Is(err, errNoPerfLines) {
@@ -50,22 +57,6 @@ func ReadImport(path string, bufferBytes Int) (*Import, error) {
 	im.card = cmp.Or(im.card, im.Perf.Device)
 	im.label(bufferBytes)
 	return im, nil
-}
-
-func readLimited(path string) ([]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, BadInput.Errorf("%w", err)
-	}
-	defer f.Close() //nolint:errcheck // only read
-	data, err := io.ReadAll(io.LimitReader(f, maxImportBytes+1))
-	if err != nil {
-		return nil, BadInput.Errorf("%w", err)
-	}
-	if len(data) > maxImportBytes {
-		return nil, BadInput.Errorf("%s is larger than %d MiB; cut it down to the output of one run", path, maxImportBytes>>20)
-	}
-	return data, nil
 }
 
 // label gives the rows their run id, and what follows from outside them.

@@ -160,14 +160,13 @@ func (log *PerfLog) addFigures(word string, values map[string]string) error {
 		return nil
 	}
 	spec := perfTests[word]
-	for _, key := range slices.Concat(spec.params, spec.figures) {
+	var pairs []string
+	for i, key := range slices.Concat(spec.params, spec.figures) {
 		if values[key] == "" {
 			return fmt.Errorf("PERF %s lacks its %s; repair the line, or run the test again", word, key)
+		} else if i < len(spec.params) {
+			pairs = append(pairs, key+"="+values[key])
 		}
-	}
-	var pairs []string
-	for _, key := range spec.params {
-		pairs = append(pairs, key+"="+values[key])
 	}
 	params := strings.Join(pairs, " ")
 	if slices.ContainsFunc(log.Metrics, func(old Metric) bool { return old.Test == spec.test && old.Params == params }) {

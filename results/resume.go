@@ -1,7 +1,6 @@
 package results
 
 import (
-	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -23,6 +22,7 @@ func Resume(dir string) (*Writer, error) {
 	}
 	m, err := ReadManifest(dir)
 	w := newWriter(dir, lock, m)
+	w.outdated = m.FormatVersion < FormatVersion
 	if err == nil {
 		err = w.inspect()
 	}
@@ -34,73 +34,47 @@ func Resume(dir string) (*Writer, error) {
 
 func (w *Writer) tables() []*table { return []*table{&w.trials, &w.samples, &w.metrics} }
 
+// inspect checks, without changing them, that rows can be added to the files that an earlier process left.
 func (w *Writer) inspect() error {
 	for _, t := range w.tables() {
-		if err := t.inspect(); err != nil {
+		switch err := withFile(t.path, t.read); {
+		case err != nil && !errors.Is(err, os.ErrNotExist):
 			return err
-		} else if t.torn && w.Manifest.Status == StatusComplete {
+		case !strings.HasPrefix(t.head, t.storedHeader()) && (t.size > 0 || !isTornHeader(t.head, t.header)):
+			return BadInput.Errorf("%s:1: cannot add rows: this is not the header that flipwatt writes, "+
+				"so a spreadsheet or another version saved the file; "+
+				"put the original back or choose another --out (analyze still reads this one)", t.path)
+		case t.torn && w.Manifest.Status == StatusComplete:
 			return BadInput.Errorf("%s ends without a line break although its run is complete; "+
 				"put the original file back", t.path)
 		}
 	}
-	w.resumed = true
 	if _, err := os.Stat(w.trials.path); err != nil { // Create was killed, and the caller is about to read this file
-		if err := errors.Join(w.startTrials(), w.trials.close()); err != nil {
+		if err := w.startTrials(); err != nil {
 			return errUnwritable(w.dir, err)
 		}
 	}
-	return w.findLastSample()
-}
-
-// takeOver readies the files that Resume found for new rows. After a failure it can be tried again.
-func (w *Writer) takeOver() error {
-	if !w.resumed {
-		return nil
-	}
-	for _, t := range w.tables() {
-		if err := t.cut(); err != nil {
-			return err
-		}
-	}
-	err := w.migrate()
-	if err == nil {
-		err = w.startTrials()
-	}
-	w.resumed = err != nil
-	return err
-}
-
-// cut takes off a torn last line, and removes the file if nothing else is in it.
-func (t *table) cut() (err error) {
-	if t.torn && t.size > 0 {
-		err = os.Truncate(t.path, t.size)
-	} else if t.torn {
-		err = os.Remove(t.path)
-	}
-	t.torn = err != nil
-	return err
-}
-
-func (w *Writer) findLastSample() error {
-	t := &w.samples
-	if t.size == 0 {
-		return nil
-	}
-	f, err := os.Open(t.path)
-	if err != nil {
-		return err
-	}
-	defer f.Close() //nolint:errcheck // only read
-	start, err := lineStart(f, t.size-1)
-	if err != nil {
-		return err
-	}
-	header := strings.NewReader(cmp.Or(t.oldHeader, t.header))
-	lastRow := io.MultiReader(header, io.NewSectionReader(f, start, t.size-start))
-	return scan(lastRow, "the header and last row of "+t.path, false, each("call_end_s"), func(s Sample) error {
+	lastRow := strings.NewReader(w.samples.storedHeader() + w.samples.lastLine)
+	return scan(lastRow, "the header and last row of "+w.samples.path, false, each("call_end_s"), func(s Sample) error {
 		w.LastSampleS = s.CallEndS
 		return nil
 	})
+}
+
+// takeOver readies the files that Resume found for new rows. It does only what is still to do.
+func (w *Writer) takeOver() (err error) {
+	for _, t := range w.tables() {
+		if t.torn && t.size > 0 {
+			err = os.Truncate(t.path, t.size)
+		} else if t.torn {
+			err = os.WriteFile(t.path, []byte(t.header), 0o666)
+		}
+		if err != nil {
+			return err
+		}
+		t.torn = false
+	}
+	return w.migrate()
 }
 
 // Abandon adds FlagAbandoned to the trials that match, in all of them or none. If there are no
@@ -120,14 +94,12 @@ func (w *Writer) Abandon(match func(Trial) bool) error {
 			return err
 		}
 		return w.replace(TrialsFile, func(out io.Writer) error {
-			if _, err := io.WriteString(out, w.trials.header); err != nil {
-				return err
-			}
+			rows := 0
 			return ScanTrials(w.trials.path, func(t Trial) error {
-				if due(t) {
+				if rows++; due(t) {
 					t.Flags = append(slices.Clip(t.Flags), FlagAbandoned)
 				}
-				return writeRows(out, []Trial{t})
+				return writeRows(out, []Trial{t}, rows == 1)
 			})
 		})
 	})

@@ -35,9 +35,8 @@ func ScanSamples(path string, fn func(Sample) error) error {
 }
 
 // ReadMetrics reads a metrics.csv by the rules of ScanTrials. Only run_id and gpu_uuid may be absent.
-func ReadMetrics(path string) ([]Metric, error) {
-	var metrics []Metric
-	err := scanFile(path, each("simulated", "suite", "test", "params", "metric", "value", "unit"), func(m Metric) error {
+func ReadMetrics(path string) (metrics []Metric, err error) {
+	err = scanFile(path, each("simulated", "suite", "test", "params", "metric", "value", "unit"), func(m Metric) error {
 		metrics = append(metrics, m)
 		return nil
 	})
@@ -49,52 +48,74 @@ func each(columns ...string) [][]string { return slices.Collect(slices.Chunk(col
 
 func scanFile[T any](path string, required [][]string, fn func(T) error) error {
 	growing := inUnfinishedRun(path) // asked first, since a run that was complete then stays so
-	f, err := os.Open(path)
-	if err != nil {
-		return BadInput.Errorf("%w", err)
-	}
-	defer f.Close() //nolint:errcheck // only read
-	if growing && holdsTornHeader(f, headerLine[T]()) {
-		return nil
-	}
-	return scan(f, path, growing, required, fn)
+	return withFile(path, func(f *os.File) error {
+		if growing && isTornHeader(textAt(f, 0, sheet.HeadBytes), headerLine[T]()) {
+			return nil
+		}
+		return scan(f, path, growing, required, fn)
+	})
 }
 
 func scan[T any](r io.Reader, name string, growing bool, required [][]string, fn func(T) error) error {
 	var row T
-	fields := fieldsOf(&row)
-	s, err := sheet.Open(r, name, schemaOf(fields, required))
+	d, err := newDecoder(r, name, &row, required)
 	if err != nil {
-		return BadInput.Errorf("%w", err)
+		return err
 	}
-	fields = locate(fields, s)
-	readsLast := slices.ContainsFunc(fields, func(f field) bool { return f.column == len(s.Header)-1 })
-	for {
-		cells, err := s.Next()
+	readsLast := slices.ContainsFunc(d.fields, func(f field) bool { return f.column == len(d.Header)-1 })
+	for cells, err := range d.Rows {
 		// flipwatt ends every row with a line break; some spreadsheets leave the last one off.
-		cut := s.Unterminated() && !s.Resaved
-		switch {
-		case errors.Is(err, io.EOF), cut && growing:
+		switch cut := d.Unterminated() && !d.Resaved; {
+		case cut && growing:
 			return nil
-		case err != nil:
-			return BadInput.Errorf("%w", err)
-		case cut && readsLast:
-			return BadInput.Errorf("%w", s.Errorf("the file ends without a line break, so its last cell may be cut short; "+
-				"copy the file again, delete this line or, if it is whole, add the line break"))
+		case cut && readsLast && err == nil:
+			err = d.Errorf("the file ends without a line break, so its last cell may be cut short; " +
+				"copy the file again, delete this line or, if it is whole, add the line break")
 		}
-		for _, f := range fields {
-			if err := f.set(cells[f.column], &s.Numbers); err != nil {
-				return badCell(s, f.name, cells[f.column], err)
-			}
+		if err := d.decode(cells, err); err != nil {
+			return err
 		}
 		if err := fn(row); err != nil {
 			return err
 		}
 	}
+	return nil
 }
 
-func badCell(s *sheet.Reader, column, cell string, cause error) error {
-	return BadInput.Errorf("%w", s.Errorf("%s: %.40q %w", column, cell, cause))
+// A decoder fills one struct from each row of a file in turn. gocsv takes more than twice as long.
+type decoder struct {
+	*sheet.Reader
+	fields []field // those that the file has a column for
+}
+
+func newDecoder(r io.Reader, name string, row any, required [][]string) (d decoder, err error) {
+	fields, schema := fieldsOf(row), sheet.Schema{Required: required, IsNumeric: map[string]bool{}}
+	for _, f := range fields {
+		kind := reflect.TypeOf(f.target).Elem().Kind()
+		schema.IsNumeric[f.name] = kind != reflect.String && kind != reflect.Bool && kind != reflect.Slice
+	}
+	if d.Reader, err = sheet.Open(r, name, schema); err != nil {
+		return d, BadInput.Errorf("%w", err)
+	}
+	for _, f := range fields {
+		if f.column = d.Column(f.name); f.column >= 0 {
+			d.fields = append(d.fields, f)
+		}
+	}
+	return d, nil
+}
+
+// decode takes what Rows yields, and fills the struct or returns a BadInput error.
+func (d decoder) decode(cells []string, err error) error {
+	if err != nil {
+		return BadInput.Errorf("%w", err)
+	}
+	for _, f := range d.fields {
+		if err := f.set(cells[f.column], &d.Numbers); err != nil {
+			return BadInput.Errorf("%w", d.Errorf("%s: %.40q %w", f.name, cells[f.column], err))
+		}
+	}
+	return nil
 }
 
 // A field ties a column to the field of a row that has its name in a csv tag.
@@ -104,9 +125,8 @@ type field struct {
 	column int
 }
 
-func fieldsOf(row any) []field {
+func fieldsOf(row any) (fields []field) {
 	v := reflect.ValueOf(row).Elem()
-	var fields []field
 	for _, f := range reflect.VisibleFields(v.Type()) {
 		if name := f.Tag.Get("csv"); name != "" && name != "-" {
 			fields = append(fields, field{name: name, target: v.FieldByIndex(f.Index).Addr().Interface()})
@@ -117,32 +137,9 @@ func fieldsOf(row any) []field {
 
 // headerLine is the first line of a file of T as flipwatt writes it.
 func headerLine[T any]() string {
-	var names []string
-	for _, f := range fieldsOf(new(T)) {
-		names = append(names, f.name)
-	}
-	return strings.Join(names, ",") + "\n"
-}
-
-func schemaOf(fields []field, required [][]string) sheet.Schema {
-	schema := sheet.Schema{Required: required}
-	for _, f := range fields {
-		switch f.target.(type) {
-		case *string, *bool, *Flags:
-			schema.Other = append(schema.Other, f.name)
-		default:
-			schema.Numeric = append(schema.Numeric, f.name)
-		}
-	}
-	return schema
-}
-
-// locate returns the fields that s has a column for.
-func locate(fields []field, s *sheet.Reader) []field {
-	for i := range fields {
-		fields[i].column = s.Column(fields[i].name)
-	}
-	return slices.DeleteFunc(fields, func(f field) bool { return f.column < 0 })
+	var line strings.Builder
+	_ = writeRows(&line, []T{}, true) // fails only for a T without columns
+	return line.String()
 }
 
 func (f field) set(cell string, numbers *sheet.Numbers) (err error) {

@@ -175,8 +175,8 @@ func FuzzTrials(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		rows, err := read(text)
 		wantNilOrBadInput(t, err)
-		saved := bytes.NewBufferString(headerLine[Trial]())
-		check(t, writeRows(saved, rows))
+		saved := new(bytes.Buffer)
+		check(t, writeRows(saved, rows, true))
 		again, err := read(saved.String())
 		check(t, err)
 		if !slices.EqualFunc(rows, again, func(a, b Trial) bool { return a.Bytes == b.Bytes && a.PowerW.String() == b.PowerW.String() }) {
@@ -208,7 +208,7 @@ func BenchmarkScanTrials(b *testing.B) {
 		}
 	}
 	var line bytes.Buffer
-	check(b, writeRows(&line, []Trial{row}))
+	check(b, writeRows(&line, []Trial{row}, false))
 	path := tempFile(b, "t.csv", headerLine[Trial]()+strings.Repeat(line.String(), 100_000))
 	b.SetBytes(int64(line.Len()) * 100_000)
 	for b.Loop() {

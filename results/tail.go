@@ -9,56 +9,61 @@ import (
 	"github.com/flipwatt/flipwatt/results/internal/sheet"
 )
 
+// ends is what the start and the end of a growing file tell about it.
+type ends struct {
+	head     string // enough to hold the header
+	lastLine string // the last one that is whole
+	size     int64  // up to the end of that line
+	torn     bool   // more follows
+}
+
+func (e *ends) read(f *os.File) error {
+	end, err := f.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
+	if e.size, err = lineStart(f, end); err != nil {
+		return err
+	}
+	start, err := lineStart(f, e.size-1)
+	e.head, e.lastLine, e.torn = textAt(f, 0, sheet.HeadBytes), textAt(f, start, e.size-start), e.size < end
+	return err
+}
+
 // lineStart returns the offset after the last line break that lies before end, or 0.
 func lineStart(f io.ReaderAt, end int64) (int64, error) {
 	block := make([]byte, 4096)
 	for end > 0 {
 		start := max(0, end-int64(len(block)))
 		n, err := f.ReadAt(block[:end-start], start)
-		if err != nil {
-			return 0, err
-		}
-		if i := bytes.LastIndexByte(block[:n], '\n'); i >= 0 {
-			return start + int64(i) + 1, nil
+		if i := bytes.LastIndexByte(block[:n], '\n'); i >= 0 || err != nil {
+			return start + int64(i) + 1, err
 		}
 		end = start
 	}
 	return 0, nil
 }
 
-// firstBytes returns up to n bytes from the start of f. A failed read gives fewer.
-func firstBytes(f io.ReaderAt, n int) string {
-	head := make([]byte, n)
-	n, _ = f.ReadAt(head, 0)
-	return string(head[:n])
+// textAt returns up to n bytes of f. A failed read gives fewer.
+func textAt(f io.ReaderAt, offset, n int64) string {
+	text, _ := io.ReadAll(io.NewSectionReader(f, offset, n))
+	return string(text)
 }
 
-// holdsTornHeader reports whether f holds nothing but the start of header. After a power failure,
-// zero bytes may stand for what was never written.
-func holdsTornHeader(f io.ReaderAt, header string) bool {
-	head := strings.TrimRight(firstBytes(f, len(header)), "\x00")
+// isTornHeader reports whether a file that starts with head holds nothing but the start of header.
+// After a power failure, zero bytes may stand for what was never written.
+func isTornHeader(head, header string) bool {
+	head = strings.TrimRight(head[:min(len(head), len(header))], "\x00")
 	return head != header && strings.HasPrefix(header, head)
 }
 
 // endsTorn reports whether scanning path leaves out a half-written last row.
 // It leaves errors to whoever reads the rows.
 func endsTorn(path string) bool {
-	if !inUnfinishedRun(path) {
+	var e ends
+	if !inUnfinishedRun(path) || withFile(path, e.read) != nil || !e.torn || e.size == 0 {
 		return false
 	}
-	f, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer f.Close() //nolint:errcheck // only read
-	size, err := f.Seek(0, io.SeekEnd)
-	if err != nil {
-		return false
-	}
-	whole, err := lineStart(f, size)
-	if err != nil || whole == 0 || whole == size {
-		return false
-	}
-	s, err := sheet.Open(io.NewSectionReader(f, 0, size), path, sheet.Schema{Required: [][]string{{"run_id", "call_start_s"}}})
+	s, err := sheet.Open(strings.NewReader(e.head), path, sheet.Schema{Required: [][]string{{"run_id", "call_start_s"}}})
 	return err == nil && !s.Resaved
 }

@@ -1,7 +1,6 @@
 package results
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -27,20 +26,18 @@ type Writer struct {
 	dir                      string
 	durable                  bool
 	began                    bool // the manifest lists this process's session
-	resumed                  bool // the files are still as an earlier process left them
+	outdated                 bool // Resume found an older format_version
 	mu                       sync.Mutex
 	lock                     *flock.Flock
 	trials, samples, metrics table
 }
 
 func newWriter(dir string, lock *flock.Flock, m Manifest) *Writer {
-	durable := !m.Simulated
-	return &Writer{
-		Manifest: m, dir: dir, durable: durable, lock: lock,
-		trials:  table{path: filepath.Join(dir, TrialsFile), header: headerLine[Trial](), durable: durable},
-		samples: table{path: filepath.Join(dir, SamplesFile), header: headerLine[Sample](), durable: durable},
-		metrics: table{path: filepath.Join(dir, MetricsFile), header: headerLine[Metric](), durable: durable},
-	}
+	w := &Writer{Manifest: m, dir: dir, durable: !m.Simulated, lock: lock}
+	w.trials = table{w: w, path: filepath.Join(dir, TrialsFile), header: headerLine[Trial]()}
+	w.samples = table{w: w, path: filepath.Join(dir, SamplesFile), header: headerLine[Sample]()}
+	w.metrics = table{w: w, path: filepath.Join(dir, MetricsFile), header: headerLine[Metric]()}
+	return w
 }
 
 // Create starts a run in dir, which must be new or empty, and stores m there.
@@ -69,9 +66,7 @@ func Create(dir string, m Manifest) (*Writer, error) {
 	if err != nil {
 		return nil, errors.Join(errUnwritable(dir, err), w.Close())
 	}
-	if w.durable {
-		syncDir(filepath.Dir(filepath.Clean(dir)))
-	}
+	w.syncDir(filepath.Dir(filepath.Clean(dir)))
 	return w, nil
 }
 
@@ -157,10 +152,7 @@ func (w *Writer) ReplaceMetrics(metrics []Metric) error {
 		kept = slices.DeleteFunc(kept, func(old Metric) bool {
 			return slices.ContainsFunc(metrics, func(m Metric) bool { return m.Suite == old.Suite })
 		})
-		return w.replace(MetricsFile, func(out io.Writer) error {
-			_, err := io.WriteString(out, w.metrics.header)
-			return cmp.Or(err, writeRows(out, append(kept, metrics...)))
-		})
+		return w.replace(MetricsFile, func(out io.Writer) error { return writeRows(out, append(kept, metrics...), true) })
 	})
 }
 
@@ -179,10 +171,6 @@ func (w *Writer) Close() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return errors.Join(w.samples.close(), w.trials.close(), w.lock.Unlock())
-}
-
-func (w *Writer) replace(name string, write func(io.Writer) error) error {
-	return replaceFile(filepath.Join(w.dir, name), w.durable, write)
 }
 
 // store runs one change to the directory and explains its failure.

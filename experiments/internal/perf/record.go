@@ -33,53 +33,47 @@ type Recording struct {
 
 // Record makes the run directory, calls measure on the freshly opened card, and notes in the
 // manifest how that ended. Without a card it leaves no directory.
-func Record(t Target, command, version string, measure func(*Recording) error) error {
+func Record(t Target, command, version string, measure func(*Recording) error) (err error) {
 	t.Out = cmp.Or(t.Out, results.DefaultDir())
-	create := func(card gpu.Properties) (*results.Writer, results.Session, error) {
-		m := results.NewManifest(command, version)
-		m.Simulated = card.Simulated
-		w, err := results.Create(t.Out, m)
-		return w, results.NewSession(version, results.Card{Name: card.Name, UUID: card.UUID}), err
-	}
-	return record(t, create, func(r *Recording) error {
-		defer r.noteSettings()
-		return measure(r)
-	})
-}
-
-// Extend is Record for going on with the last session of the run that is in t.Out.
-func Extend(t Target, measure func(*Recording) error) error {
-	return record(t, func(gpu.Properties) (w *results.Writer, last results.Session, err error) {
-		if w, err = results.Resume(t.Out); err == nil && len(w.Manifest.Sessions) > 0 {
-			n := len(w.Manifest.Sessions) - 1
-			w.Manifest.Sessions, last = w.Manifest.Sessions[:n], w.Manifest.Sessions[n]
-		}
-		return w, last, err
-	}, measure)
-}
-
-// An opener gives the directory for a card's figures, and the session to begin there.
-type opener func(gpu.Properties) (*results.Writer, results.Session, error)
-
-func record(t Target, open opener, measure func(*Recording) error) (err error) {
 	r := &Recording{Target: t}
 	if r.Card, err = machine.One(t.Device); err != nil {
 		return err
 	}
-	var session results.Session
-	if r.Writer, session, err = open(r.Card.Properties); err != nil {
+	card, m := r.Card.Properties, results.NewManifest(command, version)
+	m.Simulated = card.Simulated
+	if r.Writer, err = results.Create(t.Out, m); err != nil {
 		return err
 	}
-	if err := r.Begin(session); err != nil {
-		return r.End(err)
+	return r.End(r.run(results.NewSession(version, results.Card{Name: card.Name, UUID: card.UUID}), measure))
+}
+
+// Extend is Record for going on with the last session of the run that is in t.Out.
+func Extend(t Target, card machine.Card, measure func(*Recording) error) error {
+	w, err := results.Resume(t.Out)
+	if err != nil {
+		return err
 	}
-	r.Logf("Measuring %s; results go to %s", r.Card.Properties.Name, t.Out)
+	var last results.Session
+	if n := len(w.Manifest.Sessions) - 1; n >= 0 {
+		w.Manifest.Sessions, last = w.Manifest.Sessions[:n], w.Manifest.Sessions[n]
+	}
+	r := &Recording{Target: t, Writer: w, Card: card}
+	return r.End(r.run(last, measure))
+}
+
+func (r *Recording) run(s results.Session, measure func(*Recording) error) (err error) {
+	if err := r.Begin(s); err != nil {
+		return err
+	}
+	r.Logf("Measuring %s; results go to %s", r.Card.Properties.Name, r.Out)
 	start := time.Now()
 	if r.Dev, err = r.Card.OpenDevice(); err != nil {
-		return r.End(err)
+		return err
 	}
 	r.Init = r.Card.ListTime + time.Since(start)
-	return r.End(cmp.Or(measure(r), r.Dev.Close()))
+	err = measure(r)
+	r.noteSettings()
+	return cmp.Or(err, r.Dev.Close())
 }
 
 // noteSettings adds the driver, the power limit and so on to the manifest, where NVML tells them.
@@ -92,7 +86,7 @@ func (r *Recording) noteSettings() {
 	defer sensor.Close() //nolint:errcheck // no sample is used
 	card := sensor.Card()
 	card.Name, card.UUID = r.Card.Properties.Name, r.Card.Properties.UUID
-	r.Manifest.Sessions[0].Card = card
+	r.Manifest.Sessions[len(r.Manifest.Sessions)-1].Card = card
 }
 
 // Store adds figures to metrics.csv, under this run and card.

@@ -78,40 +78,31 @@ func split(line string, separator rune) []string {
 	if err != nil {
 		return nil
 	}
-	for i, cell := range cells {
-		cells[i] = strings.TrimSpace(cell)
-	}
-	return cells
+	return trimCells(cells)
 }
 
 // checkHeader refuses a column that appears twice, and data among the lines above the header,
 // which is what sorting a whole sheet leaves.
 func checkHeader(h header, above string, schema Schema) (header, error) {
 	for i, key := range h.keys {
-		if slices.Index(h.keys, key) < i && (slices.Contains(schema.Numeric, key) || slices.Contains(schema.Other, key)) {
+		if _, read := schema.IsNumeric[key]; read && slices.Index(h.keys, key) < i {
 			return h, fmt.Errorf("the column %s appears twice; delete or rename one", key)
 		}
 	}
 	for line := range strings.Lines(above) {
-		numbers := 0
-		for _, cell := range h.cellsIn(line, schema.Numeric) {
-			if plainNumber.MatchString(cell) {
-				numbers++
-			}
-		}
-		if numbers >= 2 {
+		numbers := slices.DeleteFunc(h.cellsIn(line, schema), func(c string) bool { return !plainNumber.MatchString(c) })
+		if len(numbers) >= 2 {
 			return h, errors.New("there are rows of data above this header; move the header to the top")
 		}
 	}
 	return h, nil
 }
 
-// cellsIn returns the cells of text's lines that lie in the named columns.
-func (h header) cellsIn(text string, names []string) []string {
-	var picked []string
+// cellsIn returns the cells of text's lines that lie in numeric columns.
+func (h header) cellsIn(text string, schema Schema) (picked []string) {
 	for line := range strings.Lines(text) {
 		for i, cell := range split(line, h.separator) {
-			if i < len(h.keys) && slices.Contains(names, h.keys[i]) {
+			if i < len(h.keys) && schema.IsNumeric[h.keys[i]] {
 				picked = append(picked, cell)
 			}
 		}

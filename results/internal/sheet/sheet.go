@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// headBytes is how much of a file is searched for its header and decimal mark.
-	headBytes = 64 << 10
+	// HeadBytes is how much of a file is searched for its header and decimal mark.
+	HeadBytes = 64 << 10
 	// maxRowBytes keeps a stray quote from pulling a whole file into memory.
 	maxRowBytes = 1 << 20
 )
@@ -33,10 +33,8 @@ func Text(r io.Reader) io.Reader {
 type Schema struct {
 	// Required lists what the header must hold; any one name of each entry will do.
 	Required [][]string
-	// Numeric columns show the file's decimal mark.
-	Numeric []string
-	// Other columns are read too, so that they must not appear twice either.
-	Other []string
+	// IsNumeric lists the columns that are read, so must not appear twice. Numeric ones show the decimal mark.
+	IsNumeric map[string]bool
 }
 
 // A Reader gives the rows below a file's header.
@@ -57,8 +55,8 @@ type Reader struct {
 
 // Open finds the header in r. Errors start with name and the line.
 func Open(r io.Reader, name string, schema Schema) (*Reader, error) {
-	buffered := bufio.NewReaderSize(Text(r), headBytes)
-	head, err := buffered.Peek(headBytes)
+	buffered := bufio.NewReaderSize(Text(r), HeadBytes)
+	head, err := buffered.Peek(HeadBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
@@ -70,7 +68,7 @@ func Open(r io.Reader, name string, schema Schema) (*Reader, error) {
 	if src.macLines {
 		text = strings.ReplaceAll(text, "\r", "\n")
 	}
-	if len(head) == headBytes {
+	if len(head) == HeadBytes {
 		text = text[:strings.LastIndexByte(text, '\n')+1]
 	}
 	h, err := findHeader(text, schema)
@@ -81,14 +79,13 @@ func Open(r io.Reader, name string, schema Schema) (*Reader, error) {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	src.skippedLines = h.line
-	s := &Reader{
+	return &Reader{
 		Header:  h.cells,
 		Resaved: h.separator != ',' || bytes.HasSuffix(bytes.TrimSuffix(head[:h.end], []byte("\n")), []byte("\r")),
-		Numbers: numbersOf(h.cellsIn(text[h.end:], schema.Numeric), h.separator),
+		Numbers: numbersOf(h.cellsIn(text[h.end:], schema), h.separator),
 		name:    name, keys: h.keys, named: len(trimEmpty(h.keys)), line: h.line,
 		src: src, csv: newCSV(src, h.separator),
-	}
-	return s, nil
+	}, nil
 }
 
 func newCSV(r io.Reader, separator rune) *csv.Reader {
@@ -108,52 +105,52 @@ func (s *Reader) Errorf(format string, args ...any) error {
 	return fmt.Errorf("%s:%d: %w", s.name, s.line, fmt.Errorf(format, args...))
 }
 
-// Unterminated reports whether the file ended, without a line break, in what Next last read.
+// Unterminated reports whether the file ended, without a line break, in what Rows last yielded.
 func (s *Reader) Unterminated() bool {
 	return s.src.ended && s.src.last != '\n' && s.csv.InputOffset() == s.src.offset
 }
 
-// Next returns the next row, with one cell per column of Header, or io.EOF. The slice is valid
-// until the next call. It passes over empty rows, and the repeated headers of joined files.
-func (s *Reader) Next() ([]string, error) {
+// Rows yields each row, with one cell per column of Header, or an error that ends them. The slice is
+// valid until the next row. It passes over empty rows, and the repeated headers of joined files.
+func (s *Reader) Rows(yield func([]string, error) bool) {
 	for {
 		s.src.limit = s.csv.InputOffset() + maxRowBytes
 		cells, err := s.csv.Read()
-		if err != nil {
-			return nil, s.explain(err)
+		if errors.Is(err, io.EOF) {
+			return
+		} else if err != nil {
+			yield(nil, s.explain(err))
+			return
 		}
 		line, _ := s.csv.FieldPos(0)
 		s.line = s.src.skippedLines + line
-		for i, cell := range cells {
-			cells[i] = strings.TrimSpace(cell)
+		filled := trimEmpty(trimCells(cells))
+		switch {
+		case len(filled) == 0 || slices.Equal(filled, s.Header[:s.named]):
+		case len(cells) < s.named || len(filled) > len(s.Header):
+			yield(nil, s.Errorf("the header has %d cells but this row has %d: it is cut short, is not data, "+
+				"or holds a separator outside quotes; repair or delete it", s.named, len(cells)))
+			return
+		case !yield(append(filled, make([]string, len(s.Header)-len(filled))...), nil):
+			return
 		}
-		filled := trimEmpty(cells)
-		if len(filled) == 0 || slices.Equal(filled, s.Header[:s.named]) {
-			continue
-		}
-		if len(cells) < s.named || len(filled) > len(s.Header) {
-			return nil, s.Errorf("the header has %d cells but this row has %d: it is cut short, is not data, "+
-				"or holds a separator outside quotes; repair or delete it", s.named, len(cells))
-		}
-		for len(cells) < len(s.Header) {
-			cells = append(cells, "")
-		}
-		return cells[:len(s.Header)], nil
 	}
 }
 
 func (s *Reader) explain(err error) error {
-	var parse *csv.ParseError
-	switch {
-	case errors.Is(err, io.EOF):
-		return io.EOF
-	case errors.As(err, &parse):
+	if parse, ok := errors.AsType[*csv.ParseError](err); ok {
 		s.line = s.src.skippedLines + parse.StartLine
 		return s.Errorf("%w; put the cell in quotes and double the quotes inside it", parse.Err)
-	default:
-		s.line++
-		return s.Errorf("%w", err)
 	}
+	s.line++
+	return s.Errorf("%w", err)
+}
+
+func trimCells(cells []string) []string {
+	for i, cell := range cells {
+		cells[i] = strings.TrimSpace(cell)
+	}
+	return cells
 }
 
 func trimEmpty(cells []string) []string {
