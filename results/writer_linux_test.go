@@ -20,13 +20,42 @@ func underSizeLimit(t *testing.T, bytes int, fn func() error) error {
 	return fn()
 }
 
-func TestFullDiskLeavesWholeFiles(t *testing.T) {
-	// The limit holds for a whole process, and this one also writes the log of go test.
-	if os.Getenv("FLIPWATT_TEST_CHILD") == "" {
-		t.Setenv("FLIPWATT_TEST_CHILD", "1")
-		if out, err := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$").CombinedOutput(); err != nil {
-			t.Fatalf("%v\n%s", err, out)
+// inChild reports whether this process is the test's own, and otherwise runs the test in one. The
+// size limit holds for a whole process, and the first one also writes the log of go test.
+func inChild(t *testing.T) bool {
+	if os.Getenv("FLIPWATT_TEST_CHILD") != "" {
+		return true
+	}
+	t.Setenv("FLIPWATT_TEST_CHILD", "1")
+	if out, err := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	return false
+}
+
+func TestMigrationOnAFullDiskLosesNoRow(t *testing.T) {
+	if !inChild(t) {
+		return
+	}
+	dir := stoppedRun(t)
+	old, trials := filesIn(t, dir), trialsIn(t, dir)
+	for size := 0; ; size += 7 {
+		putFiles(t, dir, old)
+		err := underSizeLimit(t, size, func() error { return beginAndStop(dir) })
+		if err == nil && size > len(old[TrialsFile]) {
+			break
 		}
+		if !errors.Is(err, syscall.EFBIG) || !reflect.DeepEqual(trialsIn(t, dir), trials) {
+			t.Fatalf("full at %d bytes: rows are lost, or the error is %v", size, err)
+		}
+		check(t, beginAndStop(dir))
+		wantMigrated(t, dir, old)
+	}
+	wantMigrated(t, dir, old)
+}
+
+func TestFullDiskLeavesWholeFiles(t *testing.T) {
+	if !inChild(t) {
 		return
 	}
 	dir := writeRun(t, 1)
