@@ -73,7 +73,8 @@ func PerfMetrics(word, params string, figures ...float64) (metrics []Metric) {
 	spec := perfTests[word]
 	for i, key := range spec.figures[:min(len(spec.figures), len(figures))] {
 		metrics = append(metrics, Metric{
-			Suite: PerfSuite, Test: spec.test, Params: params, Metric: key, Value: Some(figures[i]), Unit: perfUnits[key],
+			Suite: PerfSuite, Test: spec.test, Params: params,
+			Metric: key, Value: Some(figures[i]), Unit: perfUnits[key],
 		})
 	}
 	return metrics

@@ -35,8 +35,9 @@ func ScanSamples(path string, fn func(Sample) error) error {
 }
 
 // ReadMetrics reads a metrics.csv by the rules of ScanTrials. Only run_id and gpu_uuid may be absent.
-func ReadMetrics(path string) (metrics []Metric, err error) {
-	err = scanFile(path, each("simulated", "suite", "test", "params", "metric", "value", "unit"), func(m Metric) error {
+func ReadMetrics(path string) ([]Metric, error) {
+	var metrics []Metric
+	err := scanFile(path, each("simulated", "suite", "test", "params", "metric", "value", "unit"), func(m Metric) error {
 		metrics = append(metrics, m)
 		return nil
 	})

@@ -152,7 +152,8 @@ func (w *Writer) ReplaceMetrics(metrics []Metric) error {
 		kept = slices.DeleteFunc(kept, func(old Metric) bool {
 			return slices.ContainsFunc(metrics, func(m Metric) bool { return m.Suite == old.Suite })
 		})
-		return w.replace(MetricsFile, func(out io.Writer) error { return writeRows(out, append(kept, metrics...), true) })
+		all := slices.Concat(kept, metrics)
+		return w.replace(MetricsFile, func(out io.Writer) error { return writeRows(out, all, true) })
 	})
 }
 
