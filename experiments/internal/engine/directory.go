@@ -7,67 +7,90 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flipwatt/flipwatt/experiments/internal/plan"
 	"github.com/flipwatt/flipwatt/results"
 )
 
 const runCommand = "run"
 
+// A directory is the run directory of one session. results.Writer gives it its life cycle.
+type directory struct {
+	path      string
+	simulated bool
+	session   results.Session
+	out       *results.Writer // nil until the directory exists
+}
+
+// begin makes the directory unless it was resumed, and adds the session to it.
+func (d *directory) begin(m results.Manifest) (err error) {
+	if m.Simulated = d.simulated; d.out == nil {
+		if d.out, err = results.Create(d.path, m); err != nil {
+			return err
+		}
+	}
+	return d.out.Begin(d.session)
+}
+
+// append stores a row under this run, session and card.
+func (d *directory) append(row results.Trial) error {
+	row.RunID, row.Session, row.Simulated = d.out.Manifest.RunID, len(d.out.Manifest.Sessions)-1, d.simulated
+	row.Host, row.GPUName, row.GPUUUID = d.session.Host, d.session.Card.Name, d.session.Card.UUID
+	return d.out.AppendTrial(row)
+}
+
+// A campaignDirectory also keeps account of which rounds are finished.
+type campaignDirectory struct {
+	*directory
+	*plan.Ledger
+}
+
+// Store implements protocol.Directory.
+func (d campaignDirectory) Store(row results.Trial) error {
+	row.Trial, row.Session, row.GPUUUID = d.NextTrial, len(d.out.Manifest.Sessions)-1, d.session.Card.UUID
+	d.Add(row)
+	return d.append(row)
+}
+
 // resume opens the directory if it already holds a run, and fills the ledger from its rows.
-func (r *campaignRun) resume(inputs []results.Input) (err error) {
-	if _, err := os.Stat(filepath.Join(r.Dir, results.ManifestFile)); err != nil {
+func (d campaignDirectory) resume(p *plan.Plan, inputs []results.Input) (err error) {
+	if _, err := os.Stat(filepath.Join(d.path, results.ManifestFile)); err != nil {
 		return nil // begin will make the directory, or say why it cannot
 	}
-	if r.out, err = results.Resume(r.Dir); err != nil {
+	if d.out, err = results.Resume(d.path); err != nil {
 		return err
 	}
-	stored := r.out.Manifest
-	if stored.Command != runCommand {
-		return results.BadInput.Errorf("%s holds the results of 'flipwatt %s'; flipwatt never overwrites, so choose another --out", r.Dir, stored.Command)
+	if command := d.out.Manifest.Command; command != runCommand {
+		return results.BadInput.Errorf("%s holds the results of 'flipwatt %s'; flipwatt never overwrites, "+
+			"so choose another --out", d.path, command)
 	}
-	if differences := r.differences(stored, inputs); len(differences) > 0 {
-		return results.BadInput.Errorf("%s holds a different campaign:\n  %s\nRepeat the first command to resume it, or choose another --out",
-			r.Dir, strings.Join(differences, "\n  "))
+	if differences := d.differences(p, inputs); len(differences) > 0 {
+		return results.BadInput.Errorf("%s holds a different campaign:\n  %s\n"+
+			"Repeat the first command to resume it, or choose another --out", d.path, strings.Join(differences, "\n  "))
 	}
-	return results.ScanTrials(filepath.Join(r.Dir, results.TrialsFile), func(row results.Trial) error {
-		r.ledger.Add(row)
+	return results.ScanTrials(filepath.Join(d.path, results.TrialsFile), func(row results.Trial) error {
+		d.Add(row)
 		return nil
 	})
 }
 
-func (r *campaignRun) differences(stored results.Manifest, inputs []results.Input) []string {
-	differences := r.plan.Differences(stored.Campaign)
-	if stored.Shard != r.plan.Shard {
-		differences = append(differences, "shard: was "+cmp.Or(stored.Shard, "the whole campaign")+", is now "+cmp.Or(r.plan.Shard, "the whole campaign"))
+func (d campaignDirectory) differences(p *plan.Plan, inputs []results.Input) []string {
+	const whole = "the whole campaign"
+	stored := d.out.Manifest
+	differences := p.Differences(stored.Campaign)
+	if stored.Shard != p.Shard {
+		differences = append(differences, "shard: was "+cmp.Or(stored.Shard, whole)+", is now "+cmp.Or(p.Shard, whole))
 	}
-	if stored.Simulated != r.Card.Properties.Simulated {
+	if stored.Simulated != d.simulated {
 		differences = append(differences, "device: one is simulated and the other is real")
 	}
 	if len(differences) > 0 {
 		return differences
 	}
 	for _, now := range inputs {
-		if !slices.ContainsFunc(stored.Inputs, func(was results.Input) bool { return was.SHA256 == now.SHA256 && was.Path == now.Path }) {
+		same := func(was results.Input) bool { return was.SHA256 == now.SHA256 && was.Path == now.Path }
+		if !slices.ContainsFunc(stored.Inputs, same) {
 			differences = append(differences, now.Path+": its contents have changed")
 		}
 	}
 	return differences
-}
-
-// begin makes the directory or, when resuming, sets aside the round that was cut short.
-func (r *campaignRun) begin(inputs []results.Input) (err error) {
-	if r.out != nil {
-		if err := r.out.Abandon(r.ledger.Unfinished); err != nil {
-			return err
-		}
-		return r.enlist()
-	}
-	m := results.NewManifest(runCommand, r.ToolVersion)
-	m.Simulated, m.Seed, m.Shard, m.PlannedTrials, m.Inputs = r.Card.Properties.Simulated, r.plan.Seed, r.plan.Shard, r.plan.Trials(), inputs
-	if m.Campaign, err = r.plan.MarshalJSON(); err != nil {
-		return err
-	}
-	if r.out, err = results.Create(r.Dir, m); err != nil {
-		return err
-	}
-	return r.enlist()
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/experiments/internal/plan"
 	"github.com/flipwatt/flipwatt/results"
 )
@@ -81,9 +80,9 @@ func (d *doctor) library() error {
 	if err := d.openSensor(); err != nil {
 		return err
 	}
-	card := d.record.Card
+	card := d.dir.session.Card
 	d.note("NVML", true, "", "driver %s, power limit %s", cmp.Or(card.Driver, "unknown"), watts(card.PowerLimitW))
-	if d.othersPresent() {
+	if d.recorder.OthersPresent() {
 		d.note("processes", false, "Its power would count as yours: ask for the card alone", "another process is using the card")
 	}
 	return nil
@@ -93,17 +92,7 @@ func (d *doctor) kernels() error {
 	if err := d.openBench(); err != nil {
 		return err
 	}
-	if err := d.calibrate(); err != nil {
-		return err
-	}
-	filled, err := d.bench.load(0, d.plan.BaselineSlot().Pattern)
-	if err != nil {
-		return err
-	}
-	if err := d.steadyLoad(chunkTime); err != nil {
-		return err
-	}
-	wrong, err := d.bench.instance.Verify(filled)
+	wrong, err := d.bench.Verify() // of the work that calibrating did
 	if err == nil && wrong.Value > 0 {
 		return fmt.Errorf("a copy came out with %d wrong words. The card may be faulty: run 'flipwatt validate'", wrong.Value)
 	}
@@ -115,34 +104,35 @@ func (d *doctor) kernels() error {
 
 func (d *doctor) energy() error {
 	const more = 1500 * time.Millisecond
-	startS := d.nowS()
+	startS := d.recorder.NowS()
 	if err := d.testSensor(d.steadyLoad); err != nil {
 		return err
 	}
-	test := d.record.SelfTest
+	test := d.dir.session.SelfTest
 	if !test.ReadS.Known {
 		d.note("energy", false, "It is less precise: use longer windows and more rounds",
-			"no usable counter, so power is integrated (%s); shortest window %v", test.Method, d.leastWindow())
+			"no usable counter, so power is integrated (%s); shortest window %v", test.Method, d.recorder.LeastWindow())
 		return nil
 	}
 	steps := "moves continuously"
 	if test.TickPeriodS.Known {
 		steps = fmt.Sprintf("steps every %.1f ms", 1000*test.TickPeriodS.Value)
 	}
-	d.note("energy", true, "", "the counter %s and a read takes %.1f ms; shortest window %v", steps, 1000*test.ReadS.Value, d.leastWindow())
+	d.note("energy", true, "", "the counter %s and a read takes %.1f ms; shortest window %v", steps, 1000*test.ReadS.Value, d.recorder.LeastWindow())
 
 	// The sampler has polled flat out while it found the ticks, and now polls once in each.
-	flatOutW := d.trace.Steady(startS, startS+max(0.7, d.leastWindow().Seconds())).PowerW
-	startS = d.nowS()
-	if err := d.inQuiet(func() error { return cmp.Or(d.steadyLoad(max(more, 2*d.leastWindow())), d.collect()) }); err != nil {
+	flatOutW := d.recorder.Trace.Steady(startS, startS+max(0.7, d.recorder.LeastWindow().Seconds())).PowerW
+	startS = d.recorder.NowS()
+	load := func() error { return cmp.Or(d.steadyLoad(max(more, 2*d.recorder.LeastWindow())), d.recorder.Collect()) }
+	if err := d.recorder.Quietly(load); err != nil {
 		return err
 	}
-	calm := d.trace.Steady(startS, d.nowS())
+	calm := d.recorder.Trace.Steady(startS, d.recorder.NowS())
 	if calm.Doubt != nil {
 		d.note("agreement", false, "Trials will be flagged sensor_fault: try another card or driver", "under a steady load %v", calm.Doubt)
 		return nil
 	}
-	d.note("agreement", true, "", "under a steady load the counter gives %s and the power sensor %s", watts(calm.PowerW), watts(d.trace.SensorW(startS, d.nowS())))
+	d.note("agreement", true, "", "under a steady load the counter gives %s and the power sensor %s", watts(calm.PowerW), watts(d.recorder.Trace.SensorW(startS, d.recorder.NowS())))
 	// Warming up alone accounts for up to 2%.
 	d.note("polling", math.Abs(flatOutW.Float64()/calm.PowerW.Value-1) < 0.04,
 		"Reading the counter may change it: stop other monitors, and trust differences rather than watts",
@@ -157,7 +147,7 @@ func (d *doctor) sensors() error {
 		d.note("temperature", false, "Use --temp off", "not reported")
 	}
 	var row results.Trial
-	d.describe(&row, d.nowS()-1.5, d.nowS(), analysis.Estimate{})
+	d.recorder.Describe(&row, d.recorder.NowS()-1.5, d.recorder.NowS(), d.recorder.Trace.Steady)
 	if len(row.Throttle) > 0 {
 		d.note("clocks", false, "Trials will be flagged; compare their time as well as their power", "throttled under a copy (%s)", strings.Join(row.Throttle, ", "))
 	}

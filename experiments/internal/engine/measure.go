@@ -15,6 +15,8 @@ import (
 	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
 	"github.com/flipwatt/flipwatt/experiments/internal/child"
 	"github.com/flipwatt/flipwatt/experiments/internal/plan"
+	"github.com/flipwatt/flipwatt/experiments/internal/protocol"
+	"github.com/flipwatt/flipwatt/experiments/internal/recorder"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -37,6 +39,7 @@ type commandRun struct {
 	// abort kills the running command, whereas the session's own context waits for it.
 	abort     context.Context
 	nextTrial int
+	setting   string // the temp_setting
 }
 
 // Measure runs commands in balanced rounds, each behind the temperature gate. It calls locate once
@@ -54,6 +57,7 @@ func Measure(ctx context.Context, c Comparison, streams Streams, locate func() (
 	finished := make(chan struct{})
 	streams.Signals = relay(streams.Signals, stop, finished)
 	r := &commandRun{session: newSession(stopping, opts, 0), Comparison: c, streams: streams, abort: ctx}
+	r.setting = plan.Setting(temp)
 	defer func() {
 		err = r.close(err)
 		close(finished)
@@ -65,17 +69,14 @@ func Measure(ctx context.Context, c Comparison, streams Streams, locate func() (
 	}
 	for range c.Warmup {
 		for _, command := range c.Commands {
-			r.enter("warm-up run of " + command.Name)
+			r.progress.Enter("warm-up run of " + command.Name)
 			_, outcome, err := r.execute(command)
 			if err = cmp.Or(err, outcome.BadMark); err != nil {
 				return err
 			}
 		}
 	}
-	if err := r.warm(temp, 0, func() error { return r.heater.Heat(moderateHeat, rehearsalTime) }); err != nil {
-		return err
-	}
-	if err := r.measureIdle(); err != nil {
+	if err := protocol.WarmUp(r.thermostat, r.recorder, r.progress, temp, 0, r.moderateLoad); err != nil {
 		return err
 	}
 	r.progress.Total = c.Rounds * len(slots)
@@ -111,12 +112,10 @@ func relay(signals <-chan os.Signal, stop context.CancelCauseFunc, finished <-ch
 
 // prepare makes a CUDA context only if there is a temperature to hold.
 func (r *commandRun) prepare(temp campaign.Temperature) (err error) {
-	load := r.rest
 	if temp.Mode != campaign.TempOff {
 		if err := r.openDevice(); err != nil {
 			return err
 		}
-		load = func(d time.Duration) error { return r.heater.Heat(moderateHeat, d) }
 	}
 	if err := r.openSensor(); err != nil {
 		return err
@@ -124,40 +123,47 @@ func (r *commandRun) prepare(temp campaign.Temperature) (err error) {
 	if err := r.openHeater(temp); err != nil {
 		return err
 	}
-	if err := r.testSensor(load); err != nil {
+	if err := r.testSensor(r.moderateLoad); err != nil {
 		return err
 	}
 	m := results.NewManifest("measure", r.ToolVersion)
-	m.Simulated, m.Seed = r.Card.Properties.Simulated, r.Seed
+	m.Seed = r.Seed
 	if m.Campaign, err = json.Marshal(r.Comparison); err != nil {
 		return err
 	}
-	if r.out, err = results.Create(r.Dir, m); err != nil {
-		return err
+	return r.begin(m)
+}
+
+// moderateLoad leaves the card idle if there is no heater.
+func (r *commandRun) moderateLoad(d time.Duration) error {
+	if r.thermostat.Heat == nil {
+		return r.recorder.Rest(d)
 	}
-	return r.enlist()
+	return r.thermostat.Heat(moderateHeat, d)
 }
 
 // trial runs a command once, and stores a row for it and one for each of its phases.
 func (r *commandRun) trial(command Command, round, order int) error {
-	r.expect(0)
-	r.enter(fmt.Sprintf("round %d of %d, %s", round+1, r.Rounds, command.Name))
-	shared := r.newRow("command", command.Name, r.Baseline)
-	shared.Round, shared.Order, shared.Reps = round, order, 1
+	r.progress.trial(fmt.Sprintf("round %d of %d, %s", round+1, r.Rounds, command.Name), r.clock.Now(), 0)
+	shared := results.Trial{
+		Workload: "command", Pattern: command.Name, Baseline: r.Baseline, TempSetting: r.setting,
+		Round: round, Order: order, Reps: 1,
+	}
 	var startS float64
 	var outcome child.Outcome
 	// The card rests on both sides, so that the ticks which straddle the ends hold nothing else.
-	err := r.gated(&shared, func() (err error) {
-		margin := duration(r.trace.MarginS())
-		if err := r.rest(margin); err != nil {
+	measure := func() (err error) {
+		margin := recorder.Duration(r.recorder.Trace.MarginS())
+		if err := r.recorder.Rest(margin); err != nil {
 			return err
 		}
 		if startS, outcome, err = r.execute(command); err != nil {
 			return err
 		}
-		return r.rest(margin)
-	})
-	if err != nil {
+		return r.recorder.Rest(margin)
+	}
+	err := protocol.BehindGate(r.thermostat, r.recorder, &shared, func() error { return r.recorder.Quietly(measure) })
+	if err = cmp.Or(err, r.recorder.Collect()); err != nil {
 		return err
 	}
 	rows := []results.Trial{r.commandRow(shared, startS, outcome.Took)}
@@ -166,7 +172,7 @@ func (r *commandRun) trial(command Command, round, order int) error {
 	}
 	for _, row := range rows {
 		row.Trial, r.nextTrial = r.nextTrial, r.nextTrial+1
-		if err := r.store(row); err != nil {
+		if err := r.dir.append(row); err != nil {
 			return err
 		}
 	}
@@ -182,49 +188,41 @@ func (r *commandRun) execute(command Command) (startS float64, outcome child.Out
 	}
 	// A simulated clock moves only when told to; a real one is never behind.
 	follow := func(elapsed time.Duration) error {
-		r.clock.Sleep(duration(startS-r.nowS()) + elapsed)
-		return r.collect()
+		r.clock.Sleep(recorder.Duration(startS-r.recorder.NowS()) + elapsed)
+		return r.recorder.Collect()
 	}
-	outcome, err = child.Run(r.abort, spec, r.streams.Signals, func() { startS = r.nowS() }, follow)
+	outcome, err = child.Run(r.abort, spec, r.streams.Signals, func() { startS = r.recorder.NowS() }, follow)
 	if outcome.BadMark != nil {
 		outcome.BadMark = results.BadInput.Errorf("command %s: %w", command.Name, outcome.BadMark)
 	}
 	if exit := (*child.ExitError)(nil); errors.As(err, &exit) {
 		err = fmt.Errorf("command %s failed: %w. That run has no row; earlier rows are kept", command.Name, err)
 	}
-	return startS, outcome, cmp.Or(err, follow(outcome.Took), r.tick())
+	return startS, outcome, cmp.Or(err, follow(outcome.Took), r.recorder.Tick())
 }
 
 // commandRow leaves the energy empty if the command was over within a tick, since it would be all error.
 func (r *commandRun) commandRow(row results.Trial, startS float64, took time.Duration) results.Trial {
-	return r.span(row, startS, startS+took.Seconds(), r.trace.PeriodS().Value, r.trace.Enclosing)
+	trace := &r.recorder.Trace
+	return r.span(row, startS, startS+took.Seconds(), trace.PeriodS().Value, trace.Enclosing)
 }
 
 // phaseRow asks for more ticks than commandRow, because the load next to a phase is not known to be idle.
 func (r *commandRun) phaseRow(row results.Trial, startS float64, p child.Phase) results.Trial {
 	row.Workload = "phase:" + p.Name
-	beginS := startS + p.Begin.Seconds()
+	beginS := startS + p.Begin.Truncate(time.Microsecond).Seconds()
 	// Until the command's first sample, the gate's reading is the latest.
-	row.TempStartC = lastTempC(r.samplesIn(startS, beginS), row.TempStartC)
-	_, leastS := r.trace.Method()
-	return r.span(row, beginS, startS+p.End.Seconds(), leastS, r.trace.Phase)
+	row.TempStartC = r.recorder.LastTempC(startS, beginS, row.TempStartC)
+	_, leastS := r.recorder.Trace.Method()
+	return r.span(row, beginS, startS+p.End.Seconds(), leastS, r.recorder.Trace.Phase)
 }
 
-func (r *commandRun) span(row results.Trial, startS, endS, leastS float64, estimate func(startS, endS float64) analysis.Estimate) results.Trial {
-	startS, endS = microseconds(startS), microseconds(endS)
-	e := analysis.Estimate{Doubt: errors.New("too short")}
-	if endS-startS >= leastS {
-		e = estimate(startS, endS)
+func (r *commandRun) span(row results.Trial, startS, endS, leastS float64, estimate recorder.Estimator) results.Trial {
+	if endS-startS < leastS {
+		estimate = func(_, _ float64) analysis.Estimate { return analysis.Estimate{Doubt: errors.New("too short")} }
 	}
 	row.Flags = slices.Clone(row.Flags)
-	r.describe(&row, startS, endS, e)
-	row.TempEndC = lastTempC(r.samplesIn(startS, endS), row.TempEndC)
+	r.recorder.Describe(&row, startS, endS, estimate)
+	row.TempEndC = r.recorder.LastTempC(startS, endS, row.TempEndC)
 	return row
-}
-
-func lastTempC(samples []results.Sample, ifNone results.Float) results.Float {
-	if len(samples) == 0 {
-		return ifNone
-	}
-	return results.Some(samples[len(samples)-1].TempC.Float64())
 }

@@ -19,7 +19,7 @@ func (r *campaignRun) openCold() (log perf.Log, err error) {
 			return
 		}
 		init := r.Card.ListTime + time.Since(start)
-		r.enter("performance suite")
+		r.progress.Enter("performance suite")
 		log, err = perf.Run(r.ctx, r.dev, init, perf.Options{}, io.Discard)
 	}
 	if r.Alone == nil {

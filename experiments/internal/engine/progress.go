@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/flipwatt/flipwatt/results"
@@ -20,43 +21,47 @@ type Progress struct {
 	Left time.Duration
 }
 
-// pacing is where the trials stood when this session's first one at this temperature began.
-type pacing struct {
-	known bool
-	at    time.Duration
-	done  int
+// A reporter keeps the Progress of a session and passes it on.
+type reporter struct {
+	Progress
+	observe func(Progress)
+	targetC *results.Float // the thermostat's
+	first   *firstTrial    // nil until the trials at this temperature begin
 }
 
-// enter reports a phase.
-func (s *session) enter(phase string) {
-	s.progress.Phase = phase
-	s.report()
+// A firstTrial is when a session's trials at one temperature began, and how many were done by then.
+type firstTrial struct {
+	at   time.Duration
+	done int
 }
 
-// expect estimates the time left: from the guess for one trial until there is a pace to go by.
-func (s *session) expect(perTrial time.Duration) {
+// Enter reports a phase outside the trials.
+func (r *reporter) Enter(phase string) {
+	r.Left, r.first = 0, nil
+	r.report(phase)
+}
+
+// trial reports a trial, with the time left: from the guess for one trial until there is a pace to go by.
+func (r *reporter) trial(phase string, now, perTrial time.Duration) {
 	const enough = 3
-	p := &s.progress
-	if !s.pacing.known {
-		s.pacing = pacing{true, s.clock.Now(), p.Done}
+	if r.first == nil {
+		r.first = &firstTrial{now, r.Done}
 	}
-	if n := p.Done - s.pacing.done; n >= enough || (n > 0 && perTrial == 0) {
-		perTrial = (s.clock.Now() - s.pacing.at) / time.Duration(n)
+	if n := r.Done - r.first.done; n >= enough || (n > 0 && perTrial == 0) {
+		perTrial = (now - r.first.at) / time.Duration(n)
 	}
-	p.Left = time.Duration(p.Total-p.Done) * perTrial
+	r.Left = time.Duration(r.Total-r.Done) * perTrial
+	r.report(phase)
 }
 
-func (s *session) report() {
-	if s.Observe == nil {
-		return
+func (r *reporter) sample(s results.Sample) {
+	r.TempC = results.Some(s.TempC.Float64())
+	r.PowerW = results.Some(cmp.Or(s.PowerInstantMW, s.PowerAvgMW).Float64() / 1000)
+	r.report(r.Phase)
+}
+
+func (r *reporter) report(phase string) {
+	if r.Phase, r.TargetC = phase, *r.targetC; r.observe != nil {
+		r.observe(r.Progress)
 	}
-	if len(s.recent) > 0 {
-		last := s.recent[len(s.recent)-1]
-		powerMW := last.PowerInstantMW
-		if !powerMW.Known {
-			powerMW = last.PowerAvgMW
-		}
-		s.progress.TempC, s.progress.PowerW = results.Some(last.TempC.Float64()), results.Some(powerMW.Float64()/1000)
-	}
-	s.Observe(s.progress)
 }

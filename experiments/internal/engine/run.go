@@ -1,16 +1,17 @@
-// Package engine carries out the measurement protocol on one card: for a campaign in Run, and for
-// other programs in Measure.
+// Package engine joins a protocol, a recorder, a thermostat and a run directory on one card: for a
+// campaign in Run, and for other programs in Measure.
 package engine
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
-	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
-	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
+	"github.com/flipwatt/flipwatt/experiments/internal/bench"
 	"github.com/flipwatt/flipwatt/experiments/internal/machine"
 	"github.com/flipwatt/flipwatt/experiments/internal/plan"
+	"github.com/flipwatt/flipwatt/experiments/internal/protocol"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -29,34 +30,31 @@ type Options struct {
 type campaignRun struct {
 	*session
 	plan   *plan.Plan
-	ledger *plan.Ledger
-	bench  *bench
-	// pace holds the calibration of each of the plan's cells.
-	pace   []pace
-	events []gpu.Event
+	rounds campaignDirectory
+	bench  *bench.Bench
 }
 
 // Run measures what is left of a plan. inputs are the campaign's hashed files.
 func Run(ctx context.Context, p *plan.Plan, inputs []results.Input, opts Options) (err error) {
-	r := &campaignRun{session: newSession(ctx, opts, p.MaxTime), plan: p, ledger: plan.NewLedger(p)}
+	r := &campaignRun{session: newSession(ctx, opts, p.MaxTime), plan: p}
+	r.rounds = campaignDirectory{r.dir, plan.NewLedger(p)}
 	defer func() { err = r.close(err) }()
 
-	if err := r.resume(inputs); err != nil {
+	if err := r.rounds.resume(p, inputs); err != nil {
 		return err
 	}
-	if r.ledger.Complete() {
-		r.enter("already complete")
+	if r.rounds.Complete() {
+		r.progress.Enter("already complete")
 		return nil
 	}
 	if err := r.prepare(inputs); err != nil {
 		return err
 	}
-	for _, temp := range p.Temperatures {
-		if err := r.runAt(temp); err != nil {
-			return err
-		}
+	parts := protocol.Parts{
+		Plan: p, Recorder: r.recorder, Thermostat: r.thermostat, Directory: r.rounds, Bench: r.bench,
+		Reporter: r.progress, Announce: r.announce,
 	}
-	return nil
+	return parts.Run(protocol.Gated{Parts: parts})
 }
 
 // prepare does all that can show the request to be impossible, and only then makes the directory.
@@ -69,64 +67,51 @@ func (r *campaignRun) prepare(inputs []results.Input) error {
 		r.openSensor,
 		func() error { return r.openHeater(r.plan.Temperatures...) },
 		r.openBench,
-		r.calibrate,
 		func() error { return r.testSensor(r.steadyLoad) },
-		func() error { return r.checkWindow(r.plan.Window) },
-		func() error { return r.begin(inputs) },
+		func() error { return r.recorder.CheckWindow(r.plan.Window) },
+		func() error { return r.beginCampaign(inputs) },
 	} {
 		if err := step(); err != nil {
 			return err
 		}
 	}
-	return errors.Join(perfErr, perfLog.Store(r.out))
+	return errors.Join(perfErr, perfLog.Store(r.dir.out))
 }
 
-func (r *campaignRun) runAt(temp campaign.Temperature) error {
-	cell, round, err := r.ledger.Next(temp)
-	if cell < 0 {
+func (r *campaignRun) openBench() (err error) {
+	if r.bench, err = bench.Open(r.ctx, r.dev, r.plan, r.recorder.Tick); err != nil {
 		return err
 	}
-	if err := r.warm(temp, r.plan.TrialsTime(), r.rehearse); err != nil {
-		return err
-	}
-	if err := r.measureIdle(); err != nil {
-		return err
-	}
-	for ; cell >= 0; cell, round, err = r.ledger.Next(temp) {
-		if err := r.runRound(cell, round); err != nil {
-			return err
-		}
-	}
+	r.closers = append(r.closers, r.bench.Close)
+	r.progress.Enter("calibrating")
+	return r.bench.Calibrate()
+}
+
+// steadyLoad keeps the cell that was calibrated last running.
+func (r *campaignRun) steadyLoad(d time.Duration) error {
+	_, err := r.bench.Run(d)
 	return err
 }
 
-func (r *campaignRun) runRound(cell, round int) error {
-	for order, slot := range plan.Order(len(r.plan.Slots), round, r.plan.Seed) {
-		r.announce(round, r.ledger.Finished+order)
-		row, err := r.trial(cell, r.plan.Slots[slot])
-		if err != nil {
-			return err
-		}
-		row.Trial, row.Round, row.Order = r.ledger.NextTrial, round, order
-		if err := r.store(row); err != nil {
-			return err
-		}
-		r.ledger.Add(row)
-		if row.Flags.Has(results.FlagMismatch) {
-			return fmt.Errorf("verification failed: %d wrong words after trial %d (%s on %s). The row is kept and flagged. "+
-				"If this is a built-in workload the card may be faulty: run 'flipwatt validate'", row.Mismatches.Value, row.Trial, row.Workload, row.Pattern)
-		}
+// beginCampaign also sets aside any round that was cut short.
+func (r *campaignRun) beginCampaign(inputs []results.Input) (err error) {
+	m := results.NewManifest(runCommand, r.ToolVersion)
+	m.Seed, m.Shard, m.PlannedTrials, m.Inputs = r.plan.Seed, r.plan.Shard, r.plan.Trials(), inputs
+	if m.Campaign, err = r.plan.MarshalJSON(); err == nil {
+		err = r.begin(m)
 	}
-	return nil
+	if err != nil {
+		return err
+	}
+	return r.dir.out.Abandon(r.rounds.Unfinished)
 }
 
-func (r *campaignRun) announce(round, done int) {
-	r.progress.Done, r.progress.Total = done, max(r.plan.Trials(), r.ledger.Finished+len(r.plan.Slots))
+func (r *campaignRun) announce(round, order int) {
+	finished := r.rounds.Finished
+	r.progress.Done, r.progress.Total = finished+order, max(r.plan.Trials(), finished+len(r.plan.Slots))
 	if round >= r.plan.EndRound {
-		r.progress.Left = 0
-		r.enter(fmt.Sprintf("round %d, until ±%g%%", round+1, r.plan.PrecisionPct))
+		r.progress.Enter(fmt.Sprintf("round %d, until ±%g%%", round+1, r.plan.PrecisionPct))
 		return
 	}
-	r.expect(r.plan.TrialTime())
-	r.enter(fmt.Sprintf("round %d of %d", round+1, r.plan.Rounds))
+	r.progress.trial(fmt.Sprintf("round %d of %d", round+1, r.plan.Rounds), r.clock.Now(), r.plan.TrialTime())
 }

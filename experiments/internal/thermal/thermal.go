@@ -6,6 +6,7 @@
 package thermal
 
 import (
+	"errors"
 	"math"
 	"time"
 
@@ -15,24 +16,31 @@ import (
 // BandC is how far from the target a trial may start.
 const BandC = 1
 
-// A Card is what temperature control needs of a GPU.
-type Card interface {
-	// Heat runs the heater for the share level of the time d, and leaves the card idle at level 0.
-	Heat(level float64, d time.Duration) error
-	// TempC reads the die temperature, in whole degrees.
-	TempC() (float64, error)
+// A Heater runs its load for the share level of the time d, and leaves the card idle at level 0.
+type Heater func(level float64, d time.Duration) error
+
+// A Thermometer follows the die's temperature, which it gives in whole degrees.
+type Thermometer interface {
+	TempC() results.Float
+	MeanTempC(load func() error) (results.Float, error)
 	Now() time.Duration
+	// Rest lets time pass on an idle card.
+	Rest(d time.Duration) error
 	// UntilStart returns the shortest wait, of at least the given one, after which a trial should start.
 	UntilStart(least time.Duration) time.Duration
 }
 
-// A Gate holds a warmed card at its target.
-type Gate struct {
-	TargetC float64
+var errNoReading = errors.New("the card has stopped reporting its temperature; check it with nvidia-smi")
 
-	card   Card
-	level  float64 // of the common load
-	misses int     // in a row
+// A Thermostat warms a card and holds it at its target. Heat may be nil if there is never a target.
+type Thermostat struct {
+	Heat Heater
+	Thermometer
+	// TargetC is unknown with --temp off, and until auto has chosen one.
+	TargetC results.Float
+
+	level  float64 // of the heater, at which the card sits at the target
+	misses int     // of the gate, in a row
 }
 
 const (
@@ -46,25 +54,39 @@ const (
 	mostMiss  = 3
 )
 
-// Pass runs the common load until the card is inside the band, and returns the reading. If that takes
+// Pass is the gate before a trial: it brings the card into the band, and notes in the row how the trial starts.
+func (t *Thermostat) Pass(row *results.Trial) error {
+	if row.TempTargetC = t.TargetC; !t.TargetC.Known {
+		err := t.Rest(t.UntilStart(0))
+		row.TempStartC = t.TempC()
+		return err
+	}
+	tempC, err := t.enterBand()
+	if row.TempStartC = results.Some(tempC); !t.inBand(tempC) {
+		row.Flags = append(row.Flags, results.FlagOutsideBand)
+	}
+	return err
+}
+
+// enterBand runs the common load until the card is inside the band, and returns the reading. If that takes
 // too long it returns a reading outside the band; if it keeps happening, an error.
-func (g *Gate) Pass() (float64, error) {
-	start, wait := g.card.Now(), judgeAfter
+func (t *Thermostat) enterBand() (float64, error) {
+	start, wait := t.Now(), judgeAfter
 	for push := dieTime; ; push = min(2*push, 8*time.Second) {
-		tempC, err := g.judge(wait)
-		if err != nil || g.InBand(tempC) {
-			g.misses = 0
+		tempC, err := t.judge(wait)
+		if err != nil || t.inBand(tempC) {
+			t.misses = 0
 			return tempC, err
 		}
-		if g.card.Now()-start > gateLimit {
-			return tempC, g.miss(tempC)
+		if t.Now()-start > gateLimit {
+			return tempC, t.miss(tempC)
 		}
 		// The die has settled, so it is the heat sink that is off.
 		level := 0.0
-		if tempC < g.TargetC {
-			level = min(1, g.level+mostPush)
+		if tempC < t.TargetC.Value {
+			level = min(1, t.level+mostPush)
 		}
-		if err := g.card.Heat(level, push); err != nil {
+		if err := t.Heat(level, push); err != nil {
 			return tempC, err
 		}
 		wait = dieTime
@@ -72,24 +94,27 @@ func (g *Gate) Pass() (float64, error) {
 }
 
 // judge runs the common load for wait, and then until the reading is in the band or the die has settled.
-func (g *Gate) judge(wait time.Duration) (float64, error) {
-	for start := g.card.Now(); ; wait = lookEvery {
-		if err := g.card.Heat(g.level, g.card.UntilStart(wait)); err != nil {
+func (t *Thermostat) judge(wait time.Duration) (float64, error) {
+	for start := t.Now(); ; wait = lookEvery {
+		if err := t.Heat(t.level, t.UntilStart(wait)); err != nil {
 			return 0, err
 		}
-		if tempC, err := g.card.TempC(); err != nil || g.InBand(tempC) || g.card.Now()-start > dieTime+judgeAfter {
-			return tempC, err
+		switch tempC := t.TempC(); {
+		case !tempC.Known:
+			return 0, errNoReading
+		case t.inBand(tempC.Value) || t.Now()-start > dieTime+judgeAfter:
+			return tempC.Value, nil
 		}
 	}
 }
 
-// InBand reports whether a trial may start at this reading.
-func (g *Gate) InBand(tempC float64) bool { return math.Abs(tempC-g.TargetC) <= BandC }
+func (t *Thermostat) inBand(tempC float64) bool { return math.Abs(tempC-t.TargetC.Value) <= BandC }
 
-func (g *Gate) miss(tempC float64) error {
-	if g.misses++; g.misses < mostMiss {
+func (t *Thermostat) miss(tempC float64) error {
+	if t.misses++; t.misses < mostMiss {
 		return nil
 	}
 	return results.Unsupported.Errorf("the card no longer returns to %.0f °C between trials: it reached %.0f °C. "+
-		"Something else may be heating or cooling it; run the same command to resume, or use --temp auto", g.TargetC, tempC)
+		"Something else may be heating or cooling it; run the same command to resume, or use --temp auto",
+		t.TargetC.Value, tempC)
 }

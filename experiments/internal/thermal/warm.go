@@ -1,9 +1,11 @@
 package thermal
 
 import (
+	"cmp"
 	"math"
 	"time"
 
+	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -16,65 +18,76 @@ const (
 	// few rehearsals or, in a long warm-up, the last quarter of them.
 	levelC    = 0.4
 	autoLimit = 3 * time.Minute
+	// rehearsalTime is the length of one rehearsal of the load whose temperature is sought.
+	rehearsalTime = 1800 * time.Millisecond
 )
 
-// patience returns how many rehearsals must be level, and when to stop waiting for that. Some heat
+// warmUpLimits returns how many rehearsals must be level, and when to stop waiting for that. Some heat
 // sinks creep up for minutes. A short campaign is over before that matters, whereas a long one would
 // pay for an early target with cooling before every trial.
-func patience(campaign time.Duration) (rehearsals int, limit time.Duration) {
-	if campaign <= 40*time.Second {
+func warmUpLimits(length time.Duration) (rehearsals int, limit time.Duration) {
+	if length <= 40*time.Second {
 		return 2, 20 * time.Second
 	}
 	return 8, autoLimit
 }
 
-// Auto warms the card to where a load levels off, for a campaign of the given length. rehearse runs
-// that load for about two seconds and returns the mean temperature.
-func Auto(card Card, campaign time.Duration, rehearse func() (float64, error)) (*Gate, error) {
-	level, limit := patience(campaign)
-	start := card.Now()
-	if err := card.Heat(boostLevel, boostTime); err != nil {
-		return nil, err
+// Warm brings the card to a temperature setting. For auto, rehearse runs the load that sets the target,
+// and length is how long that load will run afterwards.
+func (t *Thermostat) Warm(temp campaign.Temperature, length time.Duration, rehearse func(time.Duration) error) error {
+	t.TargetC, t.misses = results.Float{}, 0
+	switch temp.Mode {
+	case campaign.TempFixed:
+		return t.reach(float64(temp.TargetC))
+	case campaign.TempAuto:
+		return t.levelOff(length, rehearse)
 	}
-	// Let the die shed the boost, or the first rehearsal would look as warm as the later ones.
-	if err := card.Heat(boostLevel/2, dieTime); err != nil {
-		return nil, err
+	return nil
+}
+
+// levelOff warms the card until the rehearsed load no longer does.
+func (t *Thermostat) levelOff(length time.Duration, rehearse func(time.Duration) error) error {
+	level, limit := warmUpLimits(length)
+	start := t.Now()
+	// The second spell lets the die shed the boost, or the first rehearsal would look as warm as the later ones.
+	if err := cmp.Or(t.Heat(boostLevel, boostTime), t.Heat(boostLevel/2, dieTime)); err != nil {
+		return err
 	}
 	var means []float64
 	for {
-		meanC, err := rehearse()
-		if err != nil {
-			return nil, err
+		meanC, err := t.MeanTempC(func() error { return rehearse(rehearsalTime) })
+		if meanC = cmp.Or(meanC, t.TempC()); err != nil || !meanC.Known {
+			return cmp.Or(err, errNoReading)
 		}
-		means = append(means, meanC)
+		means = append(means, meanC.Value)
 		earlier := len(means) - 1 - max(level, len(means)/4)
-		if (earlier >= 0 && math.Abs(meanC-means[earlier]) < levelC) || card.Now()-start > limit {
-			t := thermostat{card: card, targetC: math.Round(meanC), base: boostLevel / 2}
-			spell, err := t.run()
-			return &Gate{TargetC: t.targetC, card: card, level: spell.level}, err
+		if (earlier >= 0 && math.Abs(meanC.Value-means[earlier]) < levelC) || t.Now()-start > limit {
+			t.TargetC = results.Some(math.Round(meanC.Value))
+			_, err := t.steer(new(boostLevel / 2))
+			return err
 		}
 	}
 }
 
-// Reach warms or cools the card to a target, until the heat sink has caught up with the die.
+// reach warms or cools the card to a target, until the heat sink has caught up with the die.
 // It gives up, with a results.Unsupported error, once the card has stopped getting closer.
-func Reach(card Card, targetC float64) (*Gate, error) {
+func (t *Thermostat) reach(targetC float64) error {
 	const steadyLevel = 0.025
-	t := thermostat{card: card, targetC: targetC, base: boostLevel / 2}
-	start := card.Now()
+	t.TargetC = results.Some(targetC)
+	start, base := t.Now(), boostLevel/2
 	var spells []spell
 	for {
-		now, err := t.run()
+		now, err := t.steer(&base)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		spells = append(spells, now)
 		steady := len(spells) > 2 && math.Abs(now.level-spells[len(spells)-3].level) < steadyLevel
-		if math.Abs(now.meanC-targetC) < BandC && (steady || card.Now()-start > autoLimit) {
-			return &Gate{TargetC: targetC, card: card, level: now.level}, nil
+		if math.Abs(now.meanC-targetC) < BandC && (steady || t.Now()-start > autoLimit) {
+			return nil
 		}
 		if stuck(spells, targetC) {
-			return nil, outOfReach(targetC, now.meanC)
+			return outOfReach(targetC, now.meanC)
 		}
 	}
 }
@@ -92,41 +105,38 @@ func stuck(spells []spell, targetC float64) bool {
 }
 
 func outOfReach(targetC, reachedC float64) error {
+	how := "at rest. Ask for more"
 	if reachedC < targetC {
-		return results.Unsupported.Errorf("%.0f °C is out of reach: the card reached %.0f °C under the heater. Ask for less than that, or use --temp auto", targetC, reachedC)
+		how = "under the heater. Ask for less"
 	}
-	return results.Unsupported.Errorf("%.0f °C is out of reach: the card reached %.0f °C at rest. Ask for more than that, or use --temp auto", targetC, reachedC)
+	return results.Unsupported.Errorf("%.0f °C is out of reach: the card reached %.0f °C %s than that, or use --temp auto",
+		targetC, reachedC, how)
 }
 
-// A thermostat steers the heater by the error and its integral. From idle to full heat moves the
-// die of an H100 by about 10 °C at once, which the gains are set for.
-type thermostat struct {
-	card    Card
-	targetC float64
-	base    float64
-}
-
-// A spell is the means over the second half of one run of the thermostat.
+// A spell is the means over the second half of one call of steer.
 type spell struct{ meanC, level float64 }
 
 const spellTime = 1500 * time.Millisecond
 
-func (t *thermostat) run() (spell, error) {
+// steer sets the heater by the error and by its integral, base, and leaves t at the level that it found.
+// From idle to full heat moves the die of an H100 by about 10 °C at once, which the gains are set for.
+func (t *Thermostat) steer(base *float64) (spell, error) {
 	const steps, proportional, integral = 14, 0.04, 0.015
 	var s spell
 	for step := range steps {
-		tempC, err := t.card.TempC()
-		if err != nil {
-			return s, err
+		tempC := t.TempC()
+		if !tempC.Known {
+			return s, errNoReading
 		}
-		t.base = min(1, max(0, t.base+integral*(t.targetC-tempC)))
-		level := min(1, max(0, t.base+proportional*(t.targetC-tempC)))
-		if err := t.card.Heat(level, spellTime/steps); err != nil {
+		*base = min(1, max(0, *base+integral*(t.TargetC.Value-tempC.Value)))
+		level := min(1, max(0, *base+proportional*(t.TargetC.Value-tempC.Value)))
+		if err := t.Heat(level, spellTime/steps); err != nil {
 			return s, err
 		}
 		if step >= steps/2 {
-			s.meanC, s.level = s.meanC+tempC, s.level+level
+			s.meanC, s.level = s.meanC+tempC.Value, s.level+level
 		}
 	}
-	return spell{s.meanC / (steps / 2), s.level / (steps / 2)}, nil
+	t.level = s.level / (steps / 2)
+	return spell{s.meanC / (steps / 2), t.level}, nil
 }

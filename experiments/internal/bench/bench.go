@@ -1,4 +1,5 @@
-package engine
+// Package bench holds a campaign's buffers on the card, and runs its workloads on them for a given time.
+package bench
 
 import (
 	"context"
@@ -14,16 +15,21 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-// A bench holds the card's memory: the buffers of one cell at a time, and patterns that are slow to make.
-type bench struct {
+// A Bench holds the card's memory: the buffers of one cell at a time, and patterns that are slow to make.
+type Bench struct {
 	ctx  context.Context
 	dev  gpu.Device
 	plan *plan.Plan
+	tick func() error
+
+	paces  []pace // by cell
+	events []gpu.Event
 
 	cell     int
 	instance workload.Instance // nil if no cell is open
 	batches  map[int]gpu.Batch // by cycles per batch
 	buffers  []gpu.Buffer      // the pattern's and, if needed, the scratch buffer
+	filled   gpu.Buffer        // the loaded pattern, to verify against
 
 	kept      map[keptKey]gpu.Buffer
 	keepBytes uint64 // left for more of them
@@ -34,38 +40,50 @@ type keptKey struct {
 	size    uint64
 }
 
-// openBench refuses a plan that does not fit in the card's free memory.
-func (r *campaignRun) openBench() error {
-	freeBytes, err := r.dev.FreeBytes()
+// Open refuses a plan that does not fit in the card's free memory. tick is called while work runs, and ends it by failing.
+func Open(ctx context.Context, dev gpu.Device, p *plan.Plan, tick func() error) (*Bench, error) {
+	freeBytes, err := dev.FreeBytes()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var mostBytes uint64
-	for _, c := range r.plan.Cells {
-		need := r.plan.DeviceBytes(c)
+	for _, c := range p.Cells {
+		need := p.DeviceBytes(c)
 		if mostBytes = max(mostBytes, need); need > freeBytes {
-			return results.Unsupported.Errorf("%s at --size %s needs %s of the card's memory, verification included, and %s is free; use a smaller --size",
+			return nil, results.Unsupported.Errorf(
+				"%s at --size %s needs %s of the card's memory, verification included, and %s is free; use a smaller --size",
 				c.Workload.Name, humanize.IBytes(c.Size), humanize.IBytes(need), humanize.IBytes(freeBytes))
 		}
 	}
-	r.bench = &bench{ctx: r.ctx, dev: r.dev, plan: r.plan, kept: map[keptKey]gpu.Buffer{}, keepBytes: (freeBytes - mostBytes) / 10 * 8}
-	r.closers = append(r.closers, r.bench.close)
-	return nil
+	keepBytes := (freeBytes - mostBytes) / 10 * 8
+	return &Bench{ctx: ctx, dev: dev, plan: p, tick: tick, kept: map[keptKey]gpu.Buffer{}, keepBytes: keepBytes}, nil
 }
 
-// load puts a pattern into a cell's inputs, and returns the buffer to verify against.
-func (b *bench) load(cell int, p pattern.Pattern) (gpu.Buffer, error) {
+// Load puts a pattern into a cell's inputs and counts its bits. Nothing then stands between a call of Run and the work.
+func (b *Bench) Load(cell int, p pattern.Pattern) (bits results.BitStats, err error) {
+	if err := b.load(cell, p); err != nil {
+		return bits, err
+	}
+	if bits, err = pattern.Count(b.dev, b.filled); err == nil {
+		_, err = b.batch(b.paces[cell].cycles)
+	}
+	return bits, err
+}
+
+// Verify counts the wrong words that Run has left. The count is unknown if the output cannot be checked.
+func (b *Bench) Verify() (results.Int, error) { return b.instance.Verify(b.filled) }
+
+func (b *Bench) load(cell int, p pattern.Pattern) (err error) {
 	if err := b.open(cell); err != nil {
-		return gpu.Buffer{}, err
+		return err
 	}
-	filled, err := b.fill(p)
-	if err != nil {
-		return filled, err
+	if b.filled, err = b.fill(p); err != nil {
+		return err
 	}
-	return filled, b.instance.Load(filled)
+	return b.instance.Load(b.filled)
 }
 
-func (b *bench) fill(p pattern.Pattern) (dst gpu.Buffer, err error) {
+func (b *Bench) fill(p pattern.Pattern) (dst gpu.Buffer, err error) {
 	dst, scratch := b.buffers[0], b.buffers[len(b.buffers)-1]
 	key := keptKey{p.Name(), dst.Bytes}
 	if kept, ok := b.kept[key]; ok {
@@ -80,7 +98,7 @@ func (b *bench) fill(p pattern.Pattern) (dst gpu.Buffer, err error) {
 	return dst, p.Fill(b.ctx, b.dev, dst, scratch, b.plan.Seed)
 }
 
-func (b *bench) open(cell int) error {
+func (b *Bench) open(cell int) error {
 	if b.instance != nil && b.cell == cell {
 		return nil
 	}
@@ -103,7 +121,7 @@ func (b *bench) open(cell int) error {
 }
 
 // batch returns the open cell's cycle or, for several cycles, a graph of them.
-func (b *bench) batch(cycles int) (gpu.Batch, error) {
+func (b *Bench) batch(cycles int) (gpu.Batch, error) {
 	if batch, ok := b.batches[cycles]; ok {
 		return batch, nil
 	}
@@ -118,7 +136,7 @@ func (b *bench) batch(cycles int) (gpu.Batch, error) {
 	return batch, err
 }
 
-func (b *bench) closeCell() error {
+func (b *Bench) closeCell() error {
 	errs := []error{b.dev.Sync()}
 	for _, batch := range b.batches {
 		errs = append(errs, batch.Close())
@@ -133,8 +151,12 @@ func (b *bench) closeCell() error {
 	return errors.Join(errs...)
 }
 
-func (b *bench) close() error {
+// Close frees all that the bench holds.
+func (b *Bench) Close() error {
 	errs := []error{b.closeCell()}
+	for _, event := range b.events {
+		errs = append(errs, event.Close())
+	}
 	for _, buffer := range b.kept {
 		errs = append(errs, b.dev.Free(buffer))
 	}
