@@ -4,10 +4,10 @@ import (
 	"io"
 	"slices"
 
+	"github.com/flipwatt/flipwatt/analysis/internal/between"
 	"github.com/flipwatt/flipwatt/analysis/internal/dataset"
 	"github.com/flipwatt/flipwatt/analysis/internal/diagnose"
 	"github.com/flipwatt/flipwatt/analysis/internal/fit"
-	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/analysis/internal/paired"
 	"github.com/flipwatt/flipwatt/analysis/internal/summary"
 	"github.com/flipwatt/flipwatt/analysis/internal/table"
@@ -21,7 +21,13 @@ type Options struct {
 	Baseline string
 	// Fit asks for Summary.Fits.
 	Fit bool
+	// BetweenRuns replaces the assumed variation between runs.
+	BetweenRuns BetweenRuns
 }
+
+// BetweenRuns is a user's own figures for the variation between runs on a card. The zero value keeps those
+// assumed for the protocol. Its method Set(string) error takes the column between_runs, and makes it a flag.Value.
+type BetweenRuns = between.Setting
 
 // A Summary is what a set of runs shows. Runs that hold no usable trial give one without groups.
 type Summary struct {
@@ -34,20 +40,23 @@ type Summary struct {
 	AcrossCards []Group
 	Warnings    []Warning
 	Fits        []Fit
+	// Options are those that the analysis was made with.
+	Options Options
 }
 
 // Setup and the types beside it are the parts of a Summary. For their fields and methods run, for example:
 //
 //	go doc github.com/flipwatt/flipwatt/analysis/internal/summary Row
 type (
-	Setup   = summary.Setup   // what the trials of a group have in common
-	Group   = summary.Group   // the patterns of one setup that are compared with one baseline
-	Row     = summary.Row     // one pattern's result in one group, in the columns of docs/analysis.md
-	Control = summary.Control // the baseline against its second run
-	Warning = summary.Warning // a reason to doubt the results, with what to do about it
-	Fit     = summary.Fit     // a model of power from the bit statistics
-	Term    = summary.Term    // the cost of one statistic in a Fit
-	HeldOut = summary.HeldOut // a pattern's power beside what a Fit without it predicts
+	Setup      = summary.Setup      // what the trials of a group have in common
+	Conditions = summary.Conditions // the part of a Setup that says under what circumstances they ran
+	Group      = summary.Group      // the patterns of one setup that are compared with one baseline
+	Row        = summary.Row        // one pattern's result in one group, in the columns of docs/analysis.md
+	Control    = summary.Control    // the baseline against its second run
+	Warning    = summary.Warning    // a reason to doubt the results, with what to do about it
+	Fit        = summary.Fit        // a model of power from the bit statistics
+	Term       = summary.Term       // the cost of one statistic in a Fit
+	HeldOut    = summary.HeldOut    // a pattern's power beside what a Fit without it predicts
 )
 
 // AllCards stands in Setup.GPUUUID for results across cards.
@@ -60,7 +69,7 @@ func Analyze(paths []string, opts Options) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	d, err := dataset.Load(runs, dataset.Options(opts), results.ScanTrials)
+	d, err := dataset.Load(runs, dataset.Options{Baseline: opts.Baseline, Fit: opts.Fit}, results.ScanTrials)
 	if err != nil {
 		return nil, err
 	}
@@ -71,8 +80,9 @@ func summarise(runs []results.Run, d *dataset.Dataset, opts Options) (*Summary, 
 	if err := diagnose.CheckBaseline(d); err != nil {
 		return nil, err
 	}
-	s := &Summary{Runs: runs, Simulated: d.Simulated, Groups: lists.Map(d.Groups, paired.Summarise)}
-	s.AcrossCards, s.Warnings = paired.AcrossCards(s.Groups), diagnose.Warnings(runs, d, s.Groups)
+	s := &Summary{Runs: runs, Options: opts, Simulated: d.Simulated}
+	s.Groups, s.AcrossCards = paired.Summarise(d.Groups, opts.BetweenRuns)
+	s.Warnings = diagnose.Warnings(runs, d, s.Groups, opts.BetweenRuns)
 	if opts.Fit {
 		fits, warnings := fit.Power(d)
 		s.Fits, s.Warnings = fits, append(s.Warnings, warnings...)

@@ -15,12 +15,13 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-func TestIntervalsCoverThePlantedDifference(t *testing.T) {
+func TestWithinRunIntervalsCoverThePlantedDifference(t *testing.T) {
 	const campaigns = 600
 	covered := 0
 	for seed := range uint64(campaigns) {
 		row := rowOf(t, analyzeInMemory(t, synthetic{seed: seed, rounds: 5}.trials()).Groups[0], "random")
-		if truth := stats.PercentAbove(511, 370); row.CILowPct.Value <= truth && truth <= row.CIHighPct.Value {
+		truth := stats.PercentAbove(511, 370)
+		if row.WithinCILowPct.Value <= truth && truth <= row.WithinCIHighPct.Value {
 			covered++
 		}
 	}

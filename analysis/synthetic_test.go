@@ -103,12 +103,25 @@ func mustAnalyze(t *testing.T, opts Options, runs ...[]results.Trial) *Summary {
 // analyzeInMemory skips the files, for tests that need hundreds of campaigns.
 func analyzeInMemory(t *testing.T, trials []results.Trial) *Summary {
 	t.Helper()
+	return analyzeWith(t, Options{}, trials)
+}
+
+func betweenRuns(t *testing.T, text string) (b BetweenRuns) {
+	t.Helper()
+	if err := b.Set(text); err != nil {
+		t.Fatal(err)
+	}
+	return b
+}
+
+func analyzeWith(t *testing.T, opts Options, trials []results.Trial) *Summary {
+	t.Helper()
 	scan := func(_ string, add func(results.Trial) error) error { return errors.Join(lists.Map(trials, add)...) }
 	d, err := dataset.Load([]results.Run{{TrialsPath: "memory"}}, dataset.Options{}, scan)
 	if err != nil {
 		t.Fatal(err)
 	}
-	s, err := summarise(nil, d, Options{})
+	s, err := summarise(nil, d, opts)
 	if err != nil {
 		t.Fatal(err)
 	}

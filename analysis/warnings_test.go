@@ -3,6 +3,9 @@ package analysis
 import (
 	"fmt"
 	"math"
+	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -70,7 +73,7 @@ func TestPlantedEffectsAreFound(t *testing.T) {
 		}},
 		{"sessions", "random: runs or sessions disagree", func(t *results.Trial, _ string) float64 {
 			t.Session = t.Round / 5
-			return when(t.Pattern == "random" && t.Session == 0, 1)
+			return when(t.Pattern == "random" && t.Session == 0, 2)
 		}},
 		{"control", "zeros differs from itself by +0.", func(t *results.Trial, _ string) float64 { return when(t.Pattern == "control", 0.25) }},
 	} {
@@ -85,21 +88,6 @@ func TestPlantedEffectsAreFound(t *testing.T) {
 		if found < campaigns*9/10 {
 			t.Errorf("%q was said of %d campaigns in %d", c.says, found, campaigns)
 		}
-	}
-}
-
-// The differences are those of five default runs on one H100, all at 50 °C.
-func TestRunsThatDisagreeGetAnIntervalOverRuns(t *testing.T) {
-	diffsPct := []float64{38.36, 37.92, 38.12, 37.93, 37.98}
-	s := analyzeInMemory(t, editTrials(synthetic{rounds: 60, patterns: []string{"zeros", "random"}}.trials(), func(tr *results.Trial) {
-		tr.Session = tr.Round / 12
-		setPower(tr, 382)
-		if tr.Pattern == "random" {
-			setPower(tr, 3.82*(100+diffsPct[tr.Session]+0.2*float64(tr.Round%2)-0.1))
-		}
-	}))
-	if len(s.Warnings) != 1 || !strings.HasPrefix(s.Warnings[0].Remedy, "Report +38.06 ± 0.23% instead, which takes each of the 5 ") {
-		t.Error(s.Warnings)
 	}
 }
 
@@ -147,7 +135,7 @@ func TestEveryRowIsAccountedFor(t *testing.T) {
 		case at == "1zeros":
 			tr.Flags, tr.EnergyJ = results.Flags{results.FlagSensorFault}, results.Float{}
 		case at == "2ones":
-			tr.Flags = results.Flags{results.FlagMismatch}
+			tr.Flags = results.Flags{results.FlagMismatch, results.FlagAbandoned}
 			setPower(tr, 9000)
 		case at == "2random":
 			tr.EnergyJ = results.Float{}
@@ -158,7 +146,8 @@ func TestEveryRowIsAccountedFor(t *testing.T) {
 	s := mustAnalyze(t, Options{}, trials)
 	want := []string{
 		"3 of 30 trials left out as abandoned", "1 of 30 trials left out as mismatch", "1 of 30 trials left out as no_energy",
-		"1 of 30 trials left out as sensor_fault", "3 of 30 trials unpaired", "1 of 30 trials flagged novel", "1 of 30 trials flagged throttled",
+		"1 of 30 trials left out as sensor_fault", "3 of 30 trials unpaired",
+		"1 of 24 usable trials flagged novel", "1 of 24 usable trials flagged throttled",
 	}
 	if !slices.EqualFunc(s.Warnings, want, func(w Warning, prefix string) bool { return strings.HasPrefix(w.Message, prefix) && w.Remedy != "" }) {
 		t.Errorf("got %q,\nwant %q", s.Warnings, want)
@@ -186,6 +175,31 @@ func TestWarningsAboutTheDesign(t *testing.T) {
 	} {
 		if got := warningKinds(mustAnalyze(t, Options{}, c.trials)); !slices.Equal(got, c.want) {
 			t.Errorf("got %v, want %v", got, c.want)
+		}
+	}
+}
+
+func TestEveryFlagHasAdvice(t *testing.T) {
+	sources, _ := filepath.Glob("../results/*.go")
+	var flags []string
+	for _, path := range sources {
+		source, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, match := range regexp.MustCompile(`\bFlag\w+ += "(\w+)"`).FindAllStringSubmatch(string(source), -1) {
+			flags = append(flags, match[1])
+		}
+	}
+	if !slices.Contains(flags, results.FlagStalled) {
+		t.Fatalf("found only the flags %v", flags)
+	}
+	for _, flag := range flags {
+		trials := synthetic{rounds: 6}.trials()
+		trials[5].Flags = results.Flags{flag}
+		w := analyzeInMemory(t, trials).Warnings[0]
+		if !strings.Contains(w.Message, flag) || strings.Contains(w.Message, "not know") || w.Remedy == "" {
+			t.Errorf("%s: %v", flag, w)
 		}
 	}
 }

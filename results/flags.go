@@ -13,6 +13,7 @@ type Flags []string
 const (
 	FlagThrottled    = "throttled"     // the card lowered its clocks; Trial.Throttle says why
 	FlagOutsideBand  = "outside_band"  // the trial started more than 1 °C from the target
+	FlagNotHeld      = "not_held"      // the die could not be held at the target inside the window
 	FlagOtherProcess = "other_process" // another process used the card
 	FlagSensorFault  = "sensor_fault"  // the counter fell, froze or disagreed with the power sensor
 	FlagStalled      = "stalled"       // the card waited for work in the middle of the trial
@@ -27,6 +28,12 @@ func (f Flags) Has(flag string) bool { return slices.Contains(f, flag) }
 
 // MarshalCSV returns the cell for f.
 func (f Flags) MarshalCSV() (string, error) { return strings.Join(f, "|"), nil }
+
+// The values of Trial.Protocol. An empty cell means ProtocolGated.
+const (
+	ProtocolGated       = "gated"       // each trial is a window of its own, which waits for the temperature
+	ProtocolInterleaved = "interleaved" // short trials follow each other without a gap
+)
 
 // The values of Trial.EnergyMethod that come from a sensor trace.
 const (

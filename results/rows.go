@@ -67,7 +67,12 @@ type Trial struct {
 
 	BitStats
 
-	TempMeanC Float `csv:"temp_mean_c"`
+	TempMeanC   Float  `csv:"temp_mean_c"`
+	Protocol    string `csv:"protocol"`
+	Label       string `csv:"label"`
+	PowerLimitW Float  `csv:"power_limit_w"`
+	Driver      string `csv:"driver"`
+	DataSHA256  string `csv:"data_sha256"`
 }
 
 // BitStats describes what a buffer held, as shares of all its bits.

@@ -45,7 +45,7 @@ func intervalNote(rows []analysis.Row) string {
 		case r.GPUUUID == analysis.AllCards:
 			units.add("across cards")
 		default:
-			units.add("over rounds")
+			units.add("for the mean of many runs on the card")
 		}
 	}
 	if len(units) == 0 {

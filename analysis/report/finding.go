@@ -20,11 +20,14 @@ func finding(groups []analysis.Group, runs []*run, simulated bool) string {
 	differences := slices.DeleteFunc(rowsOf(compared(groups)), func(r analysis.Row) bool { return r.Pattern == results.ControlPattern })
 	switch {
 	case len(differences) > 0:
-		return opening + largestDifference(differences) + "."
+		text, r := largestDifference(differences)
+		return opening + text + "." + throttling(groups, r)
 	case len(groups) > 0:
 		r := slices.MaxFunc(rowsOf(groups), func(a, b analysis.Row) int { return cmp.Compare(a.EnergyJ.Value, b.EnergyJ.Value) })
-		return fmt.Sprintf("%s%s used %s J%s%s (%s; nothing to compare it with).", opening, r.Pattern, digits(r.EnergyJ, 4),
-			around(" in ", digits(r.DurationS, 3), " s"), around(" at ", digits(r.PowerW, 4), " W"), join(", ", setting(r), count(r.N, unitOf(r))))
+		return fmt.Sprintf("%s%s used %s J%s%s (%s; nothing to compare it with).%s", opening, r.Pattern,
+			digits(r.EnergyJ, 4), around(" in ", digits(r.DurationS, 3), " s"),
+			around(" at ", digits(r.PowerW, 4), " W"),
+			join(", ", setting(r), extent(r)), throttling(groups, r))
 	}
 	figures := 0
 	for _, r := range runs {
@@ -37,17 +40,31 @@ func finding(groups []analysis.Group, runs []*run, simulated bool) string {
 }
 
 // largestDifference prefers a difference that chance does not explain to a larger one that it might.
-func largestDifference(rows []analysis.Row) string {
+func largestDifference(rows []analysis.Row) (text string, about analysis.Row) {
 	significant := slices.DeleteFunc(slices.Clone(rows), func(r analysis.Row) bool { return !r.PHolm.Known || r.PHolm.Value >= 0.05 })
 	r := largest(rows)
 	switch {
 	case len(significant) > 0 && largest(significant) != r:
-		return claim(largest(significant)) + ", the largest significant difference of " + fmt.Sprint(len(rows))
+		r = largest(significant)
+		return claim(r) + ", the largest significant difference of " + fmt.Sprint(len(rows)), r
 	case len(significant) > 0, !r.CILowPct.Known:
-		return claim(r) + when(len(rows) > 2, ", the largest of "+count(len(rows), "difference"))
+		return claim(r) + when(len(rows) > 2, ", the largest of "+count(len(rows), "difference")), r
 	}
 	return fmt.Sprintf("no difference stands out from chance: the largest is %s for %s against %s (%s)",
-		difference(r), r.Pattern, r.Baseline, join(", ", "95% interval", count(r.N, unitOf(r)), setting(r)))
+		difference(r), r.Pattern, r.Baseline, join(", ", "95% interval", extent(r), setting(r))), r
+}
+
+// throttling says how many of the trials behind a row, its baseline's among them, were throttled.
+func throttling(groups []analysis.Group, about analysis.Row) string {
+	var throttled, trials int
+	for _, r := range rowsOf(groups) {
+		if r.Setup == about.Setup && r.Baseline == about.Baseline &&
+			(r.Pattern == about.Pattern || r.Pattern == r.Baseline) {
+			throttled, trials = throttled+r.Throttled, trials+r.Trials
+		}
+	}
+	return when(throttled > 0, fmt.Sprintf(" The card was throttled in %d of the %s behind this.", throttled,
+		count(trials, "trial")))
 }
 
 func largest(rows []analysis.Row) analysis.Row {
@@ -59,12 +76,13 @@ func claim(r analysis.Row) string {
 	if r.DiffPct.Value < 0 {
 		direction = "less"
 	}
-	evidence := count(r.N, unitOf(r)) + ", so no interval"
+	evidence := extent(r) + ", so no interval"
 	if r.CILowPct.Known {
 		amount += " ± " + figure.Number(halfWidthPct(r), percentDecimals(r))
-		evidence = "95% interval, " + count(r.N, unitOf(r))
+		evidence = "95% interval, " + extent(r)
 	}
-	return fmt.Sprintf("%s used %s%% %s energy than %s (%s)", r.Pattern, amount, direction, r.Baseline, join("; ", setting(r), evidence))
+	return fmt.Sprintf("%s used %s%% %s energy than %s (%s)",
+		r.Pattern, amount, direction, r.Baseline, join("; ", setting(r), evidence))
 }
 
 func setting(r analysis.Row) string {
@@ -73,10 +91,10 @@ func setting(r analysis.Row) string {
 	return shared
 }
 
-// unitOf is what Row.N counts.
-func unitOf(r analysis.Row) string {
+// extent says what a row rests on.
+func extent(r analysis.Row) string {
 	if r.GPUUUID == analysis.AllCards {
-		return "card"
+		return count(r.N, "card")
 	}
-	return "round"
+	return count(r.N, "round") + when(r.Runs > 1, " in "+count(r.Runs, "run"))
 }

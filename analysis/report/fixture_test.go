@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/results"
@@ -24,6 +25,8 @@ type fixture struct {
 	patterns, temps []string
 	sizes           []int64
 	rounds, card    int
+	// repeat numbers the runs of a card, which start a minute apart.
+	repeat int
 	// edit changes each trial before it is stored.
 	edit func(*results.Trial)
 }
@@ -71,10 +74,11 @@ func plantedPct(pattern string) float64 {
 
 func (f fixture) write(t testing.TB, dir string) string {
 	t.Helper()
-	random := rand.New(rand.NewPCG(1, uint64(f.card)))
+	random := rand.New(rand.NewPCG(uint64(1+f.repeat), uint64(f.card)))
 	card := results.Card{Name: "Made-up GPU", UUID: fmt.Sprintf("GPU-%08x-0000-0000-0000-000000000000", f.card), Driver: "580.1", PowerLimitW: results.Some(700.0)}
 	m := results.Manifest{
-		FormatVersion: 1, ToolVersion: "1.2.3", RunID: fmt.Sprint("run", f.card), Command: "run", Simulated: true, Status: results.StatusComplete,
+		FormatVersion: 1, ToolVersion: "1.2.3", RunID: fmt.Sprint("run", f.card, strings.Repeat("+", f.repeat)),
+		Command: "run", Simulated: true, Status: results.StatusComplete,
 		Campaign: json.RawMessage(`{"window":"1s","rounds":4}`), Seed: 7, Sessions: []results.Session{{Card: card}},
 	}
 	patterns := orDefault(f.patterns, "zeros", "ones", "random")
@@ -94,6 +98,7 @@ func (f fixture) write(t testing.TB, dir string) string {
 						PJPerBit: results.Some(powerW / 24), IdlePowerW: results.Some(120.0), TempStartC: results.Some(tempC), TempTargetC: results.Some(tempC),
 						TempSetting: temp, Baseline: patterns[0], Mismatches: results.Some[int64](0),
 					}
+					trial.StartUTC = time.Unix(int64(1e9+60*f.repeat)+int64(startS), 0).UTC().Format(time.RFC3339)
 					if f.edit != nil {
 						f.edit(&trial)
 					}

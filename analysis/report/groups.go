@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/flipwatt/flipwatt/analysis"
+	"github.com/flipwatt/flipwatt/analysis/internal/summary"
 )
 
 // pools reports whether card is one of the groups that were pooled into all.
@@ -55,7 +56,7 @@ func overview(s *analysis.Summary) []analysis.Group {
 }
 
 // facets are the words that tell one group from another.
-type facets [6]string
+type facets [7]string
 
 const (
 	modelFacet = iota
@@ -63,11 +64,13 @@ const (
 	workloadFacet
 	sizeFacet
 	tempFacet
+	conditionsFacet
 	baselineFacet
 )
 
 func facetsOf(g analysis.Group) facets {
 	f := facets{modelFacet: g.GPUName, cardFacet: shortID(g.GPUUUID), workloadFacet: g.Workload, baselineFacet: "against " + g.Baseline}
+	f[conditionsFacet] = summary.Distinction(g.Setup)
 	if g.GPUUUID == analysis.AllCards {
 		f[modelFacet], f[cardFacet] = fmt.Sprintf("%d × %s", g.Cards, g.GPUName), ""
 	}

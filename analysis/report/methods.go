@@ -10,6 +10,7 @@ import (
 
 	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
+	"github.com/flipwatt/flipwatt/analysis/internal/summary"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -17,13 +18,15 @@ import (
 // for, which a stopped or troubled run did not all get.
 type facts struct {
 	trials, abandoned, verified, mismatched, gated, outsideBand, throttled int
+	interleaved, notHeld                                                   int
 	cards, workloads, sizes, energyMethods, settings                       set
 	targetsC                                                               []float64
 	patterns                                                               map[string]bool
 }
 
 func (f *facts) add(t *results.Trial) {
-	if t.Flags.Has(results.FlagAbandoned) {
+	wrong := t.Mismatches.Value > 0 || t.Flags.Has(results.FlagMismatch)
+	if t.Flags.Has(results.FlagAbandoned) && !wrong {
 		f.abandoned++
 		return
 	}
@@ -34,10 +37,12 @@ func (f *facts) add(t *results.Trial) {
 	}
 	f.trials++
 	tally(&f.verified, t.Mismatches.Known && !t.Flags.Has(results.FlagUnverified))
-	tally(&f.mismatched, t.Mismatches.Value > 0 || t.Flags.Has(results.FlagMismatch))
+	tally(&f.mismatched, wrong)
 	tally(&f.gated, t.TempTargetC.Known)
 	tally(&f.outsideBand, t.TempTargetC.Known && t.Flags.Has(results.FlagOutsideBand))
-	tally(&f.throttled, t.Flags.Has(results.FlagThrottled))
+	tally(&f.interleaved, t.Protocol == results.ProtocolInterleaved)
+	tally(&f.notHeld, t.Flags.Has(results.FlagNotHeld) && !t.Flags.Has(results.FlagOutsideBand))
+	tally(&f.throttled, t.Flags.Has(results.FlagThrottled) && !wrong && t.EnergyJ.Value > 0)
 	f.cards.add(t.GPUUUID)
 	f.workloads.add(t.Workload)
 	f.sizes.add(when(t.Bytes.Value > 0, size(float64(t.Bytes.Value))))
@@ -133,10 +138,13 @@ func (st study) design() string {
 		return design
 	}
 	return join(" ", design,
-		around("Repetitions were calibrated to fill a window of ", st.campaign.Window, "."),
-		fmt.Sprintf("Each round ran the patterns once each, with the same work, in a balanced order drawn from seed %d.", st.manifest.Seed),
+		around("Repetitions were calibrated to fill a window of ",
+			strings.Replace(st.campaign.Window, "auto", "a length drawn for each round", 1), "."),
+		fmt.Sprintf("Each round ran the patterns once each, %s, in a balanced order drawn from seed %d.",
+			"with the same work"+when(st.interleaved > 0, " and without gaps"), st.manifest.Seed),
 		when(st.campaign.Rounds > 0, "The campaign asked for "+count(st.campaign.Rounds, "round")+
-			around(", and more until every interval was within ±", st.campaign.Precision, "")+"."))
+			around(", and more until every interval was within ±", st.campaign.Precision,
+				" or more rounds no longer helped")+"."))
 }
 
 func (st study) inputs() string {
@@ -154,6 +162,10 @@ func (st study) thermal() string {
 	target := fmt.Sprintf("a target of %.0f °C", st.targetsC[0])
 	if low, high := fmt.Sprintf("%.0f", slices.Min(st.targetsC)), fmt.Sprintf("%.0f", slices.Max(st.targetsC)); low != high {
 		target = "targets from " + low + " to " + high + " °C"
+	}
+	if st.interleaved > 0 {
+		return fmt.Sprintf("Temperature was steered to %s, and was off target in %d of %s.",
+			target, st.notHeld+st.outsideBand, count(st.gated, "trial"))
 	}
 	return fmt.Sprintf("Temperature was steered to %s, and %d of %s%s started within 1 °C of it.",
 		target, st.gated-st.outsideBand, count(st.gated, "trial"), when(st.gated < st.trials, " with a target"))
@@ -215,9 +227,24 @@ func statistics(rows []analysis.Row, acrossCards bool) string {
 	text := "A difference is the mean over rounds of the energy per repetition of the workload, relative to " + baselineOf(rows) + " in the same round on the same card."
 	if slices.ContainsFunc(rows, func(r analysis.Row) bool { return r.CILowPct.Known }) {
 		text += " Intervals are 95% Student’s t intervals, each for its own difference; p values are adjusted by Holm’s method within each table." +
-			" A card’s intervals cover the scatter between its rounds, not shifts in its power from one run to another."
+			" A card’s intervals say where the mean of many such runs on it lies: " +
+			"they take the run as the unit, and add " +
+			"the variation between runs to the scatter between rounds. That variation was " +
+			betweenRunSources(rows) + "."
 	} else {
 		text += " With one round, a card’s difference has no interval."
 	}
 	return text + when(acrossCards, " Results across cards take each card’s mean difference as one observation.")
+}
+
+func betweenRunSources(rows []analysis.Row) string {
+	var sources set
+	for _, r := range rows {
+		sources.add(map[string]string{
+			summary.Assumed:  "assumed from earlier measurements on H100 cards",
+			summary.Given:    "given by the user",
+			summary.Measured: "measured from the runs where there were three or more",
+		}[r.BetweenRunSource])
+	}
+	return join(", or ", sources...)
 }

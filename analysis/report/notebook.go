@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/flipwatt/flipwatt/analysis"
+	"github.com/flipwatt/flipwatt/analysis/internal/between"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -33,7 +34,9 @@ func notebook(s *analysis.Summary, path string) (file, error) {
 	}
 	fill := strings.NewReplacer(
 		"TRIALS: list[str] = []", "TRIALS: list[str] = [\n"+trials.String()+"]",
-		`BASELINE: str = ""`, "BASELINE: str = "+strconv.Quote(commonBaseline(s.Groups)),
+		`BASELINE: str = ""`, "BASELINE: str = "+strconv.Quote(s.Options.Baseline),
+		"LONGEST_SHORT_TRIAL_S = 0.0", fmt.Sprint("LONGEST_SHORT_TRIAL_S = ", between.LongestShortTrialS),
+		"TERMS: dict[str, Term] = {}", "TERMS: dict[str, Term] = {\n"+terms(s)+"}",
 	)
 	data, err := json.MarshalIndent(map[string]any{
 		"nbformat": 4, "nbformat_minor": 5, "cells": cells(fill),
@@ -65,14 +68,15 @@ func cells(fill *strings.Replacer) (all []map[string]any) {
 	return all
 }
 
-// commonBaseline is empty if the groups have different baselines, which then are those in their rows.
-func commonBaseline(groups []analysis.Group) string {
-	for _, g := range groups {
-		if g.Baseline != groups[0].Baseline {
-			return ""
-		}
+// terms gives the variation between runs of each protocol, as the entries of a Python dict.
+func terms(s *analysis.Summary) string {
+	var entries strings.Builder
+	for _, protocol := range []string{results.ProtocolGated, results.ProtocolInterleaved} {
+		t := between.For(protocol, 0, s.Options.BetweenRuns)
+		fmt.Fprintf(&entries, "    %q: Term(share_pct=%g, floor_pct=%g, df=%g, memory_s=%g),\n",
+			protocol, t.Percent.SharePct, t.Percent.FloorPct, t.DF, t.MemoryS)
 	}
-	return groups[0].Baseline
+	return entries.String()
 }
 
 // relative gives the path of target from the notebook's directory, so that the two can move together.

@@ -5,10 +5,30 @@
 # It needs pandas, SciPy and Matplotlib. The paths are relative to the notebook.
 
 # %%
+import hashlib
+import json
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 from scipy import stats
 
+
+class Term(NamedTuple):
+    """The variation between runs that is assumed for a protocol."""
+
+    share_pct: float
+    floor_pct: float
+    df: float
+    memory_s: float
+
+
+TERMS: dict[str, Term] = {}
+LONGEST_SHORT_TRIAL_S = 0.0  # longer trials take the term of gated
 TRIALS: list[str] = []
 BASELINE: str = ""  # empty: the baseline that each run used
 
@@ -19,26 +39,64 @@ BASELINE: str = ""  # empty: the baseline that each run used
 # dropping throttled ones would favour the patterns that draw least.
 
 # %%
-SETUP = ["gpu_name", "gpu_uuid", "workload", "bytes", "temp_setting", "baseline"]
-TEXT = ["run_id", "gpu_name", "gpu_uuid", "temp_setting", "baseline", "flags"]
-NUMBERS = ["trial", "round", "bytes", "reps", "power_w", "energy_j", "pj_per_bit", "mismatches"]
+CONDITIONS = ["protocol", "label", "power_limit_w", "driver", "ecc", "window", "kernel_sha256"]
+SETUP = ["gpu_name", "gpu_uuid", "workload", "bytes", "temp_setting", "baseline", *CONDITIONS]
+TEXT = ["run_id", "gpu_name", "gpu_uuid", "temp_setting", "baseline", "flags", "start_utc", "data_sha256", "driver"]
+NUMBERS = ["trial", "round", "order", "session", "bytes", "reps", "power_limit_w"]
+NUMBERS += ["duration_s", "power_w", "energy_j", "pj_per_bit", "mismatches"]
+
+
+def add_manifest(rows: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """Fill in the conditions that only the manifest beside a trials.csv records."""
+    beside = path.with_name("manifest.json")
+    found = path.name.lower() == "trials.csv" and beside.exists()
+    manifest = json.loads(beside.read_bytes()) if found else {}
+    campaign, inputs = manifest.get("campaign") or {}, manifest.get("inputs", [])
+    cards = pd.DataFrame([s["card"] for s in manifest.get("sessions") or []], columns=CONDITIONS)
+    for name in "power_limit_w", "driver", "ecc":
+        rows[name] = rows[name].where(rows[name].notna() & (rows[name] != ""), rows["session"].map(cards[name]))
+    commands = campaign.get("commands", [])
+    hashes = {c["name"]: hashlib.sha256("\0".join(c["args"]).encode()).hexdigest() for c in commands}
+    for file in sorted(inputs, key=lambda file: len(file["path"])):
+        hashes |= {name: file["sha256"] for name in rows["pattern"].unique() if name.startswith("file:" + file["path"])}
+    kernels = {re.sub("^workload ", "", file.get("use", "")): file["sha256"] for file in inputs}
+    return rows.assign(
+        content=rows["data_sha256"].where(rows["data_sha256"] != "").fillna(rows["pattern"].map(hashes)),
+        window=campaign.get("window", ""),
+        kernel_sha256=rows["workload"].map(kernels),
+    ).fillna({"power_limit_w": 0, "driver": "", "ecc": "", "kernel_sha256": ""})
 
 
 def load(path: str) -> pd.DataFrame:
     """Read one trials.csv, also after a spreadsheet has saved it."""
     rows = pd.read_csv(path, sep=None, engine="python", encoding="utf-8-sig", dtype=str, keep_default_na=False)
     rows = rows.rename(columns=lambda name: name.strip().lower()).replace(r"^'(?=[=+@-])", "", regex=True)
-    rows = rows.reindex(columns=["simulated", "workload", "pattern", *TEXT, *NUMBERS], fill_value="")
+    columns = ["simulated", "workload", "pattern", "protocol", "label", "ecc", *TEXT, *NUMBERS]
+    rows = rows.reindex(columns=columns, fill_value="")
     rows[TEXT] = rows[TEXT].replace("NA", "")
     for name in NUMBERS:
         rows[name] = pd.to_numeric(rows[name].str.replace(",", "."), errors="coerce")
-    return rows.assign(run_id=rows["run_id"].replace("", path)).fillna({"bytes": 0, "reps": 1})
+    rows["run_id"] = rows["run_id"].replace("", path)
+    rows["protocol"] = rows["protocol"].str.lower().replace("", "gated")
+    return add_manifest(rows.fillna({"bytes": 0, "reps": 1, "session": 0, "order": 0}), Path(path))
 
 
 rows = pd.concat(map(load, TRIALS), ignore_index=True).drop_duplicates(["run_id", "gpu_uuid", "trial"])
 doubtful = rows["flags"].str.contains("abandoned|mismatch", case=False) | (rows["mismatches"] > 0)
 trials = rows[~doubtful & (rows["energy_j"] > 0) & (rows["reps"] > 0)].copy()
-trials["baseline"] = BASELINE or trials["baseline"].replace("", "zeros")
+spellings = [name for name in trials["pattern"].unique() if name.lower() == BASELINE.lower()]
+trials["baseline"] = spellings[0] if len(spellings) == 1 else BASELINE or trials["baseline"].replace("", "zeros")
+
+# A name that stands for different bytes or commands gets their hash.
+alike = ["gpu_name", "workload", "bytes", *CONDITIONS, "pattern"]
+for (run, name, content), _ in trials[trials.groupby(alike)["content"].transform("nunique") > 1].groupby(
+    ["run_id", "pattern", "content"]
+):
+    own, names = trials["run_id"] == run, ["pattern", "baseline"]
+    trials.loc[own, names] = trials.loc[own, names].replace(name, f"{name}#{content[:8]}")
+
+timed = (trials["order"] == 0) & trials["start_utc"].str.fullmatch(r"[\d-]+T[\d:.]+(?:Z|[+-]\d\d:\d\d)")
+trials["began_s"] = trials["start_utc"][timed].map(lambda utc: pd.Timestamp(utc).timestamp()).astype(float)
 trials["j_per_rep"] = trials["energy_j"] / trials["reps"]
 note = "Simulated data, not a measurement" if trials["simulated"].str.lower().isin(["true", "t", "1"]).any() else ""
 print(f"{len(trials)} of {len(rows)} trials used. {note}")
@@ -46,25 +104,86 @@ print(f"{len(trials)} of {len(rows)} trials used. {note}")
 # %% [markdown]
 # ## Differences
 #
-# Each pattern is compared with the baseline in the same round, for equal work. Where several cards
-# of one model ran, the rows with `gpu_uuid` "all" take each card as one observation.
+# Each pattern is compared with the baseline in the same round, for equal work. An interval says
+# where the mean of many such runs on the card lies, by the formulas in flipwatt's docs/analysis.md.
+# Where several cards of one model ran,
+# the rows with `gpu_uuid` "all" take each card as one observation.
 
 # %%
-def summarise(differences: pd.DataFrame, by: list[str]) -> pd.DataFrame:
-    """Return the mean difference of each group, with its 95% t interval."""
-    out = differences.groupby(by)["diff_pct"].agg(n="count", diff_pct="mean", sem="sem")
-    half = out.pop("sem") * stats.t.ppf(0.975, out["n"] - 1)
-    return out.assign(ci_low_pct=out["diff_pct"] - half, ci_high_pct=out["diff_pct"] + half)
+def half_width(variance: float, df: float) -> float:
+    return float(np.sqrt(variance) * stats.t.ppf(0.975, np.floor(df + 0.5)))
 
 
-ROUND, ROW = [*SETUP, "run_id", "round"], [*SETUP, "pattern"]
-rounds = trials.groupby([*ROUND, "pattern"], as_index=False)[["j_per_rep"]].mean()
+def combine(*parts: tuple[float, float]) -> tuple[float, float]:
+    """Add variances, each with its degrees of freedom, by Satterthwaite's rule."""
+    total, doubt = sum(v for v, _ in parts), sum(np.divide(v * v, df) for v, df in parts if v != 0)
+    return total, total**2 / doubt if doubt > 0 else sum(df for _, df in parts)
+
+
+def interval(n: int, mean: float, *candidates: tuple[float, float]) -> pd.Series:
+    """Use the first variance, unless a later one gives a wider interval."""
+    variance, df = max(candidates, key=lambda part: half_width(*part))
+    half = half_width(variance, df)
+    return pd.Series({"n": n, "diff_pct": mean, "ci_low_pct": mean - half, "ci_high_pct": mean + half,
+                      "variance": variance, "df": np.floor(df + 0.5)})
+
+
+def pool_runs(pairs: pd.DataFrame) -> pd.Series:
+    """Return one pattern's difference on one card, with the run as the unit."""
+    long = pairs["duration_s"].iloc[0] > LONGEST_SHORT_TRIAL_S
+    term = TERMS.get("gated" if long else pairs["protocol"].iloc[0], TERMS["gated"])
+    runs = pairs.groupby(["start_s", "end_s", "run_id"], dropna=False)["diff_pct"].agg(["count", "mean", "var"])
+    n, means, k = runs["count"].to_numpy(), runs["mean"].to_numpy(), len(runs)
+    if len(pairs) == 1:
+        return interval(1, means[0], (np.nan, np.nan))
+    between = ((term.share_pct / 100) * pairs["diff_pct"].mean()) ** 2 + term.floor_pct**2
+    within_df = len(pairs) - k
+    errors = (runs["var"] * (n - 1)).sum() / max(within_df, 1) / n
+    weights = 1 / (between + errors) if between else n
+    weights = weights / weights.sum()
+    mean = weights @ means
+    start, end = (runs.index.get_level_values(name).to_numpy() for name in ("start_s", "end_s"))
+    gap, third = start[1:] - end[:-1], (end - start) / 3
+    apart = np.where(gap > 0, gap + third[1:] + third[:-1], 1e3 * term.memory_s)
+    clock = np.append(0, apart.cumsum())
+    shared = weights @ np.exp(-abs(clock[:, None] - clock) / term.memory_s) @ weights
+    within = (weights**2 @ errors, within_df)
+    total = model, model_df = combine(within, (between * shared, term.df))
+    if k > 1:
+        expected = between * (1 - shared) + (weights * (1 - weights)) @ errors
+        observed, assumed = model * (weights @ (means - mean) ** 2) / expected, 2 / (k + 1)
+        variance, df = combine((assumed * model, model_df), ((1 - assumed) * observed, k - 1))
+        total = (variance, max(df, 3)) if within_df else (max(observed, model), k - 1)
+    return interval(len(pairs), mean, total, within)
+
+
+def pool_cards(cards: pd.DataFrame) -> pd.Series:
+    """Return one pattern's difference with the card as the unit."""
+    cards = cards.dropna(subset=["diff_pct"])
+    known = cards.dropna(subset=["variance"])
+    own = combine(*zip(known["variance"] / (len(cards) * len(known)), known["df"]))
+    return interval(len(cards), cards["diff_pct"].mean(), (cards["diff_pct"].sem() ** 2, len(cards) - 1), own)
+
+
+RUN, ROW = [*SETUP, "run_id"], [*SETUP, "pattern"]
+rounds = trials.groupby([*RUN, "round", "pattern"], as_index=False)[["j_per_rep"]].mean()
 is_baseline = rounds["pattern"] == rounds["baseline"]
-paired = rounds[~is_baseline].merge(rounds[is_baseline], on=ROUND, suffixes=("", "_baseline"))
+paired = rounds[~is_baseline].merge(rounds[is_baseline], on=[*RUN, "round"], suffixes=("", "_baseline"))
 paired["diff_pct"] = 100 * (paired["j_per_rep"] / paired["j_per_rep_baseline"] - 1)
+paired = paired.join(trials.groupby(RUN)["began_s"].agg(start_s="min", end_s="max"), on=RUN)
+paired = paired.join(trials.groupby(SETUP)["duration_s"].mean(), on=SETUP)
 
-MEANS = ["power_w", "energy_j", "pj_per_bit"]
-cards = trials.groupby(ROW)[MEANS].mean().join(summarise(paired, ROW)).reset_index()
+
+def summarise(rows: pd.DataFrame, differences: pd.DataFrame, pool: Callable[[pd.DataFrame], pd.Series]) -> pd.DataFrame:
+    """Return each pattern's means, and its difference where it has one."""
+    means = rows.groupby(ROW)[["power_w", "energy_j", "pj_per_bit"]].mean()
+    pooled = {key: pool(own) for key, own in differences.groupby(ROW)}
+    found = [pooled.get(key, interval(0, np.nan, (np.nan, np.nan))) for key in means.index]
+    columns = ["n", "diff_pct", "ci_low_pct", "ci_high_pct", "variance", "df"]
+    return pd.concat([means.reset_index(), pd.DataFrame(found, columns=columns, dtype=float)], axis=1)
+
+
+cards = summarise(trials, paired, pool_runs)
 known = cards[(cards["gpu_name"] != "") & (cards["gpu_uuid"] != "")]
 MODEL = [name for name in SETUP if name != "gpu_uuid"]
 known = known.assign(shared=known.groupby([*MODEL, "pattern"])["gpu_uuid"].transform("nunique") > 1)
@@ -72,8 +191,8 @@ known["compared"] = known["shared"] & (known["pattern"] != known["baseline"])
 by_card = known.groupby(SETUP)
 pooled = known[known["shared"] & (by_card["compared"].transform("any") | by_card["shared"].transform("all"))]
 pooled = pooled[pooled.groupby(MODEL)["gpu_uuid"].transform("nunique") > 1].assign(gpu_uuid="all")
-across = pooled.groupby(ROW)[MEANS].mean().join(summarise(pooled, ROW)).reset_index()
-table = pd.concat([cards, across], ignore_index=True).assign(simulated=bool(note))
+across = summarise(pooled, pooled, pool_cards)
+table = pd.concat([cards, across], ignore_index=True).drop(columns=["variance", "df"]).assign(simulated=bool(note))
 table
 
 # %% [markdown]
@@ -82,12 +201,13 @@ table
 # %%
 plt.rcParams["text.parse_math"] = False  # a $ in a name is a dollar sign
 shown = pd.concat([across, cards.drop(pooled.index)]).dropna(subset=["diff_pct"])
-for (card, _, workload, size, temp, baseline), group in shown.groupby(SETUP):
+for (card, _, workload, size, temp, baseline, *conditions), group in shown.groupby(SETUP):
     group = group.sort_values("diff_pct")
     figure, axes = plt.subplots(figsize=(6.5, 1.2 + 0.2 * len(group)))
     axes.barh(group["pattern"], group["diff_pct"], color="#73b1d5")
     axes.errorbar(group["diff_pct"], group["pattern"], xerr=(group["ci_high_pct"] - group["diff_pct"]).fillna(0), fmt="none", color="black")
     axes.set_xlabel(f"Energy against {baseline} (%), with 95% interval")
     setup = [card, workload, f"{size / 2**20:g} MiB" if size else "", f"temp {temp}" if temp else ""]
+    setup += [f"{name} {value}" for name, value in zip(CONDITIONS, conditions) if shown[name].nunique() > 1]
     axes.set_title(", ".join(filter(None, setup)) + f"\n{note}".rstrip(), loc="left", fontsize=10)
     plt.show()

@@ -43,6 +43,24 @@ func TestNotebookReproducesTheAnalysis(t *testing.T) {
 	resaved := strings.NewReplacer(",", ";", ".", ",", "true", "TRUE", "\n", "\r\n").Replace(read(t, runs, "measured", results.TrialsFile))
 	must(t, os.WriteFile(filepath.Join(runs, "measured", results.TrialsFile), []byte("\ufeff"+resaved), 0o666))
 
+	// Further runs of card 0: three in a row, of which one is shorter, and one under another label.
+	for i := range 4 {
+		troubled.card, troubled.rounds, troubled.repeat = 0, 4-i/2, i+1
+		troubled.edit = func(t *results.Trial) {
+			if i == 3 {
+				t.Label, t.Protocol, t.DurationS = "other", results.ProtocolInterleaved, results.Some(0.3)
+			}
+		}
+		troubled.write(t, filepath.Join(runs, fmt.Sprint("again", i)))
+	}
+	for i, hash := range []string{"aaaaaaaa11", "bbbbbbbb22"} {
+		fixture{card: 3, repeat: i, patterns: []string{"zeros", "file:w"}, sizes: []int64{1 << 25},
+			edit: func(t *results.Trial) {
+				t.Protocol = results.ProtocolInterleaved
+				t.DataSHA256 = when(t.Pattern == "file:w", hash)
+			}}.write(t, filepath.Join(runs, hash))
+	}
+
 	s := analyze(t, runs)
 	_, err := Write(s, Outputs{Notebook: filepath.Join(project, "paper", "results.ipynb")})
 	must(t, err)
@@ -67,7 +85,8 @@ func TestNotebookReproducesTheAnalysis(t *testing.T) {
 	}
 	for _, want := range s.Rows() {
 		i := slices.IndexFunc(table, func(row map[string]string) bool {
-			return row["gpu_uuid"] == want.GPUUUID && row["pattern"] == want.Pattern && number(row["bytes"]) == float64(want.Bytes.Value)
+			return row["gpu_uuid"] == want.GPUUUID && row["pattern"] == want.Pattern && row["label"] == want.Label &&
+				number(row["bytes"]) == float64(want.Bytes.Value)
 		})
 		if i < 0 || table[i]["simulated"] != "True" {
 			t.Fatalf("the notebook has no simulated row for %s, %s", want.Setup, want.Pattern)

@@ -308,12 +308,10 @@ func BenchmarkDayOfSamples(b *testing.B) {
 }
 
 func TestOverviewKeepsWhatOneCardRanApart(t *testing.T) {
-	// Both cards ran random at 1 GiB, and one of them ones too.
 	var got []string
-	for _, g := range overview(analyze(t, "../../docs/data/h100/default", "../../docs/data/h100/cache")) {
-		if g.Bytes.Value == 1<<30 {
-			got = append(got, fmt.Sprint(g.Cards, " ", g.Rows[len(g.Rows)-1].Pattern, " ", len(g.Rows)))
-		}
+	other := fixture{card: 1, patterns: []string{"zeros", "random"}}
+	for _, g := range overview(analyze(t, fixture{}.write(t, t.TempDir()), other.write(t, t.TempDir()))) {
+		got = append(got, fmt.Sprint(g.Cards, " ", g.Rows[len(g.Rows)-1].Pattern, " ", len(g.Rows)))
 	}
 	if want := []string{"2 random 2", "1 ones 2"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)

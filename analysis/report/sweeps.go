@@ -33,7 +33,9 @@ const (
 
 var (
 	sizeSweep = sweep{"size", "Buffer size (bytes)", bytesScale, 2}
-	tempSweep = sweep{"temperature", "Mean temperature at the start of a trial (°C)", linearScale, 2}
+	tempSweep = sweep{"temperature", "Mean die temperature in the trials (°C)", linearScale, 2}
+	// startSweep stands in for tempSweep where the rows have no temp_mean_c.
+	startSweep = sweep{"temperature", "Mean temperature at the start of a trial (°C)", linearScale, 2}
 	// patternSweeps lists the numeric parameters of the built-in families, in the order of their syntax.
 	patternSweeps = map[string][]sweep{
 		"density": {{"density", "Bit density (share of bits set)", linearScale, 2}},
@@ -63,7 +65,7 @@ func (p sweepPoint) facets() facets {
 	switch p.sweep {
 	case sizeSweep:
 		f[sizeFacet] = ""
-	case tempSweep:
+	case tempSweep, startSweep:
 		f[tempFacet] = ""
 	}
 	return f
@@ -102,8 +104,12 @@ func setupPoints(r analysis.Row, g analysis.Group) (points []sweepPoint) {
 	if r.Bytes.Value > 0 {
 		points = append(points, sweepPoint{r.Pattern, float64(r.Bytes.Value), r, sizeSweep, g})
 	}
-	if r.TempSetting != "" && r.TempStartC.Known {
-		points = append(points, sweepPoint{r.Pattern, r.TempStartC.Value, r, tempSweep, g})
+	switch {
+	case r.TempSetting == "":
+	case r.TempMeanC.Known:
+		points = append(points, sweepPoint{r.Pattern, r.TempMeanC.Value, r, tempSweep, g})
+	case r.TempStartC.Known:
+		points = append(points, sweepPoint{r.Pattern, r.TempStartC.Value, r, startSweep, g})
 	}
 	return points
 }
@@ -187,7 +193,13 @@ func powerCurves(curves [][]sweepPoint) plot {
 		return figure.Point{X: p.X, Y: p.PowerW.Value, Low: math.NaN(), High: math.NaN()}
 	})
 	p.Name += "-power"
-	p.Caption = "Mean power" + p.Caption
+	var slopes []string
+	for _, c := range curves {
+		if r := c[len(c)-1]; r.sweep == tempSweep && r.WPerC.Known {
+			slopes = append(slopes, plusMinus(r.WPerC, r.WPerCHigh, 2)+" for "+r.Curve)
+		}
+	}
+	p.Caption = "Mean power" + p.Caption + around(" Slopes in W/°C, with 95% intervals: ", join("; ", slopes...), ".")
 	return p
 }
 

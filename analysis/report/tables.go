@@ -71,6 +71,7 @@ func groupTables(groups []analysis.Group) (tables []table) {
 			numbers("Above idle (pJ/bit)", func(r row) string { return digits(r.PJPerBitAboveIdle, 4) }),
 			numbers("pJ/FLOP", func(r row) string { return digits(r.PJPerFLOP, 4) }),
 			numbers("µJ/launch", func(r row) string { return when(!r.PJPerBit.Known && !r.PJPerFLOP.Known, digits(r.UJPerLaunch, 4)) }),
+			numbers("Power diff. (W)", func(r row) string { return plusMinus(r.DiffW, r.DiffWHigh, 1) }),
 			numbers("Energy diff. (%)", func(r row) string {
 				return cmp.Or(signed(r.DiffPct, percentDecimals(r)), when(r.Pattern == r.Baseline && len(g.Rows) > 1, "baseline"))
 			}),

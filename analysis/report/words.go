@@ -80,13 +80,18 @@ func signed(v results.Float, decimals int) string {
 	return "+" + s
 }
 
+// plusMinus gives "+140.8 ± 0.4", as much of it as is known, with more decimals if the interval needs them.
+func plusMinus(value, high results.Float, decimals int) string {
+	half := high.Float64() - value.Value
+	if half > 0 {
+		decimals = min(5, max(decimals, -int(math.Floor(math.Log10(half)))))
+	}
+	return signed(value, decimals) + when(high.Known, " ± "+figure.Number(half, decimals))
+}
+
 // difference gives "+38.20 ± 0.21%", as much of it as the row has.
 func difference(r analysis.Row) string {
-	decimals := percentDecimals(r)
-	if half := halfWidthPct(r); !math.IsNaN(half) {
-		return signed(r.DiffPct, decimals) + " ± " + figure.Number(half, decimals) + "%"
-	}
-	return around("", signed(r.DiffPct, decimals), "%")
+	return around("", plusMinus(r.DiffPct, r.CIHighPct, 2), "%")
 }
 
 // size gives "1 GiB" or "22.63 MiB".

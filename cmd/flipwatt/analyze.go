@@ -19,8 +19,9 @@ func newAnalyzeCommand() *cobra.Command {
 		Short:   "Compare each pattern with the baseline, with intervals and warnings",
 		Long: `Analyze merges runs, shards and cards. For each card, workload, size and temperature it gives
 mean power and energy, and each pattern's difference from the baseline in energy for equal work:
-paired within rounds, with a 95% interval and a Holm-adjusted p. Cards of one model are then pooled,
-with the card as the unit.
+paired within rounds, with a Holm-adjusted p and a 95% interval for the mean of many such runs.
+Runs are pooled with the run as the unit, and cards of one model with the card as the unit.
+Unlike conditions, such as labels and power limits, are kept apart.
 
 Each DIR is a run directory, a directory of runs, or a trials.csv on its own. Warnings go to stderr,
 and account for every row that was left out.`,
@@ -29,7 +30,7 @@ and account for every row that was left out.`,
   flipwatt analyze runs/density runs/toggle runs/block-period runs/dtypes --fit`,
 		Args: cobra.MinimumNArgs(1),
 	}
-	cmd.Flags().StringVar(&opts.Baseline, "baseline", "", "`pattern` that the others are compared with (default: the run's own, else zeros)")
+	addAnalysisFlags(cmd, &opts)
 	cmd.Flags().BoolVar(&opts.Fit, "fit", false, "model power from the bit statistics, and report the error on held-out patterns")
 	out := addFormatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
@@ -53,6 +54,15 @@ and account for every row that was left out.`,
 		return nil
 	}
 	return cmd
+}
+
+// addAnalysisFlags adds the flags that analyze and report share.
+func addAnalysisFlags(cmd *cobra.Command, opts *analysis.Options) {
+	flags := cmd.Flags()
+	flags.StringVar(&opts.Baseline, "baseline", "",
+		"`pattern` that the others are compared with (default: the run's own, else zeros)")
+	flags.Var(&opts.BetweenRuns, "between-runs",
+		"this card's variation between runs, as analyze prints it for 3 or more (default: assumed)")
 }
 
 func printAnalysis(w io.Writer, f *format, summary *analysis.Summary) error {

@@ -132,16 +132,18 @@ func describeObject(names map[string]bool, name string, object types.Object) {
 			describeObject(names, name+"."+method.Obj().Name(), method.Obj())
 		}
 	}
-	for isStruct {
-		var embedded *types.Struct
-		for field := range fields.Fields() {
-			if field.Exported() {
-				describeObject(names, name+"."+field.Name(), field)
-			}
-			if field.Embedded() {
-				embedded, _ = field.Type().Underlying().(*types.Struct)
-			}
+	if isStruct {
+		describeFields(names, name, fields)
+	}
+}
+
+func describeFields(names map[string]bool, name string, fields *types.Struct) {
+	for field := range fields.Fields() {
+		if field.Exported() {
+			describeObject(names, name+"."+field.Name(), field)
 		}
-		fields, isStruct = embedded, embedded != nil
+		if embedded, isStruct := field.Type().Underlying().(*types.Struct); isStruct && field.Embedded() {
+			describeFields(names, name, embedded)
+		}
 	}
 }

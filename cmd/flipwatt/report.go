@@ -50,6 +50,6 @@ wrote, and never replaces a file of a run or a notebook with other contents.`,
 	flags.StringVar(&out.Page, "out", "", "write the page to this HTML `file`")
 	flags.StringVar(&out.Figures, "figures", "", "write each plot as SVG, PDF and CSV to this `directory`")
 	flags.StringVar(&out.Notebook, "notebook", "", "write a pandas notebook to this .ipynb `file`")
-	flags.StringVar(&opts.Baseline, "baseline", "", "compare with this `pattern` (default: each run's own baseline)")
+	addAnalysisFlags(cmd, &opts)
 	return cmd
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -82,9 +81,6 @@ func conclude(cmd *cobra.Command, out *format, dir string, runErr error) error {
 	}
 	err = printAnalysis(cmd.OutOrStdout(), out, summary)
 	printWarnings(cmd, summary.Warnings)
-	if slices.ContainsFunc(summary.Rows(), func(r analysis.Row) bool { return r.CILowPct.Known }) {
-		fmt.Fprintln(cmd.ErrOrStderr(), "\nThe intervals cover this run only. Runs on one H100 have differed by up to 0.6 points: repeat it and analyze them together.")
-	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "\nResults are in %s. For figures: flipwatt report %s --out report.html\n", dir, shellQuote(dir))
 	return cmp.Or(runErr, err)
 }

@@ -2,10 +2,9 @@
 package dataset
 
 import (
-	"cmp"
-	"maps"
-	"slices"
+	"strconv"
 
+	"github.com/flipwatt/flipwatt/analysis/internal/between"
 	"github.com/flipwatt/flipwatt/analysis/internal/stats"
 	"github.com/flipwatt/flipwatt/analysis/internal/summary"
 	"github.com/flipwatt/flipwatt/results"
@@ -18,6 +17,8 @@ type Dataset struct {
 	// Rows counts every row read; the other counts exclude the duplicates.
 	Rows, Duplicates int
 	LeftOut, Flagged map[string]int
+	// Renamed lists the names that stood for different contents, and now end in a hash.
+	Renamed []string
 }
 
 // A Key is what the trials of a group share.
@@ -33,14 +34,25 @@ type Group struct {
 	// Sorted has the same series in the order of SortPatterns.
 	Sorted []*Series
 	Rounds []Round
+	Runs   []Run
 	// ControlOf is the pattern that the control repeats.
 	ControlOf string
 	// rounds numbers the group's rounds, and sessions the stretches of time that one process measured.
 	rounds, sessions map[inRun]int
+	runs             map[int]int
 }
 
-// A Round places a round in time. Its number is the one in the file.
-type Round struct{ Number, Session, FirstOrder int }
+// A Run is what one run on one card gave to a group, in however many sessions.
+type Run struct {
+	// StartS and EndS are the Unix times at which its first and last rounds began, or NaN.
+	StartS, EndS float64
+	// PrecisionPct is the --precision of a complete run, or 0.
+	PrecisionPct float64
+	DurationS    stats.Sum
+}
+
+// A Round places a round in time. Its number is the one in the file, and Run an index of Group.Runs.
+type Round struct{ Number, Run, Session, FirstOrder int }
 
 // inRun is a number that means something only within its run.
 type inRun struct{ run, number int }
@@ -54,77 +66,39 @@ type Series struct {
 	EndTempC  stats.Sum
 	// Bits follows Features, and stays empty unless a fit is wanted.
 	Bits []stats.Sum
-	// Rounds counts the rounds in which it ran, and Pairs has those shared with the baseline.
-	Rounds int
-	Pairs  []Pair
+	// Pairs has the differences from the baseline, in the rounds that both have.
+	Pairs []RoundValues
 }
 
-// A Trial has energy and time per repetition. Round is an index of Group.Rounds. What is unknown is NaN.
+// A Trial is one usable row.
 type Trial struct {
-	Number, Round, Order  int
-	EnergyJ, TimeS, TempC float64
+	Number, Order int
+	RoundValues
 }
 
-// pair sorts the group's series, and pairs each with the baseline.
-func (g *Group) pair() {
-	baseline := g.Patterns[g.Baseline].ByRound()
-	for _, pattern := range SortPatterns(slices.Collect(maps.Keys(g.Patterns)), g.Baseline) {
-		s := g.Patterns[pattern]
-		rounds := s.ByRound()
-		g.Sorted, s.Rounds = append(g.Sorted, s), len(rounds)
-		if pattern != g.Baseline {
-			s.Pairs = Pairs(rounds, baseline)
-		}
+// Term is the variation between runs that applies to the group.
+func (g *Group) Term(setting between.Setting) between.Term {
+	var trialS stats.Sum
+	for _, r := range g.Runs {
+		trialS.Merge(r.DurationS)
 	}
+	return between.For(g.Conditions.Protocol, trialS.Mean(), setting)
 }
 
-// A RoundMean is a pattern's cost per repetition in one round, where it normally has one trial.
-type RoundMean struct {
-	round                 int
-	energyJ, timeS, tempC stats.Sum
+// SweepKey is what the groups of a sweep over temperature share.
+func (g *Group) SweepKey() Key {
+	key := g.Key
+	key.TempSetting = ""
+	return key
 }
 
-// ByRound returns the series in order of round. A nil series has no rounds.
-func (s *Series) ByRound() []RoundMean {
-	if s == nil {
-		return nil
+// TargetC is the temperature setting, if that is a number.
+func (g *Group) TargetC() results.Float {
+	targetC, err := strconv.ParseFloat(g.TempSetting, 64)
+	if err != nil {
+		return results.Float{}
 	}
-	slices.SortStableFunc(s.Trials, func(a, b Trial) int { return cmp.Compare(a.Round, b.Round) })
-	rounds := make([]RoundMean, 0, len(s.Trials))
-	for i, t := range s.Trials {
-		if i == 0 || t.Round != s.Trials[i-1].Round {
-			rounds = append(rounds, RoundMean{round: t.Round})
-		}
-		last := &rounds[len(rounds)-1]
-		last.energyJ.Add(t.EnergyJ)
-		last.timeS.Add(t.TimeS)
-		last.tempC.Add(t.TempC)
-	}
-	return rounds
-}
-
-// A Pair is how a pattern differed from the baseline in one round or, across cards, on one card.
-type Pair struct {
-	Round                       int
-	EnergyPct, TimePct, WarmerC float64
-}
-
-// Pairs compares the rounds that both patterns have.
-func Pairs(pattern, baseline []RoundMean) []Pair {
-	var pairs []Pair
-	compare := func(b RoundMean, round int) int { return cmp.Compare(b.round, round) }
-	for _, p := range pattern {
-		if i, ok := slices.BinarySearchFunc(baseline, p.round, compare); ok {
-			b := baseline[i]
-			pairs = append(pairs, Pair{
-				Round:     p.round,
-				EnergyPct: stats.PercentAbove(p.energyJ.Mean(), b.energyJ.Mean()),
-				TimePct:   stats.PercentAbove(p.timeS.Mean(), b.timeS.Mean()),
-				WarmerC:   p.tempC.Mean() - b.tempC.Mean(),
-			})
-		}
-	}
-	return pairs
+	return results.Some(targetC)
 }
 
 // DataOf is the pattern whose data a name stands for.

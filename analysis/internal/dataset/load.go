@@ -3,7 +3,10 @@ package dataset
 import (
 	"cmp"
 	"hash/maphash"
+	"maps"
 	"math"
+	"slices"
+	"time"
 
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/analysis/internal/summary"
@@ -25,10 +28,14 @@ type loader struct {
 	// simulatedIn and realIn name a file of each kind.
 	simulatedIn, realIn string
 	// paths are the files read so far, the current one last.
-	paths []string
-	byKey map[Key]*Group
-	runs  map[[2]string]int
-	seen  map[inRun]fingerprint
+	paths  []string
+	byKey  map[Key]*Group
+	runs   map[[2]string]int
+	seen   map[inRun]fingerprint
+	source source
+	// contents has the hash behind each name that has one, and renamed the names that had several.
+	contents map[nameUse]string
+	renamed  map[nameInRun]string
 }
 
 // A fingerprint tells a copy of a row from another row with the same number.
@@ -56,31 +63,52 @@ func (f fingerprint) matches(g fingerprint) bool {
 	return f.identity == g.identity && math.Abs(f.energyJ-g.energyJ) <= 1e-5*math.Abs(f.energyJ)
 }
 
-// Load reads the trials of runs with scan, which is results.ScanTrials outside tests.
-func Load(runs []results.Run, opts Options, scan func(string, func(results.Trial) error) error) (*Dataset, error) {
-	l := &loader{
-		Dataset: Dataset{LeftOut: map[string]int{}, Flagged: map[string]int{}}, opts: opts,
-		byKey: map[Key]*Group{}, runs: map[[2]string]int{}, seen: map[inRun]fingerprint{},
+// A Scanner calls a function for each row of a file. It is results.ScanTrials outside tests.
+type Scanner func(path string, each func(results.Trial) error) error
+
+// Load reads the trials of runs.
+func Load(runs []results.Run, opts Options, scan Scanner) (*Dataset, error) {
+	l := &loader{opts: opts}
+	if err := l.read(runs, scan); err != nil {
+		return nil, err
 	}
-	for _, run := range runs {
-		l.paths = append(l.paths, cmp.Or(run.TrialsPath, run.Dir))
-		if run.Manifest != nil {
-			if err := l.noteOrigin(run.Manifest.Simulated); err != nil {
-				return nil, err
-			}
-		}
-		if run.TrialsPath == "" {
-			continue
-		}
-		if err := scan(run.TrialsPath, func(t results.Trial) error { return l.add(&t) }); err != nil {
+	// Groups depend on names, and only all the rows show that a name is ambiguous or spelt otherwise.
+	l.renamed, l.opts.Baseline = distinctNames(l.contents), spelling(l.Groups, opts.Baseline)
+	if len(l.renamed) > 0 || l.opts != opts {
+		if err := l.read(runs, scan); err != nil {
 			return nil, err
 		}
 	}
 	for _, g := range l.Groups {
 		g.pair()
 	}
+	summary.Distinguish(lists.Map(l.Groups, func(g *Group) *summary.Setup { return &g.Setup }))
+	l.Renamed = slices.Compact(slices.Sorted(maps.Values(l.renamed)))
 	data := l.Dataset // a copy, so that the fingerprints can be freed
 	return &data, nil
+}
+
+func (l *loader) read(runs []results.Run, scan Scanner) error {
+	*l = loader{
+		Dataset: Dataset{LeftOut: map[string]int{}, Flagged: map[string]int{}}, opts: l.opts, renamed: l.renamed,
+		byKey: map[Key]*Group{}, runs: map[[2]string]int{}, seen: map[inRun]fingerprint{},
+		contents: map[nameUse]string{},
+	}
+	for _, run := range runs {
+		l.paths, l.source = append(l.paths, cmp.Or(run.TrialsPath, run.Dir)), newSource(run.Manifest)
+		if run.Manifest != nil {
+			if err := l.noteOrigin(run.Manifest.Simulated); err != nil {
+				return err
+			}
+		}
+		if run.TrialsPath == "" {
+			continue
+		}
+		if err := scan(run.TrialsPath, func(t results.Trial) error { return l.add(&t) }); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (l *loader) path() string { return l.paths[len(l.paths)-1] }
@@ -122,11 +150,11 @@ func (l *loader) add(t *results.Trial) error {
 	for _, flag := range t.Flags {
 		l.Flagged[flag]++
 	}
-	g := l.group(t)
+	g := l.group(run, t)
 	if t.Pattern == results.ControlPattern {
-		g.ControlOf = cmp.Or(t.Baseline, defaultBaseline)
+		g.ControlOf = t.Baseline
 	}
-	g.add(run, t)
+	g.add(run, t, &l.source)
 	if l.opts.Fit {
 		g.Patterns[t.Pattern].addBits(&t.BitStats)
 	}
@@ -138,10 +166,10 @@ const NoEnergy = "no_energy"
 
 func reasonToLeaveOut(t *results.Trial) string {
 	switch {
+	case t.Flags.Has(results.FlagMismatch) || t.Mismatches.Value > 0: // first: running a round again does not undo it
+		return results.FlagMismatch
 	case t.Flags.Has(results.FlagAbandoned):
 		return results.FlagAbandoned
-	case t.Flags.Has(results.FlagMismatch) || t.Mismatches.Value > 0:
-		return results.FlagMismatch
 	case t.EnergyJ.Value > 0 && t.Reps > 0:
 		return ""
 	case t.Flags.Has(results.FlagTooShort):
@@ -152,38 +180,50 @@ func reasonToLeaveOut(t *results.Trial) string {
 	return NoEnergy
 }
 
-func (l *loader) group(t *results.Trial) *Group {
-	key := Key{
-		summary.Setup{GPUUUID: t.GPUUUID, GPUName: t.GPUName, Simulated: t.Simulated,
-			Workload: t.Workload, Bytes: t.Bytes, TempSetting: t.TempSetting},
-		cmp.Or(l.opts.Baseline, t.Baseline, defaultBaseline),
+// group returns a trial's group, and gives the trial the names that it has there.
+func (l *loader) group(run int, t *results.Trial) *Group {
+	setup := l.source.setup(t)
+	if content := l.source.content(t); content != "" {
+		use := nameUse{nameInRun{run, t.Pattern}, setup}
+		use.setup.GPUUUID, use.setup.TempSetting = "", ""
+		l.contents[use] = content
 	}
+	rename := func(name string) string { return cmp.Or(l.renamed[nameInRun{run, name}], name) }
+	t.Pattern, t.Baseline = rename(t.Pattern), rename(cmp.Or(t.Baseline, defaultBaseline))
+	key := Key{setup, cmp.Or(rename(l.opts.Baseline), t.Baseline)}
 	g := l.byKey[key]
 	if g == nil {
-		g = &Group{Key: key, Patterns: map[string]*Series{}, rounds: map[inRun]int{}, sessions: map[inRun]int{}}
+		g = &Group{Key: key, Patterns: map[string]*Series{},
+			runs: map[int]int{}, rounds: map[inRun]int{}, sessions: map[inRun]int{}}
 		l.byKey[key] = g
 		l.Groups = append(l.Groups, g)
 	}
 	return g
 }
 
-func (g *Group) add(run int, t *results.Trial) {
+func (g *Group) add(run int, t *results.Trial, from *source) {
 	s := g.Patterns[t.Pattern]
 	if s == nil {
 		s = &Series{Pattern: t.Pattern}
 		g.Patterns[t.Pattern] = s
 	}
+	inGroup := lists.Number(g.runs, run)
+	if inGroup == len(g.Runs) {
+		g.Runs = append(g.Runs, Run{StartS: math.NaN(), EndS: math.NaN()})
+		if from.Status == results.StatusComplete {
+			g.Runs[inGroup].PrecisionPct = from.precisionPct
+		}
+	}
+	g.Runs[inGroup].DurationS.Add(t.DurationS.Float64())
 	round := lists.Number(g.rounds, inRun{run, t.Round})
 	if round == len(g.Rounds) {
-		g.Rounds = append(g.Rounds, Round{t.Round, lists.Number(g.sessions, inRun{run, t.Session}), t.Order})
+		g.Rounds = append(g.Rounds, Round{t.Round, inGroup, lists.Number(g.sessions, inRun{run, t.Session}), t.Order})
+	}
+	if t.Order == 0 {
+		g.Runs[inGroup].extend(t.StartUTC)
 	}
 	g.Rounds[round].FirstOrder = min(g.Rounds[round].FirstOrder, t.Order)
-	s.Trials = append(s.Trials, Trial{
-		Number: t.Trial, Round: round, Order: t.Order,
-		EnergyJ: EnergyPerRepJ(t),
-		TimeS:   t.DurationS.Float64() / float64(t.Reps),
-		TempC:   t.TempStartC.Float64(),
-	})
+	s.Trials = append(s.Trials, Trial{t.Trial, t.Order, RoundValues{round, ValuesOf(t)}})
 	for i, x := range readings(t) {
 		s.Means[i].Add(x.Float64())
 	}
@@ -193,5 +233,10 @@ func (g *Group) add(run int, t *results.Trial) {
 	}
 }
 
-// EnergyPerRepJ is the energy for equal work, or NaN.
-func EnergyPerRepJ(t *results.Trial) float64 { return t.EnergyJ.Float64() / float64(t.Reps) }
+// extend makes the run reach to a time. One that a spreadsheet has rewritten stays unknown.
+func (r *Run) extend(utc string) {
+	if at, err := time.Parse(time.RFC3339, utc); err == nil {
+		known := lists.Finite([]float64{r.StartS, r.EndS, float64(at.UnixMilli()) / 1000})
+		r.StartS, r.EndS = slices.Min(known), slices.Max(known)
+	}
+}

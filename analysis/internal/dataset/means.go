@@ -9,13 +9,13 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-const averagedColumns = 13
+const averagedColumns = 14
 
-// averaged lists the columns of r that are plain means, power first and temperature last, in the order of readings.
+// averaged lists the columns of r that are plain means, power first and temperatures last, in the order of readings.
 func averaged(r *summary.Row) [averagedColumns]*results.Float {
 	return [...]*results.Float{
 		&r.PowerW, &r.EnergyJ, &r.EnergyAboveIdleJ, &r.DurationS, &r.PeakPowerW, &r.MemPowerW, &r.GBps,
-		&r.PJPerBit, &r.PJPerBitAboveIdle, &r.GFLOPS, &r.PJPerFLOP, &r.UJPerLaunch, &r.TempStartC,
+		&r.PJPerBit, &r.PJPerBitAboveIdle, &r.GFLOPS, &r.PJPerFLOP, &r.UJPerLaunch, &r.TempMeanC, &r.TempStartC,
 	}
 }
 
@@ -29,7 +29,7 @@ func readings(t *results.Trial) [averagedColumns]results.Float {
 	pjAboveIdle := results.Some(t.PJPerBit.Float64() * aboveIdleJ.Float64() / t.EnergyJ.Float64())
 	return [...]results.Float{
 		t.PowerW, t.EnergyJ, aboveIdleJ, t.DurationS, t.PeakPowerW, t.MemPowerW, t.GBps,
-		t.PJPerBit, pjAboveIdle, t.GFLOPS, t.PJPerFLOP, t.UJPerLaunch, t.TempStartC,
+		t.PJPerBit, pjAboveIdle, t.GFLOPS, t.PJPerFLOP, t.UJPerLaunch, t.TempMeanC, t.TempStartC,
 	}
 }
 
@@ -55,6 +55,9 @@ func (s *Series) Power() stats.Sum { return s.Means[0] }
 
 // StartTempC is the temperature at which the pattern's trials started.
 func (s *Series) StartTempC() stats.Sum { return s.Means[averagedColumns-1] }
+
+// MeanTempC is the temperature inside the pattern's trials.
+func (s *Series) MeanTempC() stats.Sum { return s.Means[averagedColumns-2] }
 
 // Features are the fit's inputs: every column of results.BitStats, in its order.
 var Features = lists.Map(reflect.VisibleFields(reflect.TypeFor[results.BitStats]()),

@@ -8,11 +8,14 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/flipwatt/flipwatt/analysis/internal/between"
 	"github.com/flipwatt/flipwatt/analysis/internal/dataset"
 	"github.com/flipwatt/flipwatt/analysis/internal/grid"
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
+	"github.com/flipwatt/flipwatt/analysis/internal/paired"
 	"github.com/flipwatt/flipwatt/analysis/internal/stats"
 	"github.com/flipwatt/flipwatt/analysis/internal/summary"
+	"github.com/flipwatt/flipwatt/results"
 )
 
 // falseAlarmRate bounds the chance that clean data fails any test for an effect, however many groups and
@@ -67,10 +70,10 @@ type finding struct {
 
 // effectWarnings tests every group for drift, order effects, temperature effects and sessions that disagree.
 // For each kind it gives at most one warning, about the worst case.
-func effectWarnings(groups []*dataset.Group) []summary.Warning {
+func effectWarnings(groups []*dataset.Group, setting between.Setting) []summary.Warning {
 	var findings []finding
 	for _, g := range groups {
-		findings = append(findings, tests(g)...)
+		findings = append(findings, tests(g, g.Term(setting))...)
 	}
 	findings = slices.DeleteFunc(findings, func(f finding) bool { return math.IsNaN(f.p) })
 	level := falseAlarmRate / float64(len(findings))
@@ -122,8 +125,8 @@ func newLayout(g *dataset.Group) layout {
 		return cmp.Or(cmp.Compare(session(a), session(b)), cmp.Compare(a.Number, b.Number))
 	})
 	l := layout{
-		logEnergy: lists.Map(trials, func(t placed) float64 { return 100 * math.Log(t.EnergyJ) }),
-		tempC:     lists.Map(trials, func(t placed) float64 { return t.TempC }),
+		logEnergy: lists.Map(trials, func(t placed) float64 { return 100 * math.Log(t.Values[dataset.Energy]) }),
+		tempC:     lists.Map(trials, func(t placed) float64 { return t.Values[dataset.StartTemp] }),
 		pattern:   lists.Map(trials, func(t placed) int { return t.pattern }),
 		round:     lists.Map(trials, func(t placed) int { return t.Round }),
 		position:  lists.Map(trials, func(t placed) float64 { return float64(t.Order - g.Rounds[t.Round].FirstOrder) }),
@@ -146,11 +149,21 @@ func newLayout(g *dataset.Group) layout {
 // range, it does not grow with the number of trials.
 var uniformRange = math.Sqrt(12)
 
-func tests(g *dataset.Group) []finding {
-	l := newLayout(g)
+// gaplessAllowance multiplies the least size of an effect over time for short rounds without gaps. They are
+// many and precise, so each change of the card's power level is significant, though the interval allows for it.
+const gaplessAllowance = 3
+
+func tests(g *dataset.Group, term between.Term) []finding {
+	l, gapless := newLayout(g), g.Conditions.Protocol == results.ProtocolInterleaved
 	var findings []finding
-	note := func(s *confounder, pattern string, e stats.Estimate, scale float64) {
-		findings = append(findings, finding{s, g, pattern, e.Value * scale, e.P()})
+	note := func(c *confounder, pattern string, e stats.Estimate, scale float64) {
+		if gapless && c.kind == "temperature" {
+			return // A trial starts as warm as the one before it ended, and the balanced order evens that out.
+		}
+		if gapless && c.kind == "drift" {
+			c = &confounder{c.kind, gaplessAllowance * c.leastEffect, c.message, c.remedy}
+		}
+		findings = append(findings, finding{c, g, pattern, e.Value * scale, e.P()})
 	}
 	withinRounds := func(x []float64) stats.Trend { return stats.Slope(x, l.logEnergy, l.pattern, l.round) }
 	note(position, "", withinRounds(l.position).Estimate, spread(l.position))
@@ -166,30 +179,38 @@ func tests(g *dataset.Group) []finding {
 	note(roundTemperature, "", warmth.Estimate, warmth.SpreadX*uniformRange)
 
 	for _, s := range g.Sorted {
-		pairs := s.Pairs
 		trend, length := drift(g,
-			lists.Map(pairs, func(p dataset.Pair) int { return p.Round }),
-			lists.Map(pairs, func(p dataset.Pair) float64 { return 100 * math.Log1p(p.EnergyPct/100) }))
+			lists.Map(s.Pairs, func(p pair) int { return p.Round }),
+			lists.Map(s.Pairs, func(p pair) float64 { return 100 * math.Log1p(p.Values[dataset.Energy]/100) }))
 		note(differenceDrift, s.Pattern, trend, length)
-		warmerC := lists.Map(pairs, func(p dataset.Pair) float64 { return p.WarmerC })
+		warmerC := lists.Map(s.Pairs, func(p pair) float64 { return p.Values[dataset.StartTemp] })
 		note(unequalStart, s.Pattern, stats.Mean(warmerC), 1)
-		findings = append(findings, compareSessions(g, s))
+		findings = append(findings, compareSessions(g, s, term))
 	}
 	return findings
 }
 
-// compareSessions tests what pooling assumes: that every session has the same true difference.
-func compareSessions(g *dataset.Group, s *dataset.Series) finding {
-	sessions := lists.Partition(s.Pairs, func(p dataset.Pair) int { return g.Rounds[p.Round].Session })
-	energyPct := func(p dataset.Pair) float64 { return p.EnergyPct }
-	diffsPct := lists.Map(sessions, func(pairs []dataset.Pair) []float64 { return lists.Map(pairs, energyPct) })
-	means := lists.Map(diffsPct, func(d []float64) float64 { return stats.Mean(d).Value })
-	overall := stats.Mean(means)
-	shift := &confounder{"sessions", 0.2, "runs or sessions disagree: the difference from the baseline is " +
-		"%s points from the lowest to the highest, so its interval is too narrow",
-		fmt.Sprintf("Report %+.2f ± %.2f%% instead, which takes each of the %d as one observation",
-			overall.Value, overall.HalfWidth(), len(means))}
-	return finding{shift, g, s.Pattern, spread(means), stats.SameMeanP(diffsPct)}
+type pair = dataset.RoundValues
+
+// compareSessions tests whether runs, or the sessions of a resumed run, differ by more than the term allows.
+func compareSessions(g *dataset.Group, s *dataset.Series, term between.Term) finding {
+	parts := lists.Partition(s.Pairs, func(p pair) int { return g.Rounds[p.Round].Session })
+	sessions := make([]stats.Run, len(parts))
+	for i, pairs := range parts {
+		for _, p := range pairs {
+			sessions[i].Add(p.Values[dataset.Energy])
+		}
+	}
+	pooled := paired.Percent(sessions, term)
+	shift := &confounder{"sessions", 0.2, "runs or sessions disagree by more than the card's power levels explain: " +
+		"the difference from the baseline is %s points from the lowest to the highest",
+		"Find what changed between them, and keep unlike runs apart with --label"}
+	if len(sessions) > len(paired.ByRun(g, s.Pairs, dataset.Energy, term)) {
+		shift.remedy = fmt.Sprintf("Report %+.2f ± %.2f%% instead, which takes each of the %d sessions as a run",
+			pooled.Value, pooled.HalfWidth(), len(sessions))
+	}
+	means := lists.Map(sessions, func(r stats.Run) float64 { return r.Estimate().Value })
+	return finding{shift, g, s.Pattern, spread(means), pooled.AgreementP}
 }
 
 // roundLevels gives each round's mean energy and temperature. The energy is relative to what the same

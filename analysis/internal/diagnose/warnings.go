@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/flipwatt/flipwatt/analysis/internal/between"
 	"github.com/flipwatt/flipwatt/analysis/internal/dataset"
 	"github.com/flipwatt/flipwatt/analysis/internal/grid"
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
@@ -34,6 +35,11 @@ var flagAdvice = map[string]struct{ meaning, remedy string }{
 		"Run again with the card to yourself"},
 	results.FlagSensorFault: {"the energy counter fell, froze or disagreed with the power sensor",
 		"Check the sensors with flipwatt doctor"},
+	results.FlagNotHeld: {"the die could not be held at the target while they were measured",
+		"Read temp_mean_c for the temperature that they had, or choose a --temp that the card can hold for " +
+			"every pattern"},
+	results.FlagStalled: {"the card waited for work in the middle, which adds idle time and energy",
+		"Run again with a CPU core to spare for flipwatt"},
 	results.FlagMismatch: {"verification found wrong words",
 		"Check the card with flipwatt validate before trusting it"},
 	results.FlagUnverified: {"the workload's output cannot be checked",
@@ -47,9 +53,10 @@ var flagAdvice = map[string]struct{ meaning, remedy string }{
 }
 
 // Warnings judges a dataset, and sets the Control of each of its groups' summaries.
-func Warnings(runs []results.Run, d *dataset.Dataset, summaries []summary.Group) []summary.Warning {
-	return slices.Concat(fileWarnings(runs), rowWarnings(d), groupWarnings(d), temperatureWarnings(d),
-		judgeControls(d, summaries), effectWarnings(d.Groups))
+func Warnings(runs []results.Run, d *dataset.Dataset, summaries []summary.Group, s between.Setting) []summary.Warning {
+	return slices.Concat(fileWarnings(runs), shardWarnings(runs), rowWarnings(d), groupWarnings(d),
+		temperatureWarnings(d), judgeControls(d, summaries, s), effectWarnings(d.Groups, s),
+		precisionWarnings(d, summaries, s))
 }
 
 func warning(kind, message, remedy string) summary.Warning {
@@ -77,7 +84,9 @@ func rowWarnings(d *dataset.Dataset) []summary.Warning {
 				lists.Count(d.Duplicates, "row")),
 			"Give each run once, without its copies"))
 	}
+	leftOut := 0
 	for _, reason := range slices.Sorted(maps.Keys(d.LeftOut)) {
+		leftOut += d.LeftOut[reason]
 		advice := flagAdvice[reason]
 		warnings = append(warnings, warning("left_out",
 			fmt.Sprintf("%s left out as %s: %s", share(d.LeftOut[reason]), reason, advice.meaning), advice.remedy))
@@ -90,6 +99,16 @@ func rowWarnings(d *dataset.Dataset) []summary.Warning {
 		warnings = append(warnings, warning("unpaired", share(lone)+" unpaired, so in the means but in no difference: "+
 			"their round has no usable baseline, or nothing else",
 			"If the run was cut short, finish it by repeating its command"))
+	}
+	if d.Renamed != nil {
+		warnings = append(warnings, warning("same_name",
+			"one name stands for different bytes or commands, which are kept apart as "+lists.Abridge(d.Renamed),
+			"To compare them, give their runs a --label each, and analyze --by label"))
+	}
+	if leftOut > 0 { // The tables count only usable trials.
+		share = func(n int) string {
+			return fmt.Sprintf("%d of %s", n, lists.Count(d.Rows-d.Duplicates-leftOut, "usable trial"))
+		}
 	}
 	for _, flag := range slices.Sorted(maps.Keys(d.Flagged)) {
 		advice := flagAdvice[flag]
@@ -133,6 +152,7 @@ var groupChecks = []struct {
 	{"all_throttled", allThrottled,
 		"Compare time and energy rather than power, which the limit holds level, or use a lighter workload"},
 	{"few_rounds", fewRounds, fmt.Sprintf("Run with --rounds %d or more", enoughRounds)},
+	{"mixed_windows", mixedWindows, "Analyze each run with its manifest.json, or compare only power and differences"},
 	{"fixed_order", fixedOrder, "Measure with flipwatt run, which balances the order"},
 }
 
@@ -224,7 +244,7 @@ func fixedOrder(g *dataset.Group) string {
 }
 
 // judgeControls sets the Control of each summary, which are in the order of d.Groups, and warns of failures.
-func judgeControls(d *dataset.Dataset, summaries []summary.Group) []summary.Warning {
+func judgeControls(d *dataset.Dataset, summaries []summary.Group, setting between.Setting) []summary.Warning {
 	estimates := map[int]stats.Estimate{}
 	for i, g := range d.Groups {
 		if g.ControlOf == results.ControlPattern {
@@ -232,7 +252,8 @@ func judgeControls(d *dataset.Dataset, summaries []summary.Group) []summary.Warn
 		}
 		pairs := dataset.Pairs(g.Patterns[results.ControlPattern].ByRound(), g.Patterns[g.ControlOf].ByRound())
 		if pairs != nil {
-			estimates[i] = paired.Energy(pairs)
+			term := g.Term(setting)
+			estimates[i] = paired.Percent(paired.ByRun(g, pairs, dataset.Energy, term), term).Estimate
 		}
 	}
 	var warnings []summary.Warning

@@ -37,7 +37,7 @@ type point struct {
 
 // Power models each card, workload and size, and says why where it cannot.
 func Power(d *dataset.Dataset) (fits []summary.Fit, warnings []summary.Warning) {
-	setupOf := func(g *dataset.Group) summary.Setup { return summary.AnyTemperature(g.Setup) }
+	setupOf := func(g *dataset.Group) summary.Setup { return summary.ForFit(g.Setup) }
 	for _, groups := range lists.Partition(d.Groups, setupOf) {
 		setup := setupOf(groups[0])
 		warn := func(remedy, format string, args ...any) {
@@ -139,7 +139,7 @@ func fitPoints(setup summary.Setup, points []point, names []string) summary.Fit 
 	if signed >= 0 {
 		model.Weights[signed] -= model.Weights[len(names)]
 	}
-	fit := summary.Fit{Setup: setup, ConstantW: model.Constant}
+	fit := summary.Fit{Setup: setup, Conditions: setup.Conditions, ConstantW: model.Constant}
 	for i, name := range names {
 		fit.Terms = append(fit.Terms, summary.Term{Feature: name, Watts: model.Weights[i]})
 	}

@@ -8,17 +8,23 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 )
 
 const (
 	pageWidth = 100
 	gap       = "  "
+	// shortName is the longest name of a row for which optional columns give way.
+	shortName = 20
 )
 
 // A Column has a heading of two lines and a cell for each row.
 type Column struct {
 	Name, Unit string
 	Cells      []string
+	// Optional columns give way, from the left, where the page is too narrow.
+	Optional bool
 }
 
 // Numbers makes a column with four significant digits in its largest value. NaN is an empty cell.
@@ -29,7 +35,7 @@ func Numbers(name, unit string, values []float64) Column {
 			largest = math.Abs(v)
 		}
 	}
-	c := Column{name, unit, make([]string, len(values))}
+	c := Column{Name: name, Unit: unit, Cells: make([]string, len(values))}
 	for i, v := range values {
 		if !math.IsNaN(v) {
 			c.Cells[i] = fmt.Sprintf("%.*f", decimals(largest, 4), v)
@@ -38,27 +44,22 @@ func Numbers(name, unit string, values []float64) Column {
 	return c
 }
 
-// Intervals makes a column of percentages such as "+2.26 ± 0.07%", with the signs lined up.
-// A value whose half-width is NaN stands alone.
-func Intervals(name string, values, halfWidths []float64) Column {
-	places, widest := 2, 0.0
-	for _, half := range halfWidths {
-		if half < 0.01 {
-			places = 3
-		}
-		if half > widest {
-			widest = half
-		}
+// Intervals makes a column of differences such as "+2.26 ± 0.07%", with the signs lined up. It has the given
+// number of decimal places, or one more if an interval needs it. A value whose half-width is NaN stands alone.
+func Intervals(name, suffix string, places int, values, halfWidths []float64) Column {
+	if slices.ContainsFunc(halfWidths, func(half float64) bool { return half < math.Pow10(-places) }) {
+		places++
 	}
-	c := Column{name, "vs baseline", make([]string, len(values))}
+	widest := slices.Max(append(lists.Finite(slices.Clone(halfWidths)), 0))
+	c := Column{Name: name, Unit: "vs baseline", Cells: make([]string, len(values))}
 	halfLength := len(fmt.Sprintf("%.*f", places, widest))
 	for i, v := range values {
 		switch {
 		case math.IsNaN(v):
 		case math.IsNaN(halfWidths[i]):
-			c.Cells[i] = fmt.Sprintf("%+.*f%%", places, v)
+			c.Cells[i] = fmt.Sprintf("%+.*f%s", places, v, suffix)
 		default:
-			c.Cells[i] = fmt.Sprintf("%+.*f ± %*.*f%%", places, v, halfLength, places, halfWidths[i])
+			c.Cells[i] = fmt.Sprintf("%+.*f ± %*.*f%s", places, v, halfLength, places, halfWidths[i], suffix)
 		}
 	}
 	return c
@@ -118,6 +119,11 @@ func (p *Page) Table(columns ...Column) {
 			lines[i] += fmt.Sprintf("%s%*s", gap, cellWidth, cell)
 		}
 	}
+	optional := slices.IndexFunc(columns, func(c Column) bool { return c.Optional })
+	if optional >= 0 && len(gap)+widest(names, shortName)+width(lines[0]) > pageWidth {
+		p.Table(slices.Delete(columns, optional, optional+1)...)
+		return
+	}
 	nameWidth := widest(names, max(pageWidth-len(gap)-width(lines[0]), width(names[0])))
 	for i, name := range names {
 		if width(name) > nameWidth {
@@ -152,7 +158,7 @@ func widest(cells []string, limit int) int {
 	return most
 }
 
-// Interval gives one value as Intervals would.
+// Interval gives one percentage as Intervals would.
 func Interval(value, halfWidth float64) string {
-	return Intervals("", []float64{value}, []float64{halfWidth}).Cells[0]
+	return Intervals("", "%", 2, []float64{value}, []float64{halfWidth}).Cells[0]
 }

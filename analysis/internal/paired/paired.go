@@ -2,9 +2,9 @@
 package paired
 
 import (
-	"maps"
-	"slices"
+	"math"
 
+	"github.com/flipwatt/flipwatt/analysis/internal/between"
 	"github.com/flipwatt/flipwatt/analysis/internal/dataset"
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/analysis/internal/stats"
@@ -12,35 +12,127 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-// Summarise works out the rows of a group.
-func Summarise(g *dataset.Group) summary.Group {
-	out := summary.Group{Setup: g.Setup, Baseline: g.Baseline, Rounds: len(g.Rounds), Cards: 1}
+// A result is a row with the estimates behind its intervals.
+type result struct {
+	summary.Row
+	differences [dataset.PJPerFLOP + 1]stats.Estimate
+	wPerC       stats.Estimate
+}
+
+// A card is the results of one group.
+type card struct {
+	*dataset.Group
+	term    between.Term
+	results []result
+}
+
+// Summarise works out the rows of each group, and those across cards.
+func Summarise(groups []*dataset.Group, setting between.Setting) (each, acrossCards []summary.Group) {
+	cards := lists.Map(groups, func(g *dataset.Group) card { return newCard(g, setting) })
+	setTemperatureSlopes(cards)
+	each = lists.Map(cards, func(c card) summary.Group {
+		return finish(summary.Group{Setup: c.Setup, Baseline: c.Baseline, Rounds: len(c.Rounds), Cards: 1}, c.results)
+	})
+	return each, poolCards(cards)
+}
+
+// leastMeasuredRuns is the fewest runs whose scatter has as much weight as the assumed term.
+const leastMeasuredRuns = stats.AssumedWeight + 1
+
+func newCard(g *dataset.Group, setting between.Setting) card {
+	c := card{Group: g, term: g.Term(setting)}
+	var found scatters
 	for _, s := range g.Sorted {
-		row := summary.Row{Setup: g.Setup, Pattern: s.Pattern, Baseline: g.Baseline,
-			N: s.Rounds, Trials: len(s.Trials), Throttled: s.Throttled}
-		s.Means.Store(&row)
-		setDifferences(&row, s.Pairs)
-		out.Rows = append(out.Rows, row)
+		rounds := s.ByRound()
+		r := result{Row: summary.Row{Pattern: s.Pattern, N: len(rounds), Trials: len(s.Trials), Throttled: s.Throttled}}
+		s.Means.Store(&r.Row)
+		level := ByRun(g, rounds, dataset.Energy, c.term)
+		if r.Runs = len(level); r.Runs >= leastMeasuredRuns {
+			pooled := Level(level, c.term)
+			found.levelSquares.Add(math.Pow(100*pooled.BetweenSD/pooled.Value, 2))
+		}
+		c.compare(&r, s, &found)
+		if r.BetweenRunSource == summary.Assumed && setting.String() != "" {
+			r.BetweenRunSource = summary.Given
+		}
+		c.results = append(c.results, r)
 	}
-	adjust(out.Rows)
-	return out
+	for i := range c.results {
+		if r := &c.results[i]; r.BetweenRunSource == summary.Measured {
+			r.BetweenRuns = between.Format(found.term(c.term))
+		}
+	}
+	return c
 }
 
-// Energy estimates the difference in energy for equal work, in percent.
-func Energy(pairs []dataset.Pair) stats.Estimate {
-	return stats.Mean(lists.Map(pairs, func(p dataset.Pair) float64 { return p.EnergyPct }))
+// compare sets a pattern's differences from the baseline, and notes how they scatter between runs.
+func (c card) compare(r *result, s *dataset.Series, found *scatters) {
+	runsOf := func(q dataset.Quantity) []stats.Run { return ByRun(c.Group, s.Pairs, q, c.term) }
+	inUnits := func(q dataset.Quantity, own results.Float) (stats.Pooled, float64) {
+		runs := runsOf(q)
+		baseline := own.Float64() - overallMean(runs)
+		return stats.Pool(runs, c.term.Watts.SD(overallMean(runs), baseline), c.term.DF), baseline
+	}
+	runs := runsOf(dataset.Energy)
+	energy := Percent(runs, c.term)
+	power, baselineW := inUnits(dataset.Power, r.PowerW)
+	perBit, _ := inUnits(dataset.PJPerBit, r.PJPerBit)
+	perFLOP, _ := inUnits(dataset.PJPerFLOP, r.PJPerFLOP)
+	duration := stats.Pool(runsOf(dataset.Time), 0, c.term.DF) // The card's levels leave its speed alone.
+	r.differences = [...]stats.Estimate{dataset.Energy: energy.Estimate, dataset.Time: duration.Estimate,
+		dataset.Power: power.Estimate, dataset.PJPerBit: perBit.Estimate, dataset.PJPerFLOP: perFLOP.Estimate}
+	r.wPerC = stats.Mean(nil)
+	if len(s.Pairs) > 0 {
+		r.N, r.Runs = len(s.Pairs), len(runs)
+	}
+	_, r.WithinCILowPct, r.WithinCIHighPct = Interval(energy.Within)
+	switch r.BetweenRunSDPct = results.Some(energy.BetweenSD); {
+	case len(runs) >= leastMeasuredRuns:
+		r.BetweenRunSource, found.runs = summary.Measured, max(found.runs, len(runs))
+		found.percent = append(found.percent,
+			between.Scatter{Difference: energy.Value, Baseline: 100, SD: energy.BetweenSD})
+		found.watts = append(found.watts,
+			between.Scatter{Difference: power.Value, Baseline: baselineW, SD: power.BetweenSD})
+	case r.BetweenRunSDPct.Known:
+		r.BetweenRunSource = summary.Assumed
+	}
 }
 
-func setDifferences(r *summary.Row, pairs []dataset.Pair) {
-	if len(pairs) == 0 {
-		return
+// scatters is how a group's figures varied between its runs.
+type scatters struct {
+	percent, watts []between.Scatter
+	levelSquares   stats.Sum
+	runs           int
+}
+
+// term is the assumed term with what was measured in its place.
+func (s scatters) term(t between.Term) between.Term {
+	t.Percent, t.Watts = t.Percent.Refit(s.percent), t.Watts.Refit(s.watts)
+	t.LevelPct, t.DF = math.Sqrt(s.levelSquares.Mean()), float64(s.runs-1+stats.AssumedWeight)
+	return t
+}
+
+// finish gives a group its rows.
+func finish(g summary.Group, all []result) summary.Group {
+	for _, r := range all {
+		r.Setup, r.Conditions, r.Baseline = g.Setup, g.Conditions, g.Baseline
+		SetDifferences(&r.Row, r.differences)
+		r.WPerC, r.WPerCLow, r.WPerCHigh = Interval(r.wPerC)
+		g.Rows = append(g.Rows, r.Row)
 	}
-	energy := Energy(pairs)
-	r.N = len(pairs)
+	Adjust(g.Rows)
+	return g
+}
+
+// SetDifferences writes an estimate of each quantity into its columns.
+func SetDifferences(r *summary.Row, of [dataset.PJPerFLOP + 1]stats.Estimate) {
+	energy := of[dataset.Energy]
 	r.DiffPct, r.CILowPct, r.CIHighPct = Interval(energy)
 	r.P, r.DetectablePct = results.Some(energy.P()), results.Some(energy.Detectable())
-	time := stats.Mean(lists.Map(pairs, func(p dataset.Pair) float64 { return p.TimePct }))
-	r.TimeDiffPct, r.TimeCILowPct, r.TimeCIHighPct = Interval(time)
+	r.TimeDiffPct, r.TimeCILowPct, r.TimeCIHighPct = Interval(of[dataset.Time])
+	r.DiffW, r.DiffWLow, r.DiffWHigh = Interval(of[dataset.Power])
+	r.DiffPJPerBit, r.DiffPJPerBitLow, r.DiffPJPerBitHigh = Interval(of[dataset.PJPerBit])
+	r.DiffPJPerFLOP, r.DiffPJPerFLOPLow, r.DiffPJPerFLOPHigh = Interval(of[dataset.PJPerFLOP])
 }
 
 // Interval gives an estimate and its bounds as columns.
@@ -49,78 +141,9 @@ func Interval(e stats.Estimate) (value, low, high results.Float) {
 	return results.Some(e.Value), results.Some(e.Value - half), results.Some(e.Value + half)
 }
 
-// adjust treats the rows of a group as one family of tests.
-func adjust(rows []summary.Row) {
-	ps := make([]float64, len(rows))
-	for i := range rows {
-		ps[i] = rows[i].P.Float64()
-	}
-	for i, p := range stats.Holm(ps) {
+// Adjust treats rows as one family of tests.
+func Adjust(rows []summary.Row) {
+	for i, p := range stats.Holm(lists.Map(rows, func(r summary.Row) float64 { return r.P.Float64() })) {
 		rows[i].PHolm = results.Some(p)
 	}
-}
-
-// AcrossCards pools groups that differ only in the card, where at least two cards of a known model ran.
-func AcrossCards(groups []summary.Group) []summary.Group {
-	var pooled []summary.Group
-	for _, cards := range lists.Partition(groups, func(g summary.Group) dataset.Key {
-		g.GPUUUID = summary.AllCards
-		return dataset.Key{Setup: g.Setup, Baseline: g.Baseline}
-	}) {
-		cards = slices.DeleteFunc(cards, func(g summary.Group) bool { return g.GPUName == "" || g.GPUUUID == "" })
-		if cards = inCommon(cards); len(cards) > 1 {
-			pooled = append(pooled, pool(cards))
-		}
-	}
-	return pooled
-}
-
-// inCommon cuts cards down to the patterns that more than one of them ran, and leaves out a card
-// whose differences all go that way. One card's result must not pass for the model's.
-func inCommon(cards []summary.Group) (shared []summary.Group) {
-	ran := map[string]int{}
-	for _, card := range cards {
-		for _, r := range card.Rows {
-			ran[r.Pattern]++
-		}
-	}
-	for _, card := range cards {
-		all := len(card.Rows)
-		card.Rows = slices.DeleteFunc(slices.Clone(card.Rows), func(r summary.Row) bool { return ran[r.Pattern] < 2 })
-		compared := slices.ContainsFunc(card.Rows, func(r summary.Row) bool { return r.Pattern != card.Baseline })
-		if compared || len(card.Rows) == all {
-			shared = append(shared, card)
-		}
-	}
-	return shared
-}
-
-func pool(cards []summary.Group) summary.Group {
-	out := summary.Group{Setup: cards[0].Setup, Baseline: cards[0].Baseline, Cards: len(cards)}
-	out.GPUUUID = summary.AllCards
-	byPattern := map[string][]*summary.Row{}
-	for _, card := range cards {
-		out.Rounds += card.Rounds
-		for i, r := range card.Rows {
-			byPattern[r.Pattern] = append(byPattern[r.Pattern], &card.Rows[i])
-		}
-	}
-	for _, pattern := range dataset.SortPatterns(slices.Collect(maps.Keys(byPattern)), out.Baseline) {
-		row := summary.Row{Setup: out.Setup, Pattern: pattern, Baseline: out.Baseline, N: len(byPattern[pattern])}
-		var means dataset.Means
-		var pairs []dataset.Pair
-		for _, r := range byPattern[pattern] {
-			row.Trials += r.Trials
-			row.Throttled += r.Throttled
-			if r.DiffPct.Known {
-				pairs = append(pairs, dataset.Pair{EnergyPct: r.DiffPct.Value, TimePct: r.TimeDiffPct.Float64()})
-			}
-			means.AddRow(r)
-		}
-		means.Store(&row)
-		setDifferences(&row, pairs)
-		out.Rows = append(out.Rows, row)
-	}
-	adjust(out.Rows)
-	return out
 }

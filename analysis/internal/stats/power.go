@@ -2,7 +2,6 @@ package stats
 
 import (
 	"math"
-	"sync"
 
 	"gonum.org/v1/gonum/integrate/quad"
 	"gonum.org/v1/gonum/stat/distuv"
@@ -10,27 +9,21 @@ import (
 
 const wantedPower = 0.8
 
-// shifts remembers detectableShift by degrees of freedom, which most rows of an analysis share.
-var shifts sync.Map
+var rememberedShift = remember(detectableShift)
 
 // Detectable is the smallest true value that a two-sided test at Alpha would tell from zero 80% of the time.
 func (e Estimate) Detectable() float64 {
 	if e.DF < 1 {
 		return math.NaN()
 	}
-	shift, ok := shifts.Load(e.DF)
-	if !ok {
-		shift = detectableShift(e.DF)
-		shifts.Store(e.DF, shift)
-	}
-	return e.SE * shift.(float64)
+	return e.SE * rememberedShift(e.DF)
 }
 
 // detectableShift finds, by bisection, the shift in standard errors at which the t test has the wanted
 // power. The usual sum of two quantiles is 14% too high for two rounds.
 func detectableShift(df int) float64 {
 	nu := float64(df)
-	critical := student(df).Quantile(1 - Alpha/2)
+	critical := criticalT(df)
 	// The power is an integral over s, the estimated standard error as a multiple of the true one.
 	const nodes = 96
 	s, weight := make([]float64, nodes), make([]float64, nodes)

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
@@ -57,7 +58,22 @@ func (e Estimate) HalfWidth() float64 {
 	if e.DF < 1 {
 		return math.NaN()
 	}
-	return e.SE * student(e.DF).Quantile(1-Alpha/2)
+	return e.SE * criticalT(e.DF)
+}
+
+var criticalT = remember(func(df int) float64 { return student(df).Quantile(1 - Alpha/2) })
+
+// remember caches a costly function of the degrees of freedom, which most rows of an analysis share.
+func remember(f func(df int) float64) func(int) float64 {
+	var cache sync.Map
+	return func(df int) float64 {
+		value, ok := cache.Load(df)
+		if !ok {
+			value = f(df)
+			cache.Store(df, value)
+		}
+		return value.(float64)
+	}
 }
 
 // P is the two-sided p-value against a true value of zero.
@@ -67,26 +83,6 @@ func (e Estimate) P() float64 {
 		return math.NaN()
 	}
 	return 2 * student(e.DF).CDF(-t)
-}
-
-// SameMeanP is the p-value, by one-way analysis of variance, against the samples having one true mean.
-func SameMeanP(samples [][]float64) float64 {
-	all := slices.Concat(samples...)
-	f := distuv.F{D1: float64(len(samples) - 1), D2: float64(len(all) - len(samples))}
-	if f.D1 < 1 || f.D2 < 1 {
-		return math.NaN()
-	}
-	var between, within float64
-	overall := stat.Mean(all, nil)
-	for _, sample := range samples {
-		mean, variance := stat.PopMeanVariance(sample, nil)
-		between += float64(len(sample)) * (mean - overall) * (mean - overall)
-		within += float64(len(sample)) * variance
-	}
-	if !(within > 0) {
-		return math.NaN()
-	}
-	return f.Survival(between / f.D1 / (within / f.D2))
 }
 
 // Holm adjusts a family of p-values by Holm's step-down method. NaNs are no part of the family.

@@ -100,15 +100,3 @@ func TestNonNegativeIsOptimal(t *testing.T) {
 		}
 	}
 }
-
-func TestSameMeanPMatchesSciPy(t *testing.T) {
-	// scipy.stats.f_oneway([1, 2, 4], [3, 5, 6, 9], [7])
-	if got := SameMeanP([][]float64{{1, 2, 4}, {3, 5, 6, 9}, {7}}); !(math.Abs(got-0.151044672861) < 1e-9) {
-		t.Errorf("got %v", got)
-	}
-	for _, samples := range [][][]float64{nil, {{1, 2, 3}}, {{1}, {2}}} {
-		if got := SameMeanP(samples); !math.IsNaN(got) {
-			t.Errorf("%v cannot be compared, but gave %v", samples, got)
-		}
-	}
-}

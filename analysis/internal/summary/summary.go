@@ -3,9 +3,6 @@ package summary
 
 import (
 	"fmt"
-	"strings"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/results"
@@ -13,16 +10,6 @@ import (
 
 // AllCards stands in Setup.GPUUUID for results across cards.
 const AllCards = "all"
-
-// A Setup is what the trials of a group have in common.
-type Setup struct {
-	GPUUUID     string      `csv:"gpu_uuid" json:"gpu_uuid"`
-	GPUName     string      `csv:"gpu_name" json:"gpu_name"`
-	Simulated   bool        `csv:"simulated" json:"simulated"`
-	Workload    string      `csv:"workload" json:"workload"`
-	Bytes       results.Int `csv:"bytes" json:"bytes"`
-	TempSetting string      `csv:"temp_setting" json:"temp_setting"`
-}
 
 // A Group is the patterns of one setup that are compared with one baseline.
 type Group struct {
@@ -48,7 +35,7 @@ type Row struct {
 	N int `csv:"n" json:"n"`
 
 	PowerW results.Float `csv:"power_w" json:"power_w"`
-	// DiffPct is the mean difference in energy for equal work, and the next two bound its 95% interval.
+	// DiffPct is the mean difference in energy for equal work, and the next two bound the mean of many runs.
 	// The baseline's own row has no difference, and one round gives no interval.
 	DiffPct   results.Float `csv:"diff_pct" json:"diff_pct"`
 	CILowPct  results.Float `csv:"ci_low_pct" json:"ci_low_pct"`
@@ -77,7 +64,42 @@ type Row struct {
 	// Trials counts the trials in the means, and Throttled those of them in which the card slowed down.
 	Trials    int `csv:"trials" json:"trials"`
 	Throttled int `csv:"throttled" json:"throttled"`
+
+	// Runs counts the separate runs behind the row. A shard is a run; a resumed run is one.
+	Runs int `csv:"runs" json:"runs"`
+	// WithinCILowPct and WithinCIHighPct leave out the variation between runs, which BetweenRunSDPct gives.
+	WithinCILowPct  results.Float `csv:"within_ci_low_pct" json:"within_ci_low_pct"`
+	WithinCIHighPct results.Float `csv:"within_ci_high_pct" json:"within_ci_high_pct"`
+	BetweenRunSDPct results.Float `csv:"between_run_sd_pct" json:"between_run_sd_pct"`
+	// BetweenRunSource is assumed, given or measured. If measured, BetweenRuns has the term for --between-runs.
+	BetweenRunSource string `csv:"between_run_source" json:"between_run_source"`
+	BetweenRuns      string `csv:"between_runs" json:"between_runs"`
+
+	DiffW             results.Float `csv:"diff_w" json:"diff_w"`
+	DiffWLow          results.Float `csv:"diff_w_low" json:"diff_w_low"`
+	DiffWHigh         results.Float `csv:"diff_w_high" json:"diff_w_high"`
+	DiffPJPerBit      results.Float `csv:"diff_pj_per_bit" json:"diff_pj_per_bit"`
+	DiffPJPerBitLow   results.Float `csv:"diff_pj_per_bit_low" json:"diff_pj_per_bit_low"`
+	DiffPJPerBitHigh  results.Float `csv:"diff_pj_per_bit_high" json:"diff_pj_per_bit_high"`
+	DiffPJPerFLOP     results.Float `csv:"diff_pj_per_flop" json:"diff_pj_per_flop"`
+	DiffPJPerFLOPLow  results.Float `csv:"diff_pj_per_flop_low" json:"diff_pj_per_flop_low"`
+	DiffPJPerFLOPHigh results.Float `csv:"diff_pj_per_flop_high" json:"diff_pj_per_flop_high"`
+
+	TempMeanC results.Float `csv:"temp_mean_c" json:"temp_mean_c"`
+	// WPerC is the slope of the pattern's power against TempMeanC, over all settings of a sweep.
+	WPerC     results.Float `csv:"w_per_c" json:"w_per_c"`
+	WPerCLow  results.Float `csv:"w_per_c_low" json:"w_per_c_low"`
+	WPerCHigh results.Float `csv:"w_per_c_high" json:"w_per_c_high"`
+
+	Conditions
 }
+
+// The values of Row.BetweenRunSource.
+const (
+	Assumed  = "assumed"
+	Given    = "given"
+	Measured = "measured"
+)
 
 // A Control compares the baseline with its second run under the name results.ControlPattern.
 type Control struct {
@@ -108,6 +130,7 @@ type Fit struct {
 	MeanErrorPct  float64   `json:"mean_error_pct"`
 	WorstErrorPct float64   `json:"worst_error_pct"`
 	HeldOut       []HeldOut `json:"held_out"`
+	Conditions
 }
 
 // A Term is the power that a bit statistic adds as it goes from 0 to 1.
@@ -124,50 +147,19 @@ type HeldOut struct {
 	ErrorPct   float64 `json:"error_pct"`
 }
 
-// String names the setup for a person, as in "NVIDIA H100 (GPU-1a2b3c4d), copy, 1.0 GiB, temp auto".
-func (s Setup) String() string {
-	parts := []string{s.card(), s.Workload}
-	if s.Bytes.Known && s.Bytes.Value > 0 {
-		parts = append(parts, humanize.IBytes(uint64(s.Bytes.Value)))
-	}
-	if s.TempSetting != "" {
-		parts = append(parts, "temp "+s.TempSetting)
-	}
-	if s.Simulated {
-		parts[0] = "SIMULATED " + parts[0]
-	}
-	return strings.Join(parts, ", ")
-}
-
-func (s Setup) card() string {
-	const uuidLength, prefixLength = len("GPU-") + 36, len("GPU-") + 8
-	id := s.GPUUUID
-	if len(id) == uuidLength {
-		id = id[:prefixLength]
-	}
-	switch {
-	case s.GPUName == "" && id == "":
-		return "unknown card"
-	case s.GPUName == "":
-		return id
-	case id == "" || id == AllCards:
-		return s.GPUName
-	}
-	return fmt.Sprintf("%s (%s)", s.GPUName, id)
-}
-
-// Title is the group's heading: its setup and how many rounds or cards it has.
+// Title is the group's heading: its setup and how many rounds, runs or cards it has.
 func (g Group) Title() string {
 	if g.GPUUUID == AllCards {
 		return fmt.Sprintf("%s, across %s", g.Setup, lists.Count(g.Cards, "card"))
 	}
-	return fmt.Sprintf("%s, %s", g.Setup, lists.Count(g.Rounds, "round"))
-}
-
-// AnyTemperature is what the setups of a sweep over temperature have in common.
-func AnyTemperature(s Setup) Setup {
-	s.TempSetting = ""
-	return s
+	title, runs := fmt.Sprintf("%s, %s", g.Setup, lists.Count(g.Rounds, "round")), 0
+	for _, r := range g.Rows {
+		runs = max(runs, r.Runs)
+	}
+	if runs > 1 {
+		title += " in " + lists.Count(runs, "run")
+	}
+	return title
 }
 
 // ControlMattersPct is the least difference that fails an A/A control.

@@ -34,7 +34,7 @@ func WriteCSV(w io.Writer, rows []row, fits []summary.Fit) error {
 	table[0] = append(table[0], header...)
 	for i, row := range rows {
 		values := make([]results.Float, len(header))
-		k := slices.IndexFunc(fits, func(f summary.Fit) bool { return f.Setup == summary.AnyTemperature(row.Setup) })
+		k := slices.IndexFunc(fits, func(f summary.Fit) bool { return f.Setup == summary.ForFit(row.Setup) })
 		if k >= 0 {
 			copy(values, fitValues(fits[k], row.Pattern))
 		}

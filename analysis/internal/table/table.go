@@ -10,7 +10,6 @@ import (
 
 	"github.com/flipwatt/flipwatt/analysis/internal/grid"
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
-	"github.com/flipwatt/flipwatt/analysis/internal/stats"
 	"github.com/flipwatt/flipwatt/analysis/internal/summary"
 	"github.com/flipwatt/flipwatt/results"
 )
@@ -29,6 +28,15 @@ func Write(w io.Writer, groups []summary.Group, fits []summary.Fit) error {
 	for _, g := range groups {
 		blocks = append(blocks, groupTable(g))
 	}
+	var note grid.Page
+	if note.Note(assumedNote(groups)); len(groups) == 1 {
+		blocks[0] += note.String()
+	} else if note.Len() > 0 {
+		blocks = append(blocks, note.String())
+	}
+	if slopes := slopeTables(groups); slopes != "" {
+		blocks = append(blocks, slopes)
+	}
 	for _, f := range fits {
 		blocks = append(blocks, fitTable(f))
 	}
@@ -44,12 +52,8 @@ func groupTable(g summary.Group) string {
 	page.Note(throttleNote(g))
 	page.Note(controlNote(g.Control))
 	page.Note(detectableNote(g))
+	page.Note(measuredNote(g))
 	return page.String()
-}
-
-// isCommand tells a user's program, whose total energy and time matter, from a workload that fills a window.
-func isCommand(s summary.Setup) bool {
-	return s.Workload == "command" || strings.HasPrefix(s.Workload, "phase:")
 }
 
 func groupColumns(g summary.Group) []grid.Column {
@@ -67,6 +71,7 @@ func groupColumns(g summary.Group) []grid.Column {
 		add("speed", "GB/s", func(r row) results.Float { return r.GBps })
 		add("total", "pJ/bit", func(r row) results.Float { return r.PJPerBit })
 		add("above idle", "pJ/bit", func(r row) results.Float { return r.PJPerBitAboveIdle })
+		columns[len(columns)-1].Optional = true
 	case first.UJPerLaunch.Known:
 		add("launch", "µJ", func(r row) results.Float { return r.UJPerLaunch })
 	default:
@@ -75,7 +80,7 @@ func groupColumns(g summary.Group) []grid.Column {
 		add("time", "s", func(r row) results.Float { return r.DurationS })
 		add("peak", "W", func(r row) results.Float { return r.PeakPowerW })
 	}
-	if isCommand(g.Setup) {
+	if summary.IsCommand(g.Setup) {
 		columns[0].Name = "command"
 	}
 	return append(columns, differenceColumns(g)...)
@@ -85,16 +90,26 @@ func differenceColumns(g summary.Group) []grid.Column {
 	if !slices.ContainsFunc(g.Rows, func(r row) bool { return r.DiffPct.Known }) {
 		return nil
 	}
-	energy := grid.Intervals("energy",
-		lists.Map(g.Rows, func(r row) float64 { return r.DiffPct.Float64() }),
-		lists.Map(g.Rows, func(r row) float64 { return r.CIHighPct.Float64() - r.DiffPct.Float64() }))
-	energy.Cells[0] = "baseline"
+	intervals := func(name, suffix string, places int, of func(row) (value, high results.Float)) grid.Column {
+		var values, halfWidths []float64
+		for _, r := range g.Rows {
+			value, high := of(r)
+			values, halfWidths = append(values, value.Float64()), append(halfWidths, high.Float64()-value.Float64())
+		}
+		return grid.Intervals(name, suffix, places, values, halfWidths)
+	}
+	type bound = results.Float
+	power := intervals("power", " W", 1, func(r row) (bound, bound) { return r.DiffW, r.DiffWHigh })
+	power.Optional = summary.IsCommand(g.Setup)
+	energy := intervals("energy", "%", 2, func(r row) (bound, bound) { return r.DiffPct, r.CIHighPct })
+	if g.Rows[0].Pattern == g.Baseline {
+		energy.Cells[0] = "baseline"
+	}
 	ps := lists.Map(g.Rows, func(r row) string { return formatP(r.PHolm) })
-	columns := []grid.Column{energy, {Name: "p", Unit: "Holm", Cells: ps}}
-	if isCommand(g.Setup) || slices.ContainsFunc(g.Rows, timeMatters) {
-		columns = append(columns, grid.Intervals("time",
-			lists.Map(g.Rows, func(r row) float64 { return r.TimeDiffPct.Float64() }),
-			lists.Map(g.Rows, func(r row) float64 { return r.TimeCIHighPct.Float64() - r.TimeDiffPct.Float64() })))
+	columns := []grid.Column{power, energy, {Name: "p", Unit: "Holm", Cells: ps}}
+	if summary.IsCommand(g.Setup) || slices.ContainsFunc(g.Rows, timeMatters) {
+		columns = append(columns,
+			intervals("time", "%", 2, func(r row) (bound, bound) { return r.TimeDiffPct, r.TimeCIHighPct }))
 	}
 	return columns
 }
@@ -114,60 +129,28 @@ func formatP(p results.Float) string {
 	return fmt.Sprintf("%.3f", p.Value)
 }
 
-// temperatureNote says what auto or off came to, which the title does not.
-func temperatureNote(g summary.Group) string {
-	var startC stats.Sum
-	for _, r := range g.Rows {
-		startC.Add(r.TempStartC.Float64())
-	}
-	if math.IsNaN(startC.Mean()) {
-		return ""
-	}
-	return fmt.Sprintf("Mean temperature at the start of a trial: %.1f °C", startC.Mean())
-}
-
-func throttleNote(g summary.Group) string {
-	var parts []string
-	for _, r := range g.Rows {
-		if r.Throttled > 0 {
-			parts = append(parts, fmt.Sprintf("%s in %d of %s", r.Pattern, r.Throttled, lists.Count(r.Trials, "trial")))
+// slopeTables has a table for each sweep over temperature, whose settings all carry the same slopes.
+func slopeTables(groups []summary.Group) string {
+	var rows []row
+	for _, g := range groups {
+		for _, r := range g.Rows {
+			if r.TempSetting = ""; r.WPerC.Known {
+				rows = append(rows, r)
+			}
 		}
 	}
-	if parts == nil {
-		return ""
+	var page grid.Page
+	for _, sweep := range lists.Partition(rows, func(r row) summary.Setup { return r.Setup }) {
+		patterns := lists.Partition(sweep, func(r row) string { return r.Pattern })
+		slopes := grid.Intervals("slope", "", 2,
+			lists.Map(patterns, func(p []row) float64 { return p[0].WPerC.Value }),
+			lists.Map(patterns, func(p []row) float64 { return p[0].WPerCHigh.Float64() - p[0].WPerC.Value }))
+		slopes.Unit = "W/°C"
+		page.Heading("Power against temperature: " + sweep[0].String())
+		names := lists.Map(patterns, func(p []row) string { return p[0].Pattern })
+		page.Table(grid.Column{Name: "pattern", Cells: names}, slopes)
 	}
-	return "Throttled: " + lists.Abridge(parts)
-}
-
-func controlNote(c *summary.Control) string {
-	if c == nil {
-		return ""
-	}
-	verdict := "passed"
-	switch {
-	case c.Failed:
-		verdict = "FAILED"
-	case !c.CILowPct.Known:
-		verdict = "needs a second round"
-	case c.CILowPct.Value*c.CIHighPct.Value > 0 && math.Abs(c.DiffPct.Value) >= summary.ControlMattersPct:
-		verdict = "is borderline"
-	}
-	difference := grid.Interval(c.DiffPct.Value, c.CIHighPct.Float64()-c.DiffPct.Value)
-	return fmt.Sprintf("A/A control %s: %s against itself %s", verdict, c.Of, difference)
-}
-
-func detectableNote(g summary.Group) string {
-	var sizes []float64
-	for _, r := range g.Rows {
-		if r.DetectablePct.Known {
-			sizes = append(sizes, r.DetectablePct.Value)
-		}
-	}
-	if sizes == nil {
-		return ""
-	}
-	ends := slices.Compact([]string{grid.Percent(slices.Min(sizes)), grid.Percent(slices.Max(sizes))})
-	return "Smallest detectable difference (80% power): " + strings.Join(ends, " to ")
+	return page.String()
 }
 
 func fitTable(f summary.Fit) string {

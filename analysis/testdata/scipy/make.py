@@ -5,6 +5,7 @@ Run it in this directory with pandas and SciPy installed. TestAgainstSciPy compa
 
 import json
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd  # type: ignore[import-untyped]
@@ -18,25 +19,37 @@ FEATURES = ["ones_fraction", "toggle_4b", "toggle_32b", "toggle_far", "dbi_32b"]
 COSTS_W = np.array([-15.0, 40.0, 90.0, -10.0, 120.0])  # The fit must keep the first sign and refuse the fourth.
 RIDGE = 1e-3
 MEANS = ["power_w", "energy_j", "duration_s", "pj_per_bit", "pj_per_bit_above_idle"]
+DIFFERENCES = {
+    "energy": ["diff_pct", "ci_low_pct", "ci_high_pct"],
+    "within": ["diff_pct", "within_ci_low_pct", "within_ci_high_pct"],
+    "time": ["time_diff_pct", "time_ci_low_pct", "time_ci_high_pct"],
+    "power_w": ["diff_w", "diff_w_low", "diff_w_high"],
+    "pj_per_bit": ["diff_pj_per_bit", "diff_pj_per_bit_low", "diff_pj_per_bit_high"],
+}
+# The variation between runs, as the test gives it: a share and a floor for each quantity.
+SPREADS_PCT = {"energy": (0.5, 0.05), "time": (0.0, 0.0), "power_w": (0.3, 0.04), "pj_per_bit": (0.3, 0.04)}
+TERM_DF, MEMORY_S = 9, 70
 
 
 def make_trials() -> pd.DataFrame:
-    """Three cards with 2, 7 and 12 rounds, a few trials missing, and effects from none to large."""
+    """Three cards with runs of unequal length, a few trials missing, and effects from none to large."""
     rng = np.random.default_rng(1)
     bits = {"zeros": np.zeros(len(FEATURES))}
     for i, scale in enumerate([0.001, 0.01, 0.02, 0.03, 0.3, 0.5, 0.7, 0.9, 1.0]):
         bits[f"p{i}"] = (scale * rng.random(len(FEATURES))).round(4)
     rows: list[Record] = []
-    for card, rounds in enumerate([2, 7, 12]):
+    for run, (card, rounds, start_s) in enumerate([(0, 2, 0), (1, 7, 0), (2, 5, 0), (2, 3, 45), (2, 4, 150)]):
+        gain = 1 + 0.05 * card + 0.004 * rng.normal()
         for number in range(rounds):
             reps = int(rng.integers(1000, 1400))
             for order, pattern in enumerate(rng.permutation(list(bits))):
-                if rounds > 2 and rng.random() < 0.08:
+                if rounds > 3 and order > 0 and rng.random() < 0.08:
                     continue
-                power = (370 + bits[pattern] @ COSTS_W * (1 + 0.05 * card)) * rng.normal(1, 0.002)
+                power = (370 + bits[pattern] @ COSTS_W * gain) * rng.normal(1, 0.002)
                 duration = reps * 7e-4 * rng.normal(1 + 0.01 * bits[pattern][1], 0.001)
                 rows.append({
-                    "run_id": f"run{card}", "trial": len(rows), "round": number, "order": order,
+                    "run_id": f"run{run}", "trial": len(rows), "round": number, "order": order,
+                    "start_utc": pd.Timestamp(10**9 + start_s + 8 * number, unit="s", tz="UTC").isoformat(),
                     "gpu_name": "Card", "gpu_uuid": f"card{card}", "simulated": "true", "workload": "copy",
                     "pattern": pattern, "bytes": 2**30, "reps": reps, "duration_s": duration, "power_w": power,
                     "energy_j": power * duration, "pj_per_bit": power * duration / (reps * 2**34) * 1e12,
@@ -45,37 +58,93 @@ def make_trials() -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def detectable(diffs: Floats) -> float:
-    df = len(diffs) - 1
-    critical = stats.t.ppf(0.975, df)
+class Estimate(NamedTuple):
+    value: float
+    variance: float
+    df: float
 
-    def power_gap(shift: float) -> float:
-        return float(stats.nct.sf(critical, df, shift) + stats.nct.cdf(-critical, df, shift) - 0.8)
+    def bounds(self) -> tuple[float, float]:
+        low, high = stats.t.interval(0.95, round(self.df), self.value, np.sqrt(self.variance))
+        return low, high
 
-    return float(optimize.brentq(power_gap, 0.1, critical + 4) * stats.sem(diffs))
+    def p(self) -> float:
+        return float(2 * stats.t.sf(abs(self.value) / np.sqrt(self.variance), round(self.df)))
+
+    def detectable(self) -> float:
+        df = round(self.df)
+        critical = stats.t.ppf(0.975, df)
+
+        def power_gap(shift: float) -> float:
+            return float(stats.nct.sf(critical, df, shift) + stats.nct.cdf(-critical, df, shift) - 0.8)
+
+        return float(optimize.brentq(power_gap, 0.1, critical + 4) * np.sqrt(self.variance))
 
 
-def summarise(card: str, means: pd.DataFrame, energy: pd.DataFrame, time: pd.DataFrame) -> list[Record]:
-    """Energy and time have a column of percentages per pattern, and a row per round or card."""
-    p = stats.ttest_1samp(energy, 0, nan_policy="omit").pvalue
-    ranked = pd.Series(np.asarray(p), energy.columns).sort_values()
+def satterthwaite(value: float, variances: list[float], dfs: list[float]) -> Estimate:
+    return Estimate(value, sum(variances), sum(variances) ** 2 / sum(v * v / df for v, df in zip(variances, dfs)))
+
+
+def wider(*estimates: Estimate) -> Estimate:
+    return max(estimates, key=lambda e: e.bounds()[1])
+
+
+def pool(diffs: pd.Series, clock_s: pd.Series, sd: float) -> tuple[Estimate, Estimate]:
+    """Returns the estimate over runs and the one within them, from the runs' covariance matrix."""
+    runs = diffs.groupby("run_id")
+    k, means, at = runs.ngroups, runs.mean().to_numpy(), clock_s[runs.size().index].to_numpy()
+    own = np.diag(((diffs - runs.transform("mean")) ** 2).sum() / (len(diffs) - k) / runs.size())
+    shared = sd**2 * np.exp(-abs(np.subtract.outer(at, at)) / MEMORY_S)
+    w = 1 / np.diag(own + shared) / np.sum(1 / np.diag(own + shared))
+    within = Estimate(w @ means, w @ own @ w, len(diffs) - k)
+    total = satterthwaite(within.value, [within.variance, w @ shared @ w], [within.df, TERM_DF])
+    if k > 1:
+        form = np.diag(w) - np.outer(w, w)
+        excess = means @ form @ means / np.trace(form @ (own + shared))
+        parts = [total.variance * 2 / (k + 1), total.variance * excess * (k - 1) / (k + 1)]
+        total = satterthwaite(total.value, parts, [total.df, k - 1])
+        total = total._replace(df=max(total.df, 3))
+    return wider(total, within), within
+
+
+def compare(trials: pd.DataFrame) -> dict[str, dict[str, Estimate]]:
+    """Returns each pattern's estimates on one card, under the names of DIFFERENCES."""
+    seconds = (pd.to_datetime(trials.start_utc) - pd.Timestamp(0, tz="UTC")).dt.total_seconds().groupby(trials.run_id)
+    lengths_s = seconds.max() - seconds.min()
+    clock_s = seconds.min() + lengths_s * 2 / 3 - lengths_s.cumsum() / 3  # each run is shortened to two thirds
+    trials = trials.assign(energy=trials.energy_j / trials.reps, time=trials.duration_s / trials.reps)
+    found: dict[str, dict[str, Estimate]] = {}
+    for name, (share, floor) in SPREADS_PCT.items():
+        wide = trials.pivot(index=["run_id", "round"], columns="pattern", values=name)
+        for pattern in wide.columns.drop("zeros"):
+            diffs = (wide[pattern] - wide.zeros).dropna()
+            baseline = wide[pattern].mean() - diffs.mean()
+            if name in ("energy", "time"):
+                diffs, baseline = (100 * diffs / wide.zeros).dropna(), 100
+            total, within = pool(diffs, clock_s, np.hypot(share * diffs.mean(), floor * baseline) / 100)
+            found.setdefault(pattern, {})[name] = total
+            if name == "energy":
+                found[pattern]["within"] = within
+    return found
+
+
+def across(cards: list[Estimate]) -> Estimate:
+    values = [e.value for e in cards]
+    own = satterthwaite(np.mean(values), [e.variance / len(cards) ** 2 for e in cards], [round(e.df) for e in cards])
+    return wider(Estimate(own.value, stats.sem(values) ** 2, len(cards) - 1), own)
+
+
+def summarise(card: str, means: pd.DataFrame, found: dict[str, dict[str, Estimate]]) -> list[Record]:
+    ranked = pd.Series({pattern: own["energy"].p() for pattern, own in found.items()}).sort_values()
     holm = (ranked * np.arange(len(ranked), 0, -1)).cummax().clip(upper=1)
     rows: list[Record] = []
     for pattern in means.index:
         row: Record = {"gpu_uuid": card, "pattern": pattern, **means.loc[pattern]}
-        if pattern in energy:
-            diffs = energy[pattern].dropna().to_numpy()
-            row.update(n=len(diffs), p=ranked[pattern], p_holm=holm[pattern], detectable_pct=detectable(diffs))
-            for prefix, values in ("", diffs), ("time_", time[pattern].dropna().to_numpy()):
-                low, high = stats.ttest_1samp(values, 0).confidence_interval()
-                row |= {f"{prefix}diff_pct": values.mean(), f"{prefix}ci_low_pct": low, f"{prefix}ci_high_pct": high}
+        for name, e in found.get(pattern, {}).items():
+            row |= zip(DIFFERENCES[name], (e.value, *e.bounds()))
+            if name == "energy":
+                row.update(p=ranked[pattern], p_holm=holm[pattern], detectable_pct=e.detectable())
         rows.append(row)
     return rows
-
-
-def paired(trials: pd.DataFrame, column: str) -> pd.DataFrame:
-    wide = trials.assign(cost=trials[column] / trials.reps).pivot(index="round", columns="pattern", values="cost")
-    return 100 * (wide.drop(columns="zeros").div(wide.zeros, axis=0) - 1)
 
 
 def solve(x: Floats, y: Floats) -> Floats:
@@ -103,15 +172,14 @@ def main() -> None:
     trials["pj_per_bit_above_idle"] = trials.pj_per_bit * (1 - trials.idle_power_w * trials.duration_s / trials.energy_j)
     rows: list[Record] = []
     fits: list[Record] = []
-    means, energy, time = [], [], []
+    means, cards = [], []
     for card, own in trials.groupby("gpu_uuid"):
         means.append(own.groupby("pattern")[MEANS].mean())
-        energy.append(paired(own, "energy_j"))
-        time.append(paired(own, "duration_s"))
-        rows += summarise(card, means[-1], energy[-1], time[-1])
+        cards.append(compare(own))
+        rows += summarise(card, means[-1], cards[-1])
         fits.append(fit(card, own))
-    by_card = [pd.DataFrame([table.mean() for table in tables]) for tables in (energy, time)]
-    rows += summarise("all", pd.concat(means).groupby("pattern").mean(), *by_card)
+    pooled = {p: {name: across([c[p][name] for c in cards]) for name in SPREADS_PCT} for p in cards[0]}
+    rows += summarise("all", pd.concat(means).groupby("pattern").mean(), pooled)
     lines = [",\n".join(json.dumps(record) for record in records) for records in (rows, fits)]
     Path("expected.json").write_text(f'{{"rows": [\n{lines[0]}\n], "fits": [\n{lines[1]}\n]}}\n')
 

@@ -74,11 +74,15 @@ func TestARoundCountsOnlyIfOneSessionFinishedIt(t *testing.T) {
 // The hard case for a stopping rule is a precision that takes only a few rounds.
 func TestStoppingKeepsIntervalsHonest(t *testing.T) {
 	const campaigns, truePct = 1500, 2.0
+	var none analysis.BetweenRuns
+	if err := none.Set("share=0,floor=0"); err != nil {
+		t.Fatal(err)
+	}
 	random := rand.New(rand.NewPCG(1, 1))
 	for _, precisionPct := range []float64{2, 1, 0.6, 0.35} {
 		covered := 0.0
 		for range campaigns {
-			s := stopper{diffs: map[string]*analysis.Difference{}}
+			s := stopper{diffs: map[string]*analysis.Difference{"ones": {BetweenRuns: none}}}
 			var diffsPct []float64
 			for !s.done {
 				diffsPct = append(diffsPct, truePct+random.NormFloat64())
@@ -99,6 +103,46 @@ func TestStoppingKeepsIntervalsHonest(t *testing.T) {
 		t.Logf("±%g standard deviations: %.1f%% covered", precisionPct, 100*covered/campaigns)
 		if covered/campaigns < 0.93 {
 			t.Error("too few intervals cover the truth")
+		}
+	}
+}
+
+func TestStoppingAllowsForTheVariationBetweenRuns(t *testing.T) {
+	const campaigns, truePct, betweenSD, roundSD = 1000, 37.0, 0.15, 0.5
+	var term analysis.BetweenRuns
+	if err := term.Set("share=0,floor=0.15,df=12"); err != nil {
+		t.Fatal(err)
+	}
+	random := rand.New(rand.NewPCG(2, 2))
+	// One run cannot get below ±0.327, so the last two end there.
+	for _, precisionPct := range []float64{0.8, 0.45, 0.1, 0.001} {
+		covered, longest := 0.0, 0
+		for range campaigns {
+			s := stopper{diffs: map[string]*analysis.Difference{"random": {BetweenRuns: term}}}
+			levelPct := truePct + betweenSD*random.NormFloat64()
+			var diffsPct []float64
+			for !s.done && s.rounds < 1000 {
+				diffsPct = append(diffsPct, levelPct+roundSD*random.NormFloat64())
+				s.add([]results.Trial{
+					{Pattern: "zeros", Reps: 1, EnergyJ: results.Some(100.0)},
+					{Pattern: "random", Reps: 1, EnergyJ: results.Some(100 + diffsPct[s.rounds])},
+				}, "zeros", precisionPct)
+			}
+			mean, variance := stat.MeanVariance(diffsPct, nil)
+			n, between := float64(s.rounds), betweenSD*betweenSD
+			within := variance / n
+			df := math.Round(math.Pow(within+between, 2) / (within*within/(n-1) + between*between/12))
+			half := distuv.StudentsT{Sigma: 1, Nu: df}.Quantile(0.975) * math.Sqrt(within+between)
+			if half > max(precisionPct, 0.36) {
+				t.Fatalf("stopped at ±%g, want ±%g", half, precisionPct)
+			} else if math.Abs(mean-truePct) <= half {
+				covered++
+			}
+			longest = max(longest, s.rounds)
+		}
+		t.Logf("±%g: %.1f%% covered, at most %d rounds", precisionPct, 100*covered/campaigns, longest)
+		if covered < 0.92*campaigns || covered > 0.98*campaigns || longest > 150 {
+			t.Error("want 92 to 98%, within 150 rounds")
 		}
 	}
 }

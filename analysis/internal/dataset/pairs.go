@@ -1,0 +1,98 @@
+package dataset
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/flipwatt/flipwatt/analysis/internal/stats"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// A Quantity is one of the figures in which patterns are compared.
+type Quantity int
+
+// Energy and time are per repetition. Their differences are in percent, and the others' in their own unit.
+const (
+	Energy Quantity = iota
+	Time
+	Power
+	PJPerBit
+	PJPerFLOP
+	StartTemp
+	quantities
+)
+
+// Values has a number for each Quantity. What is unknown is NaN.
+type Values [quantities]float64
+
+// ValuesOf returns a trial's figures.
+func ValuesOf(t *results.Trial) Values {
+	reps := float64(t.Reps)
+	return Values{t.EnergyJ.Float64() / reps, t.DurationS.Float64() / reps,
+		t.PowerW.Float64(), t.PJPerBit.Float64(), t.PJPerFLOP.Float64(), t.TempStartC.Float64()}
+}
+
+// Minus returns the differences from a baseline.
+func (v Values) Minus(baseline Values) Values {
+	for q := range quantities {
+		if q <= Time {
+			v[q] = stats.PercentAbove(v[q], baseline[q])
+		} else {
+			v[q] -= baseline[q]
+		}
+	}
+	return v
+}
+
+// A RoundValues is a pattern's figures in one round, or their differences from another's.
+type RoundValues struct {
+	// Round is an index of Group.Rounds.
+	Round int
+	Values
+}
+
+// ByRound returns the mean of the series in each round, where it normally has one trial. A nil series has none.
+func (s *Series) ByRound() []RoundValues {
+	if s == nil {
+		return nil
+	}
+	slices.SortStableFunc(s.Trials, func(a, b Trial) int { return cmp.Compare(a.Round, b.Round) })
+	rounds := make([]RoundValues, 0, len(s.Trials))
+	var sums [quantities]stats.Sum
+	for i, t := range s.Trials {
+		if i == 0 || t.Round != s.Trials[i-1].Round {
+			rounds, sums = append(rounds, RoundValues{Round: t.Round}), [quantities]stats.Sum{}
+		}
+		for q := range sums {
+			sums[q].Add(t.Values[q])
+			rounds[len(rounds)-1].Values[q] = sums[q].Mean()
+		}
+	}
+	return rounds
+}
+
+// Pairs returns the differences in the rounds that both patterns have.
+func Pairs(pattern, baseline []RoundValues) []RoundValues {
+	var pairs []RoundValues
+	compare := func(b RoundValues, round int) int { return cmp.Compare(b.Round, round) }
+	for _, p := range pattern {
+		if i, ok := slices.BinarySearchFunc(baseline, p.Round, compare); ok {
+			pairs = append(pairs, RoundValues{p.Round, p.Minus(baseline[i].Values)})
+		}
+	}
+	return pairs
+}
+
+// pair sorts the group's series, and pairs each with the baseline.
+func (g *Group) pair() {
+	baseline := g.Patterns[g.Baseline].ByRound()
+	for _, pattern := range SortPatterns(slices.Collect(maps.Keys(g.Patterns)), g.Baseline) {
+		s := g.Patterns[pattern]
+		rounds := s.ByRound()
+		g.Sorted = append(g.Sorted, s)
+		if pattern != g.Baseline {
+			s.Pairs = Pairs(rounds, baseline)
+		}
+	}
+}

@@ -1,0 +1,108 @@
+package table
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/flipwatt/flipwatt/analysis/internal/grid"
+	"github.com/flipwatt/flipwatt/analysis/internal/lists"
+	"github.com/flipwatt/flipwatt/analysis/internal/stats"
+	"github.com/flipwatt/flipwatt/analysis/internal/summary"
+)
+
+// temperatureNote says what auto or off came to, which the title does not.
+func temperatureNote(g summary.Group) string {
+	var startC, meanC stats.Sum
+	for _, r := range g.Rows {
+		startC.Add(r.TempStartC.Float64())
+		meanC.Add(r.TempMeanC.Float64())
+	}
+	switch {
+	case meanC.N > 0:
+		return fmt.Sprintf("Mean temperature in the trials: %.1f °C", meanC.Mean())
+	case startC.N > 0:
+		return fmt.Sprintf("Mean temperature at the start of a trial: %.1f °C", startC.Mean())
+	}
+	return ""
+}
+
+func throttleNote(g summary.Group) string {
+	var parts []string
+	for _, r := range g.Rows {
+		if r.Throttled > 0 {
+			parts = append(parts, fmt.Sprintf("%s in %d of %s", r.Pattern, r.Throttled, lists.Count(r.Trials, "trial")))
+		}
+	}
+	if parts == nil {
+		return ""
+	}
+	return "Throttled: " + lists.Abridge(parts)
+}
+
+func controlNote(c *summary.Control) string {
+	if c == nil {
+		return ""
+	}
+	verdict := "passed"
+	switch {
+	case c.Failed:
+		verdict = "FAILED"
+	case !c.CILowPct.Known:
+		verdict = "needs a second round"
+	case c.CILowPct.Value*c.CIHighPct.Value > 0 && math.Abs(c.DiffPct.Value) >= summary.ControlMattersPct:
+		verdict = "is borderline"
+	}
+	difference := grid.Interval(c.DiffPct.Value, c.CIHighPct.Float64()-c.DiffPct.Value)
+	return fmt.Sprintf("A/A control %s: %s against itself %s", verdict, c.Of, difference)
+}
+
+func detectableNote(g summary.Group) string {
+	var sizes []float64
+	for _, r := range g.Rows {
+		if r.DetectablePct.Known {
+			sizes = append(sizes, r.DetectablePct.Value)
+		}
+	}
+	if sizes == nil {
+		return ""
+	}
+	ends := slices.Compact([]string{grid.Percent(slices.Min(sizes)), grid.Percent(slices.Max(sizes))})
+	return "Smallest detectable difference (80% power): " + strings.Join(ends, " to ")
+}
+
+// measuredNote gives the variation between a group's runs, in the form that --between-runs takes.
+func measuredNote(g summary.Group) string {
+	r := slices.MaxFunc(g.Rows, byBetweenRunSD)
+	if r.BetweenRunSource != summary.Measured {
+		return ""
+	}
+	return fmt.Sprintf("Intervals include the variation between runs, measured from these %d: SD up to %s. "+
+		"For single runs on this card, pass --between-runs %s", r.Runs, grid.Percent(r.BetweenRunSDPct.Value),
+		r.BetweenRuns)
+}
+
+// assumedNote is said once, for all the groups that have too few runs to measure the variation between them.
+func assumedNote(groups []summary.Group) string {
+	var rows []row
+	for _, g := range groups {
+		rows = append(rows, g.Rows...)
+	}
+	rows = slices.DeleteFunc(rows,
+		func(r row) bool { return !r.BetweenRunSDPct.Known || r.BetweenRunSource == summary.Measured })
+	if len(rows) == 0 {
+		return ""
+	}
+	r := slices.MaxFunc(rows, byBetweenRunSD)
+	size := grid.Percent(r.BetweenRunSDPct.Value)
+	if r.BetweenRunSource == summary.Given {
+		return "Intervals include the variation between runs that --between-runs gave: SD up to " + size
+	}
+	return "Intervals include an assumed variation between runs (SD up to " + size + "); 3 runs measure it"
+}
+
+func byBetweenRunSD(a, b row) int {
+	return cmp.Compare(a.BetweenRunSDPct.Value, b.BetweenRunSDPct.Value)
+}
