@@ -49,6 +49,15 @@ func TestFilesAreTiledOrCutWithoutTheirHeaders(t *testing.T) {
 	})
 }
 
+func TestFloat8WithoutNegativeZeroSortsAsFloats(t *testing.T) {
+	for _, name := range []string{"F8_E4M3FNUZ", "F8_E5M2FNUZ"} {
+		header := `{"w":{"dtype":"` + name + `","shape":[16],"data_offsets":[0,16]}}`
+		data := bytes.Repeat([]byte{0x40, 0xC0, 0x00, 0xC8}, 4) // 1, -1, 0 and a number below -1
+		p := mustParse(t, "file:"+save(t, t.TempDir(), "a.safetensors", safetensorsFile(header, data))+"+sort", "")
+		sameWords(t, name, filled(t, sim.New(sim.Options{}), p, 16), []uint32{0xC8C8C8C8, 0xC0C0C0C0, 0, 0x40404040})
+	}
+}
+
 // savedByNumPy is numpy.save of numpy.arange(-4, 4, dtype='int16').reshape(2, 4).
 //
 //go:embed testdata/range.npy

@@ -19,6 +19,7 @@ type tensor struct {
 var tensorTypes = map[string]dtype{
 	"F64": {8, signMagnitude}, "F32": {4, signMagnitude}, "C64": {4, signMagnitude},
 	"F16": {2, signMagnitude}, "BF16": {2, signMagnitude}, "F8_E4M3": {1, signMagnitude}, "F8_E5M2": {1, signMagnitude},
+	"F8_E4M3FNUZ": {1, signMagnitude}, "F8_E5M2FNUZ": {1, signMagnitude},
 	"I64": {8, twosComplement}, "I32": {4, twosComplement}, "I16": {2, twosComplement}, "I8": {1, twosComplement},
 	"U64": {8, unsigned}, "U32": {4, unsigned}, "U16": {2, unsigned},
 }
