@@ -13,6 +13,7 @@ type source interface {
 	card() results.Card
 	// poll reads every sensor, and fails only if the card is gone.
 	poll(now func() time.Duration) (results.Sample, error)
+	powerSamples(after time.Time) []powerSample
 	tempC() results.Int
 	processes() results.Int
 }
@@ -23,6 +24,10 @@ type Sensor struct {
 	source     source
 	quiet      atomic.Bool
 	stop, done chan struct{}
+	now        func() time.Duration
+
+	reading     sync.Mutex // held from a read to its record, so that samples stay in order of time
+	lastSampled time.Time
 
 	mu      sync.Mutex
 	samples []results.Sample
@@ -37,19 +42,21 @@ func Open(uuid string, now func() time.Duration) (*Sensor, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Sensor{source: src, stop: make(chan struct{}), done: make(chan struct{})}
-	go s.run(now)
+	s := &Sensor{source: src, now: now, stop: make(chan struct{}), done: make(chan struct{})}
+	go s.run()
 	return s, nil
 }
 
-func (s *Sensor) run(now func() time.Duration) {
+func (s *Sensor) run() {
 	defer close(s.done)
 	var plan schedule.Schedule
 	var hasCounter, hasPower bool
 	for {
-		sample, err := s.source.poll(now)
+		s.reading.Lock()
+		sample, err := s.source.poll(s.now)
 		hasCounter, hasPower = hasCounter || sample.EnergyMJ.Known, hasPower || sample.PowerAvgMW.Known
 		s.record(sample, hasCounter != sample.EnergyMJ.Known || hasPower != sample.PowerAvgMW.Known, err)
+		s.reading.Unlock()
 		if err != nil {
 			return
 		}
@@ -57,7 +64,7 @@ func (s *Sensor) run(now func() time.Duration) {
 		select {
 		case <-s.stop:
 			return
-		case <-time.After(next - now()):
+		case <-time.After(next - s.now()):
 		}
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"sort"
 
 	"github.com/flipwatt/flipwatt/analysis/internal/ticks"
 	"github.com/flipwatt/flipwatt/results"
@@ -36,6 +35,7 @@ type Trace struct {
 	grid             ticks.Grid
 	counter          []ticks.Poll
 	instant, average []powerReading
+	samples          []powerReading // the driver's own
 }
 
 type powerReading struct{ atS, powerW float64 }
@@ -61,6 +61,9 @@ func (t *Trace) Add(samples ...results.Sample) {
 		}
 		t.instant = appendPower(t.instant, s.CallEndS, s.PowerInstantMW)
 		t.average = appendPower(t.average, s.CallEndS, s.PowerAvgMW)
+		if s.SampledS.Known {
+			t.samples = appendPower(t.samples, s.SampledS.Value, s.SampledMW)
+		}
 	}
 }
 
@@ -76,6 +79,7 @@ func (t *Trace) Forget(beforeS float64) {
 	t.counter = slices.DeleteFunc(t.counter, func(p ticks.Poll) bool { return p.EndS < beforeS })
 	old := func(r powerReading) bool { return r.atS < beforeS }
 	t.instant, t.average = slices.DeleteFunc(t.instant, old), slices.DeleteFunc(t.average, old)
+	t.samples = slices.DeleteFunc(t.samples, old)
 	t.grid.Forget(beforeS)
 }
 
@@ -116,8 +120,12 @@ func (t *Trace) pollsAreClose() bool {
 }
 
 // Steady estimates a window of constant load, from the whole ticks inside it after a lead-in.
-// It uses no sample that ends after the window, so it gives the same answer during a run and later.
+// If it is too short for that, the driver's own power samples serve, where the trace has them.
+// It uses no reading from after the window, so it gives the same answer during a run and later.
 func (t *Trace) Steady(startS, endS float64) Estimate {
+	if _, leastS := t.Method(); endS-startS < leastS && len(readingsIn(t.samples, startS, endS)) > 0 {
+		return t.sampled(startS, endS)
+	}
 	switch method, _ := t.Method(); method {
 	case results.MethodTicks, results.MethodCounter:
 		e := t.steadyCounter(startS, endS)
@@ -146,16 +154,14 @@ func (t *Trace) crossCheck(e Estimate, startS, endS float64) Estimate {
 
 // meanPower integrates readings, which need not be evenly spaced, by the trapezoid rule.
 func meanPower(method string, readings []powerReading, fromS, toS float64) Estimate {
-	from := sort.Search(len(readings), func(i int) bool { return readings[i].atS >= fromS })
-	to := sort.Search(len(readings), func(i int) bool { return readings[i].atS > toS })
-	if to-from < 2 {
+	if readings = readingsIn(readings, fromS, toS); len(readings) < 2 {
 		return Estimate{Method: method, Doubt: errors.New("too few power readings fall inside the window")}
 	}
 	var energyJ float64
-	for i := from + 1; i < to; i++ {
+	for i := 1; i < len(readings); i++ {
 		energyJ += (readings[i].atS - readings[i-1].atS) * (readings[i].powerW + readings[i-1].powerW) / 2
 	}
-	return Estimate{Method: method, PowerW: results.Some(energyJ / (readings[to-1].atS - readings[from].atS))}
+	return Estimate{Method: method, PowerW: results.Some(energyJ / (readings[len(readings)-1].atS - readings[0].atS))}
 }
 
 // SensorW is the mean reading of the power sensor in a window of constant load, without the counter.

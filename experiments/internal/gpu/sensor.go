@@ -7,6 +7,8 @@ type Sensor interface {
 	Card() results.Card
 	// Drain returns the polls made since the last call. It fails once the card is gone.
 	Drain() ([]results.Sample, error)
+	// FetchPowerSamples has the next Drain also return the driver's own power samples, if it takes any.
+	FetchPowerSamples()
 	// Quiet tells the sampler that a measurement is under way, or no longer.
 	Quiet(on bool)
 	// TempC reads the die temperature now.

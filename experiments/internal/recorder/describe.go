@@ -28,9 +28,13 @@ func (r *Recorder) Record(row *results.Trial, work func() (time.Duration, error)
 	return r.Quietly(func() error {
 		startS := r.NowS()
 		took, err := work()
+		if r.short && took < r.leastUnaligned() {
+			r.sensor.FetchPowerSamples()
+		}
 		if err = cmp.Or(err, r.Collect()); err == nil {
 			row.TempEndC = r.TempC()
 			r.Describe(row, startS, startS+took.Seconds(), r.Trace.Steady)
+			row.TempMeanC = cmp.Or(row.TempMeanC, row.TempEndC)
 		}
 		return err
 	})
@@ -50,14 +54,15 @@ func (r *Recorder) Describe(row *results.Trial, startS, endS float64, estimate E
 	row.IdlePowerW, row.EnergyAboveIdleJ = r.idleW, results.Some((e.PowerW.Float64()-r.idleW.Float64())*seconds)
 	row.EnergyCounterJ, row.PeakPowerW = r.Trace.TwoReadsJ(startS, endS), r.Trace.PeakW(startS, endS)
 	row.Ticks = results.Int{Value: int64(e.Ticks), Known: e.Ticks > 0}
-	if _, leastS := r.Trace.Method(); seconds < leastS && (e.Doubt != nil || e.Method == results.MethodEnclosing) {
+	if _, leastS := r.Trace.Method(); seconds < leastS && e.Method != results.MethodSamples &&
+		(e.Doubt != nil || e.Method == results.MethodEnclosing) {
 		row.Flags = append(row.Flags, results.FlagTooShort)
 	} else if e.Doubt != nil {
 		row.Flags = append(row.Flags, results.FlagSensorFault)
 	}
 
-	row.TempMeanC = mean(r.samplesIn(startS, endS), dieTempC)
 	inside := r.samplesIn(startS+sensorLeadInS, endS)
+	row.TempMeanC = mean(inside, dieTempC)
 	row.MemTempC = mean(inside, func(x results.Sample) results.Int { return x.MemTempC })
 	row.SMMHz = mean(inside, func(x results.Sample) results.Int { return x.SMMHz })
 	row.MemMHz = mean(inside, func(x results.Sample) results.Int { return x.MemMHz })

@@ -31,7 +31,9 @@ type Recorder struct {
 	opened          time.Duration
 	lastPoll        time.Duration
 	recent, unsaved []results.Sample
-	holding         bool // nothing is written or forgotten during a measurement
+	fetched         []results.Sample // the driver's power samples from the last Collect, which recent leaves out
+	short           bool             // they can measure short windows
+	holding         bool             // nothing is written or forgotten during a measurement
 	idleW           results.Float
 }
 
@@ -87,12 +89,19 @@ func (r *Recorder) Tick() error {
 // Collect takes the sampler's new samples and, outside a measurement, saves them.
 func (r *Recorder) Collect() error {
 	samples, lost := r.sensor.Drain()
+	r.fetched = r.fetched[:0]
 	for i := range samples {
 		s := &samples[i]
 		s.CallStartS, s.CallEndS = microseconds(s.CallStartS+r.offsetS), microseconds(s.CallEndS+r.offsetS)
+		if s.SampledS.Known {
+			s.SampledS.Value = microseconds(s.SampledS.Value + r.offsetS)
+			r.fetched = append(r.fetched, *s)
+		} else {
+			r.recent = append(r.recent, *s)
+		}
 	}
 	r.Trace.Add(samples...)
-	r.recent, r.unsaved = append(r.recent, samples...), append(r.unsaved, samples...)
+	r.unsaved = append(r.unsaved, samples...)
 	if r.holding || r.Save == nil || len(r.unsaved) == 0 {
 		return lost
 	}

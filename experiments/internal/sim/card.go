@@ -20,6 +20,7 @@ type Card struct {
 	now    time.Duration // the host's time
 	queue  []work        // what the card has yet to finish
 	body   body
+	levels regulation
 	memory memory
 	sensor *sensor // nil until opened
 }
@@ -35,7 +36,7 @@ func New(opts Options) *Card {
 	opts = opts.withDefaults()
 	return &Card{
 		opts:   opts,
-		random: rand.New(rand.NewPCG(opts.Seed, uint64(opts.Index))),
+		random: rand.New(rand.NewPCG(opts.Seed, uint64(opts.Index)+uint64(opts.Start))),
 		opened: time.Now(),
 		body:   newBody(),
 		memory: memory{freeBytes: opts.MemoryBytes},
@@ -92,6 +93,9 @@ func (c *Card) advance(to time.Duration) {
 		}
 		if c.sensor != nil {
 			until = min(until, c.sensor.nextEvent())
+		}
+		if c.opts.Levels {
+			current.extraW += c.levels.extraW(current, c.opts.Start+c.now, until-c.now, c.opts.Seed<<10|uint64(c.opts.Index))
 		}
 		c.body.run(current, until-c.now, &c.opts)
 		c.now = until

@@ -25,6 +25,13 @@ type Options struct {
 	MemoryBytes uint64
 	// Soaks adds a second heat sink that takes minutes, as some servers have.
 	Soaks bool
+	// Levels adds hidden power levels that latch, and ringing after a step of load. Start is where in the
+	// card's history of levels the run begins.
+	Levels bool
+	Start  time.Duration
+	// SampleLag is the time constant of the driver's own power samples.
+	SampleLag time.Duration
+	NoSamples bool
 
 	// Corrupt flips a bit in the output of each step for which it is true: the destination of a
 	// copy, or a kernel's first buffer.
@@ -36,6 +43,7 @@ type Options struct {
 
 func (o Options) withDefaults() Options {
 	o.Tick = cmp.Or(o.Tick, 100*time.Millisecond)
+	o.SampleLag = cmp.Or(o.SampleLag, 13*time.Millisecond)
 	o.PowerLimitW = cmp.Or(o.PowerLimitW, 700)
 	o.MemoryBytes = cmp.Or(o.MemoryBytes, 80<<30)
 	return o
@@ -61,8 +69,10 @@ func ParseSpec(spec string) (Options, error) {
 }
 
 func (o *Options) set(key, value string) (err error) {
-	switches := map[string]*bool{"no-counter": &o.NoCounter, "no-power": &o.NoPower, "no-temp": &o.NoTemp, "flaky": &o.Flaky, "mig": &o.MIG}
-	times := map[string]*time.Duration{"tick": &o.Tick, "fall": &o.FallAt, "freeze": &o.FreezeAt, "vanish": &o.VanishAt, "busy": &o.BusyAt}
+	switches := map[string]*bool{"no-counter": &o.NoCounter, "no-power": &o.NoPower, "no-temp": &o.NoTemp, "flaky": &o.Flaky, "mig": &o.MIG,
+		"levels": &o.Levels, "no-samples": &o.NoSamples}
+	times := map[string]*time.Duration{"tick": &o.Tick, "fall": &o.FallAt, "freeze": &o.FreezeAt, "vanish": &o.VanishAt, "busy": &o.BusyAt,
+		"start": &o.Start, "sample-lag": &o.SampleLag}
 	numbers := map[string]*float64{"speed": &o.Speed, "limit": &o.PowerLimitW}
 	switch {
 	case switches[key] != nil && value == "":
@@ -86,7 +96,8 @@ func (o *Options) set(key, value string) (err error) {
 		o.Corrupt = func(s gpu.Step) bool { return cmp.Or(s.Entry, "memcpy") == value }
 	default:
 		return errors.New("unknown setting; use speed=N, seed=N, tick=TIME, limit=WATTS, memory=SIZE, corrupt=KERNEL, " +
-			"fall=TIME, freeze=TIME, vanish=TIME, busy=TIME, no-counter, no-power, no-temp, flaky or mig")
+			"fall=TIME, freeze=TIME, vanish=TIME, busy=TIME, start=TIME, sample-lag=TIME, " +
+			"levels, no-samples, no-counter, no-power, no-temp, flaky or mig")
 	}
 	return err
 }

@@ -46,6 +46,7 @@ const (
 type load struct {
 	extraW    float64
 	throttled bool
+	activity  float64 // of its data
 }
 
 // body is the card's thermal state: a die that follows the power at once on a heat sink that lags.
@@ -71,8 +72,8 @@ func (b *body) run(l load, d time.Duration, opts *Options) {
 	}
 }
 
-// cost returns the seconds that one launch of a step takes, and its energy above idle.
-func (c *Card) cost(step gpu.Step, mode gpu.Mode) (seconds, extraJ float64) {
+// cost returns the seconds that one launch of a step takes, its energy above idle, and the activity of its data.
+func (c *Card) cost(step gpu.Step, mode gpu.Mode) (seconds, extraJ, activity float64) {
 	model, rate, share := step.Model, dramBytesPerS, 1.0
 	threads := float64(step.Grid[0]) * float64(step.Block[0])
 	switch space := max(step.Dst.Space, step.Src.Space); {
@@ -96,10 +97,10 @@ func (c *Card) cost(step gpu.Step, mode gpu.Mode) (seconds, extraJ float64) {
 	if mode == gpu.Synced {
 		seconds += syncLatency.Seconds()
 	}
-	activity := dataActivity(c.memory.Words(model.Data))
+	activity = dataActivity(c.memory.Words(model.Data))
 	extraJ = share*model.Bytes/dramBytesPerS*(streamW+140*activity) +
 		model.FLOPs/flopsPerS*computeW*(0.4+0.6*activity) + 10*interval.Seconds()
-	return seconds, extraJ
+	return seconds, extraJ, activity
 }
 
 // dataActivity is 0 for zeros and about 1 for random data. Ones cost a little, toggles between

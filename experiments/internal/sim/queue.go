@@ -15,6 +15,7 @@ type batch struct {
 	// The work is done and priced once, and again whenever anything else has touched memory.
 	version         int
 	seconds, extraJ float64
+	activity        float64
 }
 
 // Prepare implements gpu.Device.
@@ -31,8 +32,8 @@ func (b *batch) Queue(n int64) error {
 		b.seconds, b.extraJ = 0, 0
 		applied := map[string]bool{} // a graph repeats a few steps many times
 		for _, step := range b.steps {
-			seconds, extraJ := c.cost(step, b.mode)
-			b.seconds, b.extraJ = b.seconds+seconds, b.extraJ+extraJ
+			seconds, extraJ, activity := c.cost(step, b.mode)
+			b.seconds, b.extraJ, b.activity = b.seconds+seconds, b.extraJ+extraJ, activity
 			if key := fmt.Sprint(step.Entry, step.Args, step.Dst, step.Src); b.mode != gpu.Graphed || !applied[key] {
 				applied[key] = true
 				c.apply(step)
@@ -43,7 +44,7 @@ func (b *batch) Queue(n int64) error {
 	}
 	// At the power limit the card slows down until the work fits under it.
 	seconds := max(b.seconds, b.extraJ/(c.opts.PowerLimitW-idleW))
-	c.enqueue(time.Duration(seconds*float64(n)*float64(time.Second)), load{b.extraJ / seconds, seconds > b.seconds})
+	c.enqueue(time.Duration(seconds*float64(n)*float64(time.Second)), load{b.extraJ / seconds, seconds > b.seconds, b.activity})
 	if b.mode == gpu.Synced {
 		c.advance(c.busyUntil())
 	}

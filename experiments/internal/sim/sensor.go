@@ -2,6 +2,7 @@ package sim
 
 import (
 	"math"
+	"math/rand/v2"
 	"time"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
@@ -30,6 +31,7 @@ type sensor struct {
 	averageW float64 // of about the last second
 	samples  []results.Sample
 	failed   int
+	sampled  powerSamples
 }
 
 // OpenSensor starts polling the card.
@@ -37,6 +39,7 @@ func (c *Card) OpenSensor() gpu.Sensor {
 	c.sensor = &sensor{
 		card: c, latchedJ: c.body.energyJ, tickW: c.body.powerW, averageW: c.body.powerW,
 		tick: c.Now() + c.opts.Tick, polls: []time.Duration{c.now + readTime},
+		sampled: powerSamples{random: rand.New(rand.NewPCG(c.opts.Seed, ^uint64(c.opts.Start))), at: c.now, followedW: c.body.powerW},
 	}
 	return c.sensor
 }
@@ -49,6 +52,7 @@ func (s *sensor) nextEvent() time.Duration {
 }
 
 func (s *sensor) observe() {
+	s.sampled.follow(s.card.now, s.card.body.powerW, s.card.opts.SampleLag)
 	switch {
 	case s.card.now < s.nextEvent():
 	case len(s.polls) > 0:

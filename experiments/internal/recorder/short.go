@@ -1,0 +1,48 @@
+package recorder
+
+import (
+	"math"
+	"time"
+
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// shortWindow is the least that the driver's own power samples measure: a lead-in, and seven of them.
+const shortWindow = 250 * time.Millisecond
+
+// AllowShortWindows lets Record use the driver's own power samples, if they are quick enough: on some
+// cards they are an average that would show the trial before. A steady load must just have ended.
+func (r *Recorder) AllowShortWindows() error {
+	const mostLeft = 0.02 // of the step, in the first samples that a window would use
+	stopS := r.NowS()
+	return r.hold(func() error {
+		err := r.Rest(shortWindow + shortWindow/2)
+		r.sensor.FetchPowerSamples()
+		if err == nil {
+			err = r.Collect()
+		}
+		busyW, earlyW := r.sampledW(stopS-0.15, stopS), r.sampledW(stopS+0.1, stopS+0.18)
+		lateW, window := r.sampledW(stopS+0.25, r.NowS()), r.Trace.Steady(stopS, stopS+shortWindow.Seconds())
+		r.short = busyW > 1.1*lateW && math.Abs(earlyW-lateW) < mostLeft*(busyW-lateW) &&
+			window.Method == results.MethodSamples && window.Doubt == nil
+		return err
+	})
+}
+
+// sampledW is the mean of the driver's power samples in a window, or NaN if it has none.
+func (r *Recorder) sampledW(fromS, toS float64) float64 {
+	return mean(r.fetched, func(s results.Sample) results.Int {
+		return results.Int{Value: s.SampledMW.Value, Known: s.SampledS.Value >= fromS && s.SampledS.Value <= toS}
+	}).Float64() / 1000
+}
+
+// LeastTrial is the shortest window that Record can measure, wherever it starts.
+func (r *Recorder) LeastTrial() time.Duration {
+	if r.short {
+		return shortWindow
+	}
+	return r.leastUnaligned()
+}
+
+// leastUnaligned allows for a slow read at the end of a window that is not in step with the counter.
+func (r *Recorder) leastUnaligned() time.Duration { return r.LeastWindow() + r.LeastWindow()/9 }
