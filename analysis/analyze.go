@@ -8,6 +8,7 @@ import (
 	"github.com/flipwatt/flipwatt/analysis/internal/dataset"
 	"github.com/flipwatt/flipwatt/analysis/internal/diagnose"
 	"github.com/flipwatt/flipwatt/analysis/internal/fit"
+	"github.com/flipwatt/flipwatt/analysis/internal/levels"
 	"github.com/flipwatt/flipwatt/analysis/internal/paired"
 	"github.com/flipwatt/flipwatt/analysis/internal/summary"
 	"github.com/flipwatt/flipwatt/analysis/internal/table"
@@ -23,6 +24,10 @@ type Options struct {
 	Fit bool
 	// BetweenRuns replaces the assumed variation between runs.
 	BetweenRuns BetweenRuns
+	// By asks for Summary.Levels. It is FACTOR or FACTOR=REFERENCE, as for analyze --by.
+	By string
+	// All makes tables and reports show every card and run, however many there are.
+	All bool
 }
 
 // BetweenRuns is a user's own figures for the variation between runs on a card. The zero value keeps those
@@ -38,8 +43,10 @@ type Summary struct {
 	Groups []Group
 	// AcrossCards pools the groups that differ only in which card of one model ran them.
 	AcrossCards []Group
-	Warnings    []Warning
-	Fits        []Fit
+	// Levels compares the levels of Options.By, pattern by pattern.
+	Levels   []Group
+	Warnings []Warning
+	Fits     []Fit
 	// Options are those that the analysis was made with.
 	Options Options
 }
@@ -83,6 +90,13 @@ func summarise(runs []results.Run, d *dataset.Dataset, opts Options) (*Summary, 
 	s := &Summary{Runs: runs, Options: opts, Simulated: d.Simulated}
 	s.Groups, s.AcrossCards = paired.Summarise(d.Groups, opts.BetweenRuns)
 	s.Warnings = diagnose.Warnings(runs, d, s.Groups, opts.BetweenRuns)
+	if opts.By != "" && len(d.Groups) > 0 {
+		groups, warnings, err := levels.By(opts.By, d.Groups, opts.BetweenRuns)
+		if err != nil {
+			return nil, err
+		}
+		s.Levels, s.Warnings = groups, append(s.Warnings, warnings...)
+	}
 	if opts.Fit {
 		fits, warnings := fit.Power(d)
 		s.Fits, s.Warnings = fits, append(s.Warnings, warnings...)
@@ -90,18 +104,47 @@ func summarise(runs []results.Run, d *dataset.Dataset, opts Options) (*Summary, 
 	return s, nil
 }
 
-// Rows returns the rows of every card, followed by those across cards.
+// Rows returns the rows of every card, followed by those across cards. With Options.By it returns those of Levels.
 func (s *Summary) Rows() []Row {
-	rows := []Row{}
-	for _, g := range slices.Concat(s.Groups, s.AcrossCards) {
+	rows, groups := []Row{}, s.Levels
+	if groups == nil {
+		groups = slices.Concat(s.Groups, s.AcrossCards)
+	}
+	for _, g := range groups {
 		rows = append(rows, g.Rows...)
 	}
 	return rows
 }
 
-// WriteTable prints the summary for a person, within 100 columns and without its warnings.
+// mostCardsShown is how many cards keep their own tables after the one across them.
+const mostCardsShown = 3
+
+// shown gives the groups that a table has, and whether that leaves out cards.
+func (s *Summary) shown() (groups []Group, abridged bool) {
+	switch {
+	case s.Levels != nil:
+		return s.Levels, false
+	case !s.Options.All && slices.ContainsFunc(s.AcrossCards, func(g Group) bool { return g.Cards > mostCardsShown }):
+		return summary.Overview(s.Groups, s.AcrossCards), true
+	}
+	return slices.Concat(s.AcrossCards, s.Groups), false
+}
+
+// WriteTable prints the summary for a person, within 100 columns and without its warnings. Results across cards
+// come first, and stand for the cards' own if there are many, unless Options.All is set.
 func (s *Summary) WriteTable(w io.Writer) error {
-	return table.Write(w, slices.Concat(s.Groups, s.AcrossCards), s.Fits)
+	groups, abridged := s.shown()
+	err := table.Write(w, groups, s.Fits)
+	if err == nil && abridged {
+		_, err = io.WriteString(w, "\nFor each card's own table: flipwatt analyze --all, or --format csv\n")
+	}
+	return err
+}
+
+// WriteLaTeX writes the groups of WriteTable as booktabs tables.
+func (s *Summary) WriteLaTeX(w io.Writer) error {
+	groups, _ := s.shown()
+	return table.WriteLaTeX(w, groups)
 }
 
 // WriteCSV writes Rows. If there are fits, each row also has its setup's model and its pattern's held-out

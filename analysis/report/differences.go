@@ -7,6 +7,7 @@ import (
 	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/analysis/internal/figure"
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
+	"github.com/flipwatt/flipwatt/analysis/internal/summary"
 )
 
 func estimate(label string, r analysis.Row) figure.Estimate {
@@ -87,7 +88,7 @@ func forestPlots(s *analysis.Summary) (plots []plot) {
 	for _, groups := range lists.Partition(pooled, func(g analysis.Group) string { return g.GPUName }) {
 		heading, titles := contrastGroups(groups)
 		var cards set
-		for _, g := range pooledCards(s) {
+		for _, g := range summary.PooledCards(s.Groups, s.AcrossCards) {
 			if g.GPUName == groups[0].GPUName {
 				cards.add(g.GPUUUID)
 			}
@@ -95,7 +96,8 @@ func forestPlots(s *analysis.Summary) (plots []plot) {
 		var panels []figure.Group
 		var behind [][]analysis.Row
 		for i, all := range groups {
-			members := rowsOf(slices.DeleteFunc(slices.Clone(s.Groups), func(g analysis.Group) bool { return !pools(all, g) }))
+			members := rowsOf(slices.DeleteFunc(slices.Clone(s.Groups),
+				func(g analysis.Group) bool { return !summary.Pools(all, g) }))
 			for _, r := range all.Rows {
 				panel, rows := forestPanel(r, members, cards)
 				panel.Title = join(", ", r.Pattern, titles[i]) + ": " + difference(r)

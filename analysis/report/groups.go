@@ -10,41 +10,9 @@ import (
 	"github.com/flipwatt/flipwatt/analysis/internal/summary"
 )
 
-// pools reports whether card is one of the groups that were pooled into all.
-func pools(all, card analysis.Group) bool {
-	known := card.GPUUUID != ""
-	card.GPUUUID = analysis.AllCards
-	return known && all.Setup == card.Setup && all.Baseline == card.Baseline
-}
-
-// unpooled cuts a card's group down to the patterns that no result across cards stands for, and their baseline.
-func unpooled(s *analysis.Summary, card analysis.Group) analysis.Group {
-	i := slices.IndexFunc(s.AcrossCards, func(all analysis.Group) bool { return pools(all, card) })
-	if i < 0 {
-		return card
-	}
-	card.Rows = slices.DeleteFunc(slices.Clone(card.Rows), func(r analysis.Row) bool {
-		return r.Pattern != card.Baseline && slices.ContainsFunc(s.AcrossCards[i].Rows, func(all analysis.Row) bool { return all.Pattern == r.Pattern })
-	})
-	if len(card.Rows) == 1 && card.Rows[0].Pattern == card.Baseline {
-		card.Rows = nil
-	}
-	return card
-}
-
-// pooledCards lists the groups that the overview shows, wholly or partly, only within a result across cards.
-func pooledCards(s *analysis.Summary) []analysis.Group {
-	return slices.DeleteFunc(slices.Clone(s.Groups), func(g analysis.Group) bool { return len(unpooled(s, g).Rows) == len(g.Rows) })
-}
-
-// overview lists the main result of each setup, which is the one across cards where there is one.
+// overview orders the main results by workload and size.
 func overview(s *analysis.Summary) []analysis.Group {
-	groups := slices.Clone(s.AcrossCards)
-	for _, card := range s.Groups {
-		if alone := unpooled(s, card); len(alone.Rows) > 0 {
-			groups = append(groups, alone)
-		}
-	}
+	groups := summary.Overview(s.Groups, s.AcrossCards)
 	firstSeen := map[string]int{}
 	for i, g := range slices.Backward(groups) {
 		firstSeen[g.Workload] = i

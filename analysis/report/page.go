@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/flipwatt/flipwatt/analysis"
+	"github.com/flipwatt/flipwatt/analysis/internal/summary"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -58,7 +59,7 @@ func newPage(s *analysis.Summary) (*page, error) {
 		{"differences", "Energy", differencePlots(groups), groupTables(groups)},
 		{"sweeps", "Sweeps", sweepPlots(s), nil},
 		{"trace", "Power and temperature", tracePlots(runs), nil},
-		{"cards", "Card by card", forestPlots(s), groupTables(pooledCards(s))},
+		{"cards", "Card by card", forestPlots(s), groupTables(summary.PooledCards(s.Groups, s.AcrossCards))},
 		{"performance", "Performance", nil, metricTables(runs)},
 		{"dispatch", "Dispatch latency", dispatchPlots(runs), nil},
 	}, func(sec section) bool { return len(sec.Plots)+len(sec.Tables) == 0 })

@@ -11,6 +11,7 @@ import (
 	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/analysis/internal/figure"
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
+	"github.com/flipwatt/flipwatt/analysis/internal/summary"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -169,7 +170,8 @@ func withoutPooled(curves [][]sweepPoint) [][]sweepPoint {
 
 func poolsCurve(all, card []sweepPoint) bool {
 	for _, p := range card {
-		if !slices.ContainsFunc(all, func(q sweepPoint) bool { return q.Pattern == p.Pattern && pools(q.group, p.group) }) {
+		if !slices.ContainsFunc(all,
+			func(q sweepPoint) bool { return q.Pattern == p.Pattern && summary.Pools(q.group, p.group) }) {
 			return false
 		}
 	}

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"errors"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -27,12 +29,15 @@ Each DIR is a run directory, a directory of runs, or a trials.csv on its own. Wa
 and account for every row that was left out.`,
 		Example: `  flipwatt analyze runs/first
   flipwatt analyze runs/monday runs/tuesday --baseline random --format csv
+  flipwatt analyze runs/before runs/after --by label=before --format latex
   flipwatt analyze runs/density runs/toggle runs/block-period runs/dtypes --fit`,
 		Args: cobra.MinimumNArgs(1),
 	}
 	addAnalysisFlags(cmd, &opts)
 	cmd.Flags().BoolVar(&opts.Fit, "fit", false, "model power from the bit statistics, and report the error on held-out patterns")
 	out := addFormatFlag(cmd)
+	formatFlag := cmd.Flags().Lookup("format")
+	formatFlag.Value, formatFlag.Usage = formatOrLaTeX{out}, "output format: table, csv, json or latex"
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		summary, err := analysis.Analyze(paths, opts)
 		if err != nil {
@@ -56,6 +61,18 @@ and account for every row that was left out.`,
 	return cmd
 }
 
+// formatOrLaTeX is a format that can also be latex.
+type formatOrLaTeX struct{ *format }
+
+func (f formatOrLaTeX) Set(value string) error {
+	if strings.EqualFold(value, "latex") {
+		*f.format = "latex"
+	} else if f.format.Set(value) != nil {
+		return errors.New("use table, csv, json or latex")
+	}
+	return nil
+}
+
 // addAnalysisFlags adds the flags that analyze and report share.
 func addAnalysisFlags(cmd *cobra.Command, opts *analysis.Options) {
 	flags := cmd.Flags()
@@ -63,6 +80,9 @@ func addAnalysisFlags(cmd *cobra.Command, opts *analysis.Options) {
 		"`pattern` that the others are compared with (default: the run's own, else zeros)")
 	flags.Var(&opts.BetweenRuns, "between-runs",
 		"this card's variation between runs, as analyze prints it for 3 or more (default: assumed)")
+	flags.StringVar(&opts.By, "by", "", "compare the levels of a `factor[=reference]`: "+
+		"label, power_limit_w, driver, ecc, workload, gpu_name or temp_setting")
+	flags.BoolVar(&opts.All, "all", false, "show every card and run, however many there are")
 }
 
 func printAnalysis(w io.Writer, f *format, summary *analysis.Summary) error {
@@ -76,6 +96,8 @@ func printAnalysis(w io.Writer, f *format, summary *analysis.Summary) error {
 			Warnings  []analysis.Warning `json:"warnings"`
 			Fits      []analysis.Fit     `json:"fits,omitempty"`
 		}{summary.Simulated, summary.Rows(), append([]analysis.Warning{}, summary.Warnings...), summary.Fits}, nil)
+	case "latex":
+		return summary.WriteLaTeX(w)
 	default:
 		return summary.WriteTable(w)
 	}

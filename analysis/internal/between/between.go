@@ -38,6 +38,12 @@ var assumed = map[string]Term{
 		Percent: Spread{0.21, 0.03}, Watts: Spread{0.21, 0.03}, LevelPct: 0.5, DF: 12, MemoryS: 60},
 }
 
+// CardPct is the standard deviation of power between cards of one model, and CardDF its degrees of freedom.
+const (
+	CardPct = 2.0
+	CardDF  = 5
+)
+
 // SD is the standard deviation of a difference from a baseline, in the unit of both.
 func (s Spread) SD(difference, baseline float64) float64 {
 	return math.Hypot(s.SharePct*difference, s.FloorPct*baseline) / 100

@@ -59,7 +59,9 @@ type inRun struct{ run, number int }
 
 // A Series is one pattern's trials in one group, in order of round.
 type Series struct {
-	Pattern   string
+	Pattern string
+	// Content is the hash of the bytes or the command behind the name, if it has one.
+	Content   string
 	Trials    []Trial
 	Throttled int
 	Means     Means

@@ -150,11 +150,13 @@ func (l *loader) add(t *results.Trial) error {
 	for _, flag := range t.Flags {
 		l.Flagged[flag]++
 	}
-	g := l.group(run, t)
+	content := l.source.content(t)
+	g := l.group(run, t, content)
 	if t.Pattern == results.ControlPattern {
 		g.ControlOf = t.Baseline
 	}
 	g.add(run, t, &l.source)
+	g.Patterns[t.Pattern].Content = content
 	if l.opts.Fit {
 		g.Patterns[t.Pattern].addBits(&t.BitStats)
 	}
@@ -181,9 +183,9 @@ func reasonToLeaveOut(t *results.Trial) string {
 }
 
 // group returns a trial's group, and gives the trial the names that it has there.
-func (l *loader) group(run int, t *results.Trial) *Group {
+func (l *loader) group(run int, t *results.Trial, content string) *Group {
 	setup := l.source.setup(t)
-	if content := l.source.content(t); content != "" {
+	if content != "" {
 		use := nameUse{nameInRun{run, t.Pattern}, setup}
 		use.setup.GPUUUID, use.setup.TempSetting = "", ""
 		l.contents[use] = content

@@ -51,7 +51,7 @@ func Intervals(name, suffix string, places int, values, halfWidths []float64) Co
 		places++
 	}
 	widest := slices.Max(append(lists.Finite(slices.Clone(halfWidths)), 0))
-	c := Column{Name: name, Unit: "vs baseline", Cells: make([]string, len(values))}
+	c := Column{Name: name, Cells: make([]string, len(values))}
 	halfLength := len(fmt.Sprintf("%.*f", places, widest))
 	for i, v := range values {
 		switch {

@@ -12,10 +12,13 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
+// Estimates has an estimate for each dataset.Quantity that has columns.
+type Estimates [dataset.PJPerFLOP + 1]stats.Estimate
+
 // A result is a row with the estimates behind its intervals.
 type result struct {
 	summary.Row
-	differences [dataset.PJPerFLOP + 1]stats.Estimate
+	differences Estimates
 	wPerC       stats.Estimate
 }
 
@@ -52,9 +55,7 @@ func newCard(g *dataset.Group, setting between.Setting) card {
 			found.levelSquares.Add(math.Pow(100*pooled.BetweenSD/pooled.Value, 2))
 		}
 		c.compare(&r, s, &found)
-		if r.BetweenRunSource == summary.Assumed && setting.String() != "" {
-			r.BetweenRunSource = summary.Given
-		}
+		r.BetweenRunSource = Source(r.Row, setting)
 		c.results = append(c.results, r)
 	}
 	for i := range c.results {
@@ -79,23 +80,33 @@ func (c card) compare(r *result, s *dataset.Series, found *scatters) {
 	perBit, _ := inUnits(dataset.PJPerBit, r.PJPerBit)
 	perFLOP, _ := inUnits(dataset.PJPerFLOP, r.PJPerFLOP)
 	duration := stats.Pool(runsOf(dataset.Time), 0, c.term.DF) // The card's levels leave its speed alone.
-	r.differences = [...]stats.Estimate{dataset.Energy: energy.Estimate, dataset.Time: duration.Estimate,
+	r.differences = Estimates{dataset.Energy: energy.Estimate, dataset.Time: duration.Estimate,
 		dataset.Power: power.Estimate, dataset.PJPerBit: perBit.Estimate, dataset.PJPerFLOP: perFLOP.Estimate}
 	r.wPerC = stats.Mean(nil)
 	if len(s.Pairs) > 0 {
 		r.N, r.Runs = len(s.Pairs), len(runs)
 	}
 	_, r.WithinCILowPct, r.WithinCIHighPct = Interval(energy.Within)
-	switch r.BetweenRunSDPct = results.Some(energy.BetweenSD); {
-	case len(runs) >= leastMeasuredRuns:
-		r.BetweenRunSource, found.runs = summary.Measured, max(found.runs, len(runs))
+	if r.BetweenRunSDPct = results.Some(energy.BetweenSD); len(runs) >= leastMeasuredRuns {
+		found.runs = max(found.runs, len(runs))
 		found.percent = append(found.percent,
 			between.Scatter{Difference: energy.Value, Baseline: 100, SD: energy.BetweenSD})
 		found.watts = append(found.watts,
 			between.Scatter{Difference: power.Value, Baseline: baselineW, SD: power.BetweenSD})
-	case r.BetweenRunSDPct.Known:
-		r.BetweenRunSource = summary.Assumed
 	}
+}
+
+// Source says where a row's variation between runs mostly comes from.
+func Source(r summary.Row, setting between.Setting) string {
+	switch {
+	case !r.BetweenRunSDPct.Known:
+		return ""
+	case r.Runs >= leastMeasuredRuns:
+		return summary.Measured
+	case setting.String() != "":
+		return summary.Given
+	}
+	return summary.Assumed
 }
 
 // scatters is how a group's figures varied between its runs.
@@ -125,7 +136,7 @@ func finish(g summary.Group, all []result) summary.Group {
 }
 
 // SetDifferences writes an estimate of each quantity into its columns.
-func SetDifferences(r *summary.Row, of [dataset.PJPerFLOP + 1]stats.Estimate) {
+func SetDifferences(r *summary.Row, of Estimates) {
 	energy := of[dataset.Energy]
 	r.DiffPct, r.CILowPct, r.CIHighPct = Interval(energy)
 	r.P, r.DetectablePct = results.Some(energy.P()), results.Some(energy.Detectable())

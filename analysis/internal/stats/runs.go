@@ -148,6 +148,9 @@ func Wider(e, bound Estimate) Estimate {
 // narrower than their own errors allow. Unknown estimates are left out.
 func MeanOf(estimates []Estimate) Estimate {
 	estimates = slices.DeleteFunc(slices.Clone(estimates), func(e Estimate) bool { return math.IsNaN(e.Value) })
+	if len(estimates) == 1 {
+		return estimates[0]
+	}
 	observed := Mean(lists.Map(estimates, func(e Estimate) float64 { return e.Value }))
 	// An estimate without an error is taken to be as precise as the others.
 	all := len(estimates)

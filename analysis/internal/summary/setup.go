@@ -54,6 +54,14 @@ func (f Facet) Words(s Setup) string {
 	return fmt.Sprintf(f.format, f.Value(s))
 }
 
+// WorkFacets say what ran, and on which model of card.
+var WorkFacets = []Facet{
+	{Column: "gpu_name", Value: func(s Setup) string { return s.GPUName }},
+	{Column: "workload", Value: func(s Setup) string { return s.Workload }},
+	{Column: "bytes", Value: func(s Setup) string { return s.Bytes.String() }},
+	{Column: "temp_setting", Value: func(s Setup) string { return s.TempSetting }},
+}
+
 // ConditionFacets has a facet for each field of Conditions.
 var ConditionFacets = []Facet{
 	{"label", func(s Setup) string { return s.Conditions.Label }, "label %s", "no label"},
@@ -91,6 +99,28 @@ func Distinction(s Setup) string {
 		}
 	}
 	return strings.Join(words, ", ")
+}
+
+// Without is what the levels of a factor have in common with s. It names the given conditions and no others.
+func Without(s Setup, factor string, named []Facet) Setup {
+	switch factor {
+	case "gpu_name":
+		s.GPUName = "All models"
+	case "workload":
+		s.Workload = "all workloads"
+	case "temp_setting":
+		s.TempSetting = ""
+	}
+	s.named = 0
+	for i, f := range ConditionFacets {
+		if slices.ContainsFunc(named, func(n Facet) bool { return n.Column == f.Column }) {
+			s.named |= 1 << i
+		}
+	}
+	if s.named&1 == 0 { // A label is named whenever there is one.
+		s.Conditions.Label = ""
+	}
+	return s
 }
 
 // ForFit is what the setups of one fit have in common: power depends little on temperature and window.

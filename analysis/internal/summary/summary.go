@@ -22,6 +22,8 @@ type Group struct {
 	Rows []Row
 	// Control is the A/A check, or nil if none ran.
 	Control *Control
+	// Factor is set in a group that compares levels. Its Rows have, for each pattern, the reference and then the others.
+	Factor string
 }
 
 // A Row is one pattern's result in one group. docs/analysis.md defines every column. Across cards,
@@ -92,6 +94,9 @@ type Row struct {
 	WPerCHigh results.Float `csv:"w_per_c_high" json:"w_per_c_high"`
 
 	Conditions
+	// Level and Reference are set where the differences compare levels of a factor, not patterns.
+	Level     string `csv:"level" json:"level"`
+	Reference string `csv:"reference" json:"reference"`
 }
 
 // The values of Row.BetweenRunSource.
@@ -149,6 +154,13 @@ type HeldOut struct {
 
 // Title is the group's heading: its setup and how many rounds, runs or cards it has.
 func (g Group) Title() string {
+	if g.Factor != "" {
+		title := fmt.Sprintf("%s, by %s against %s", g.Setup, g.Factor, g.Rows[0].Reference)
+		if g.Cards > 1 {
+			title += ", on " + lists.Count(g.Cards, "card")
+		}
+		return title
+	}
 	if g.GPUUUID == AllCards {
 		return fmt.Sprintf("%s, across %s", g.Setup, lists.Count(g.Cards, "card"))
 	}

@@ -15,6 +15,9 @@ import (
 
 // temperatureNote says what auto or off came to, which the title does not.
 func temperatureNote(g summary.Group) string {
+	if g.Factor != "" {
+		return ""
+	}
 	var startC, meanC stats.Sum
 	for _, r := range g.Rows {
 		startC.Add(r.TempStartC.Float64())
@@ -31,15 +34,18 @@ func temperatureNote(g summary.Group) string {
 
 func throttleNote(g summary.Group) string {
 	var parts []string
+	var throttled, trials int
 	for _, r := range g.Rows {
+		throttled, trials = throttled+r.Throttled, trials+r.Trials
 		if r.Throttled > 0 {
-			parts = append(parts, fmt.Sprintf("%s in %d of %s", r.Pattern, r.Throttled, lists.Count(r.Trials, "trial")))
+			parts = append(parts,
+				fmt.Sprintf("%s in %d of %s", RowName(r), r.Throttled, lists.Count(r.Trials, "trial")))
 		}
 	}
 	if parts == nil {
 		return ""
 	}
-	return "Throttled: " + lists.Abridge(parts)
+	return fmt.Sprintf("Throttled: %s; %d of %d in all", lists.Abridge(parts), throttled, trials)
 }
 
 func controlNote(c *summary.Control) string {
@@ -76,8 +82,12 @@ func detectableNote(g summary.Group) string {
 // measuredNote gives the variation between a group's runs, in the form that --between-runs takes.
 func measuredNote(g summary.Group) string {
 	r := slices.MaxFunc(g.Rows, byBetweenRunSD)
-	if r.BetweenRunSource != summary.Measured {
+	switch {
+	case r.BetweenRunSource != summary.Measured:
 		return ""
+	case g.Factor != "":
+		return "Intervals include the variation between runs, measured from them: SD up to " +
+			grid.Percent(r.BetweenRunSDPct.Value)
 	}
 	return fmt.Sprintf("Intervals include the variation between runs, measured from these %d: SD up to %s. "+
 		"For single runs on this card, pass --between-runs %s", r.Runs, grid.Percent(r.BetweenRunSDPct.Value),

@@ -56,8 +56,16 @@ func groupTable(g summary.Group) string {
 	return page.String()
 }
 
+// RowName is a row's pattern, with its level if it has one.
+func RowName(r row) string {
+	if r.Level == "" {
+		return r.Pattern
+	}
+	return r.Pattern + ", " + r.Level
+}
+
 func groupColumns(g summary.Group) []grid.Column {
-	columns := []grid.Column{{Name: "pattern", Cells: lists.Map(g.Rows, func(r row) string { return r.Pattern })}}
+	columns := []grid.Column{{Name: "pattern", Cells: lists.Map(g.Rows, RowName)}}
 	add := func(name, unit string, field func(row) results.Float) {
 		columns = append(columns, grid.Numbers(name, unit, lists.Map(lists.Map(g.Rows, field), results.Float.Float64)))
 	}
@@ -83,12 +91,19 @@ func groupColumns(g summary.Group) []grid.Column {
 	if summary.IsCommand(g.Setup) {
 		columns[0].Name = "command"
 	}
+	if g.Factor != "" {
+		columns[0].Name += ", " + g.Factor
+	}
 	return append(columns, differenceColumns(g)...)
 }
 
 func differenceColumns(g summary.Group) []grid.Column {
-	if !slices.ContainsFunc(g.Rows, func(r row) bool { return r.DiffPct.Known }) {
+	if !slices.ContainsFunc(g.Rows, func(r row) bool { return r.DiffPct.Known || r.DiffW.Known }) {
 		return nil
+	}
+	against := "baseline"
+	if g.Factor != "" {
+		against = "reference"
 	}
 	intervals := func(name, suffix string, places int, of func(row) (value, high results.Float)) grid.Column {
 		var values, halfWidths []float64
@@ -96,14 +111,18 @@ func differenceColumns(g summary.Group) []grid.Column {
 			value, high := of(r)
 			values, halfWidths = append(values, value.Float64()), append(halfWidths, high.Float64()-value.Float64())
 		}
-		return grid.Intervals(name, suffix, places, values, halfWidths)
+		c := grid.Intervals(name, suffix, places, values, halfWidths)
+		c.Unit = "vs " + against
+		return c
 	}
 	type bound = results.Float
 	power := intervals("power", " W", 1, func(r row) (bound, bound) { return r.DiffW, r.DiffWHigh })
 	power.Optional = summary.IsCommand(g.Setup)
 	energy := intervals("energy", "%", 2, func(r row) (bound, bound) { return r.DiffPct, r.CIHighPct })
-	if g.Rows[0].Pattern == g.Baseline {
-		energy.Cells[0] = "baseline"
+	for i, r := range g.Rows {
+		if r.Pattern == g.Baseline || r.Level != "" && r.Level == r.Reference {
+			energy.Cells[i] = against
+		}
 	}
 	ps := lists.Map(g.Rows, func(r row) string { return formatP(r.PHolm) })
 	columns := []grid.Column{power, energy, {Name: "p", Unit: "Holm", Cells: ps}}

@@ -1,0 +1,258 @@
+package analysis
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/flipwatt/flipwatt/analysis/internal/dataset"
+	"github.com/flipwatt/flipwatt/analysis/internal/levels"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+func labelled(label string, factor float64) func(*results.Trial) {
+	return func(tr *results.Trial) {
+		tr.Label = label
+		setPower(tr, factor*tr.PowerW.Value)
+	}
+}
+
+func levelRow(t *testing.T, g Group, pattern, level string) Row {
+	t.Helper()
+	i := slices.IndexFunc(g.Rows, func(r Row) bool { return r.Pattern == pattern && r.Level == level })
+	if i < 0 {
+		t.Fatalf("%s has no row for %s at %s", g.Title(), pattern, level)
+	}
+	return g.Rows[i]
+}
+
+func TestByCoversAPlantedDifference(t *testing.T) {
+	opts := Options{By: "label", BetweenRuns: betweenRuns(t, latchingTerm)}
+	for _, c := range []struct {
+		name        string
+		runs, cards int
+		sameCards   bool
+	}{{"a run each", 1, 1, true}, {"3 runs each", 3, 1, true}, {"a card each", 1, 1, false}} {
+		covered := tally{}
+		for seed := range 600 {
+			card := newLatchingCard(seed)
+			gains := [2]float64{1, 1}
+			if !c.sameCards {
+				gains = [2]float64{1 + 0.024*card.rng.NormFloat64(), 1 + 0.024*card.rng.NormFloat64()}
+			}
+			trials := card.series(c.runs, 12, 600, labelled("a", gains[0]))
+			if !c.sameCards {
+				card.uuid = "other"
+			}
+			s := analyzeWith(t, opts, append(trials, card.series(c.runs, 12, 600, labelled("b", 1.03*gains[1]))...))
+			r := levelRow(t, s.Levels[0], "zeros", "b")
+			covered.add("percent", r.CILowPct, results.Some(3.0), r.CIHighPct)
+			covered.add("watts", r.DiffWLow, results.Some(0.03*370), r.DiffWHigh)
+			if slices.Contains(warningKinds(s), "confounded") == c.sameCards {
+				t.Fatalf("%s: %v", c.name, s.Warnings)
+			}
+		}
+		covered.check(t, c.name)
+	}
+}
+
+func TestByComparesWithinCards(t *testing.T) {
+	var trials []results.Trial
+	for i, gain := range []float64{0.9, 1, 1.1, 1.2} {
+		card := newLatchingCard(i)
+		trials = append(trials, card.run(12, labelled("a", gain))...)
+		if i < 3 {
+			trials = append(trials, card.run(12, labelled("b", 1.05*gain))...)
+		}
+	}
+	s := analyzeWith(t, Options{By: "Label=A"}, trials)
+	r := levelRow(t, s.Levels[0], "random", "b")
+	if math.Abs(r.DiffPct.Value-5) > 0.5 || halfWidth(r) > 2 || r.N != 3 || r.GPUUUID != AllCards ||
+		r.Reference != "a" {
+		t.Errorf("got %+v", r)
+	}
+	if len(s.Rows()) != 6 || !strings.Contains(fmt.Sprint(s.Warnings), "compared on the 3 cards that ran both") {
+		t.Errorf("%d rows, and the warnings %v", len(s.Rows()), s.Warnings)
+	}
+}
+
+func TestByMatchesOtherConditions(t *testing.T) {
+	card := newLatchingCard(1)
+	run := func(label string, limitW, factor float64) []results.Trial {
+		return editTrials(card.run(6, labelled(label, factor)),
+			func(tr *results.Trial) { tr.PowerLimitW = results.Some(limitW) })
+	}
+	crossed := slices.Concat(run("a", 700, 1), run("b", 700, 1.1), run("a", 450, 0.7), run("b", 450, 0.77),
+		run("b", 300, 0.5))
+	s := analyzeWith(t, Options{By: "label"}, crossed)
+	if len(s.Levels) != 2 || !strings.HasSuffix(s.Levels[1].Title(), "temp auto, limit 450 W, by label against a") ||
+		math.Abs(levelRow(t, s.Levels[1], "ones", "b").DiffPct.Value-10) > 1.5 ||
+		!slices.Equal(warningKinds(s), []string{"unmatched"}) {
+		t.Errorf("%s%v", tableOf(t, s), s.Warnings)
+	}
+	s = analyzeWith(t, Options{By: "power-limit-w=450 W"}, slices.Concat(run("a", 700, 1), run("b", 450, 0.7)))
+	if levelRow(t, s.Levels[0], "ones", "700").Reference != "450" ||
+		!strings.Contains(fmt.Sprint(s.Warnings), "differ in label b against label a") {
+		t.Errorf("%s%v", tableOf(t, s), s.Warnings)
+	}
+	for by, says := range map[string]string{"colour": "one of label", "driver": "two levels",
+		"label=c": "one of a, b"} {
+		if _, err := analyzeRuns(t, Options{By: by}, crossed); !errors.Is(err, results.BadInput) ||
+			!strings.Contains(err.Error(), says) {
+			t.Errorf("--by %s: %v", by, err)
+		}
+	}
+}
+
+func TestWorkloadsAreComparedPerBit(t *testing.T) {
+	copies := synthetic{rounds: 5}.trials()
+	as := func(workload string, edit func(*results.Trial)) []results.Trial {
+		return editTrials(copies, func(tr *results.Trial) { tr.Workload, tr.RunID = workload, workload; edit(tr) })
+	}
+	g := analyzeWith(t, Options{By: "workload"}, slices.Concat(copies,
+		as("read", func(tr *results.Trial) { tr.Reps, tr.PJPerBit.Value = 2*tr.Reps, 0.9*tr.PJPerBit.Value }),
+		as("fma", func(tr *results.Trial) {
+			tr.GFLOPS, tr.PJPerFLOP = results.Some(6e4),
+				results.Some(8.0)
+		}))).Levels[0]
+	if read, fma := levelRow(t, g, "ones", "read"),
+		levelRow(t, g, "ones", "fma"); math.Abs(read.DiffPct.Value+10) > 1e-9 ||
+		fma.DiffPct.Known || !fma.DiffW.Known {
+		t.Errorf("read %v%%; fma %v%% and %v W", read.DiffPct, fma.DiffPct, fma.DiffW)
+	}
+}
+
+func TestUnlikeConditionsAreKeptApartAndNamed(t *testing.T) {
+	base := editTrials(synthetic{rounds: 5}.trials(), func(tr *results.Trial) { tr.Driver = "580" })
+	for title, edit := range map[string]func(*results.Trial){
+		"temp auto, label x, 5 rounds":              func(tr *results.Trial) { tr.Label = "x" },
+		"temp auto, limit 450 W, 5 rounds":          func(tr *results.Trial) { tr.PowerLimitW = results.Some(450.0) },
+		"temp auto, driver 570, 5 rounds":           func(tr *results.Trial) { tr.Driver = "570" },
+		"temp auto, interleaved protocol, 5 rounds": func(tr *results.Trial) { tr.Protocol = results.ProtocolInterleaved },
+	} {
+		for _, card := range []string{"card", "another card"} {
+			s := analyzeInMemory(t, slices.Concat(base, editTrials(base, func(tr *results.Trial) {
+				tr.RunID, tr.GPUUUID = "other", card
+				edit(tr)
+			})))
+			if len(s.Groups) != 2 || len(s.AcrossCards) > 0 || !strings.HasSuffix(s.Groups[1].Title(), title) {
+				t.Errorf("want two groups, the second ending in %q:\n%s", title, tableOf(t, s))
+			}
+		}
+	}
+	long := editTrials(base, func(tr *results.Trial) { tr.RunID, tr.DurationS = "other", results.Some(8.0) })
+	if s := analyzeInMemory(t, slices.Concat(base, long)); !slices.Contains(warningKinds(s), "mixed_windows") {
+		t.Errorf("windows of 1 s and 8 s: %v", s.Warnings)
+	}
+}
+
+// Each case is the manifests of two runs with the same rows, as format version 1 stores them.
+func TestConditionsComeFromTheManifest(t *testing.T) {
+	for _, c := range []struct{ manifest, a, b, want string }{
+		{`"sessions":[{"card":{"power_limit_w":%s}}]`, "700", "450", "limit 450 W, 4 rounds"},
+		{`"sessions":[{"card":{"ecc":"%s"}}]`, "on", "off", "ECC off, 4 rounds"},
+		{`"campaign":{"window":"%s"}`, "1s", "1500ms", "window 1.5 s, 4 rounds"},
+		{`"campaign":{"window":"%s"}`, "1s", "1000ms", "temp auto, 8 rounds in 2 runs"},
+		{`"inputs":[{"path":"k.ptx","sha256":"%s","use":"workload copy"}]`, "aa", "bb", "kernel #bb, 4 rounds"},
+		{`"inputs":[{"path":"w.bin","sha256":"%s"}]`, "aa", "bb", "file:w.bin+sort#bb"},
+		{`"inputs":[{"path":"w.bin","sha256":"%s"}]`, "aa", "aa", "file:w.bin+sort  "},
+		{`"campaign":{"commands":[{"name":"zeros","args":["%s"]}]}`, "a", "b", "zeros#3e23e816"},
+		{`"shard":"%s/3"`, "0", "2", "shard 1/3 is missing"},
+		{`"campaign":{"precision":"%s%%"}`, "0.001", "0.001", "precision of ±0.001% was not reached"},
+	} {
+		var dirs []string
+		for seed, value := range []string{c.a, c.b} {
+			dir := saveTrials(t,
+				synthetic{seed: uint64(seed), rounds: 4, patterns: []string{"zeros", "file:w.bin+sort"}}.trials())
+			manifest := fmt.Appendf(nil, `{"format_version":1,"simulated":true,"status":"complete",`+c.manifest+"}", value)
+			if err := os.WriteFile(filepath.Join(dir, results.ManifestFile), manifest, 0o666); err != nil {
+				t.Fatal(err)
+			}
+			dirs = append(dirs, dir)
+		}
+		s, err := Analyze(dirs, Options{Baseline: "ZEROS"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := tableOf(t, s) + fmt.Sprint(s.Warnings); !strings.Contains(got, c.want) ||
+			strings.Contains(got, "unpaired") {
+			t.Errorf("want %q in:\n%s", c.want, got)
+		}
+	}
+}
+
+func TestManyCardsMakeAShortTable(t *testing.T) {
+	patterns := []string{"zeros"}
+	for i := range 24 {
+		patterns = append(patterns, fmt.Sprint("block:", i))
+	}
+	var trials []results.Trial
+	for card := range 15 {
+		trials = append(trials,
+			synthetic{seed: uint64(card), card: fmt.Sprint(card), rounds: 4, patterns: patterns}.trials()...)
+	}
+	s := analyzeInMemory(t, trials)
+	short, all := tableOf(t, s), tableOf(t, analyzeWith(t, Options{All: true}, trials))
+	if strings.Count(short, "\n") >= 60 || !strings.Contains(short, "--all") ||
+		strings.Count(all, "SIMULATED") != 16 || len(s.Rows()) != 16*25 {
+		t.Errorf("%d rows, %d tables in all, and by default:\n%s", len(s.Rows()), strings.Count(all, "SIMULATED"),
+			short)
+	}
+}
+
+func TestLaTeXCompiles(t *testing.T) {
+	for _, program := range []string{"pdflatex", "pdftotext"} {
+		if _, err := exec.LookPath(program); err != nil && os.Getenv("CI") == "" {
+			t.Skip(err)
+		}
+	}
+	const label = "\\input{x} 50% $a^b$ & #1 <|> ~_ \"q\" 'r' !` -- é µ° Þ日本😀\a"
+	card := newLatchingCard(1)
+	trials := editTrials(slices.Concat(card.run(5, labelled("plain", 1)), card.run(5, labelled(label, 0.9))),
+		func(tr *results.Trial) {
+			tr.Pattern = strings.NewReplacer("ones", "[1]", "random", "*").Replace(tr.Pattern)
+		})
+	var source strings.Builder
+	source.WriteString("\\documentclass{article}\\usepackage{booktabs}\\pdfpagewidth=60cm\\textwidth=50cm\\begin{document}\n")
+	for _, by := range []string{"", "label"} {
+		if err := analyzeWith(t, Options{By: by}, trials).WriteLaTeX(&source); err != nil {
+			t.Fatal(err)
+		}
+	}
+	source.WriteString("\\end{document}\n")
+	compile := exec.Command("sh", "-c",
+		"cat > t.tex && pdflatex -halt-on-error -interaction=nonstopmode t.tex && pdftotext t.pdf -")
+	compile.Dir, compile.Stdin = t.TempDir(), strings.NewReader(source.String())
+	out, err := compile.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v\n%s\n%s", err, out, &source)
+	}
+	for _, want := range []string{"SIMULATED", `\input{x} 50% $a`, "& #1 <|>", "[U+65E5]", "[1]", "pJ/bit", "±", "−10."} {
+		if !strings.Contains(string(out), want) {
+			t.Errorf("the PDF lacks %q:\n%s", want, out)
+		}
+	}
+}
+
+func TestTwoSetsOfRunsAreComparedEvenIfOneIsACopy(t *testing.T) {
+	a := newLatchingCard(1).run(12, nil)
+	load := func(trials []results.Trial) []*dataset.Group {
+		runs := []results.Run{{TrialsPath: filepath.Join(saveTrials(t, trials), results.TrialsFile)}}
+		d, err := dataset.Load(runs, dataset.Options{}, results.ScanTrials)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return d.Groups
+	}
+	groups, warnings := levels.Compare(load(a), load(editTrials(a, labelled("new", 1.1))), BetweenRuns{})
+	if r := levelRow(t, groups[0], "random", "B"); math.Abs(r.DiffPct.Value-10) > 1e-6 || r.CILowPct.Value < 7 ||
+		len(warnings) > 0 {
+		t.Errorf("got %+v and %v", r, warnings)
+	}
+}
