@@ -8,6 +8,7 @@ import (
 
 	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/analysis/internal/figure"
+	"github.com/flipwatt/flipwatt/analysis/internal/summary"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -51,15 +52,15 @@ func largestDifference(rows []analysis.Row) (text string, about analysis.Row) {
 		return claim(r) + when(len(rows) > 2, ", the largest of "+count(len(rows), "difference")), r
 	}
 	return fmt.Sprintf("no difference stands out from chance: the largest is %s for %s against %s (%s)",
-		difference(r), r.Pattern, r.Baseline, join(", ", "95% interval", extent(r), setting(r))), r
+		difference(r), subject(r), against(r), join(", ", "95% interval", extent(r), setting(r))), r
 }
 
-// throttling says how many of the trials behind a row, its baseline's among them, were throttled.
+// throttling says how many of the trials behind a row, and behind what it is compared with, were throttled.
 func throttling(groups []analysis.Group, about analysis.Row) string {
 	var throttled, trials int
-	for _, r := range rowsOf(groups) {
-		if r.Setup == about.Setup && r.Baseline == about.Baseline &&
-			(r.Pattern == about.Pattern || r.Pattern == r.Baseline) {
+	at := slices.IndexFunc(groups, func(g analysis.Group) bool { return slices.Contains(g.Rows, about) })
+	for _, r := range groups[at].Rows {
+		if r.Pattern == r.Baseline || r.Pattern == about.Pattern && (r.Level == about.Level || r.Level == r.Reference) {
 			throttled, trials = throttled+r.Throttled, trials+r.Trials
 		}
 	}
@@ -82,11 +83,18 @@ func claim(r analysis.Row) string {
 		evidence = "95% interval, " + extent(r)
 	}
 	return fmt.Sprintf("%s used %s%% %s energy than %s (%s)",
-		r.Pattern, amount, direction, r.Baseline, join("; ", setting(r), evidence))
+		subject(r), amount, direction, against(r), join("; ", setting(r), evidence))
 }
+
+func subject(r analysis.Row) string { return r.Pattern + around(" at ", r.Level, "") }
+
+func against(r analysis.Row) string { return r.Baseline + around("at ", r.Reference, "") }
 
 func setting(r analysis.Row) string {
 	r.GPUUUID = ""
+	if r.Level != "" {
+		r.Setup = summary.Without(r.Setup, "", nil) // The level says what differs.
+	}
 	shared, _ := contrastGroups([]analysis.Group{{Setup: r.Setup}})
 	return shared
 }

@@ -40,7 +40,7 @@ func facetsOf(g analysis.Group) facets {
 	f := facets{modelFacet: g.GPUName, cardFacet: shortID(g.GPUUUID), workloadFacet: g.Workload, baselineFacet: "against " + g.Baseline}
 	f[conditionsFacet] = summary.Distinction(g.Setup)
 	if g.GPUUUID == analysis.AllCards {
-		f[modelFacet], f[cardFacet] = fmt.Sprintf("%d × %s", g.Cards, g.GPUName), ""
+		f[modelFacet], f[cardFacet] = when(g.Factor != "gpu_name", fmt.Sprintf("%d × %s", g.Cards, g.GPUName)), ""
 	}
 	if g.Bytes.Value > 0 {
 		f[sizeFacet] = size(float64(g.Bytes.Value))
@@ -92,9 +92,13 @@ func contrastGroups(groups []analysis.Group) (shared string, own []string) {
 }
 
 // compared returns the groups cut down to their rows with a difference, less those that have none.
-func compared(groups []analysis.Group) (out []analysis.Group) {
+func compared(groups []analysis.Group) []analysis.Group {
+	return having(groups, func(r analysis.Row) bool { return r.DiffPct.Known })
+}
+
+func having(groups []analysis.Group, keep func(analysis.Row) bool) (out []analysis.Group) {
 	for _, g := range groups {
-		g.Rows = slices.DeleteFunc(slices.Clone(g.Rows), func(r analysis.Row) bool { return !r.DiffPct.Known })
+		g.Rows = slices.DeleteFunc(slices.Clone(g.Rows), func(r analysis.Row) bool { return !keep(r) })
 		if len(g.Rows) > 0 {
 			out = append(out, g)
 		}

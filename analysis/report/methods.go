@@ -87,6 +87,16 @@ func methods(runs []*run, s *analysis.Summary) (paragraphs []string) {
 		}
 		paragraphs = append(paragraphs, join(" ", st.origin(), st.design(), st.inputs(), st.thermal(), st.energy(), st.checks(), st.progress()))
 	}
+	if more := len(paragraphs) - mostCampaigns; more > 0 && !s.Options.All {
+		paragraphs = append(paragraphs[:mostCampaigns], "Left out here: "+count(more, "further campaign")+". "+showAll)
+	}
+	if s.Levels != nil {
+		paragraphs = append(paragraphs,
+			"The levels of "+s.Levels[0].Factor+" are compared pattern by pattern, without pairing. "+
+				"Their 95% intervals take the run as the unit and include the variation of the card’s power "+
+				"between runs, "+
+				"and between cards where no card ran both levels.")
+	}
 	if rows := rowsOf(compared(s.Groups)); len(rows) > 0 {
 		paragraphs = append(paragraphs, statistics(rows, len(s.AcrossCards) > 0))
 	}

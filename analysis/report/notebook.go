@@ -5,7 +5,6 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -46,10 +45,7 @@ func notebook(s *analysis.Summary, path string) (file, error) {
 		return file{}, err
 	}
 	data = append(data, '\n')
-	if old, err := os.ReadFile(path); err == nil && len(old) > 0 && !bytes.Equal(old, data) {
-		return file{}, results.BadInput.Errorf("%s exists and may hold your own work: choose another name, or delete it first", path)
-	}
-	return file{path, data}, nil
+	return file{path, data, func(old []byte) bool { return bytes.Equal(old, data) }}, nil
 }
 
 func cells(fill *strings.Replacer) (all []map[string]any) {

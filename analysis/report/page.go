@@ -30,6 +30,28 @@ type section struct {
 	ID, Title string
 	Plots     []plot
 	Tables    []table
+	// Omitted says what a large study's page leaves out of the section.
+	Omitted string
+}
+
+// A page shows no more than this of a large study, unless it is asked for all.
+const (
+	mostRuns      = 3  // whose trace, performance figures and dispatch histograms are shown
+	mostCards     = 32 // in the section card by card
+	mostCampaigns = 8  // in the methods
+	mostPlots     = 12 // in a section
+	mostTables    = 40 // in a section
+	mostSources   = 100
+	showAll       = "flipwatt report --all shows everything."
+)
+
+// abridge cuts a section down to what can be read.
+func (sec *section) abridge() {
+	plots, tables := len(sec.Plots)-mostPlots, len(sec.Tables)-mostTables
+	sec.Plots, sec.Tables = sec.Plots[:min(len(sec.Plots), mostPlots)], sec.Tables[:min(len(sec.Tables), mostTables)]
+	sec.Omitted = join(" and ", sec.Omitted, when(plots > 0, count(plots, "figure")),
+		when(tables > 0, count(tables, "table")))
+	sec.Omitted = around("Left out here: ", sec.Omitted, ". "+showAll)
 }
 
 // FoldsTables reports that the section's figures would be lost among its tables unless those start closed.
@@ -42,7 +64,7 @@ func (sec section) FoldsTables() bool {
 }
 
 func newPage(s *analysis.Summary) (*page, error) {
-	runs, err := loadRuns(s.Runs)
+	runs, err := loadRuns(s.Runs, s.Options.All)
 	if err != nil {
 		return nil, err
 	}
@@ -55,16 +77,48 @@ func newPage(s *analysis.Summary) (*page, error) {
 		return nil, err
 	}
 	p.Finding = finding(groups, runs, p.Simulated)
-	p.Sections = slices.DeleteFunc([]section{
-		{"differences", "Energy", differencePlots(groups), groupTables(groups)},
-		{"sweeps", "Sweeps", sweepPlots(s), nil},
-		{"trace", "Power and temperature", tracePlots(runs), nil},
-		{"cards", "Card by card", forestPlots(s), groupTables(summary.PooledCards(s.Groups, s.AcrossCards))},
-		{"performance", "Performance", nil, metricTables(runs)},
-		{"dispatch", "Dispatch latency", dispatchPlots(runs), nil},
-	}, func(sec section) bool { return len(sec.Plots)+len(sec.Tables) == 0 })
+	if len(compared(s.Levels)) > 0 {
+		p.Finding = finding(s.Levels, runs, p.Simulated)
+	}
+	p.Sections = sections(s, groups, runs)
+	if rows := p.Sources.Rows; len(rows) > mostSources && !s.Options.All {
+		p.Sources.Rows, p.Sources.Caption = rows[:mostSources],
+			fmt.Sprintf("Sources: the first %d of %d", mostSources, len(rows))
+	}
 	p.numberPlots()
 	return p, nil
+}
+
+func sections(s *analysis.Summary, groups []analysis.Group, runs []*run) []section {
+	c := newColours(s.Groups)
+	passedOver := func(file string) string {
+		n := len(slices.DeleteFunc(slices.Clone(runs), func(r *run) bool { return !r.passedOver[file] }))
+		return when(n > 0, count(n, "further run"))
+	}
+	cards := section{ID: "cards", Title: "Card by card"}
+	if s.Options.All || !slices.ContainsFunc(s.AcrossCards,
+		func(g analysis.Group) bool { return g.Cards > mostCards }) {
+		cards.Plots, cards.Tables = forestPlots(s, c), groupTables(summary.PooledCards(s.Groups, s.AcrossCards))
+	} else {
+		cards.Omitted = "each card’s own results"
+	}
+	all := []section{
+		{"levels", "Conditions compared", levelPlots(s.Levels, c), groupTables(s.Levels), ""},
+		{"differences", "Energy", differencePlots(groups, c), groupTables(groups), ""},
+		{"per-bit", "Energy per bit", perBitPlots(groups, c), nil, ""},
+		{"sweeps", "Sweeps", sweepPlots(s, c), nil, ""},
+		{"trace", "Power and temperature", tracePlots(runs, c), nil, passedOver(results.SamplesFile)},
+		cards,
+		{"performance", "Performance", nil, metricTables(runs), passedOver(results.MetricsFile)},
+		{"dispatch", "Dispatch latency", dispatchPlots(runs), nil, passedOver(dispatchFile)},
+	}
+	for i := range all {
+		if !s.Options.All {
+			all[i].abridge()
+		}
+	}
+	return slices.DeleteFunc(all,
+		func(sec section) bool { return len(sec.Plots)+len(sec.Tables) == 0 && sec.Omitted == "" })
 }
 
 // failures warns of the runs that broke or failed a verification, which the analysis of trials cannot see.

@@ -23,7 +23,8 @@ type Outputs struct {
 }
 
 // Write makes the report of a summary and returns the paths that it wrote. It writes nothing if that
-// would replace a file of a run, or a notebook with other contents.
+// would replace anything but an earlier report's page or figure, or the same notebook. It removes the earlier
+// figures that it does not draw again.
 func Write(s *analysis.Summary, out Outputs) ([]string, error) {
 	var files []file
 	if out.Notebook != "" {
@@ -40,7 +41,11 @@ func Write(s *analysis.Summary, out Outputs) ([]string, error) {
 		}
 		files = append(files, drawn...)
 	}
-	return save(files, s.Runs)
+	var earlier []string
+	if out.Figures != "" {
+		earlier = earlierFigures(out.Figures)
+	}
+	return save(files, earlier, s.Runs)
 }
 
 func pageAndFigures(s *analysis.Summary, out Outputs) ([]file, error) {
@@ -54,7 +59,7 @@ func pageAndFigures(s *analysis.Summary, out Outputs) ([]file, error) {
 		if err := pageTemplate.Execute(&html, p); err != nil {
 			return nil, err
 		}
-		files = append(files, file{out.Page, html.Bytes()})
+		files = append(files, file{out.Page, html.Bytes(), isEarlierPage})
 	}
 	if out.Figures == "" {
 		return files, nil
@@ -98,6 +103,8 @@ func (p plot) export(dir string) ([]file, error) {
 	if err := results.WriteCSV(&csv, p.rows); err != nil {
 		return nil, err
 	}
-	stem := filepath.Join(dir, p.Name)
-	return []file{{stem + ".svg", svg}, {stem + ".pdf", pdf}, {stem + ".csv", csv.Bytes()}}, nil
+	as := func(ext string, data []byte) file {
+		return file{filepath.Join(dir, p.Name+ext), data, figureKinds[ext]}
+	}
+	return []file{as(".svg", svg), as(".pdf", pdf), as(".csv", csv.Bytes())}, nil
 }

@@ -66,17 +66,23 @@ func TestEachKindOfResultGetsItsFindingAndFigures(t *testing.T) {
 		fixture
 		finding, plots string
 	}{
-		"default":      {fixture{}, "In this simulation, random used 37.9", "differences trace"},
-		"one round":    {fixture{rounds: 1}, "1 round, so no interval", "differences trace"},
-		"a saving":     {fixture{patterns: []string{"random", "zeros"}}, "% less energy than random", "differences trace"},
-		"no effect":    {fixture{patterns: []string{"zeros", "density:0"}}, "no difference stands out from chance", "differences trace"},
-		"control only": {fixture{patterns: []string{"zeros", "control"}}, "nothing to compare it with", "differences trace"},
+		"default":   {fixture{}, "In this simulation, random used 37.9", "differences pj-per-bit trace"},
+		"one round": {fixture{rounds: 1}, "1 round, so no interval", "differences pj-per-bit trace"},
+		"a saving": {fixture{patterns: []string{"random", "zeros"}}, "% less energy than random",
+			"differences pj-per-bit trace"},
+		"no effect": {fixture{patterns: []string{"zeros", "density:0"}}, "no difference stands out from chance",
+			"differences pj-per-bit trace"},
+		"control only": {fixture{patterns: []string{"zeros", "control"}}, "nothing to compare it with",
+			"differences pj-per-bit trace"},
 		"one command":  {fixture{patterns: []string{"a"}, edit: command}, "a used 358.", "trace"},
 		"two commands": {fixture{patterns: []string{"a", "bb"}, edit: command}, "more energy than a (Made-up GPU, phase:train;", "differences trace"},
 		"no energy":    {fixture{edit: func(t *results.Trial) { t.EnergyJ = results.Float{} }}, "no usable trial", "trace"},
-		"sizes":        {fixture{sizes: []int64{3 << 20, 7 << 19}}, "3.5 MiB", "differences sweep-size sweep-size-power trace"},
-		"temperatures": {fixture{temps: []string{"48C", "52C"}}, "52 °C", "differences sweep-temperature sweep-temperature-power trace"},
-		"not a sweep":  {fixture{patterns: []string{"zeros", "file:1", "file:2", "file:3", "normal:fp16", "normal:fp32"}}, "largest of 5", "differences trace"},
+		"sizes": {fixture{sizes: []int64{3 << 20, 7 << 19}}, "3.5 MiB",
+			"differences pj-per-bit sweep-size sweep-size-power trace"},
+		"temperatures": {fixture{temps: []string{"48C", "52C"}}, "52 °C",
+			"differences pj-per-bit sweep-temperature sweep-temperature-power trace"},
+		"not a sweep": {fixture{patterns: []string{"zeros", "file:1", "file:2", "file:3", "normal:fp16",
+			"normal:fp32"}}, "largest of 5", "differences pj-per-bit trace"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := tc.write(t, t.TempDir())
@@ -120,7 +126,8 @@ func TestFiguresAreWellFormedLabelledAndBackedByTheSummary(t *testing.T) {
 	s := analyze(t, root)
 	written, err := Write(s, Outputs{Figures: out})
 	must(t, err)
-	stems := []string{"differences", "sweep-block", "sweep-toggle", "sweep-toggle-distance", "trace", "trace-2", "cards", "dispatch-histogram", "dispatch-histogram-2"}
+	stems := []string{"differences", "pj-per-bit", "sweep-block", "sweep-toggle", "sweep-toggle-distance", "trace",
+		"trace-2", "cards", "dispatch-histogram", "dispatch-histogram-2"}
 	if len(written) != 3*len(stems) {
 		t.Errorf("wrote %v, want three files for each of %v", written, stems)
 	}
@@ -339,7 +346,7 @@ func TestPoolingTakesNoPointFromACurve(t *testing.T) {
 			f.card = i
 			dirs = append(dirs, f.write(t, t.TempDir()))
 		}
-		points := sweepPlots(analyze(t, dirs...))[0].rows.([]sweepPoint)
+		points := sweepPlots(analyze(t, dirs...), newColours(nil))[0].rows.([]sweepPoint)
 		for _, curve := range lists.Partition(points, func(p sweepPoint) string { return p.Curve }) {
 			got = append(got, strings.Repeat(map[bool]string{true: "P", false: "C"}[curve[0].GPUUUID == analysis.AllCards], len(curve)))
 		}

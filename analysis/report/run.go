@@ -3,7 +3,9 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 
 	"github.com/flipwatt/flipwatt/results"
 )
@@ -21,6 +23,8 @@ type run struct {
 	sensors    sensorTrace
 	metrics    []results.Metric
 	dispatches []*dispatchTest
+	// passedOver has the names of the files that were not read, to keep the page short.
+	passedOver map[string]bool
 }
 
 // A trial is what the trace shows of a row of trials.csv.
@@ -36,10 +40,10 @@ type trialID struct {
 	trial     int
 }
 
-func loadRuns(stored []results.Run) ([]*run, error) {
+func loadRuns(stored []results.Run, all bool) ([]*run, error) {
 	runs := make([]*run, len(stored))
 	seen := map[trialID]bool{}
-	byCampaign := map[string]*facts{}
+	byCampaign, read := map[string]*facts{}, map[string]int{}
 	for i, s := range stored {
 		campaign := ""
 		if s.Manifest != nil {
@@ -48,6 +52,9 @@ func loadRuns(stored []results.Run) ([]*run, error) {
 		byCampaign[campaign] = cmp.Or(byCampaign[campaign], &facts{})
 		var err error
 		if runs[i], err = loadRun(s, byCampaign[campaign], seen); err != nil {
+			return nil, err
+		}
+		if err := runs[i].readDetails(read, all); err != nil {
 			return nil, err
 		}
 	}
@@ -72,23 +79,35 @@ func loadRun(stored results.Run, f *facts, seen map[trialID]bool) (r *run, err e
 			return nil, err
 		}
 	}
-	if path := runFile(stored, results.SamplesFile); path != "" {
-		if err := r.sensors.read(path); err != nil {
-			return nil, err
+	return r, nil
+}
+
+// readDetails reads a run's other files. Unless all are wanted, it passes over those of which the page has enough.
+func (r *run) readDetails(read map[string]int, all bool) error {
+	readers := map[string]func(path string) error{
+		results.SamplesFile: r.sensors.read, results.MetricsFile: r.readMetrics, dispatchFile: r.readDispatches,
+	}
+	r.passedOver = map[string]bool{}
+	for _, name := range slices.Sorted(maps.Keys(readers)) {
+		path := runFile(r.Run, name)
+		if path == "" {
+			continue
+		}
+		if read[name]++; read[name] > mostRuns && !all {
+			r.passedOver[name] = true
+		} else if err := readers[name](path); err != nil {
+			return err
 		}
 	}
-	if path := runFile(stored, results.MetricsFile); path != "" {
-		if r.metrics, err = results.ReadMetrics(path); err != nil {
-			return nil, err
-		}
-	}
+	return nil
+}
+
+func (r *run) readMetrics(path string) (err error) {
+	r.metrics, err = results.ReadMetrics(path)
 	for _, m := range r.metrics {
 		r.noteOrigin(m.Simulated)
 	}
-	if path := runFile(stored, dispatchFile); path != "" {
-		err = r.readDispatches(path)
-	}
-	return r, err
+	return err
 }
 
 func (r *run) addTrial(t *results.Trial) {

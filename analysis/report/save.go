@@ -1,6 +1,8 @@
 package report
 
 import (
+	"cmp"
+	"crypto/rand"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,17 +14,20 @@ import (
 type file struct {
 	path string
 	data []byte
+	// replaces tells what may be in its place already.
+	replaces kind
 }
 
 var runFiles = []string{results.TrialsFile, results.SamplesFile, results.MetricsFile, results.PerfLogFile, results.ManifestFile, dispatchFile}
 
-// save writes the files once it has found that none of them would destroy results.
-func save(files []file, runs []results.Run) ([]string, error) {
+// save writes the files once it has found that none of them would destroy results or a user's own work.
+// Then it removes those of the earlier files that it did not replace.
+func save(files []file, earlier []string, runs []results.Run) ([]string, error) {
 	inputs := inputFiles(runs)
 	paths := make([]string, len(files))
 	taken := map[string]bool{}
 	for i, f := range files {
-		if err := checkTarget(f.path, inputs); err != nil {
+		if err := checkTarget(f, inputs); err != nil {
 			return nil, err
 		}
 		if taken[resolve(f.path)] {
@@ -30,16 +35,58 @@ func save(files []file, runs []results.Run) ([]string, error) {
 		}
 		paths[i], taken[resolve(f.path)] = f.path, true
 	}
-	for _, f := range files {
-		err := os.MkdirAll(filepath.Dir(f.path), 0o777)
-		if err == nil {
-			err = os.WriteFile(f.path, f.data, 0o666)
-		}
-		if err != nil {
-			return nil, results.BadInput.Errorf("cannot write %s: %w; choose another path", f.path, err)
+	if err := writeAll(files); err != nil {
+		return nil, err
+	}
+	for _, path := range earlier {
+		if !taken[resolve(path)] {
+			if err := os.Remove(path); err != nil {
+				return nil, results.BadInput.Errorf("%w; delete that figure, which is of other results", err)
+			}
 		}
 	}
 	return paths, nil
+}
+
+// writeAll writes every file beside its place before it moves any there, so that a full disk changes nothing.
+func writeAll(files []file) error {
+	failed := func(f file, err error) error {
+		return results.BadInput.Errorf("cannot write %s: %w; choose another path", f.path, err)
+	}
+	commits := make([]func() error, len(files))
+	for i, f := range files {
+		target := resolve(f.path)
+		info, statErr := os.Stat(f.path)
+		if statErr == nil && !info.Mode().IsRegular() { // such as /dev/stdout
+			commits[i] = func() error { return os.WriteFile(f.path, f.data, 0o666) }
+			continue
+		}
+		pending := filepath.Join(filepath.Dir(target), ".flipwatt-"+rand.Text())
+		defer os.Remove(pending) //nolint:errcheck // gone once it is renamed
+		err := cmp.Or(os.MkdirAll(filepath.Dir(target), 0o777), writeDurably(pending, f.data))
+		if err != nil {
+			return failed(f, err)
+		}
+		if statErr == nil {
+			_ = os.Chmod(pending, info.Mode().Perm()) // Some file systems have no modes to keep.
+		}
+		commits[i] = func() error { return os.Rename(pending, target) }
+	}
+	for i, commit := range commits {
+		if err := commit(); err != nil {
+			return failed(files[i], err)
+		}
+	}
+	return nil
+}
+
+func writeDurably(path string, data []byte) error {
+	f, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(data)
+	return cmp.Or(err, f.Sync(), f.Close())
 }
 
 func inputFiles(runs []results.Run) []os.FileInfo {
@@ -58,8 +105,10 @@ func inputFiles(runs []results.Run) []os.FileInfo {
 	return inputs
 }
 
-// checkTarget refuses the inputs under any name, and the names that the files of every run have.
-func checkTarget(path string, inputs []os.FileInfo) error {
+// checkTarget refuses the inputs under any name, the names that the files of every run have,
+// and any file that no report wrote.
+func checkTarget(f file, inputs []os.FileInfo) error {
+	path := f.path
 	info, err := os.Stat(path)
 	if err == nil && info.IsDir() {
 		return results.BadInput.Errorf("%s is a directory: name a file to write", path)
@@ -67,6 +116,10 @@ func checkTarget(path string, inputs []os.FileInfo) error {
 	isInput := err == nil && slices.ContainsFunc(inputs, func(in os.FileInfo) bool { return os.SameFile(in, info) })
 	if isInput || slices.Contains(runFiles, strings.ToLower(filepath.Base(resolve(path)))) {
 		return results.BadInput.Errorf("%s is a run's own file, which a report never replaces: choose another name", path)
+	}
+	if err == nil && info.Mode().IsRegular() && info.Size() > 0 && !f.replaces.holds(path) {
+		return results.BadInput.Errorf("%s exists and may hold your own work: choose another name, "+
+			"or delete it first", path)
 	}
 	return nil
 }

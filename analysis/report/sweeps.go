@@ -116,7 +116,7 @@ func setupPoints(r analysis.Row, g analysis.Group) (points []sweepPoint) {
 }
 
 // sweepPlots draws a curve wherever results differ only in one number.
-func sweepPlots(s *analysis.Summary) (plots []plot) {
+func sweepPlots(s *analysis.Summary, c colours) (plots []plot) {
 	var differences, powers []sweepPoint
 	for _, g := range slices.Concat(s.AcrossCards, s.Groups) {
 		for _, r := range g.Rows {
@@ -134,10 +134,10 @@ func sweepPlots(s *analysis.Summary) (plots []plot) {
 		}
 	}
 	for _, curves := range charts(differences) {
-		plots = append(plots, differenceCurves(curves))
+		plots = append(plots, differenceCurves(curves, c))
 	}
 	for _, curves := range charts(powers) {
-		plots = append(plots, powerCurves(curves))
+		plots = append(plots, powerCurves(curves, c))
 	}
 	return plots
 }
@@ -178,20 +178,21 @@ func poolsCurve(all, card []sweepPoint) bool {
 	return true
 }
 
-func differenceCurves(curves [][]sweepPoint) plot {
+func differenceCurves(curves [][]sweepPoint, colours colours) plot {
 	var rows []analysis.Row
 	for _, p := range slices.Concat(curves...) {
 		rows = append(rows, p.Row)
 	}
-	p := curvePlot(curves, figure.Curves{YLabel: differenceAxis(rows), ShowZero: true}, func(p sweepPoint) figure.Point {
-		return figure.Point{X: p.X, Y: p.DiffPct.Value, Low: p.CILowPct.Float64(), High: p.CIHighPct.Float64()}
-	})
+	p := curvePlot(curves, colours, figure.Curves{YLabel: differenceAxis(rows), ShowZero: true},
+		func(p sweepPoint) figure.Point {
+			return figure.Point{X: p.X, Y: p.DiffPct.Value, Low: p.CILowPct.Float64(), High: p.CIHighPct.Float64()}
+		})
 	p.Caption = "Difference in energy from " + baselineOf(rows) + p.Caption + " " + intervalNote(rows)
 	return p
 }
 
-func powerCurves(curves [][]sweepPoint) plot {
-	p := curvePlot(curves, figure.Curves{YLabel: "Mean power (W)"}, func(p sweepPoint) figure.Point {
+func powerCurves(curves [][]sweepPoint, colours colours) plot {
+	p := curvePlot(curves, colours, figure.Curves{YLabel: "Mean power (W)"}, func(p sweepPoint) figure.Point {
 		return figure.Point{X: p.X, Y: p.PowerW.Value, Low: math.NaN(), High: math.NaN()}
 	})
 	p.Name += "-power"
@@ -206,7 +207,7 @@ func powerCurves(curves [][]sweepPoint) plot {
 }
 
 // curvePlot completes chart. The caption that it returns lacks its subject.
-func curvePlot(curves [][]sweepPoint, chart figure.Curves, point func(sweepPoint) figure.Point) plot {
+func curvePlot(curves [][]sweepPoint, colours colours, chart figure.Curves, point func(sweepPoint) figure.Point) plot {
 	s := curves[0][0].sweep
 	chart.XLabel = s.label
 	chart.LogTick = map[scale]func(float64) string{logScale: plain, bytesScale: size}[s.scale]
@@ -216,7 +217,7 @@ func curvePlot(curves [][]sweepPoint, chart figure.Curves, point func(sweepPoint
 	}
 	heading, own := contrast(all)
 	for i, c := range curves {
-		series := figure.Series{Name: join(", ", c[0].Curve, own[i])}
+		series := figure.Series{Name: join(", ", c[0].Curve, own[i]), Colour: colours.of(c[len(c)-1].Pattern)}
 		for j := range c {
 			c[j].Curve = series.Name
 			series.Points = append(series.Points, point(c[j]))

@@ -61,6 +61,8 @@ func groupTables(groups []analysis.Group) (tables []table) {
 		timed := g.Bytes.Value == 0 || slices.ContainsFunc(g.Rows, func(r row) bool { return r.Throttled > 0 })
 		tables = append(tables, tabulate(g.Title(), g.Rows,
 			words("Pattern", func(r row) string { return r.Pattern }),
+			words("Data", meaning),
+			words("Level", func(r row) string { return r.Level }),
 			numbers("n", func(r row) string { return strconv.Itoa(r.N) }),
 			numbers("Power (W)", func(r row) string { return digits(r.PowerW, 4) }),
 			numbers("Energy (J)", func(r row) string { return digits(r.EnergyJ, 4) }),
@@ -73,7 +75,9 @@ func groupTables(groups []analysis.Group) (tables []table) {
 			numbers("µJ/launch", func(r row) string { return when(!r.PJPerBit.Known && !r.PJPerFLOP.Known, digits(r.UJPerLaunch, 4)) }),
 			numbers("Power diff. (W)", func(r row) string { return plusMinus(r.DiffW, r.DiffWHigh, 1) }),
 			numbers("Energy diff. (%)", func(r row) string {
-				return cmp.Or(signed(r.DiffPct, percentDecimals(r)), when(r.Pattern == r.Baseline && len(g.Rows) > 1, "baseline"))
+				return cmp.Or(signed(r.DiffPct, percentDecimals(r)),
+					when(r.Pattern == r.Baseline && len(g.Rows) > 1, "baseline"),
+					when(r.Level != "" && r.Level == r.Reference, "reference"))
 			}),
 			numbers("95% interval (%)", func(r row) string {
 				return join(" to ", signed(r.CILowPct, percentDecimals(r)), signed(r.CIHighPct, percentDecimals(r)))

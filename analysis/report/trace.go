@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/flipwatt/flipwatt/analysis/internal/figure"
+	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -34,7 +35,7 @@ type tracer struct {
 	notes set
 }
 
-func tracePlots(runs []*run) (plots []plot) {
+func tracePlots(runs []*run, c colours) (plots []plot) {
 	for _, r := range runs {
 		s := &r.sensors
 		t := newTracer(s.endS-s.startS, r.simulated)
@@ -47,7 +48,7 @@ func tracePlots(runs []*run) (plots []plot) {
 		if len(t.chart.Signals) == 0 {
 			continue
 		}
-		t.shade(r.trials, (s.endS-s.startS)/(4*maxBuckets))
+		t.shade(r.trials, (s.endS-s.startS)/(4*maxBuckets), c)
 		plots = append(plots, plot{
 			Figure:  figure.Figure{Heading: r.heading("Sensor trace", runs), Chart: t.chart},
 			Name:    "trace",
@@ -87,9 +88,9 @@ func (t *tracer) signal(series, label string, signal *thinned) {
 	t.chart.Signals = append(t.chart.Signals, figure.Signal{Label: label, Lines: lines})
 }
 
-// shade marks the trials: each in its pattern's colour if they are few, else in one colour and
+// shade marks the trials: each in its pattern's colour if they are few and differ in colour, else in grey and
 // joined where the gap between them is below resolutionS.
-func (t *tracer) shade(trials []trial, resolutionS float64) {
+func (t *tracer) shade(trials []trial, resolutionS float64, c colours) {
 	if len(trials) == 0 {
 		return
 	}
@@ -99,11 +100,13 @@ func (t *tracer) shade(trials []trial, resolutionS float64) {
 	for _, tr := range trials[:min(len(trials), maxNamedTrials)] {
 		patterns.add(tr.pattern)
 	}
-	if len(trials) > maxNamedTrials || len(patterns) > figure.MaxSeries {
-		patterns, trials = set{"trials"}, joined(trials, "trials", resolutionS)
-	}
 	slices.Sort(patterns)
-	t.chart.Kinds = patterns
+	t.chart.Kinds = lists.Map(patterns,
+		func(name string) figure.Kind { return figure.Kind{Name: name, Colour: c.of(name)} })
+	if len(trials) > maxNamedTrials || len(lists.Partition(patterns, c.of)) < len(patterns) {
+		patterns, trials = set{"trials"}, joined(trials, "trials", resolutionS)
+		t.chart.Kinds = []figure.Kind{{Name: "trials", Colour: figure.Grey}}
+	}
 	t.notes.add("Trials are shaded.")
 	for _, tr := range trials {
 		t.chart.Shades = append(t.chart.Shades, figure.Shade{Start: tr.startS / t.unitS, End: tr.endS / t.unitS, Kind: slices.Index(patterns, tr.pattern)})

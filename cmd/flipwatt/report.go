@@ -22,9 +22,11 @@ differences with intervals, sweep curves, the sensor trace, each card's result, 
 dispatch histograms, warnings and a methods paragraph.
 
 With none of --out, --figures and --notebook it writes report.html. It prints the paths that it
-wrote, and never replaces a file of a run or a notebook with other contents.`,
+wrote. It replaces only what an earlier report wrote, and removes the figures of that one which it
+does not draw again.`,
 		Example: `  flipwatt report runs/first --out report.html
   flipwatt report runs/first runs/second --figures figures
+  flipwatt report runs/before runs/after --by label
   flipwatt report runs/first --notebook results.ipynb`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {

@@ -15,7 +15,8 @@ type Estimate struct {
 	Label            string
 	Value, Low, High float64
 	// Text is the value in words, printed at the end of the row.
-	Text string
+	Text   string
+	Colour Colour
 }
 
 // A Group is some estimates under a title.
@@ -117,10 +118,7 @@ func (r barRow) draw(a area, halfHeight vg.Length) {
 	if math.IsNaN(r.Value) {
 		return
 	}
-	clr, y := palette[0], a.Center().Y
-	if r.Value < 0 {
-		clr = palette[1]
-	}
+	clr, y := palette[r.Colour], a.Center().Y
 	fill(a.Canvas, tint(clr, 0.55), box(a.x(0), y-halfHeight, a.x(r.Value), y+halfHeight))
 	r.whisker(a, ink, y)
 }

@@ -20,6 +20,7 @@ type Curves struct {
 // A Series is a named curve, with its points in order of X.
 type Series struct {
 	Name   string
+	Colour Colour
 	Points []Point
 }
 
@@ -29,8 +30,8 @@ type Point struct{ X, Y, Low, High float64 }
 func (cv Curves) legend() (l legend) {
 	for i, s := range cv.Series {
 		l = append(l, legendEntry{s.Name, func(c draw.Canvas, at vg.Point) {
-			c.StrokeLine2(pen(palette[i], 1.1), at.X-swatchWidth/2, at.Y, at.X+swatchWidth/2, at.Y)
-			markers[i].draw(c, palette[i], at)
+			c.StrokeLine2(pen(palette[s.Colour], 1.1), at.X-swatchWidth/2, at.Y, at.X+swatchWidth/2, at.Y)
+			markers[i].draw(c, palette[s.Colour], at)
 		}})
 	}
 	return l
@@ -64,19 +65,19 @@ func (cv Curves) draw(c draw.Canvas) {
 	})
 }
 
-func (s Series) draw(a area, style int) {
+func (s Series) draw(a area, marker int) {
 	line := make([]vg.Point, len(s.Points))
 	for i, pt := range s.Points {
 		line[i] = a.at(pt.X, pt.Y)
 	}
-	a.StrokeLines(pen(palette[style], 1.1), line)
+	a.StrokeLines(pen(palette[s.Colour], 1.1), line)
 	for i, pt := range s.Points {
 		if !math.IsNaN(pt.Low + pt.High) {
-			x, low, high, whisker := line[i].X, a.y(pt.Low), a.y(pt.High), pen(palette[style], 0.7)
+			x, low, high, whisker := line[i].X, a.y(pt.Low), a.y(pt.High), pen(palette[s.Colour], 0.7)
 			a.StrokeLine2(whisker, x, low, x, high)
 			a.StrokeLine2(whisker, x-2, low, x+2, low)
 			a.StrokeLine2(whisker, x-2, high, x+2, high)
 		}
-		markers[style].draw(a.Canvas, palette[style], line[i])
+		markers[marker].draw(a.Canvas, palette[s.Colour], line[i])
 	}
 }

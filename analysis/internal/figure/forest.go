@@ -106,7 +106,7 @@ func (f Forest) drawPanel(c draw.Canvas, g Group) {
 		fill(c, paper, a.Rectangle)
 		a.verticalGrid()
 		eachRow(g, c.Max.Y, func(i int, _ block, y vg.Length) {
-			e, clr, shape := g.Rows[i], palette[0], square
+			e, clr, shape := g.Rows[i], palette[g.Rows[i].Colour], square
 			if i == len(g.Rows)-1 {
 				clr, shape = ink, marker{4, 0, 3.8}
 			}

@@ -13,7 +13,15 @@ const MaxSeries = 6
 
 // palette is taken from Okabe and Ito's colours, which stay distinct under colour blindness.
 // Series differ in marker too, for print in grey.
-var palette = [MaxSeries]color.RGBA{rgb(0x0072B2), rgb(0xD55E00), rgb(0x009E73), rgb(0xCC79A7), rgb(0xE69F00), rgb(0x56B4E9)}
+var palette = [MaxSeries + 1]color.RGBA{
+	rgb(0x0072B2), rgb(0xD55E00), rgb(0x009E73), rgb(0xCC79A7), rgb(0xE69F00), rgb(0x56B4E9), Grey: slate,
+}
+
+// A Colour is one of the MaxSeries colours, from 0, or Grey.
+type Colour int
+
+// Grey is for what stands for no one series.
+const Grey Colour = MaxSeries
 
 var (
 	ink   = rgb(0x1B1F24)

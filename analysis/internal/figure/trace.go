@@ -13,7 +13,7 @@ type Trace struct {
 	TimeLabel string
 	Signals   []Signal
 	// Kinds names up to MaxSeries kinds of shading.
-	Kinds  []string
+	Kinds  []Kind
 	Shades []Shade
 	// Marks are times to point at, and MarkName says what happened then.
 	Marks    []float64
@@ -29,6 +29,12 @@ type Signal struct {
 // A Reading is a signal's mean and extremes around a time. The mean is drawn as a line in a band.
 type Reading struct{ Time, Mean, Low, High float64 }
 
+// A Kind is what some stretches of time have in common.
+type Kind struct {
+	Name   string
+	Colour Colour
+}
+
 // A Shade is a stretch of time of one of Trace.Kinds.
 type Shade struct {
 	Start, End float64
@@ -41,17 +47,17 @@ const (
 )
 
 // shade tints r and caps it in full colour, since pale tints alone are hard to tell apart.
-func shade(c draw.Canvas, kind int, r vg.Rectangle, capHeight vg.Length) {
-	fill(c, tint(palette[kind], 0.22), r)
+func shade(c draw.Canvas, colour Colour, r vg.Rectangle, capHeight vg.Length) {
+	fill(c, tint(palette[colour], 0.22), r)
 	if capHeight > 0 {
-		fill(c, palette[kind], box(r.Min.X, r.Max.Y-capHeight, r.Max.X, r.Max.Y))
+		fill(c, palette[colour], box(r.Min.X, r.Max.Y-capHeight, r.Max.X, r.Max.Y))
 	}
 }
 
 func (t Trace) legend() (l legend) {
-	for kind, name := range t.Kinds {
-		l = append(l, legendEntry{name, func(c draw.Canvas, at vg.Point) {
-			shade(c, kind, box(at.X-swatchWidth/2, at.Y-4, at.X+swatchWidth/2, at.Y+4), 5)
+	for _, kind := range t.Kinds {
+		l = append(l, legendEntry{kind.Name, func(c draw.Canvas, at vg.Point) {
+			shade(c, kind.Colour, box(at.X-swatchWidth/2, at.Y-4, at.X+swatchWidth/2, at.Y+4), 5)
 		}})
 	}
 	if len(t.Marks) > 0 {
@@ -111,7 +117,7 @@ func (t Trace) drawSignal(a area, s Signal, marked bool) {
 		capHeight = 5
 	}
 	for _, span := range t.Shades {
-		shade(a.Canvas, span.Kind, box(a.x(span.Start), a.Min.Y, a.x(span.End), a.Max.Y), capHeight)
+		shade(a.Canvas, t.Kinds[span.Kind].Colour, box(a.x(span.Start), a.Min.Y, a.x(span.End), a.Max.Y), capHeight)
 	}
 	a.horizontalGrid()
 	for _, line := range s.Lines {

@@ -1,0 +1,177 @@
+package report
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/flipwatt/flipwatt/analysis"
+	"github.com/flipwatt/flipwatt/analysis/internal/figure"
+	"github.com/flipwatt/flipwatt/analysis/internal/lists"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+func names(t *testing.T, dir string) []string {
+	t.Helper()
+	entries, err := os.ReadDir(dir)
+	must(t, err)
+	return lists.Map(entries, os.DirEntry.Name)
+}
+
+func TestOnlyAnEarlierReportIsReplaced(t *testing.T) {
+	s := analyze(t, fixture{}.write(t, t.TempDir()))
+	for name, mine := range map[string]string{
+		"report.html":     "<!DOCTYPE html>\n<title>Thesis</title><p>My flipwatt report",
+		"differences.svg": `<?xml version="1.0"?><svg width="468pt" ><text textLength="1">edited</text></svg>`,
+		"differences.pdf": "%PDF-1.5 /MediaBox [0 0 468.00 100]",
+		"trace.csv":       "time,power\n",
+	} {
+		out := t.TempDir()
+		must(t, os.WriteFile(filepath.Join(out, name), []byte(mine), 0o666))
+		_, err := Write(s, Outputs{Page: filepath.Join(out, "report.html"), Figures: out})
+		if !errors.Is(err, results.BadInput) || read(t, out, name) != mine || len(names(t, out)) != 1 {
+			t.Errorf("%s: %v, leaving %v", name, err, names(t, out))
+		}
+	}
+}
+
+func TestStaleFiguresGoAndOtherFilesStay(t *testing.T) {
+	out := t.TempDir()
+	sweep := fixture{sizes: []int64{1 << 20, 1 << 30}}.write(t, t.TempDir())
+	addPerformance(t, sweep, "launch")
+	_, err := Write(analyze(t, sweep, fixture{card: 1}.write(t, t.TempDir())), Outputs{Figures: out})
+	must(t, err)
+	mine := map[string]string{"kept.svg": read(t, out, "trace.svg"), "sweep-mine.svg": "<svg/>",
+		"levels.csv": read(t, out, "cards.csv")}
+	for name, text := range mine {
+		must(t, os.WriteFile(filepath.Join(out, name), []byte(text), 0o666))
+	}
+	written, err := Write(analyze(t, fixture{}.write(t, t.TempDir())), Outputs{Figures: out})
+	must(t, err)
+	want := slices.Sorted(slices.Values(slices.AppendSeq(lists.Map(written, filepath.Base), maps.Keys(mine))))
+	if got := names(t, out); !slices.Equal(got, want) {
+		t.Errorf("the folder holds %v, want %v", got, want)
+	}
+}
+
+func TestAFailedReportLeavesTheEarlierOne(t *testing.T) {
+	out := t.TempDir()
+	page, blocked := filepath.Join(out, "report.html"), filepath.Join(out, "file")
+	must(t, os.WriteFile(blocked, nil, 0o666))
+	_, err := Write(analyze(t, fixture{}.write(t, t.TempDir())), Outputs{Page: page})
+	must(t, err)
+	before := read(t, page)
+	_, err = Write(analyze(t, fixture{card: 1}.write(t, t.TempDir())), Outputs{Page: page, Figures: blocked})
+	if err == nil || read(t, page) != before || len(names(t, out)) != 2 {
+		t.Errorf("%v, leaving %v", err, names(t, out))
+	}
+}
+
+func TestFindingSaysWhenItRestsOnThrottledTrials(t *testing.T) {
+	for pattern, says := range map[string]bool{"random": true, "zeros": true, "ones": false} {
+		p := pageOf(t, fixture{edit: func(t *results.Trial) {
+			if t.Pattern == pattern && t.Round > 0 {
+				t.Flags = results.Flags{results.FlagThrottled}
+			}
+		}}.write(t, t.TempDir()))
+		if strings.Contains(p.Finding, "throttled in 3 of the 8 trials") != says {
+			t.Errorf("%s was throttled: %s", pattern, p.Finding)
+		}
+	}
+}
+
+func TestAbandonedRoundsHideNoMismatch(t *testing.T) {
+	p := pageOf(t, fixture{edit: func(t *results.Trial) {
+		if t.Trial == 0 {
+			t.Flags, t.Mismatches = results.Flags{results.FlagAbandoned}, results.Some[int64](1)
+		}
+	}}.write(t, t.TempDir()))
+	wantText(t, fmt.Sprint(p.Methods, p.Warnings), []string{"was wrong in 1", "left out as mismatch"},
+		[]string{"no mismatch"})
+}
+
+func TestLevelsLeadThePage(t *testing.T) {
+	root, out := t.TempDir(), t.TempDir()
+	for i, label := range []string{"before", awkward} {
+		fixture{repeat: i, patterns: []string{"zeros", "int:4"}, edit: func(t *results.Trial) {
+			t.Label, t.EnergyJ.Value = label, t.EnergyJ.Value*(1+0.1*float64(i))
+		}}.write(t, filepath.Join(root, fmt.Sprint(i)))
+	}
+	s, err := analysis.Analyze([]string{root}, analysis.Options{By: "label"})
+	must(t, err)
+	_, err = Write(s, Outputs{Page: filepath.Join(out, "report.html"), Figures: out})
+	must(t, err)
+	wantText(t, read(t, out, "report.html"), []string{"more energy than at before", "without pairing"},
+		[]string{awkward})
+	wantText(t, strings.Join(svgTexts(t, read(t, out, "levels.svg")), ""),
+		[]string{"Energy against before", "4-bit signed integers"}, nil)
+	if rows := readCSV(t, out, "levels.csv"); len(rows) != 2 || rows[1]["diff_pct"] != s.Rows()[3].DiffPct.String() {
+		t.Errorf("levels.csv has %v", rows)
+	}
+	for _, problem := range inChromium(t, filepath.Join(out, "report.html")).Problems {
+		t.Error(problem)
+	}
+}
+
+func TestAPatternKeepsItsColour(t *testing.T) {
+	// The curves of power have the baseline and those of differences do not; the trace sorts its names.
+	p := pageOf(t, fixture{sizes: []int64{1 << 20, 1 << 30}}.write(t, t.TempDir()))
+	var seen []figure.Kind
+	for _, sec := range p.Sections {
+		for _, plot := range sec.Plots {
+			switch chart := plot.Chart.(type) {
+			case figure.Curves:
+				for _, s := range chart.Series {
+					seen = append(seen, figure.Kind{Name: s.Name, Colour: s.Colour})
+				}
+			case figure.Trace:
+				seen = append(seen, chart.Kinds...)
+			}
+		}
+	}
+	pairs := lists.Partition(seen, func(k figure.Kind) figure.Kind { return k })
+	if len(seen) != 8 || len(pairs) != 3 ||
+		len(lists.Partition(seen, func(k figure.Kind) figure.Colour { return k.Colour })) != 3 {
+		t.Errorf("got %v", seen)
+	}
+}
+
+func TestPowerIsDrawnAgainstTheMeasuredTemperature(t *testing.T) {
+	p := pageOf(t, fixture{temps: []string{"48", "52", "56"}, edit: func(t *results.Trial) {
+		t.TempMeanC = results.Some(t.TempStartC.Value + 0.5)
+	}}.write(t, t.TempDir()))
+	sweeps := p.Sections[slices.IndexFunc(p.Sections, func(sec section) bool { return sec.ID == "sweeps" })].Plots
+	if first := sweeps[1].rows.([]sweepPoint)[0]; first.X != 48.5 ||
+		!strings.Contains(sweeps[1].Caption, "Slopes in W/°C") {
+		t.Errorf("the first point is at %v °C, and the caption is %q", first.X, sweeps[1].Caption)
+	}
+}
+
+func TestALargeStudyHasASmallPage(t *testing.T) {
+	root := t.TempDir()
+	size := func(from, to int, all bool) int {
+		for card := from; card < to; card++ {
+			addPerformance(t, fixture{card: card, rounds: 2}.write(t, filepath.Join(root, fmt.Sprint(card))), "launch")
+		}
+		s, err := analysis.Analyze([]string{root}, analysis.Options{All: all})
+		must(t, err)
+		files, err := pageAndFigures(s, Outputs{Page: "page"})
+		must(t, err)
+		if traces := bytes.Count(files[0].data, []byte(`id="figure-trace`)); all && traces != to {
+			t.Errorf("%d traces of %d runs", traces, to)
+		} else if !all {
+			wantText(t, string(files[0].data), []string{fmt.Sprint(to-mostRuns, " further runs")}, nil)
+		}
+		return len(files[0].data)
+	}
+	size(0, 5, true)
+	if fewer, more := size(5, 110, false), size(110, 150, false); more > fewer*11/10 {
+		t.Errorf("110 runs take %d bytes, and 150 take %d", fewer, more)
+	}
+}
