@@ -13,7 +13,10 @@ import (
 )
 
 // device is one card's queries. A reading that is unsupported, fails or is 0 comes back unknown.
-type device struct{ handle gonvml.Device }
+type device struct {
+	handle gonvml.Device
+	uuid   string
+}
 
 func openDevice(uuid string) (source, error) {
 	if err := load(); err != nil {
@@ -24,7 +27,7 @@ func openDevice(uuid string) (source, error) {
 		return nil, results.Unsupported.Errorf("NVML cannot open %s (error %d), which CUDA lists. "+
 			"Check that nvidia-smi -L shows it; a MIG slice or virtual GPU has no power sensor of its own", uuid, int(code))
 	}
-	return device{handle}, nil
+	return device{handle, uuid}, nil
 }
 
 func reading[T uint32 | uint64](value T, code gonvml.Return) results.Int {
@@ -111,14 +114,4 @@ func (d device) tempC() results.Int {
 		return reading(uint32(max(0, temp.Temperature)), code)
 	}
 	return reading(d.handle.GetTemperature(gonvml.TEMPERATURE_GPU)) //nolint:staticcheck // older drivers have no other
-}
-
-func (d device) processes() results.Int {
-	const symbol = "nvmlDeviceGetComputeRunningProcesses"
-	for _, version := range []string{"_v3", "_v2", ""} { // go-nvml calls the newest that there is
-		if list, code := call(symbol+version, d.handle.GetComputeRunningProcesses); code == gonvml.SUCCESS {
-			return results.Some(int64(len(list)))
-		}
-	}
-	return results.Int{}
 }

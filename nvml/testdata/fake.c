@@ -8,7 +8,9 @@
 //   FAKE_NVML_FALL=MS       the counter starts again from zero at that time
 //   FAKE_NVML_LOST=MS       the card is lost from that time
 //   FAKE_NVML_FLAKY=N       every Nth read of the counter fails or returns 0
-//   FAKE_NVML_MIG=1, FAKE_NVML_PROCESSES=N, FAKE_NVML_REASONS=BITS, FAKE_NVML_TICK=MS
+//   FAKE_NVML_PROCESSES=N   the length of the list of compute processes, or minus the code with which asking fails.
+//                           FAKE_NVML_GRAPHICS and FAKE_NVML_MPS are the same for the other two lists
+//   FAKE_NVML_MIG=1, FAKE_NVML_REASONS=BITS, FAKE_NVML_TICK=MS
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -60,11 +62,24 @@ int nvmlDeviceGetMigMode(device d, unsigned *now, unsigned *next) { *now = *next
 int nvmlDeviceGetCurrentClocksEventReasons(device d, unsigned long long *bits) {
   return nvmlDeviceGetCurrentClocksThrottleReasons(d, bits);
 }
-int nvmlDeviceGetComputeRunningProcesses_v3(device d, unsigned *n, void *list) {
-  unsigned room = *n;
-  *n = setting("FAKE_NVML_PROCESSES", 1);
-  return *n > room ? TOO_SMALL : OK;
+
+static int list_processes(const char *name, long usual, unsigned *n, void *list, size_t entry_bytes) {
+  long count = setting(name, usual), room = *n;
+  if (count < 0) return -count;
+  *n = count;
+  if (count > room) return TOO_SMALL;
+  memset(list, 0xff, room * entry_bytes);
+  return OK;
 }
+// Like drivers 535.43 to 535.86, _v3 writes entries of 32 bytes where the header has 24.
+#define LIST(kind, version, name, usual, entry_bytes) \
+  int nvmlDeviceGet##kind##RunningProcesses_##version(device d, unsigned *n, void *list) { \
+    return list_processes(name, usual, n, list, entry_bytes); \
+  }
+LIST(Compute, v3, "FAKE_NVML_PROCESSES", 1, 32)
+LIST(Graphics, v2, "FAKE_NVML_GRAPHICS", 0, 24)
+LIST(MPSCompute, v3, "FAKE_NVML_MPS", 0, 32)
+
 int nvmlDeviceGetTotalEnergyConsumption(device d, unsigned long long *mj) {
   static long reads;
   long tick = setting("FAKE_NVML_TICK", 100), flaky = setting("FAKE_NVML_FLAKY", 0);
