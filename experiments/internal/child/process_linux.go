@@ -1,6 +1,7 @@
 package child
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -84,7 +85,11 @@ func Run(ctx context.Context, spec Spec, signals <-chan os.Signal, started func(
 
 	cmd := exec.Command(spec.Args[0], spec.Args[1:]...)
 	cmd.Env = append(append(os.Environ(), spec.Env...), variable)
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = spec.Stdout, spec.Stderr, time.Millisecond
+	var streams outputs
+	if err := streams.connect(cmd, spec.Stdout, spec.Stderr); err != nil {
+		k.clear()
+		return Outcome{}, errors.Join(err, streams.finish(ctx))
+	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: k.cmd.Process.Pid}
 	var m marks
 	read := make(chan struct{})
@@ -99,7 +104,7 @@ func Run(ctx context.Context, spec Spec, signals <-chan os.Signal, started func(
 	// The deadline is for a process that has escaped the keeper and holds the pipe.
 	_, _ = writer.Close(), reader.SetReadDeadline(time.Now().Add(time.Second))
 	<-read
-	return Outcome{took, m.until(took), m.fault}, err
+	return Outcome{took, m.until(took), m.fault}, cmp.Or(streams.finish(ctx), err)
 }
 
 // openPipe makes a named pipe. While writer is open, the program may open and close it freely.
@@ -134,8 +139,12 @@ func supervise(ctx context.Context, cmd *exec.Cmd, k *keeper, signals <-chan os.
 		select {
 		case took := <-ended:
 			return took, failure(cmd.ProcessState)
-		case s := <-signals:
-			k.signal(s.(syscall.Signal))
+		case s, open := <-signals:
+			if number, ok := s.(syscall.Signal); ok {
+				k.signal(number)
+			} else if !open {
+				signals = nil
+			}
 		case <-ctx.Done():
 			return 0, ctx.Err()
 		case <-ticker.C:
