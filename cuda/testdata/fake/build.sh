@@ -24,7 +24,7 @@ trap 'rm -rf "$work"' EXIT
 
 compile=("${CXX:-g++}" -std=c++17 -fPIC -fvisibility=hidden -Wall -Wno-unknown-pragmas -I.)
 kernel_flags=(-O2 -ffp-contract=off -fno-strict-aliasing -DFLIPWATT_HOST)
-if grep -qw fma /proc/cpuinfo; then kernel_flags+=(-mfma); fi
+if [[ $("${compile[0]}" -dumpmachine) == x86_64* ]] && grep -qw fma /proc/cpuinfo; then kernel_flags+=(-mfma); fi
 for source in ../../kernels/*.cu; do
   "${compile[@]}" "${kernel_flags[@]}" -x c++ -c "$source" -o "$work/$(basename "$source").o"
 done

@@ -55,6 +55,13 @@ func TestMachinesWithoutAUsableDriver(t *testing.T) {
 	isolated(t, "no_cards", refused("no GPU is visible"), "FAKE_CUDA_CARDS=none")
 	isolated(t, "mismatch", refused("differ in version", "reboot", "803"), "FAKE_CUDA_INIT_ERROR=803")
 	isolated(t, "unknown", refused("CUDA_ERROR_UNKNOWN", "--device sim"), "FAKE_CUDA_INIT_ERROR=999")
+	for code, remedy := range map[string]string{
+		"102": "nvidia-gridd", "223": "CUDA_DISABLE_PTX_JIT", "805": "MPS daemon", "806": "MPS daemon", "807": "MPS daemon",
+		"808": "card alone", "809": "CUDA_DEVICE_MAX_CONNECTIONS", "810": "card alone", "999": "nvidia_uvm",
+		"911": "flipwatt doctor",
+	} {
+		isolated(t, "remedy_"+code, refused(code, remedy), "FAKE_CUDA_INIT_ERROR="+code)
+	}
 	isolated(t, "no_init", refused("too old", "cuInit"), "FAKE_CUDA_MISSING=cuInit,cuGetErrorName")
 	isolated(t, "no_uuid", refused("too old", "cuDeviceGetUuid"), "FAKE_CUDA_MISSING=cuDeviceGetUuid")
 }

@@ -2,6 +2,8 @@
 package machine
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -39,7 +41,7 @@ func Select(spec string) ([]Card, error) {
 			return nil, err
 		}
 		for _, card := range found {
-			if slices.ContainsFunc(cards, func(c Card) bool { return c.Properties.UUID == card.Properties.UUID }) {
+			if slices.ContainsFunc(cards, card.is) {
 				return nil, results.BadInput.Errorf("--device %s names %s twice; name each card once (simulated ones are sim0, sim1, …)", spec, card.Properties.UUID)
 			}
 			if len(cards) > 0 && cards[0].Properties.Simulated != card.Properties.Simulated {
@@ -49,6 +51,22 @@ func Select(spec string) ([]Card, error) {
 		}
 	}
 	return cards, nil
+}
+
+// is goes by the ordinal, because the slices of a MIG card share its UUID.
+func (c Card) is(other Card) bool {
+	return c.Properties.Ordinal == other.Properties.Ordinal && c.Properties.Simulated == other.Properties.Simulated
+}
+
+// Check reports what is wrong with a --device value on any machine. It does not start the driver.
+func Check(spec string) error {
+	for item := range strings.SplitSeq(cmp.Or(spec, "0"), ",") {
+		_, err := find(strings.TrimSpace(item), func() ([]Card, error) { return nil, nil })
+		if errors.Is(err, results.BadInput) {
+			return err
+		}
+	}
+	return nil
 }
 
 // One is Select for commands that use a single card.
@@ -80,6 +98,9 @@ func find(item string, present func() ([]Card, error)) ([]Card, error) {
 	}
 	name := strings.ToLower(item)
 	ordinal, notOrdinal := strconv.ParseUint(name, 10, 16)
+	if strings.HasPrefix(name, "mig-") {
+		return nil, results.BadInput.Errorf("--device %s: put a MIG slice's UUID in CUDA_VISIBLE_DEVICES, and give --device 0", item)
+	}
 	if notOrdinal != nil && name != "all" && !strings.HasPrefix(name, "gpu-") {
 		return nil, results.BadInput.Errorf("--device %q: give a CUDA ordinal such as 0, a UUID that starts with GPU-, a list of these, all, or sim", item)
 	}
@@ -96,11 +117,14 @@ func find(item string, present func() ([]Card, error)) ([]Card, error) {
 			found = append(found, card)
 		}
 	}
-	switch len(found) {
-	case 0:
+	switch {
+	case len(found) == 0:
 		return nil, results.Unsupported.Errorf("there is no card %s; CUDA shows [%s], after any CUDA_VISIBLE_DEVICES", item, strings.Join(names, ", "))
-	case 1:
+	case len(found) == 1:
 		return found, nil
+	case !slices.ContainsFunc(found, func(c Card) bool { return c.Properties.UUID != found[0].Properties.UUID }):
+		return nil, results.BadInput.Errorf("--device %s is a card in MIG slices; give the ordinal of one of [%s]",
+			item, strings.Join(names, ", "))
 	default:
 		return nil, results.BadInput.Errorf("--device %s fits several of [%s]; give more of the UUID", item, strings.Join(names, ", "))
 	}
