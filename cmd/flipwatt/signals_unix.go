@@ -9,9 +9,18 @@ import (
 )
 
 var (
-	stopSignals  = []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGUSR1}
-	childSignals = append([]os.Signal{syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGUSR2}, stopSignals...)
+	stopSignals  = append([]os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGUSR1}, hangupSignals()...)
+	childSignals = append([]os.Signal{syscall.SIGQUIT, syscall.SIGUSR2}, stopSignals...)
 )
+
+// hangupSignals are how a dropped connection shows: as SIGHUP with a terminal, and without one as SIGPIPE at the
+// next line of output. To catch SIGHUP under nohup would undo it.
+func hangupSignals() []os.Signal {
+	if signal.Ignored(syscall.SIGHUP) {
+		return []os.Signal{syscall.SIGPIPE}
+	}
+	return []os.Signal{syscall.SIGHUP, syscall.SIGPIPE}
+}
 
 // refuseSuspend drops Ctrl-Z, which would stop the sampler and the stopwatch but not the measured program.
 func refuseSuspend() { signal.Notify(make(chan os.Signal, 1), syscall.SIGTSTP) }
