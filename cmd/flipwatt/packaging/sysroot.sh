@@ -1,11 +1,20 @@
-# Sourced at the top of the checkout. Sets SYSROOT to a copy of glibc 2.28, and fetches one if need be.
-if [[ ! ${SYSROOT:-} ]]; then
-  SYSROOT=$PWD/.tools/sysroot/x86_64-conda-linux-gnu/sysroot
-  if [[ ! -d $SYSROOT ]]; then
+# Sourced at the top of the checkout. Sets SYSROOT and SYSROOT_ARM64 to copies of glibc 2.28 for x86-64 and aarch64,
+# and fetches them if need be.
+if [[ ! ${SYSROOT:-} || ! ${SYSROOT_ARM64:-} ]]; then
+  fetched=$PWD/.tools/sysroot
+  if [[ ! -d $fetched/x86_64-conda-linux-gnu || ! -d $fetched/aarch64-conda-linux-gnu ]]; then
     if ! command -v micromamba >/dev/null; then
-      echo "Packages need glibc 2.28: install micromamba, or set SYSROOT to a copy of conda-forge's sysroot_linux-64 2.28." >&2
+      echo "Packages need glibc 2.28: install micromamba, or set SYSROOT and SYSROOT_ARM64 to copies of" \
+        "conda-forge's sysroot_linux-64 and sysroot_linux-aarch64 2.28." >&2
       exit 1
     fi
-    micromamba create -y -q -p "$PWD/.tools/sysroot" -c conda-forge sysroot_linux-64=2.28
+    rm -rf "$fetched"
+    micromamba create -y -q -p "$fetched" -c conda-forge sysroot_linux-64=2.28 sysroot_linux-aarch64=2.28
   fi
+  : "${SYSROOT:=$fetched/x86_64-conda-linux-gnu/sysroot}" "${SYSROOT_ARM64:=$fetched/aarch64-conda-linux-gnu/sysroot}"
 fi
+
+# need PROGRAM PACKAGE ends the script if a program is not installed.
+need() {
+  command -v "$1" >/dev/null || { echo "$1 was not found: install $2." >&2; exit 1; }
+}
