@@ -4,10 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/flipwatt/flipwatt/experiments"
 )
@@ -39,10 +37,6 @@ The bits of --tests:
 		Args: cobra.NoArgs,
 	}
 	target, format, flags := addTargetFlags(cmd), addFormatFlag(cmd), cmd.Flags()
-	// The original's flags have underscores; the other commands' habit of hyphens works too.
-	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
-		return pflag.NormalizedName(strings.ReplaceAll(name, "-", "_"))
-	})
 	var opts experiments.DispatchOptions
 	flags.IntVarP(&opts.Count, "dispatch_count", "d", 10000, "`bursts` to time for each test; a hundredth of it for graph-long and graph-wide")
 	flags.IntVarP(&opts.Burst, "burst_count", "b", 1, "`launches` before each wait")

@@ -2,7 +2,6 @@ package main
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -30,11 +29,11 @@ func (f *format) String() string { return string(*f) }
 func (f *format) Type() string   { return "name" }
 
 func (f *format) Set(value string) error {
-	value = strings.ToLower(value)
-	if !slices.Contains(formats, value) {
-		return errors.New("use table, csv or json")
+	name := strings.ToLower(strings.TrimSpace(value))
+	if !slices.Contains(formats, name) {
+		return fmt.Errorf("%q is not a format: use one of %s", value, strings.Join(formats, ", "))
 	}
-	*f = format(value)
+	*f = format(name)
 	return nil
 }
 

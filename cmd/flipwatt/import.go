@@ -3,10 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"math"
-	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/flipwatt/flipwatt/experiments"
@@ -55,12 +52,14 @@ func importSize(size string) (results.Int, error) {
 	if size == "" {
 		return results.Int{}, nil
 	}
-	n, err := humanize.ParseBytes(size)
-	// humanize drops commas, which would make 1,5GiB ten times too large.
-	if err != nil || n == 0 || n > math.MaxInt64 || n%4 != 0 || strings.Contains(size, ",") {
-		return results.Int{}, results.BadInput.Errorf("--size %q is not the size of a buffer of 4-byte words; write it like 1GiB or 1.5GB", size)
+	n, err := experiments.ParseSize(size)
+	if err == nil && n%4 != 0 {
+		err = fmt.Errorf("%s is not the size of a buffer of 4-byte words", size)
 	}
-	return results.Some(int64(n)), nil
+	if err != nil {
+		return results.Int{}, results.BadInput.Errorf("--size: %w; write it like 1GiB", err)
+	}
+	return results.Some(n), nil
 }
 
 func describeImport(cmd *cobra.Command, im *results.Import, file, dir string) {

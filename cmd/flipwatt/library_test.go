@@ -66,7 +66,9 @@ func TestPromisedNamesRemain(t *testing.T) {
 	root, _ := newRootCommand()
 	for _, verb := range root.Commands() {
 		verb.Flags().VisitAll(func(f *pflag.Flag) {
-			now[strings.TrimSuffix(fmt.Sprintf("flipwatt %s --%s -%s", verb.Name(), f.Name, f.Shorthand), " -")] = true
+			if f.Name != "help" {
+				now[strings.TrimSuffix(fmt.Sprintf("flipwatt %s --%s -%s", verb.Name(), f.Name, f.Shorthand), " -")] = true
+			}
 		})
 		now["flipwatt "+verb.Name()] = true
 	}

@@ -24,6 +24,8 @@ var verbs []verb
 // register adds a verb to the command line. Each verb's file calls it from init.
 func register(group string, build func() *cobra.Command) { verbs = append(verbs, verb{group, build}) }
 
+func init() { cobra.EnableCaseInsensitive = true }
+
 // newRootCommand returns the command tree, and a flag that is set once a verb has accepted its
 // arguments: any error before that is a usage error.
 func newRootCommand() (root *cobra.Command, started *bool) {
@@ -40,6 +42,10 @@ value; 3 this machine cannot do it; 75 stopped early, and the same command resum
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
+	root.InitDefaultHelpFlag()
+	root.InitDefaultVersionFlag()
+	readLikeCampaigns(root)
+	root.SetFlagErrorFunc(explainFlag)
 	root.AddGroup(
 		&cobra.Group{ID: groupEnergy, Title: "Measure energy:"},
 		&cobra.Group{ID: groupPerformance, Title: "Measure performance:"},
@@ -49,12 +55,20 @@ value; 3 this machine cannot do it; 75 stopped early, and the same command resum
 	for _, v := range verbs {
 		cmd := v.build()
 		cmd.GroupID = v.group
+		cmd.InitDefaultHelpFlag()
+		readLikeCampaigns(cmd)
 		run := cmd.RunE
 		if v.group == groupPerformance {
 			run = stoppable(run)
 		}
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
 			*started = true
+			// Before anything else, so that a dry run or a script for later shows the mistake too.
+			if device := cmd.Flags().Lookup("device"); device != nil {
+				if err := experiments.CheckDevice(device.Value.String()); err != nil {
+					return err
+				}
+			}
 			return run(cmd, args)
 		}
 		root.AddCommand(cmd)

@@ -62,28 +62,17 @@ type slurmJob struct {
 	// options holds the values of sbatchFlags, and extra the options that have no flag of their own.
 	options map[string]*string
 	extra   []string
-}
-
-// sbatchFlags become the sbatch options of the same name, unless they are empty.
-var sbatchFlags = []struct{ name, value, usage string }{
-	{"job-name", "flipwatt", "`name` of the job"},
-	{"partition", "", "Slurm partition `name`"},
-	{"account", "", "Slurm account `name`"},
-	{"qos", "", "Slurm quality of service `name`"},
-	{"constraint", "", "`features` that the nodes must have"},
-	{"gres", "gpu:1", "generic `resources` of each task; none by default on the simulator"},
-	{"cpus-per-task", "2", "`number` of CPUs of each task: one feeds the card and one reads its sensors"},
-	{"mem", "", "host memory `size` of each task, as Slurm writes it, such as 8G"},
-	{"output", "flipwatt-%A_%a.log", "each task's log: a Slurm file name `pattern` in a folder that exists"},
+	// given reports whether a flag was on the command line.
+	given func(name string) bool
 }
 
 func addSlurmFlags(cmd *cobra.Command) *slurmJob {
-	job, flags := &slurmJob{options: map[string]*string{}}, cmd.Flags()
+	job, flags := &slurmJob{options: map[string]*string{}, given: cmd.Flags().Changed}, cmd.Flags()
 	flags.IntVar(&job.shards, "shards", 1, "`number` of array tasks that share the rounds")
 	flags.StringVar(&job.out, "out", "", "`folder` for the shards' results, which every node can reach (default runs/<UTC time>)")
 	flags.StringVar(&job.device, "device", "0", "`card` of each task among those that Slurm gives it, or all, or sim")
 	flags.StringVar(&job.program, "flipwatt", "", "`path` of flipwatt on the nodes (default this program)")
-	flags.Var(&job.limit, "time", "time limit of each task, such as 2h or 02:00:00 (default the partition's)")
+	flags.Var(&job.limit, "time", "time limit of each task, such as 2h, 3d or 02:00:00 (default the partition's)")
 	flags.IntVar(&job.maxRequeues, "max-requeues", 50, "`number` of restarts after which a task no longer requeues itself")
 	flags.StringArrayVar(&job.extra, "sbatch", nil, "any other sbatch `option`, such as --sbatch=--mail-type=END; may be repeated")
 	for _, f := range sbatchFlags {
@@ -106,7 +95,7 @@ func (j *slurmJob) complete(cmd *cobra.Command, args []string) (err error) {
 		j.out = filepath.Join("runs", time.Now().UTC().Format("20060102T150405Z"))
 	}
 	j.out = filepath.Clean(j.out)
-	if strings.HasPrefix(strings.ToLower(j.device), "sim") && !cmd.Flags().Changed("gres") {
+	if strings.HasPrefix(strings.ToLower(j.device), "sim") && !j.given("gres") {
 		*j.options["gres"] = ""
 	}
 	for _, name := range args {
@@ -124,6 +113,7 @@ func (j *slurmJob) complete(cmd *cobra.Command, args []string) (err error) {
 
 // check refuses now what would otherwise fail after hours in the queue.
 func (j *slurmJob) check(campaign *experiments.Campaign) error {
+	const mostRequeues = 1_000_000
 	plan, err := campaign.Plan("")
 	if err != nil {
 		return err
@@ -133,9 +123,10 @@ func (j *slurmJob) check(campaign *experiments.Campaign) error {
 	info, statErr := os.Stat(j.out)
 	switch limit := time.Duration(j.limit); {
 	case j.shards < 1 || j.shards > cell.Rounds:
-		return results.BadInput.Errorf("--shards %d: shards take whole rounds, so use from 1 to %d, or more --rounds", j.shards, cell.Rounds)
-	case j.maxRequeues < 0:
-		return results.BadInput.Errorf("--max-requeues %d: use 0 or more", j.maxRequeues)
+		return results.BadInput.Errorf("--shards is %d: use a number from 1 to %d, or more --rounds, since shards take whole rounds",
+			j.shards, cell.Rounds)
+	case j.maxRequeues < 0 || j.maxRequeues > mostRequeues:
+		return results.BadInput.Errorf("--max-requeues is %d: use a number from 0 to %d", j.maxRequeues, mostRequeues)
 	case limit > 0 && limit < round+taskOverhead:
 		return results.BadInput.Errorf("--time %v is too short: a task resumes only at the start of a round, which takes %v or more, and needs %v to warm up and to stop", limit, round, taskOverhead)
 	case statErr == nil && !info.IsDir():

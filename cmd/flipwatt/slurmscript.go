@@ -2,8 +2,6 @@ package main
 
 import (
 	_ "embed"
-	"errors"
-	"fmt"
 	"io"
 	"regexp"
 	"slices"
@@ -49,32 +47,6 @@ func (j *slurmJob) writeScript(w io.Writer) error {
 	})
 }
 
-var longOption = regexp.MustCompile(`(?s)^--([a-z][a-z-]*)(=.+)?$`)
-
-func (j *slurmJob) sbatchOptions() ([]string, error) {
-	options := []string{fmt.Sprintf("--array=0-%d", j.shards-1)}
-	for _, f := range sbatchFlags {
-		if value := *j.options[f.name]; value != "" {
-			options = append(options, "--"+f.name+"="+value)
-		}
-	}
-	if j.limit > 0 {
-		options = append(options, "--time="+j.limit.String())
-	}
-	options = append(options, "--requeue", "--open-mode=append", fmt.Sprintf("--signal=B:USR1@%.0f", signalLead.Seconds()))
-	for _, option := range j.extra {
-		m := longOption.FindStringSubmatch(option)
-		switch {
-		case m == nil:
-			return nil, results.BadInput.Errorf("--sbatch %q: give one long option, such as --sbatch=--exclusive or --sbatch=--mail-type=END", option)
-		case slices.Contains([]string{"array", "time", "signal", "no-requeue", "open-mode", "wrap"}, m[1]):
-			return nil, results.BadInput.Errorf("--sbatch %q would break sharding or requeueing: use --shards, --time or --max-requeues", option)
-		}
-		options = append(options, option)
-	}
-	return options, nil
-}
-
 var plainWord = regexp.MustCompile(`^[\w%+,./:=@-]+$`)
 
 // shellQuote makes text one word of a POSIX shell, with nothing in it expanded.
@@ -92,35 +64,4 @@ func sbatchQuote(option string) string {
 	}
 	name, value, _ := strings.Cut(option, "=")
 	return name + `="` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(value) + `"`
-}
-
-// timeLimit is the value of --time; 0 leaves the limit to the partition.
-type timeLimit time.Duration
-
-// slurmTime is Slurm's [D-]H:MM:SS. Its shorter forms are left out: 1:30 means 90 seconds, and 1-1:30 a day and 90 minutes.
-var slurmTime = regexp.MustCompile(`^(?:(\d{1,3})-)?(\d{1,4}):(\d\d):(\d\d)$`)
-
-func (t *timeLimit) Set(text string) error {
-	text = strings.NewReplacer(" ", "", "min", "m").Replace(strings.ToLower(text))
-	var days time.Duration
-	if m := slurmTime.FindStringSubmatch(text); m != nil {
-		days, _ = time.ParseDuration("0" + m[1] + "h")
-		text = m[2] + "h" + m[3] + "m" + m[4] + "s"
-	}
-	limit, err := time.ParseDuration(text)
-	if limit += 24 * days; err != nil || limit <= 0 {
-		return errors.New("write it with units, as in 90min or 2h, or in full, as in 02:00:00 or 1-12:00:00")
-	}
-	*t = timeLimit(limit)
-	return nil
-}
-
-func (t *timeLimit) Type() string { return "time" }
-
-func (t *timeLimit) String() string {
-	if *t == 0 {
-		return ""
-	}
-	s := int(time.Duration(*t).Seconds())
-	return fmt.Sprintf("%02d:%02d:%02d", s/3600, s/60%60, s%60)
 }

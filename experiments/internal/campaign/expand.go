@@ -6,6 +6,8 @@ import (
 	"math/big"
 	"regexp"
 	"strings"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/units"
 )
 
 // alternative separates the members of a list inside a pattern, where a comma would end the
@@ -65,11 +67,11 @@ func stepper(operator, text string, parse func(string) (*big.Rat, error)) (func(
 		step, err := parse(text)
 		return func(n *big.Rat) *big.Rat { return new(big.Rat).Add(n, step) }, err
 	}
-	factor, err := parseWhole(text)
+	factor, err := units.Whole(text)
 	if err != nil || factor < 2 {
 		return nil, errors.New("the factor of a range must be a whole number of at least 2, as in 1..256x2")
 	}
-	return func(n *big.Rat) *big.Rat { return times(n, factor) }, nil
+	return func(n *big.Rat) *big.Rat { return units.Times(n, factor) }, nil
 }
 
 // expandPattern returns every combination of the lists and ranges in the fields of spec, the last
@@ -118,14 +120,14 @@ func expandField(field string) ([]string, error) {
 			return nil, err
 		}
 		for _, n := range numbers {
-			choices = append(choices, decimal(n))
+			choices = append(choices, units.Decimal(n))
 		}
 	}
 	return choices, nil
 }
 
 func parseParameter(text string) (*big.Rat, error) {
-	n, unit, ok := quantity(text)
+	n, unit, ok := units.Quantity(text)
 	switch {
 	case ok && unit == "":
 		return n, nil

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flipwatt/flipwatt/experiments/internal/units"
 	"github.com/flipwatt/flipwatt/experiments/internal/workload"
 )
 
@@ -87,14 +88,14 @@ func setKernelField(spec *workload.KernelSpec, name string, v value) error {
 	case "grid":
 		return parseSequence(&spec.Grid, v, parseUint32)
 	case "bytes_per_thread":
-		return parseScalar(&spec.BytesPerThread, v, parseWhole)
+		return parseScalar(&spec.BytesPerThread, v, units.Whole)
 	case "block":
 		return parseSequence(&spec.Block, v, parseUint32)
 	case "shared_bytes":
 		return parseScalar(&spec.SharedBytes, v, parseSharedBytes)
 	case "args":
 		return parseSequence(&spec.Args, v, func(text string) (workload.Arg, error) {
-			arg := workload.Arg(strings.ReplaceAll(tidy(text), " ", ""))
+			arg := workload.Arg(strings.ReplaceAll(units.Tidy(text), " ", ""))
 			return arg, arg.Validate()
 		})
 	case "bytes":
@@ -102,7 +103,7 @@ func setKernelField(spec *workload.KernelSpec, name string, v value) error {
 	case "flops":
 		return parseScalar(&spec.FLOPs, v, parseMultiple)
 	default:
-		return parseScalar(&spec.Check, v, func(text string) (string, error) { return tidy(text), nil })
+		return parseScalar(&spec.Check, v, func(text string) (string, error) { return units.Tidy(text), nil })
 	}
 }
 
@@ -137,9 +138,9 @@ func parseKernelName(text string) (string, error) {
 }
 
 func parseUint32(text string) (uint32, error) {
-	n, err := parseWhole(text)
+	n, err := units.Whole(text)
 	if err != nil || n > math.MaxUint32 {
-		return 0, notA("a whole number below 2^32", text, "256")
+		return 0, units.NotA("a whole number below 2^32", text, "256")
 	}
 	return uint32(n), nil
 }
@@ -148,17 +149,17 @@ func parseSharedBytes(text string) (uint32, error) {
 	if n, err := parseUint32(text); err == nil {
 		return n, nil
 	}
-	bytes, err := parseBytes(text)
+	bytes, err := units.Bytes(text)
 	if err != nil {
 		return 0, err
 	}
-	return parseUint32(decimal(bytes))
+	return parseUint32(units.Decimal(bytes))
 }
 
 func parseMultiple(text string) (float64, error) {
-	n, unit, ok := quantity(text)
+	n, unit, ok := units.Quantity(text)
 	if !ok || unit != "" {
-		return 0, notA("a multiple of the size", text, "2 or 0.5")
+		return 0, units.NotA("a multiple of the size", text, "2 or 0.5")
 	}
 	multiple, _ := n.Float64()
 	return multiple, nil

@@ -16,7 +16,6 @@ const (
 	// minWindow leaves whole ticks of the usual 100 ms energy counter after the lead-in.
 	minWindow       = 400 * time.Millisecond
 	maxWindow       = time.Hour
-	maxDuration     = 365 * 24 * time.Hour
 	minPrecisionPct = 0.001
 	minTargetC      = 10
 	maxTargetC      = 100

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
+	"github.com/flipwatt/flipwatt/experiments/internal/units"
 	"github.com/flipwatt/flipwatt/experiments/internal/workload"
 )
 
@@ -25,9 +26,9 @@ func resolve(s settings) (*Campaign, error) {
 		parseScalar(&c.Rounds, s["rounds"], parseRounds),
 		parseScalar(&c.PrecisionPct, s["precision"], parsePrecision),
 		parseScalar(&c.MaxTime, s["max_time"], parseMaxTime),
-		parseScalar(&c.Control, s["control"], parseSwitch),
-		parseScalar(&c.Seed, s["seed"], parseWhole),
-		parseScalar(&c.Perf, s["perf"], parseSwitch),
+		parseScalar(&c.Control, s["control"], units.Switch),
+		parseScalar(&c.Seed, s["seed"], units.Whole),
+		parseScalar(&c.Perf, s["perf"], units.Switch),
 	)
 	if err == nil {
 		err = c.checkPlan(s)
@@ -175,20 +176,20 @@ func expandChecked[T any](text string, parse func(string) (*big.Rat, error), che
 	return values, nil
 }
 
-func parseSizes(text string) ([]uint64, error) { return expandChecked(text, parseBytes, checkSize) }
+func parseSizes(text string) ([]uint64, error) { return expandChecked(text, units.Bytes, checkSize) }
 
 func parseTemperatures(text string) ([]Temperature, error) {
 	switch {
 	case strings.EqualFold(text, "auto"):
 		return []Temperature{{Mode: TempAuto}}, nil
-	case isOff(text):
+	case units.IsOff(text):
 		return []Temperature{{Mode: TempOff}}, nil
 	}
 	return expandChecked(text, parseDegrees, checkTemperature)
 }
 
 func parseWindow(text string) (time.Duration, error) {
-	window, err := parseDuration(text)
+	window, err := units.Duration(text)
 	switch {
 	case err != nil:
 		return 0, err
@@ -201,7 +202,7 @@ func parseWindow(text string) (time.Duration, error) {
 }
 
 func parseRounds(text string) (int, error) {
-	n, err := parseWhole(text)
+	n, err := units.Whole(text)
 	if err != nil || n < 1 || n > MaxTrials {
 		return 0, fmt.Errorf("%q is not a whole number from 1 to %d, the limit on the trials in a plan", text, MaxTrials)
 	}
@@ -209,10 +210,10 @@ func parseRounds(text string) (int, error) {
 }
 
 func parseMaxTime(text string) (time.Duration, error) {
-	if isOff(text) {
+	if units.IsOff(text) {
 		return 0, nil
 	}
-	return parseDuration(text)
+	return units.Duration(text)
 }
 
 // checkPlan checks what no single key decides.
