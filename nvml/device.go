@@ -3,6 +3,7 @@
 package nvml
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"time"
@@ -16,6 +17,8 @@ import (
 type device struct {
 	handle gonvml.Device
 	uuid   string
+	// usageIsInstant is set on GA100 and older chips. On later ones GetPowerUsage is an average over a second.
+	usageIsInstant bool
 }
 
 func openDevice(uuid string) (source, error) {
@@ -27,7 +30,18 @@ func openDevice(uuid string) (source, error) {
 		return nil, results.Unsupported.Errorf("NVML cannot open %s (error %d), which CUDA lists. "+
 			"Check that nvidia-smi -L shows it; a MIG slice or virtual GPU has no power sensor of its own", uuid, int(code))
 	}
-	return device{handle, uuid}, nil
+	return device{handle, uuid, ga100OrOlder(handle)}, nil
+}
+
+// ga100OrOlder is false if the driver does not tell, since taking a reading for an average only costs a longer lead-in.
+func ga100OrOlder(handle gonvml.Device) bool {
+	if has("nvmlDeviceGetCudaComputeCapability") {
+		if major, minor, code := handle.GetCudaComputeCapability(); code == gonvml.SUCCESS {
+			return major < 8 || (major == 8 && minor == 0)
+		}
+	}
+	architecture, code := call("nvmlDeviceGetArchitecture", handle.GetArchitecture)
+	return code == gonvml.SUCCESS && architecture < gonvml.DEVICE_ARCH_AMPERE
 }
 
 func reading[T uint32 | uint64](value T, code gonvml.Return) results.Int {
@@ -83,6 +97,9 @@ func (d device) poll(now func() time.Duration) (s results.Sample, err error) {
 		if d.handle.GetFieldValues(fields) == gonvml.SUCCESS {
 			s.PowerInstantMW, s.MemPowerMW, s.MemTempC = field(fields[0]), field(fields[1]), field(fields[2])
 		}
+	}
+	if d.usageIsInstant {
+		s.PowerInstantMW, s.PowerAvgMW = cmp.Or(s.PowerAvgMW, s.PowerInstantMW), results.Int{}
 	}
 	return s, nil
 }

@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	gonvml "github.com/NVIDIA/go-nvml/pkg/nvml"
 )
@@ -89,5 +90,17 @@ func TestLargerEntriesOverwriteNothing(t *testing.T) {
 		if *neighbours[i] != [3]uint64{} {
 			t.Fatalf("the driver wrote %x past the list", *neighbours[i])
 		}
+	}
+}
+
+func TestPowerUsageIsInstantUpToGA100(t *testing.T) {
+	for capability, instant := range map[string]bool{"37": true, "75": true, "80": true, "86": false, "90": false} {
+		t.Run(capability, func(t *testing.T) {
+			s, err := fakeCard(t, "NO_FIELDS=1 CAPABILITY="+capability).poll(func() time.Duration { return 0 })
+			if err != nil || s.PowerInstantMW.Known != instant || s.PowerAvgMW.Known == instant ||
+				s.PowerInstantMW.Value+s.PowerAvgMW.Value != 300_000 {
+				t.Errorf("%+v, %v", s, err)
+			}
+		})
 	}
 }

@@ -54,8 +54,9 @@ func (s *Sensor) run() {
 	for {
 		s.reading.Lock()
 		sample, err := s.source.poll(s.now)
-		hasCounter, hasPower = hasCounter || sample.EnergyMJ.Known, hasPower || sample.PowerAvgMW.Known
-		s.record(sample, hasCounter != sample.EnergyMJ.Known || hasPower != sample.PowerAvgMW.Known, err)
+		gavePower := sample.PowerAvgMW.Known || sample.PowerInstantMW.Known
+		hasCounter, hasPower = hasCounter || sample.EnergyMJ.Known, hasPower || gavePower
+		s.record(sample, hasCounter != sample.EnergyMJ.Known || hasPower != gavePower, err)
 		s.reading.Unlock()
 		if err != nil {
 			return
@@ -101,7 +102,7 @@ func (s *Sensor) Quiet(on bool) { s.quiet.Store(on) }
 // TempC reads the die temperature.
 func (s *Sensor) TempC() results.Int { return s.source.tempC() }
 
-// Processes counts the processes that have a compute context on the card.
+// Processes counts the compute, graphics and MPS clients of the card. It is unknown if the driver does not tell.
 func (s *Sensor) Processes() results.Int { return s.source.processes() }
 
 // FailedPolls counts the polls in which the counter or the power sensor, having worked before, failed or read 0.

@@ -10,7 +10,10 @@
 //   FAKE_NVML_FLAKY=N       every Nth read of the counter fails or returns 0
 //   FAKE_NVML_PROCESSES=N   the length of the list of compute processes, or minus the code with which asking fails.
 //                           FAKE_NVML_GRAPHICS and FAKE_NVML_MPS are the same for the other two lists
-//   FAKE_NVML_MIG=1, FAKE_NVML_REASONS=BITS, FAKE_NVML_TICK=MS
+//   FAKE_NVML_SHARE=PCT     the counter holds that share of the card's power
+//   FAKE_NVML_DIE=MS        from that time every sensor fails, with FAKE_NVML_DEATH=CODE (999)
+//   FAKE_NVML_CAPABILITY=80 the compute capability, times ten. FAKE_NVML_NO_FIELDS=1: no field is supported
+//   FAKE_NVML_LIMIT=WATTS, FAKE_NVML_MIG=1, FAKE_NVML_REASONS=BITS, FAKE_NVML_TICK=MS
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,6 +32,7 @@ static long now_ms(void) {
   return t.tv_sec * 1000 + t.tv_nsec / 1000000 - origin_ms;
 }
 static int past(const char *name) { return getenv(name) && now_ms() >= setting(name, 0); }
+static int health(void) { return past("FAKE_NVML_DIE") ? setting("FAKE_NVML_DEATH", UNKNOWN) : OK; }
 static unsigned watts(device d) { return 300 + 100 * *d; }
 
 int nvmlInit_v2(void) { origin_ms += now_ms(); return setting("FAKE_NVML_INIT", OK); }
@@ -51,12 +55,18 @@ int nvmlDeviceGetCurrentClocksThrottleReasons(device d, unsigned long long *bits
 }
 int nvmlDeviceGetPowerUsage(device d, unsigned *mw) {
   *mw = 1000 * watts(d);
-  return past("FAKE_NVML_LOST") ? LOST : getenv("FAKE_NVML_NO_POWER") ? NOT_SUPPORTED : OK;
+  return past("FAKE_NVML_LOST") ? LOST : getenv("FAKE_NVML_NO_POWER") ? NOT_SUPPORTED : health();
 }
 
 #ifndef OLD_DRIVER
+int nvmlDeviceGetCount_v2(unsigned *n) { *n = 4; return OK; }
+int nvmlDeviceGetHandleByIndex_v2(unsigned k, device *d) { *d = &cards[k]; return OK; }
+int nvmlDeviceGetCudaComputeCapability(device d, int *major, int *minor) {
+  *major = setting("FAKE_NVML_CAPABILITY", 90) / 10, *minor = setting("FAKE_NVML_CAPABILITY", 90) % 10;
+  return OK;
+}
 int nvmlDeviceGetVbiosVersion(device d, char *s, unsigned n) { return NOT_SUPPORTED; }
-int nvmlDeviceGetEnforcedPowerLimit(device d, unsigned *mw) { *mw = 700000; return OK; }
+int nvmlDeviceGetEnforcedPowerLimit(device d, unsigned *mw) { *mw = 1000 * setting("FAKE_NVML_LIMIT", 700); return OK; }
 int nvmlDeviceGetEccMode(device d, int *now, int *next) { *now = *next = 1; return OK; }
 int nvmlDeviceGetMigMode(device d, unsigned *now, unsigned *next) { *now = *next = setting("FAKE_NVML_MIG", 0); return OK; }
 int nvmlDeviceGetCurrentClocksEventReasons(device d, unsigned long long *bits) {
@@ -83,12 +93,12 @@ LIST(MPSCompute, v3, "FAKE_NVML_MPS", 0, 32)
 int nvmlDeviceGetTotalEnergyConsumption(device d, unsigned long long *mj) {
   static long reads;
   long tick = setting("FAKE_NVML_TICK", 100), flaky = setting("FAKE_NVML_FLAKY", 0);
-  *mj = (now_ms() / tick * tick + (past("FAKE_NVML_FALL") ? 0 : 1000000)) * watts(d);
+  *mj = (now_ms() / tick * tick + (past("FAKE_NVML_FALL") ? 0 : 1000000)) * watts(d) * setting("FAKE_NVML_SHARE", 100) / 100;
   if (flaky && ++reads % flaky == 0) {
     *mj = 0;
     return reads / flaky % 2 ? UNKNOWN : OK;
   }
-  return getenv("FAKE_NVML_NO_POWER") ? NOT_SUPPORTED : setting("FAKE_NVML_COUNTER", OK);
+  return getenv("FAKE_NVML_NO_POWER") ? NOT_SUPPORTED : setting("FAKE_NVML_COUNTER", health());
 }
 
 // Memory power is unsupported and holds rubbish; memory temperature succeeds and reads 0.
@@ -99,6 +109,6 @@ int nvmlDeviceGetFieldValues(device d, int n, struct field *f) {
     f->code = f->id == 185 || (f->id == 186 && getenv("FAKE_NVML_NO_POWER")) ? NOT_SUPPORTED : OK;
     f->value = 0xdeadbeef00000000 | (f->id == 82 ? 0 : 1000 * watts(d));
   }
-  return OK;
+  return getenv("FAKE_NVML_NO_FIELDS") ? NOT_SUPPORTED : health();
 }
 #endif

@@ -22,7 +22,9 @@ const (
 	retryTime = 30 * time.Second
 	// leastGap keeps a card with fast ticks from being read at every one.
 	leastGap = 60 * time.Millisecond
-	// phase is where in the period the regular read starts.
+	// mostGap has the power sensor read several times in a slow tick.
+	mostGap = 125 * time.Millisecond
+	// phase is where in the period, or in each part of a slow one, a regular read starts.
 	phase = 0.3
 	// A probe is due this long after the last: soon between trials, and only when it must in one.
 	probeAfter      = 1500 * time.Millisecond
@@ -118,21 +120,22 @@ func (s *Schedule) refit(at time.Duration) {
 }
 
 func (s *Schedule) nextOnGrid(now time.Duration, quiet bool) time.Duration {
-	after := func(offset, earliest time.Duration) time.Duration {
-		return s.last + offset + max(0, (earliest-s.last-offset+s.period-1)/s.period)*s.period
+	after := func(offset, earliest, every time.Duration) time.Duration {
+		return s.last + offset + max(0, (earliest-s.last-offset+every-1)/every)*every
 	}
+	part := s.period / ((s.period + mostGap - 1) / mostGap)
 	earliest := now
-	if s.lastStart > s.last+s.period/8+s.read { // the last read was a regular one
+	if s.lastStart > s.last+part/8+s.read { // the last read was a regular one
 		earliest = max(now, s.lastStart+leastGap)
 	}
-	regular := after(time.Duration(phase*float64(s.period)), earliest)
+	regular := after(time.Duration(phase*float64(part)), earliest, part)
 
 	// The grid can be trusted for about half as long as it has been followed.
 	due := min(probeAfter, (s.last-s.first)/2)
 	if quiet {
 		due = min(quietProbeAfter, (s.last-s.first)/2)
 	}
-	probe := after(-s.read-s.period/25, now)
+	probe := after(-s.read-s.period/25, now, s.period)
 	if probe < regular && probe-s.last > due {
 		s.searching, s.searchStart, s.repeated = true, probe, false
 		return probe

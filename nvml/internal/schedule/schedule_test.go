@@ -9,6 +9,7 @@ import (
 type tally struct {
 	busy            time.Duration
 	overlaps, ticks int
+	longestGap      time.Duration
 	seen            map[int64]bool
 }
 
@@ -31,7 +32,8 @@ func follow(period, read, length time.Duration, quiet bool, counter func(tick in
 				got.overlaps++
 			}
 		}
-		now = max(end, s.Next(now, end, counter(tick), quiet && now > skip))
+		next := max(end, s.Next(now, end, counter(tick), quiet && now > skip))
+		got.longestGap, now = max(got.longestGap, next-now), next
 	}
 	return got
 }
@@ -44,6 +46,9 @@ func TestReadsEveryTickAndLittleElse(t *testing.T) {
 		got := follow(period, 5*time.Millisecond, length, false, rising)
 		if len(got.seen) < got.ticks*99/100 {
 			t.Errorf("period %v: saw %d of %d ticks", period, len(got.seen), got.ticks)
+		}
+		if got.longestGap > 180*time.Millisecond {
+			t.Errorf("period %v: the power sensor was not read for %v", period, got.longestGap)
 		}
 		if share := float64(got.busy) / float64(length); share > 0.095 {
 			t.Errorf("period %v: reading %.1f%% of the time", period, 100*share)
