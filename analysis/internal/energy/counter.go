@@ -23,11 +23,14 @@ func (t *Trace) steadyCounter(startS, endS float64) Estimate {
 	return Estimate{Doubt: errTooFewTicks}
 }
 
+// It takes lateStepPoints to find a late step, which moves up to mostLateStep of a tick's energy.
+const lateStepPoints, mostLateStep = 5, 0.06
+
 // withoutLateEnds drops a first or last step that came off the grid. After a change of load a card
 // may step some milliseconds late, which moves about 2% of a tick's energy into its neighbour. Inside
 // a window that cancels; at an end it shows as one odd tick next to an ordinary one.
 func (t *Trace) withoutLateEnds(points []counterValue) []counterValue {
-	const looked, leastOff, mostOff = 5, 0.01, 0.06
+	const looked, leastOff, mostOff = lateStepPoints, 0.01, mostLateStep
 	if len(points) < looked || !t.PeriodS().Known {
 		return points
 	}

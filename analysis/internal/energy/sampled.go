@@ -36,7 +36,7 @@ func (t *Trace) sampled(startS, endS float64) Estimate {
 		unbroken(t.samples, points[0].atS, points[n-1].atS) {
 		counterW := t.between(points[0], points[n-1]).PowerW.Value
 		samplesW := meanPower("", t.samples, points[0].atS, points[n-1].atS).PowerW.Value
-		if off := math.Abs(samplesW/counterW - 1); off > flaggedDisagreement {
+		if off := math.Abs(samplesW/counterW - 1); off > 0.05 {
 			e.Doubt = fmt.Errorf("the energy counter gives %.0f W and the driver's power samples %.0f W", counterW, samplesW)
 			e.PowerW = results.Float{}
 		}

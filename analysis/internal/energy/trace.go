@@ -3,8 +3,6 @@ package energy
 
 import (
 	"errors"
-	"fmt"
-	"math"
 	"slices"
 
 	"github.com/flipwatt/flipwatt/analysis/internal/ticks"
@@ -21,10 +19,8 @@ const (
 
 const (
 	leastTicks = 2
-	// The counter and the power sensor may differ by these shares before a window is flagged, and
-	// before it gets no energy.
-	flaggedDisagreement  = 0.05
-	unusableDisagreement = 0.25
+	// leastCounterWindowS allows for the sampler, which does not read a fast counter at every step.
+	leastCounterWindowS = 0.4
 )
 
 var errNoSensor = errors.New(
@@ -36,6 +32,7 @@ type Trace struct {
 	counter          []ticks.Poll
 	instant, average []powerReading
 	samples          []powerReading // the driver's own
+	judgement
 }
 
 type powerReading struct{ atS, powerW float64 }
@@ -54,24 +51,27 @@ type Estimate struct {
 // Add takes samples in order of time.
 func (t *Trace) Add(samples ...results.Sample) {
 	for _, s := range samples {
-		if s.EnergyMJ.Known && s.EnergyMJ.Value > 0 {
+		if s.SampledS.Known { // such a row holds nothing else
+			if s.SampledMW.Value > 0 {
+				t.samples = append(t.samples, powerReading{s.SampledS.Value, s.SampledMW.Float64() / 1000})
+			}
+			continue
+		}
+		if t.admit(counter, s.CallEndS, s.EnergyMJ) {
 			p := ticks.Poll{StartS: s.CallStartS, EndS: s.CallEndS, EnergyMJ: s.EnergyMJ.Value}
 			t.counter = append(t.counter, p)
 			t.grid.Add(p)
 		}
-		t.instant = appendPower(t.instant, s.CallEndS, s.PowerInstantMW)
-		t.average = appendPower(t.average, s.CallEndS, s.PowerAvgMW)
-		if s.SampledS.Known {
-			t.samples = appendPower(t.samples, s.SampledS.Value, s.SampledMW)
+		if t.admit(instant, s.CallEndS, s.PowerInstantMW) {
+			t.instant = append(t.instant, powerReading{s.CallEndS, s.PowerInstantMW.Float64() / 1000})
+		}
+		if t.admit(average, s.CallEndS, s.PowerAvgMW) {
+			t.average = append(t.average, powerReading{s.CallEndS, s.PowerAvgMW.Float64() / 1000})
+		}
+		if t.nowS = s.CallEndS; s.Reasons.Value&powerCapReason != 0 {
+			t.cappedS = s.CallEndS
 		}
 	}
-}
-
-func appendPower(readings []powerReading, atS float64, mw results.Int) []powerReading {
-	if !mw.Known || mw.Value <= 0 {
-		return readings
-	}
-	return append(readings, powerReading{atS, mw.Float64() / 1000})
 }
 
 // Forget frees the samples before a time, so that a long run takes no more memory than a short one.
@@ -94,9 +94,9 @@ func (t *Trace) Method() (name string, leastWindowS float64) {
 	switch {
 	case t.grid.PeriodS() > 0:
 		// One period goes to the part ticks at the ends, and one allows for the polls after them.
-		return results.MethodTicks, counterLeadInS + (leastTicks+1.5)*t.grid.PeriodS()
+		return results.MethodTicks, max(leastCounterWindowS, counterLeadInS+(leastTicks+1.5)*t.grid.PeriodS())
 	case t.grid.Continuous() && t.pollsAreClose():
-		return results.MethodCounter, 4 * counterLeadInS
+		return results.MethodCounter, leastCounterWindowS
 	case len(t.instant) > 0:
 		return results.MethodInstant, instantLeadInS + 0.3
 	case len(t.average) > 0:
@@ -104,6 +104,11 @@ func (t *Trace) Method() (name string, leastWindowS float64) {
 	default:
 		return "", 0
 	}
+}
+
+func (t *Trace) countsEnergy() bool {
+	method, _ := t.Method()
+	return method == results.MethodTicks || method == results.MethodCounter
 }
 
 // BestStartS returns the first time from earliestS on at which a steady window wastes nothing, because
@@ -130,38 +135,27 @@ func (t *Trace) Steady(startS, endS float64) Estimate {
 	case results.MethodTicks, results.MethodCounter:
 		e := t.steadyCounter(startS, endS)
 		e.Method = method
-		return t.crossCheck(e, startS, endS)
+		return t.check(e, startS, endS, t.compare(startS, endS))
 	case results.MethodInstant:
-		return meanPower(method, t.instant, startS+instantLeadInS, endS)
+		return t.check(meanPower(method, t.instant, startS+instantLeadInS, endS), startS, endS, nil)
 	case results.MethodAverage:
-		return meanPower(method, t.average, startS+averageLeadInS, endS)
+		return t.check(meanPower(method, t.average, startS+averageLeadInS, endS), startS, endS, nil)
 	default:
 		return Estimate{Doubt: errNoSensor}
 	}
 }
 
-// crossCheck holds the counter against the power sensor, where that has a reading for the window.
-func (t *Trace) crossCheck(e Estimate, startS, endS float64) Estimate {
-	sensorW := t.SensorW(startS, endS)
-	if off := math.Abs(e.PowerW.Float64()/sensorW.Float64() - 1); off > flaggedDisagreement {
-		e.Doubt = fmt.Errorf("the energy counter gives %.0f W and the power sensor %.0f W", e.PowerW.Value, sensorW.Value)
-		if off > unusableDisagreement {
-			e.PowerW = results.Float{}
-		}
-	}
-	return e
-}
-
 // meanPower integrates readings, which need not be evenly spaced, by the trapezoid rule.
 func meanPower(method string, readings []powerReading, fromS, toS float64) Estimate {
-	if readings = readingsIn(readings, fromS, toS); len(readings) < 2 {
+	inside := readingsIn(readings, fromS, toS)
+	if len(inside) < 2 {
 		return Estimate{Method: method, Doubt: errors.New("too few power readings fall inside the window")}
 	}
 	var energyJ float64
-	for i := 1; i < len(readings); i++ {
-		energyJ += (readings[i].atS - readings[i-1].atS) * (readings[i].powerW + readings[i-1].powerW) / 2
+	for i, r := range inside[1:] {
+		energyJ += (r.atS - inside[i].atS) * (r.powerW + inside[i].powerW) / 2
 	}
-	return Estimate{Method: method, PowerW: results.Some(energyJ / (readings[len(readings)-1].atS - readings[0].atS))}
+	return Estimate{Method: method, PowerW: results.Some(energyJ / (inside[len(inside)-1].atS - inside[0].atS))}
 }
 
 // SensorW is the mean reading of the power sensor in a window of constant load, without the counter.

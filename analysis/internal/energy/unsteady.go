@@ -20,6 +20,26 @@ func (t *Trace) MarginS() float64 {
 // Enclosing estimates a window of any load. It takes the whole ticks that enclose the window, and
 // takes off the parts outside it at the power of the ticks next to them.
 func (t *Trace) Enclosing(startS, endS float64) Estimate {
+	e := t.check(t.enclosing(startS, endS), startS, endS, t.compareUnsteady(startS, endS))
+	if e.Doubt == nil && e.Method != results.MethodEnclosing && t.longestGapS(startS, endS) > max(0.5, (endS-startS)/50) {
+		// Unlike the counter, a power sensor knows nothing of the time in which it was not read.
+		e.Doubt = errors.New("the power sensor was not read during a part of the window")
+	}
+	return e
+}
+
+func (t *Trace) longestGapS(startS, endS float64) (longestS float64) {
+	readings := t.instant
+	if len(readings) == 0 {
+		readings = t.average
+	}
+	for _, r := range within(readings, startS, endS) {
+		longestS, startS = max(longestS, r.atS-startS), r.atS
+	}
+	return max(longestS, endS-startS)
+}
+
+func (t *Trace) enclosing(startS, endS float64) Estimate {
 	switch method, _ := t.Method(); method {
 	case results.MethodInstant:
 		return meanPower(method, t.instant, startS+instantLeadInS/2, endS+instantLeadInS/2)

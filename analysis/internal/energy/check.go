@@ -1,0 +1,201 @@
+package energy
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"sort"
+
+	"github.com/flipwatt/flipwatt/results"
+)
+
+const (
+	// Sound sensors agree within agreement, or leastAgreementW on a card that draws little. Under a steady load an
+	// H100's are within 0.3%. Past unusableDisagreement a window gets no energy.
+	agreement            = 0.02
+	leastAgreementW      = 1.5
+	unusableDisagreement = 0.25
+	// A card holds its mean power over a second to its limit, and overshoots within it: an H100 at 700 W has drawn
+	// 775 W for 0.7 s and 870 W for one step. One that says that it is capping may have a limit below its floor.
+	overLimit, overLimitCapped = 1.25, 2.0
+	powerCapReason             = 0x4
+	// updateS is the usual time between two independent readings of a power sensor.
+	updateS = 0.1
+)
+
+// check holds an estimate against the power limit, and against what the other sources say of its window.
+func (t *Trace) check(e Estimate, startS, endS float64, comparisons []comparison) Estimate {
+	if !e.PowerW.Known {
+		return e
+	}
+	used := counter
+	switch e.Method {
+	case results.MethodInstant:
+		used = instant
+	case results.MethodAverage:
+		used = average
+	}
+	if err := t.aboveLimit(e.PowerW.Value, startS, endS); err != nil {
+		e.PowerW, e.Doubt = results.Float{}, fmt.Errorf("%v %w", used, err)
+	} else if used != counter && t.frozen(used, startS, endS) {
+		e.Doubt = fmt.Errorf("%v stood still", used)
+	} else if c, outvoted := dissent(comparisons); outvoted {
+		e.Doubt = fmt.Errorf("the energy counter gives %.0f W and the power sensor %.0f W", c.counterW, c.sensorW)
+		if math.Abs(c.counterW/c.sensorW-1) > unusableDisagreement {
+			e.PowerW = results.Float{}
+		}
+	}
+	return e
+}
+
+// aboveLimit fails if the card cannot have drawn a power for that long.
+func (t *Trace) aboveLimit(powerW, startS, endS float64) error {
+	factor := overLimit
+	if t.cappedS > startS {
+		factor = overLimitCapped
+	}
+	if t.limitW > 0 && powerW*min(1, endS-startS) > factor*t.limitW {
+		return fmt.Errorf("gives %.0f W on a card that is limited to %.0f W", powerW, t.limitW)
+	}
+	return nil
+}
+
+// frozen reports a power sensor that used to move, and has held one value through a window or its last seconds.
+func (t *Trace) frozen(s source, startS, endS float64) bool {
+	const lively, ordinaryS = 10, 0.6 // a real sensor repeats itself for up to half a second
+	sinceS := max(min(startS+instantLeadInS, endS-ordinaryS), endS-judgedS)
+	held := within(t.readings(s), sinceS-updateS/2, endS)
+	return t.history[s].changes >= lively && len(held) > 1 && rangeW(held) == 0
+}
+
+func (t *Trace) readings(s source) []powerReading {
+	if s == instant {
+		return t.instant
+	}
+	return t.average
+}
+
+// meanW is a source's power in a window, or NaN. The counter's errs low, by up to a step.
+func (t *Trace) meanW(s source, startS, endS float64) float64 {
+	if s != counter {
+		return meanPower("", t.readings(s), startS, endS).PowerW.Float64()
+	}
+	first := sort.Search(len(t.counter), func(i int) bool { return t.counter[i].StartS >= startS })
+	var riseMJ int64
+	for i := first + 1; i < len(t.counter) && t.counter[i].EndS <= endS; i++ {
+		riseMJ = t.counter[i].EnergyMJ - t.counter[first].EnergyMJ
+	}
+	return float64(riseMJ) / 1000 / (endS - startS + t.grid.PeriodS())
+}
+
+// A comparison is one stretch of time according to the counter and to a power sensor.
+type comparison struct {
+	sensor            source
+	counterW, sensorW float64
+	// noiseW is how far apart they may be only because the sensor takes snapshots of a changing load.
+	noiseW float64
+}
+
+// excessW is how much further apart the two are than sound sensors under a steady load.
+func (c comparison) excessW() float64 {
+	return math.Abs(c.counterW-c.sensorW) - max(agreement*c.sensorW, leastAgreementW)
+}
+
+func (c comparison) agrees() bool      { return c.excessW() <= 0 }
+func (c comparison) certain() bool     { return c.excessW() <= -c.noiseW }
+func (c comparison) contradicts() bool { return c.excessW() > c.noiseW }
+
+// dissent finds a sensor that contradicts the counter while none agrees with it. One is not enough, because instant
+// power aliases under bursts.
+func dissent(comparisons []comparison) (comparison, bool) {
+	i := slices.IndexFunc(comparisons, comparison.contradicts)
+	if i < 0 || slices.ContainsFunc(comparisons, comparison.agrees) {
+		return comparison{}, false
+	}
+	return comparisons[i], true
+}
+
+// compare holds the counter against each power sensor that can be believed, in a window of steady load.
+func (t *Trace) compare(startS, endS float64) []comparison {
+	return append(t.compareInstant(startS, endS), t.compareAverage(startS, endS)...)
+}
+
+// compareUnsteady is compare for any load. Under bursts instant power can be off by a third for seconds on end,
+// so it counts only where the counter shows none. The average needs the second before the window as well.
+func (t *Trace) compareUnsteady(startS, endS float64) []comparison {
+	comparisons := t.compareAverage(startS-averageLeadInS-2*t.grid.PeriodS(), endS)
+	steps := t.stepsW(startS+counterLeadInS, endS)
+	if len(steps) >= lateStepPoints && slices.Max(steps) < (1+agreement)*slices.Min(steps) {
+		if flat := t.compareInstant(startS, endS); flat != nil && flat[0].noiseW < agreement*flat[0].sensorW {
+			return flat
+		}
+	}
+	return comparisons
+}
+
+func (t *Trace) compareInstant(startS, endS float64) []comparison {
+	points, _ := t.points(startS+counterLeadInS, endS) // a faulty counter gives none
+	if points = t.withoutLateEnds(points); len(points) < 2 {
+		return nil
+	}
+	first, last := points[0], points[len(points)-1]
+	snapshots, whole := within(t.instant, first.atS+updateS, min(endS, last.atS+updateS)), t.between(first, last)
+	noiseW := rangeW(snapshots) / math.Sqrt(max(1, (last.atS-first.atS)/updateS))
+	if len(points) < lateStepPoints && whole.Ticks > 0 { // too few to find a late step in
+		noiseW += mostLateStep * whole.PowerW.Value / float64(whole.Ticks) * min(1, updateS/t.grid.PeriodS())
+	}
+	return t.believed(comparison{instant, whole.PowerW.Value, meanOf(snapshots), noiseW}, startS, endS)
+}
+
+// compareAverage holds each reading against the counter's rise over the second that it spans.
+func (t *Trace) compareAverage(startS, endS float64) []comparison {
+	points, _ := t.points(startS+counterLeadInS, endS)
+	if len(points) < 2 {
+		return nil
+	}
+	averages := within(t.average, points[0].atS+averageLeadInS, min(endS, points[len(points)-1].atS+updateS))
+	if len(averages) < 2 {
+		return nil
+	}
+	expected := make([]powerReading, len(averages))
+	for i, r := range averages {
+		expected[i] = powerReading{r.atS, energyAt(points, r.atS-updateS) - energyAt(points, r.atS-averageLeadInS)}
+	}
+	const unknownLagS = 0.3
+	noiseW := rangeW(averages) * min(1, unknownLagS/(averages[len(averages)-1].atS-averages[0].atS))
+	return t.believed(comparison{average, meanOf(expected), meanOf(averages), noiseW}, startS, endS)
+}
+
+// believed returns the comparison, unless its sensor is itself at fault in that window.
+func (t *Trace) believed(c comparison, startS, endS float64) []comparison {
+	if math.IsNaN(c.sensorW) || t.frozen(c.sensor, startS, endS) || t.aboveLimit(c.sensorW, startS, endS) != nil {
+		return nil
+	}
+	return []comparison{c}
+}
+
+// meanOf is NaN for fewer than two readings.
+func meanOf(readings []powerReading) float64 {
+	return meanPower("", readings, math.Inf(-1), math.Inf(1)).PowerW.Float64()
+}
+
+// energyAt interpolates between at least two points.
+func energyAt(points []counterValue, atS float64) float64 {
+	i := 1 + sort.Search(len(points)-2, func(i int) bool { return points[i+1].atS >= atS })
+	a, b := points[i-1], points[i]
+	return a.energyJ + (b.energyJ-a.energyJ)*(atS-a.atS)/(b.atS-a.atS)
+}
+
+func within(readings []powerReading, fromS, toS float64) []powerReading {
+	from := sort.Search(len(readings), func(i int) bool { return readings[i].atS >= fromS })
+	to := sort.Search(len(readings), func(i int) bool { return readings[i].atS > toS })
+	return readings[min(from, to):to]
+}
+
+func rangeW(readings []powerReading) float64 {
+	lowW, highW := math.Inf(1), 0.0
+	for _, r := range readings {
+		lowW, highW = min(lowW, r.powerW), max(highW, r.powerW)
+	}
+	return max(0, highW-lowW)
+}

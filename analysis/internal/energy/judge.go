@@ -1,0 +1,174 @@
+package energy
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/flipwatt/flipwatt/analysis/internal/ticks"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// A source is one of a card's three ways to tell its power, in order of preference.
+type source int
+
+const (
+	counter source = iota
+	instant
+	average
+)
+
+var sources = []source{counter, instant, average}
+
+func (s source) String() string {
+	return [...]string{"the energy counter", "the instant power sensor", "the averaging power sensor"}[s]
+}
+
+const (
+	// A self-test ends after quickTestS if all is plainly well, and after fullTestS otherwise. It waits up to
+	// longestTestS for a counter's steps.
+	quickTestS, fullTestS, longestTestS = 1.2, 4.0, 7.0
+	// judgedS is how long a source must be wrong, silent or frozen before it is set aside.
+	judgedS = 3.0
+	// judgedPolls keeps a pause of the whole process from passing for such a time.
+	judgedPolls = 10
+)
+
+// judgement is what a Trace knows of its sources, beyond the samples that it still holds.
+type judgement struct {
+	limitW    float64 // 0 if unknown
+	cappedS   float64 // when the card last said that it was at its power limit
+	history   [3]history
+	faults    [3]error // why each source was set aside
+	reviewedS float64
+	nowS      float64
+}
+
+// history is how one source has answered.
+type history struct {
+	value, changes    int64
+	readS, changedS   float64
+	failures, repeats int // polls since readS and since changedS
+}
+
+// admit notes a reading, and reports whether it is one to use.
+func (j *judgement) admit(s source, atS float64, reading results.Int) bool {
+	h := &j.history[s]
+	switch {
+	case !reading.Known || reading.Value <= 0:
+		h.failures++
+		return false
+	case reading.Value == h.value:
+		h.repeats++
+	default:
+		h.value, h.changes, h.changedS, h.repeats = reading.Value, h.changes+1, atS, 0
+	}
+	h.readS, h.failures = atS, 0
+	return j.faults[s] == nil
+}
+
+// Judge tests the sensors on a steady load that has run from startS to endS, and sets aside those that are wrong:
+// no later estimate uses them. It reports false, and changes nothing, if the load has to go on for longer.
+// limitW is the card's power limit, against which every later estimate is held too.
+func (t *Trace) Judge(startS, endS float64, limitW results.Float) bool {
+	t.limitW = limitW.Value
+	elapsedS := endS - startS
+	_, leastS := t.Method()
+	searching := len(t.counter) > 0 && !t.countsEnergy()
+	if elapsedS <= longestTestS && (searching || elapsedS <= max(quickTestS, 1.5*leastS)) {
+		return false
+	}
+	if elapsedS < fullTestS && !t.plainlySound(endS-max(1, leastS), endS) {
+		return false
+	}
+	if searching {
+		t.setAside(counter, errors.New("shows no regular steps"))
+	}
+	if elapsedS >= fullTestS {
+		// The end of the load is its steadiest part, and by then the counter is no longer read flat out.
+		fromS := endS - max(judgedS+0.5, leastS)
+		t.setAsideImplausible(fromS, endS)
+		t.setAsideOutvoted(t.compare(fromS, endS))
+	}
+	return true
+}
+
+// plainlySound reports that a short stretch leaves no room for a fault.
+func (t *Trace) plainlySound(startS, endS float64) bool {
+	for _, s := range sources {
+		if t.limitW > 0 && t.meanW(s, startS, endS) > overLimit*t.limitW {
+			return false
+		}
+	}
+	if len(t.counter) == 0 || len(t.instant)+len(t.average) == 0 {
+		return true
+	}
+	// The average shows nothing before it has settled, so without instant power the test runs in full.
+	return slices.ContainsFunc(t.compare(startS, endS), comparison.certain)
+}
+
+func (t *Trace) setAsideImplausible(startS, endS float64) {
+	for _, s := range sources {
+		if err := t.aboveLimit(t.meanW(s, startS, endS), startS, endS); err != nil {
+			t.setAside(s, err)
+		}
+	}
+}
+
+// setAsideOutvoted takes the power sensors' word over the counter's, unless one of them sides with it.
+func (t *Trace) setAsideOutvoted(comparisons []comparison) {
+	if c, outvoted := dissent(comparisons); outvoted {
+		t.setAside(counter, fmt.Errorf("gives %.0f W where the power sensor gives %.0f W", c.counterW, c.sensorW))
+		return
+	}
+	for _, c := range comparisons {
+		if c.contradicts() {
+			t.setAside(c.sensor, fmt.Errorf("gives %.0f W where the counter and the other sensor give %.0f W",
+				c.sensorW, c.counterW))
+		}
+	}
+}
+
+// Review sets aside the sources that have failed for good since Judge. Call it after adding samples. It reports
+// whether the source in use has just stopped answering, so that it is too early to tell.
+func (t *Trace) Review() (silent bool) {
+	if t.nowS-t.reviewedS >= judgedS/6 {
+		t.reviewedS = t.nowS
+		t.setAsideImplausible(t.nowS-judgedS, t.nowS)
+		for _, s := range sources {
+			switch h := t.history[s]; {
+			case h.changes > 0 && h.failures >= judgedPolls && t.nowS-h.readS > judgedS:
+				t.setAside(s, errors.New("stopped answering"))
+			case s == counter && h.repeats >= judgedPolls && h.readS-h.changedS > judgedS+t.grid.PeriodS():
+				t.setAside(s, errors.New("froze"))
+			}
+		}
+	}
+	inUse := slices.IndexFunc(sources, func(s source) bool { return t.history[s].changes > 0 && t.faults[s] == nil })
+	return inUse >= 0 && t.history[inUse].failures > 0
+}
+
+// Faults says which sources have been set aside and why, a clause for each.
+func (t *Trace) Faults() []string {
+	var clauses []string
+	for _, s := range sources {
+		if t.faults[s] != nil {
+			clauses = append(clauses, fmt.Sprint(s, " ", t.faults[s]))
+		}
+	}
+	return clauses
+}
+
+func (t *Trace) setAside(s source, why error) {
+	if t.faults[s] != nil {
+		return
+	}
+	switch t.faults[s] = why; s {
+	case counter:
+		t.counter, t.grid = nil, ticks.Grid{}
+	case instant:
+		t.instant = nil
+	case average:
+		t.average = nil
+	}
+}

@@ -1,0 +1,187 @@
+package energy
+
+import (
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/flipwatt/flipwatt/results"
+)
+
+var h100LimitW = results.Some(700.0)
+
+func recorded(t *testing.T, dir string) (samples []results.Sample) {
+	t.Helper()
+	err := results.ScanSamples(filepath.Join(dir, results.SamplesFile), func(s results.Sample) error {
+		samples = append(samples, s)
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return samples
+}
+
+// selfTest feeds samples to a trace as the recorder does, and returns the rest once there is a judgement.
+func selfTest(trace *Trace, samples []results.Sample, limitW results.Float) (rest []results.Sample) {
+	startS, askedS := samples[0].CallStartS, samples[0].CallStartS
+	for i, s := range samples {
+		if trace.Add(s); s.CallEndS-askedS > 0.2 {
+			if askedS = s.CallEndS; trace.Judge(startS, s.CallEndS, limitW) {
+				return samples[i+1:]
+			}
+		}
+	}
+	return nil
+}
+
+// realRuns are the runs on real cards that have a trace. Those of matmul are at the power cap.
+func realRuns() []string {
+	var dirs []string
+	for _, name := range strings.Fields("block-period cache default density dtypes kernel matmul temperature toggle") {
+		dirs = append(dirs, "../../../docs/data/h100/"+name)
+	}
+	return append(dirs, "../../../docs/data/h200/default")
+}
+
+func TestRealRunsRaiseNoAlarm(t *testing.T) {
+	for _, dir := range realRuns() {
+		var trace Trace
+		samples := recorded(t, dir)
+		rest := selfTest(&trace, samples, h100LimitW)
+		t.Logf("%s: judged after %.1f s", dir, rest[0].CallStartS)
+		for _, s := range rest {
+			trace.Add(s)
+			trace.Review()
+		}
+		if faults := trace.Faults(); faults != nil {
+			t.Errorf("%s: %q", dir, faults)
+		}
+		err := results.ScanTrials(filepath.Join(dir, results.TrialsFile), func(row results.Trial) error {
+			estimate := trace.Steady
+			if row.EnergyMethod == results.MethodEnclosing {
+				estimate = trace.Enclosing
+			}
+			wantPower(t, estimate(row.StartS.Value, row.EndS.Value), row.PowerW.Value, 0.003)
+			return nil
+		})
+		if err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+// Any stretch of a real trace could have been a measured program. They hold a pulsed
+// heater, bursts under which instant power aliases, and steps of 870 W under a limit of 700 W.
+func TestNoStretchOfARealTraceRaisesAnAlarm(t *testing.T) {
+	for _, dir := range append(realRuns(), "testdata/h100-patterns", "testdata/h100-counter") {
+		var whole Trace
+		samples := recorded(t, dir)
+		whole.limitW = h100LimitW.Value
+		whole.Add(samples...)
+		for startS := 1.0; startS < whole.nowS; startS += 0.37 {
+			for _, lengthS := range []float64{0.5, 1, 2, 3.5, 10} {
+				if whole.longestGapS(startS, startS+lengthS) > 5 {
+					continue // two sessions, whose times are set apart
+				}
+				if c, outvoted := dissent(whole.compareUnsteady(startS, startS+lengthS)); outvoted {
+					t.Errorf("%s: %g s from %.2f s: %+v", dir, lengthS, startS, c)
+				}
+				whole.cappedS = 0
+				if err := whole.aboveLimit(whole.meanW(instant, startS, startS+lengthS), startS, startS+lengthS); err != nil {
+					t.Errorf("%s: %g s from %.2f s: %v", dir, lengthS, startS, err)
+				}
+			}
+		}
+	}
+}
+
+func TestARealCounterIsSetAsideOnlyAtAnotherGain(t *testing.T) {
+	for _, load := range []struct {
+		dir        string
+		fromS, toS float64
+	}{
+		{"testdata/h100-patterns", 4, 26},        // a copy
+		{"testdata/h100-patterns", 36, 40},       // idle
+		{"../../../docs/data/h100/matmul", 7, 13}, // the pulsed heater
+	} {
+		all := recorded(t, load.dir)
+		for startS := load.fromS; startS < load.toS; startS += 0.9 {
+			for _, gain := range []float64{0.38, 0.9, 0.96, 1, 1.04, 1.6} {
+				samples := slices.Clone(all)
+				for i := range samples {
+					samples[i].EnergyMJ.Value = int64(gain * samples[i].EnergyMJ.Float64())
+				}
+				var trace Trace
+				first := slices.IndexFunc(samples, func(s results.Sample) bool { return s.CallStartS >= startS })
+				trace.Add(samples[:first]...) // the sampler finds the counter's steps at its start
+				selfTest(&trace, samples[first:], h100LimitW)
+				if method, _ := trace.Method(); (method == results.MethodTicks) != (gain == 1) || method == "" {
+					t.Errorf("%s from %.1f s with a gain of %g: %s, %q", load.dir, startS, gain, method, trace.Faults())
+				}
+			}
+		}
+	}
+}
+
+// steadyCard makes 20 s of polls of three sensors, each of which shows what watts gives at that time. 0 is no answer.
+func steadyCard(watts func(atS float64) [3]float64) (samples []results.Sample) {
+	reading := func(w float64) results.Int { return results.Int{Value: int64(1000 * w), Known: w != 0} }
+	energyJ := 1e6
+	for i := range 2000 {
+		atS := float64(i) / 100
+		w := watts(atS)
+		s := results.Sample{CallStartS: atS, CallEndS: atS + 0.001, PowerInstantMW: reading(w[1]), PowerAvgMW: reading(w[2])}
+		if i%10 == 0 {
+			energyJ += math.Max(0, w[0]) / 10
+		}
+		if w[0] != 0 {
+			s.EnergyMJ = reading(energyJ)
+		}
+		samples = append(samples, s)
+	}
+	return samples
+}
+
+func TestTheSoundSourceIsUsed(t *testing.T) {
+	const frozen, ticks, instant, average = -1, results.MethodTicks, results.MethodInstant, results.MethodAverage
+	for _, c := range []struct {
+		first, later  [3]float64
+		method, fault string
+	}{
+		{first: [3]float64{303, 300, 300}, method: ticks},
+		{first: [3]float64{171, 300, 300}, method: instant, fault: "counter gives 171 W where the power sensor gives 300 W"},
+		{first: [3]float64{480, 0, 300}, method: average, fault: "counter gives 480 W"},
+		{first: [3]float64{300, 420, 300}, method: ticks, fault: "instant power sensor gives 420 W"},
+		{first: [3]float64{300, 5000, 5000}, method: ticks, fault: "limited to 700 W"},
+		{first: [3]float64{0, 950, 300}, method: average, fault: "limited to 700 W"},
+		{first: [3]float64{950, 950, 950}, fault: "limited to 700 W"},
+		{first: [3]float64{frozen, 300, 300}, method: instant, fault: "no regular steps"},
+		{[3]float64{300, 300, 300}, [3]float64{frozen, 300, 300}, instant, "counter froze"},
+		{[3]float64{300, 300, 300}, [3]float64{0, 0, 300}, average, "instant power sensor stopped answering"},
+		{[3]float64{300, 300, 300}, [3]float64{2000, 2000, 2000}, "", "limited to 700 W"},
+	} {
+		var trace Trace
+		for _, s := range selfTest(&trace, steadyCard(func(atS float64) [3]float64 {
+			if atS > 9 && c.later != [3]float64{} {
+				return c.later
+			}
+			return c.first
+		}), h100LimitW) {
+			trace.Add(s)
+			trace.Review()
+		}
+		e, faults := trace.Steady(16, 19), strings.Join(trace.Faults(), "; ")
+		if e.Method != c.method || !strings.Contains(faults, c.fault) || (faults == "") != (c.fault == "") {
+			t.Errorf("%v: method %q, faults %q", fmt.Sprint(c.first, c.later), e.Method, faults)
+		}
+		if c.method != "" {
+			wantPower(t, e, 300, 0.011)
+		} else if e.PowerW.Known {
+			t.Errorf("%v: %+v", c.first, e)
+		}
+	}
+}
