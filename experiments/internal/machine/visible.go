@@ -16,7 +16,7 @@ const visibleVariable = "CUDA_VISIBLE_DEVICES"
 // vLLM, cannot read a UUID.
 func (c Card) OnlyVisible() []string {
 	inherited, limited := os.LookupEnv(visibleVariable)
-	if c.Properties.Simulated || (c.Among < 2 && !limited) {
+	if c.Properties.Simulated || (c.Among < 2 && !strings.HasPrefix(inherited, "GPU-")) {
 		return nil
 	}
 	// CUDA and NVML agree on numbers in this order, and so does a program that sets the order for itself.
