@@ -16,16 +16,12 @@ static int load_module(handle *module, const char *image, char *log, size_t log_
 import "C"
 
 import (
-	"embed"
 	"fmt"
 	"strings"
 	"unsafe"
 
 	"github.com/flipwatt/flipwatt/results"
 )
-
-//go:embed ptx/*.ptx
-var embedded embed.FS
 
 // A moduleKey has an empty image for an embedded module.
 type moduleKey struct{ name, image string }

@@ -3,16 +3,19 @@ package experiments
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
 	"github.com/flipwatt/flipwatt/experiments/internal/machine"
 	"github.com/flipwatt/flipwatt/experiments/internal/perf"
+	"github.com/flipwatt/flipwatt/experiments/internal/recorder"
 	"github.com/flipwatt/flipwatt/experiments/internal/workload"
 	"github.com/flipwatt/flipwatt/results"
 )
@@ -67,10 +70,15 @@ func energyTrials(ctx context.Context, target Target, card machine.Card, c *camp
 	if !card.Properties.Simulated {
 		device = strconv.Itoa(card.Properties.Ordinal) // "all" would get a subdirectory, even for one card
 	}
-	if err := Run(ctx, &Campaign{c}, RunOptions{Device: device, Out: target.Out, Observe: observe}); errors.Is(err, results.Stopped) {
+	if err := runInWindowThatFits(ctx, *c, RunOptions{Device: device, Out: target.Out, Observe: observe}); errors.Is(err, results.Stopped) {
 		return nil, fmt.Errorf("%w. To resume, run the same command with --out %s", err, target.Out)
 	} else if err != nil {
 		return nil, err
+	}
+	if m, err := results.ReadManifest(target.Out); err == nil && target.Log != nil {
+		for _, doubt := range m.Sessions[len(m.Sessions)-1].Doubts {
+			fmt.Fprintf(target.Log, "warning: %s. %s.\n", doubt.Message, doubt.Remedy)
+		}
 	}
 	err = results.ScanTrials(filepath.Join(target.Out, results.TrialsFile), func(t results.Trial) error {
 		if t.GPUUUID == card.Properties.UUID {
@@ -79,6 +87,21 @@ func energyTrials(ctx context.Context, target Target, card machine.Card, c *camp
 		return nil
 	})
 	return trials, err
+}
+
+// runInWindowThatFits lengthens the window for a slow sensor, since bench has no flag for it.
+func runInWindowThatFits(ctx context.Context, c campaign.Campaign, opts RunOptions) error {
+	var earlier struct{ Window string }
+	if m, err := results.ReadManifest(opts.Out); err == nil && json.Unmarshal(m.Campaign, &earlier) == nil {
+		window, _ := time.ParseDuration(earlier.Window) // if it is damaged, Run says so
+		c.Window = max(c.Window, window)
+	}
+	err := Run(ctx, &Campaign{&c}, opts)
+	if short, ok := errors.AsType[recorder.WindowError](err); ok && earlier.Window == "" {
+		c.Window = short.Least + short.Least/10 // the next self-test may find a slightly longer period
+		return Run(ctx, &Campaign{&c}, opts)
+	}
+	return err
 }
 
 // campaign resolves the lists. It adds no baseline to the patterns: if zeros is not among them, the last takes its place.

@@ -24,6 +24,7 @@ type MeasureOptions struct {
 	// Stdout and Stderr receive the commands' output; nil discards it.
 	Stdout, Stderr io.Writer
 	// Signals are passed on to the running command. The first one also ends the measurement.
+	// Closing the channel only says that there will be none.
 	Signals <-chan os.Signal
 	// Observe, if set, is called several times a second between commands, and must return at once.
 	Observe func(Progress)

@@ -42,7 +42,13 @@ func Run(ctx context.Context, c *Campaign, opts RunOptions) error {
 	if opts.Out == "" {
 		return errNoOut
 	}
-	cards, err := machine.Select(opts.Device)
+	var ownKernels []string
+	for _, w := range c.resolved.Workloads {
+		if w.Spec != nil {
+			ownKernels = append(ownKernels, w.Spec.Entry)
+		}
+	}
+	cards, err := machine.Select(opts.Device, ownKernels...)
 	if err != nil {
 		return err
 	}

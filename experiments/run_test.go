@@ -95,7 +95,6 @@ func TestDoubtfulTrialsAreKeptAndFlagged(t *testing.T) {
 	}{
 		{"sim:limit=400", results.FlagThrottled, results.MethodTicks, false},
 		{"sim:busy=3s", results.FlagOtherProcess, results.MethodTicks, false},
-		{"sim:freeze=4s", results.FlagSensorFault, results.MethodTicks, true},
 		{"sim:fall=3450ms", results.FlagSensorFault, results.MethodTicks, true},
 		{"sim:flaky", "", results.MethodTicks, false},
 		{"sim:tick=20ms", "", results.MethodTicks, false},

@@ -57,6 +57,14 @@ type Session struct {
 	SelfTest  *SelfTest         `json:"sensor_self_test,omitempty"`
 	// FailedPolls counts the sensor reads that failed or returned 0.
 	FailedPolls int `json:"failed_polls"`
+	// Doubts are what the session found wrong with the sensors, beyond the flags of single trials.
+	Doubts []Doubt `json:"doubts,omitempty"`
+}
+
+// A Doubt is a finding that bears on all of a session's trials, with what to do about it.
+type Doubt struct {
+	Message string `json:"message"`
+	Remedy  string `json:"remedy"`
 }
 
 // A Card identifies a GPU and records its settings. What the driver does not tell is left empty.

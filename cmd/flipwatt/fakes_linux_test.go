@@ -56,10 +56,25 @@ func TestFakeLibraries(t *testing.T) {
 			name: "counter falls", env: both + "FAKE_NVML_FALL=5000", args: run + "--window 8s", code: 1, text: "no trial has a usable energy",
 			powerW: math.NaN(), method: results.MethodTicks, flag: results.FlagSensorFault,
 		},
+		{name: "whole module", env: both + "FAKE_NVML_SHARE=160", args: run, text: "is not used", powerW: 300, method: results.MethodInstant},
+		{name: "above the limit", env: both + "FAKE_NVML_LIMIT=35", args: run, code: 3, text: "limited to 35 W"},
+		{name: "sensors die", env: both + "FAKE_NVML_DIE=3000 FAKE_NVML_DEATH=10", args: run + "--rounds 60", code: 1, text: "stopped answering"},
+		{name: "A100", env: both + "FAKE_NVML_CAPABILITY=80 FAKE_NVML_NO_FIELDS=1 FAKE_NVML_COUNTER=3", args: run, powerW: 300, method: results.MethodInstant},
+		{name: "processes unknown", env: both + "FAKE_NVML_PROCESSES=-4 FAKE_NVML_COUNTER=3", args: run, text: "would go unnoticed"},
+		{name: "board limit", env: both + "FAKE_NVML_REASONS=1536 FAKE_NVML_COUNTER=3", args: run, powerW: 300, method: results.MethodInstant, flag: results.FlagThrottled},
+		{name: "slices of one card", env: both + "FAKE_CUDA_CARDS=0,0 FAKE_NVML_MIG=1", args: run + "--device 0,1", code: 3, text: "card 1: Fake GPU is split"},
+		{
+			name: "a list of UUIDs", env: both + "FAKE_CUDA_CARDS=3,2 CUDA_VISIBLE_DEVICES=GPU-00000003,GPU-00000002",
+			args: "measure --temp off --rounds 1 -- testdata/card.sh", text: "sees 3 PCI_BUS_ID.",
+		},
+		{
+			name: "no bus order", env: "LD_LIBRARY_PATH=" + cuda + ":" + oldNVML + " FAKE_CUDA_CARDS=3,2 CUDA_VISIBLE_DEVICES=5,4",
+			args: "measure --device 1 --temp off --rounds 1 -- testdata/card.sh", text: "sees 4 .",
+		},
 		{name: "two cards", env: both + "FAKE_CUDA_CARDS=1,0 FAKE_CUDA_VANISH=20:0", args: run + "--window 2s --device all", code: 1, text: "Results are in"},
 		{
 			name: "measure without a context", env: both + "FAKE_CUDA_CARDS=2,1 FAKE_CUDA_JIT_ERROR=218 FAKE_CUDA_MEMORY=16 FAKE_NVML_PROCESSES=0",
-			args: "measure --device 1 --temp off --rounds 1 -- testdata/card.sh", text: "sees GPU-00000001", powerW: 400, method: results.MethodEnclosing,
+			args: "measure --device 1 --temp off --rounds 1 -- testdata/card.sh", text: "sees 1 PCI_BUS_ID", powerW: 400, method: results.MethodEnclosing,
 		},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -72,7 +72,10 @@ func TestEveryFlagRefusesAlike(t *testing.T) {
 		case f.Name == "n-warm" || f.Name == "n-thru":
 			bad = slices.Delete(bad, 3, 4) // as in perf_workload, a count below 1 is taken as 1
 		case f.Name == "device":
-			bad = []string{"cuda:0", "-1", "sim:seed=x", "sim:memory=x", "sim:tick=x", "sim:speed=x", "sim:corrupt=x"}
+			bad = []string{"cuda:0", "-1", "sim:seed=x", "sim:memory=x", "sim:tick=x", "sim:speed=x"}
+			if verb.Name() != "slurm" { // its campaign's own kernels are known only to the tasks
+				bad = append(bad, "sim:corrupt=x")
+			}
 		}
 		for _, value := range bad {
 			args := []string{verb.Name()}

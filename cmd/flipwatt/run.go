@@ -81,6 +81,7 @@ func conclude(cmd *cobra.Command, out *format, dir string, runErr error) error {
 	}
 	err = printAnalysis(cmd.OutOrStdout(), out, summary)
 	printWarnings(cmd, summary.Warnings)
+	explainMemoryPower(cmd.ErrOrStderr(), summary)
 	fmt.Fprintf(cmd.ErrOrStderr(), "\nResults are in %s. For figures: flipwatt report %s --out report.html\n", dir, shellQuote(dir))
 	return cmp.Or(runErr, err)
 }

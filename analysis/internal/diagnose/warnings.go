@@ -33,7 +33,7 @@ var flagAdvice = map[string]struct{ meaning, remedy string }{
 		"Use --temp auto, or a target that the card can hold"},
 	results.FlagOtherProcess: {"another process used the card, and its energy is included",
 		"Run again with the card to yourself"},
-	results.FlagSensorFault: {"the energy counter fell, froze or disagreed with the power sensor",
+	results.FlagSensorFault: {"a sensor fell, froze, disagreed with another or read far above the power limit",
 		"Check the sensors with flipwatt doctor"},
 	results.FlagNotHeld: {"the die could not be held at the target while they were measured",
 		"Read temp_mean_c for the temperature that they had, or choose a --temp that the card can hold for " +
@@ -54,7 +54,7 @@ var flagAdvice = map[string]struct{ meaning, remedy string }{
 
 // Warnings judges a dataset, and sets the Control of each of its groups' summaries.
 func Warnings(runs []results.Run, d *dataset.Dataset, summaries []summary.Group, s between.Setting) []summary.Warning {
-	return slices.Concat(fileWarnings(runs), shardWarnings(runs), rowWarnings(d), groupWarnings(d),
+	return slices.Concat(fileWarnings(runs), shardWarnings(runs), sensorWarnings(runs), rowWarnings(d), groupWarnings(d),
 		temperatureWarnings(d), judgeControls(d, summaries, s), effectWarnings(d.Groups, s),
 		precisionWarnings(d, summaries, s))
 }

@@ -34,14 +34,19 @@ func (t *Trace) check(e Estimate, startS, endS float64, comparisons []comparison
 		used = instant
 	case results.MethodAverage:
 		used = average
+	case results.MethodSamples:
+		used = driverSamples
 	}
+	peakW := max(e.PowerW.Value, t.PeakW(startS, endS).Value)
 	if err := t.aboveLimit(e.PowerW.Value, startS, endS); err != nil {
 		e.PowerW, e.Doubt = results.Float{}, fmt.Errorf("%v %w", used, err)
-	} else if used != counter && t.frozen(used, startS, endS) {
-		e.Doubt = fmt.Errorf("%v stood still", used)
+	} else if t.limitW > 0 && peakW > overLimitCapped*t.limitW && t.cappedS <= startS {
+		e.PowerW, e.Doubt = results.Float{}, fmt.Errorf("%v peaks at %.0f W under a limit of %.0f W", used, peakW, t.limitW)
+	} else if (used == instant || used == average) && t.frozen(used, startS, endS) {
+		e.PowerW, e.Doubt = results.Float{}, fmt.Errorf("%v stood still", used)
 	} else if c, outvoted := dissent(comparisons); outvoted {
-		e.Doubt = fmt.Errorf("the energy counter gives %.0f W and the power sensor %.0f W", c.counterW, c.sensorW)
-		if math.Abs(c.counterW/c.sensorW-1) > unusableDisagreement {
+		e.Doubt = fmt.Errorf("the energy counter gives %.0f W and the power sensor %.0f W", c.testedW, c.sensorW)
+		if math.Abs(c.testedW/c.sensorW-1) > unusableDisagreement {
 			e.PowerW = results.Float{}
 		}
 	}
@@ -62,10 +67,10 @@ func (t *Trace) aboveLimit(powerW, startS, endS float64) error {
 
 // frozen reports a power sensor that used to move, and has held one value through a window or its last seconds.
 func (t *Trace) frozen(s source, startS, endS float64) bool {
-	const lively, ordinaryS = 10, 0.6 // a real sensor repeats itself for up to half a second
+	const ordinaryS = 0.6 // a real sensor repeats itself for up to half a second
 	sinceS := max(min(startS+instantLeadInS, endS-ordinaryS), endS-judgedS)
-	held := within(t.readings(s), sinceS-updateS/2, endS)
-	return t.history[s].changes >= lively && len(held) > 1 && rangeW(held) == 0
+	held := readingsIn(t.readings(s), sinceS-updateS/2, endS)
+	return t.history[s].lively && len(held) > 1 && rangeW(held) == 0
 }
 
 func (t *Trace) readings(s source) []powerReading {
@@ -88,17 +93,17 @@ func (t *Trace) meanW(s source, startS, endS float64) float64 {
 	return float64(riseMJ) / 1000 / (endS - startS + t.grid.PeriodS())
 }
 
-// A comparison is one stretch of time according to the counter and to a power sensor.
+// A comparison is one stretch of time according to the source under test, mostly the counter, and to another.
 type comparison struct {
-	sensor            source
-	counterW, sensorW float64
+	sensor           source
+	testedW, sensorW float64
 	// noiseW is how far apart they may be only because the sensor takes snapshots of a changing load.
 	noiseW float64
 }
 
 // excessW is how much further apart the two are than sound sensors under a steady load.
 func (c comparison) excessW() float64 {
-	return math.Abs(c.counterW-c.sensorW) - max(agreement*c.sensorW, leastAgreementW)
+	return math.Abs(c.testedW-c.sensorW) - max(agreement*c.sensorW, leastAgreementW)
 }
 
 func (c comparison) agrees() bool      { return c.excessW() <= 0 }
@@ -139,7 +144,7 @@ func (t *Trace) compareInstant(startS, endS float64) []comparison {
 		return nil
 	}
 	first, last := points[0], points[len(points)-1]
-	snapshots, whole := within(t.instant, first.atS+updateS, min(endS, last.atS+updateS)), t.between(first, last)
+	snapshots, whole := readingsIn(t.instant, first.atS+updateS, min(endS, last.atS+updateS)), t.between(first, last)
 	noiseW := rangeW(snapshots) / math.Sqrt(max(1, (last.atS-first.atS)/updateS))
 	if len(points) < lateStepPoints && whole.Ticks > 0 { // too few to find a late step in
 		noiseW += mostLateStep * whole.PowerW.Value / float64(whole.Ticks) * min(1, updateS/t.grid.PeriodS())
@@ -153,7 +158,7 @@ func (t *Trace) compareAverage(startS, endS float64) []comparison {
 	if len(points) < 2 {
 		return nil
 	}
-	averages := within(t.average, points[0].atS+averageLeadInS, min(endS, points[len(points)-1].atS+updateS))
+	averages := readingsIn(t.average, points[0].atS+averageLeadInS, min(endS, points[len(points)-1].atS+updateS))
 	if len(averages) < 2 {
 		return nil
 	}
@@ -184,12 +189,6 @@ func energyAt(points []counterValue, atS float64) float64 {
 	i := 1 + sort.Search(len(points)-2, func(i int) bool { return points[i+1].atS >= atS })
 	a, b := points[i-1], points[i]
 	return a.energyJ + (b.energyJ-a.energyJ)*(atS-a.atS)/(b.atS-a.atS)
-}
-
-func within(readings []powerReading, fromS, toS float64) []powerReading {
-	from := sort.Search(len(readings), func(i int) bool { return readings[i].atS >= fromS })
-	to := sort.Search(len(readings), func(i int) bool { return readings[i].atS > toS })
-	return readings[min(from, to):to]
 }
 
 func rangeW(readings []powerReading) float64 {

@@ -3,6 +3,7 @@ package energy
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/flipwatt/flipwatt/analysis/internal/ticks"
@@ -16,12 +17,16 @@ const (
 	counter source = iota
 	instant
 	average
+	// The driver's own samples serve only short windows, and are judged window by window.
+	driverSamples
 )
 
 var sources = []source{counter, instant, average}
 
 func (s source) String() string {
-	return [...]string{"the energy counter", "the instant power sensor", "the averaging power sensor"}[s]
+	return [...]string{
+		"the energy counter", "the instant power sensor", "the averaging power sensor", "the driver's power sampler",
+	}[s]
 }
 
 const (
@@ -46,9 +51,12 @@ type judgement struct {
 
 // history is how one source has answered.
 type history struct {
-	value, changes    int64
+	value             int64 // 0 until it has answered
 	readS, changedS   float64
 	failures, repeats int // polls since readS and since changedS
+	// A lively source has changed many times in a row, as real ones do, so that it is a fault for it to stand still.
+	lively bool
+	streak int
 }
 
 // admit notes a reading, and reports whether it is one to use.
@@ -61,7 +69,10 @@ func (j *judgement) admit(s source, atS float64, reading results.Int) bool {
 	case reading.Value == h.value:
 		h.repeats++
 	default:
-		h.value, h.changes, h.changedS, h.repeats = reading.Value, h.changes+1, atS, 0
+		if h.streak++; atS-h.changedS > 2.5*updateS {
+			h.streak = 0
+		}
+		h.value, h.changedS, h.repeats, h.lively = reading.Value, atS, 0, h.lively || h.streak >= judgedPolls
 	}
 	h.readS, h.failures = atS, 0
 	return j.faults[s] == nil
@@ -118,13 +129,13 @@ func (t *Trace) setAsideImplausible(startS, endS float64) {
 // setAsideOutvoted takes the power sensors' word over the counter's, unless one of them sides with it.
 func (t *Trace) setAsideOutvoted(comparisons []comparison) {
 	if c, outvoted := dissent(comparisons); outvoted {
-		t.setAside(counter, fmt.Errorf("gives %.0f W where the power sensor gives %.0f W", c.counterW, c.sensorW))
+		t.setAside(counter, fmt.Errorf("gives %.0f W where the power sensor gives %.0f W", c.testedW, c.sensorW))
 		return
 	}
 	for _, c := range comparisons {
 		if c.contradicts() {
 			t.setAside(c.sensor, fmt.Errorf("gives %.0f W where the counter and the other sensor give %.0f W",
-				c.sensorW, c.counterW))
+				c.sensorW, c.testedW))
 		}
 	}
 }
@@ -137,15 +148,30 @@ func (t *Trace) Review() (silent bool) {
 		t.setAsideImplausible(t.nowS-judgedS, t.nowS)
 		for _, s := range sources {
 			switch h := t.history[s]; {
-			case h.changes > 0 && h.failures >= judgedPolls && t.nowS-h.readS > judgedS:
+			case h.value > 0 && h.failures >= judgedPolls && t.nowS-h.readS > judgedS:
 				t.setAside(s, errors.New("stopped answering"))
-			case s == counter && h.repeats >= judgedPolls && h.readS-h.changedS > judgedS+t.grid.PeriodS():
-				t.setAside(s, errors.New("froze"))
+			case h.repeats >= judgedPolls && h.readS-h.changedS > t.longestStillS(s):
+				t.setAside(s, errFroze)
 			}
 		}
 	}
-	inUse := slices.IndexFunc(sources, func(s source) bool { return t.history[s].changes > 0 && t.faults[s] == nil })
+	inUse := slices.IndexFunc(sources, func(s source) bool { return t.history[s].value > 0 && t.faults[s] == nil })
 	return inUse >= 0 && t.history[inUse].failures > 0
+}
+
+var errFroze = errors.New("froze")
+
+// longestStillS is how long a sound source may repeat one value.
+func (t *Trace) longestStillS(s source) float64 {
+	switch {
+	case s == counter:
+		return judgedS + t.grid.PeriodS()
+	case !t.history[s].lively:
+		return math.Inf(1)
+	case errors.Is(t.faults[counter], errFroze):
+		return judgedS / 2 // the driver has stopped updating them all
+	}
+	return 10 * judgedS
 }
 
 // Faults says which sources have been set aside and why, a clause for each.

@@ -104,8 +104,8 @@ func TestARealCounterIsSetAsideOnlyAtAnotherGain(t *testing.T) {
 		dir        string
 		fromS, toS float64
 	}{
-		{"testdata/h100-patterns", 4, 26},        // a copy
-		{"testdata/h100-patterns", 36, 40},       // idle
+		{"testdata/h100-patterns", 4, 26},         // a copy
+		{"testdata/h100-patterns", 36, 40},        // idle
 		{"../../../docs/data/h100/matmul", 7, 13}, // the pulsed heater
 	} {
 		all := recorded(t, load.dir)

@@ -3,7 +3,6 @@ package energy
 import (
 	"errors"
 	"fmt"
-	"math"
 	"sort"
 
 	"github.com/flipwatt/flipwatt/results"
@@ -25,23 +24,38 @@ func (t *Trace) sampled(startS, endS float64) Estimate {
 		return Estimate{Method: results.MethodSamples, Doubt: errors.New("the driver's power samples have a gap")}
 	}
 	e := meanPower(results.MethodSamples, t.samples, startS+sampledLeadInS, endS)
-	if method, _ := t.Method(); method != results.MethodTicks || e.Doubt != nil {
+	if e = t.check(e, startS, endS, nil); e.Doubt != nil {
 		return e
 	}
-	// Both hold whatever the load was before the window, so they can be compared over many ticks.
-	points, err := t.points(max(endS-sampledCheckS, t.samples[0].atS), endS)
-	if err != nil {
-		e.Doubt = err
-	} else if n := len(points); n > 1 && points[n-1].atS-points[0].atS > sampledCheckS/2.0 &&
-		unbroken(t.samples, points[0].atS, points[n-1].atS) {
-		counterW := t.between(points[0], points[n-1]).PowerW.Value
-		samplesW := meanPower("", t.samples, points[0].atS, points[n-1].atS).PowerW.Value
-		if off := math.Abs(samplesW/counterW - 1); off > 0.05 {
-			e.Doubt = fmt.Errorf("the energy counter gives %.0f W and the driver's power samples %.0f W", counterW, samplesW)
-			e.PowerW = results.Float{}
-		}
+	if c, outvoted := dissent(t.compareSamples(max(endS-sampledCheckS, t.samples[0].atS), endS)); outvoted {
+		e.PowerW = results.Float{}
+		e.Doubt = fmt.Errorf("the driver's power samples give %.0f W and %v %.0f W", c.testedW, c.sensor, c.sensorW)
 	}
 	return e
+}
+
+// compareSamples holds the samples against the two sources that do not alias. All three hold whatever ran
+// before a window, so they can be compared over many ticks.
+func (t *Trace) compareSamples(fromS, toS float64) (comparisons []comparison) {
+	const unknownLagS = 0.05
+	swingW := rangeW(readingsIn(t.samples, fromS, toS))
+	if points, _ := t.points(fromS, toS); len(points) > 1 && t.countsEnergy() { // a faulty counter gives none
+		first, last := points[0], points[len(points)-1]
+		if spanS := last.atS - first.atS; spanS > sampledCheckS/2.0 && unbroken(t.samples, first.atS, last.atS) {
+			samplesW, counterW := meanOf(readingsIn(t.samples, first.atS, last.atS)), t.between(first, last).PowerW.Value
+			comparisons = append(comparisons, comparison{counter, samplesW, counterW, swingW * unknownLagS / spanS})
+		}
+	}
+	averages := readingsIn(t.average, fromS+averageLeadInS, toS)
+	if len(averages) < 2 || !unbroken(t.samples, fromS, toS) {
+		return comparisons
+	}
+	expected := make([]powerReading, len(averages))
+	for i, r := range averages {
+		expected[i] = powerReading{r.atS, meanOf(readingsIn(t.samples, r.atS-1-unknownLagS, r.atS-unknownLagS))}
+	}
+	c := comparison{average, meanOf(expected), meanOf(averages), swingW * 2 * unknownLagS}
+	return append(comparisons, t.believed(c, fromS, toS)...)
 }
 
 func readingsIn(readings []powerReading, fromS, toS float64) []powerReading {

@@ -33,7 +33,7 @@ func (t *Trace) longestGapS(startS, endS float64) (longestS float64) {
 	if len(readings) == 0 {
 		readings = t.average
 	}
-	for _, r := range within(readings, startS, endS) {
+	for _, r := range readingsIn(readings, startS, endS) {
 		longestS, startS = max(longestS, r.atS-startS), r.atS
 	}
 	return max(longestS, endS-startS)

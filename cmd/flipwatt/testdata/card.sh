@@ -1,3 +1,3 @@
 #!/bin/sh
-echo "sees $CUDA_VISIBLE_DEVICES"
+echo "sees $CUDA_VISIBLE_DEVICES $CUDA_DEVICE_ORDER."
 sleep 1

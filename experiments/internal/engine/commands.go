@@ -4,11 +4,15 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
 	"github.com/flipwatt/flipwatt/experiments/internal/child"
 	"github.com/flipwatt/flipwatt/results"
 )
+
+// mostWarmups is far more than caches need, and keeps a slip of the finger from running for days.
+const mostWarmups = 1000
 
 // A Command is a program to measure.
 type Command struct {
@@ -49,16 +53,19 @@ func (c *Comparison) resolve() (slots []Command, temp campaign.Temperature, err 
 	}
 	baseline := slices.IndexFunc(slots, func(s Command) bool { return s.Name == c.Baseline })
 	if baseline < 0 {
+		baseline = slices.IndexFunc(slots, func(s Command) bool { return strings.EqualFold(s.Name, c.Baseline) })
+	}
+	if baseline < 0 {
 		return nil, temp, results.BadInput.Errorf("--baseline %s names no command; give a name such as %s", c.Baseline, slots[0].Name)
 	}
-	if c.Control {
+	if c.Baseline = slots[baseline].Name; c.Control {
 		slots = append(slots, Command{results.ControlPattern, slots[baseline].Args})
 	}
 	if most := campaign.MaxTrials / len(slots); c.Rounds < 1 || c.Rounds > most {
-		return nil, temp, results.BadInput.Errorf("--rounds %d: give a number from 1 to %d", c.Rounds, most)
+		return nil, temp, results.BadInput.Errorf("--rounds is %d: use a number from 1 to %d", c.Rounds, most)
 	}
-	if c.Warmup < 0 {
-		return nil, temp, results.BadInput.Errorf("--warmup %d: give 0 or more", c.Warmup)
+	if c.Warmup < 0 || c.Warmup > mostWarmups {
+		return nil, temp, results.BadInput.Errorf("--warmup is %d: use a number from 0 to %d", c.Warmup, mostWarmups)
 	}
 	settings, err := campaign.Load("", map[string]string{"temperatures": c.Temperature})
 	if err != nil {

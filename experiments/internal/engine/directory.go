@@ -19,6 +19,7 @@ type directory struct {
 	simulated bool
 	session   results.Session
 	out       *results.Writer // nil until the directory exists
+	began     bool            // the manifest lists the session
 }
 
 // begin makes the directory unless it was resumed, and adds the session to it.
@@ -28,7 +29,18 @@ func (d *directory) begin(m results.Manifest) (err error) {
 			return err
 		}
 	}
+	d.began = true
 	return d.out.Begin(d.session)
+}
+
+// noteDoubt adds to the session's record at once, so that a kill does not lose it.
+func (d *directory) noteDoubt(doubt results.Doubt) error {
+	if d.session.Doubts = append(d.session.Doubts, doubt); !d.began {
+		return nil
+	}
+	sessions := d.out.Manifest.Sessions
+	sessions[len(sessions)-1].Doubts = d.session.Doubts
+	return d.out.SaveManifest()
 }
 
 // append stores a row under this run, session and card.

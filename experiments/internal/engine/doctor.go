@@ -109,6 +109,9 @@ func (d *doctor) energy() error {
 		return err
 	}
 	test := d.dir.session.SelfTest
+	for _, doubt := range d.dir.session.Doubts {
+		d.note("sensors", false, doubt.Remedy, "%s", doubt.Message)
+	}
 	if !test.ReadS.Known {
 		d.note("energy", false, "It is less precise: use longer windows and more rounds",
 			"no usable counter, so power is integrated (%s); shortest window %v", test.Method, d.recorder.LeastWindow())

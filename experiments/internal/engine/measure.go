@@ -39,7 +39,8 @@ type commandRun struct {
 	// abort kills the running command, whereas the session's own context waits for it.
 	abort     context.Context
 	nextTrial int
-	setting   string // the temp_setting
+	setting   string   // the temp_setting
+	env       []string // for the commands
 }
 
 // Measure runs commands in balanced rounds, each behind the temperature gate. It calls locate once
@@ -57,7 +58,7 @@ func Measure(ctx context.Context, c Comparison, streams Streams, locate func() (
 	finished := make(chan struct{})
 	streams.Signals = relay(streams.Signals, stop, finished)
 	r := &commandRun{session: newSession(stopping, opts, 0), Comparison: c, streams: streams, abort: ctx}
-	r.setting = plan.Setting(temp)
+	r.setting, r.env = plan.Setting(temp), opts.Card.OnlyVisible()
 	defer func() {
 		err = r.close(err)
 		close(finished)
@@ -96,7 +97,10 @@ func relay(signals <-chan os.Signal, stop context.CancelCauseFunc, finished <-ch
 	go func() {
 		for {
 			select {
-			case s := <-signals:
+			case s, open := <-signals:
+				if !open {
+					return
+				}
 				stop(fmt.Errorf("%v signal received", s))
 				select {
 				case passed <- s:
@@ -160,7 +164,11 @@ func (r *commandRun) trial(command Command, round, order int) error {
 		if startS, outcome, err = r.execute(command); err != nil {
 			return err
 		}
-		return r.recorder.Rest(margin)
+		if err := cmp.Or(r.recorder.Rest(margin), r.recorder.AwaitSensor()); err != nil {
+			return err
+		}
+		// The method may have changed meanwhile, to one that needs more.
+		return r.recorder.Rest(recorder.Duration(r.recorder.Trace.MarginS()) - margin)
 	}
 	err := protocol.BehindGate(r.thermostat, r.recorder, &shared, func() error { return r.recorder.Quietly(measure) })
 	if err = cmp.Or(err, r.recorder.Collect()); err != nil {
@@ -181,11 +189,7 @@ func (r *commandRun) trial(command Command, round, order int) error {
 }
 
 func (r *commandRun) execute(command Command) (startS float64, outcome child.Outcome, err error) {
-	spec := child.Spec{Args: command.Args, Stdout: r.streams.Stdout, Stderr: r.streams.Stderr}
-	if r.Card.Among > 1 {
-		// Otherwise the command could work on one card while another is measured.
-		spec.Env = []string{"CUDA_VISIBLE_DEVICES=" + r.Card.Properties.UUID}
-	}
+	spec := child.Spec{Args: command.Args, Env: r.env, Stdout: r.streams.Stdout, Stderr: r.streams.Stderr}
 	// A simulated clock moves only when told to; a real one is never behind.
 	follow := func(elapsed time.Duration) error {
 		r.clock.Sleep(recorder.Duration(startS-r.recorder.NowS()) + elapsed)

@@ -52,7 +52,7 @@ func (s *session) openSensor() (err error) {
 		return err
 	}
 	s.closers = append(s.closers, s.sensor.Close)
-	opts := recorder.Options{Stop: s.reasonToStop, Observe: s.progress.sample}
+	opts := recorder.Options{Stop: s.reasonToStop, Observe: s.progress.sample, Doubt: s.dir.noteDoubt}
 	if s.dev != nil || s.Card.Properties.Simulated {
 		opts.OwnProcesses = 1
 	}

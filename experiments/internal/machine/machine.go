@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/flipwatt/flipwatt/cuda"
 	"github.com/flipwatt/flipwatt/experiments/internal/driver"
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
 	"github.com/flipwatt/flipwatt/experiments/internal/sim"
@@ -28,8 +29,9 @@ type Card struct {
 }
 
 // Select resolves a --device value: CUDA ordinals, UUIDs or unique starts of them, "all" or simulated
-// cards, with commas between. The empty value is card 0.
-func Select(spec string) ([]Card, error) {
+// cards, with commas between. The empty value is card 0. ownKernels are the user's, which a simulated
+// card may be told to corrupt like the built-in ones.
+func Select(spec string, ownKernels ...string) ([]Card, error) {
 	if spec == "" {
 		spec = "0"
 	}
@@ -41,6 +43,9 @@ func Select(spec string) ([]Card, error) {
 			return nil, err
 		}
 		for _, card := range found {
+			if err := checkKernel(card.simulated.CorruptKernel, ownKernels); err != nil {
+				return nil, results.BadInput.Errorf("--device %s: %w", spec, err)
+			}
 			if slices.ContainsFunc(cards, card.is) {
 				return nil, results.BadInput.Errorf("--device %s names %s twice; name each card once (simulated ones are sim0, sim1, …)", spec, card.Properties.UUID)
 			}
@@ -51,6 +56,17 @@ func Select(spec string) ([]Card, error) {
 		}
 	}
 	return cards, nil
+}
+
+func checkKernel(name string, own []string) error {
+	if name == "" {
+		return nil
+	}
+	known := slices.Concat([]string{"memcpy"}, own, cuda.Kernels())
+	if slices.ContainsFunc(known, func(k string) bool { return strings.EqualFold(k, name) }) {
+		return nil
+	}
+	return fmt.Errorf("there is no kernel %q to corrupt; use one of %s", name, strings.Join(known, ", "))
 }
 
 // is goes by the ordinal, because the slices of a MIG card share its UUID.

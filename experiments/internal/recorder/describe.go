@@ -14,14 +14,17 @@ import (
 // over a second, so a shorter window has none.
 const (
 	sensorLeadInS   = 0.15
-	memPowerLeadInS = 1.05
+	memPowerLeadInS = 1.1
 )
 
 // throttleReasons are NVML's reasons for lowered clocks, without those that are a setting or idleness.
 var throttleReasons = []struct {
 	bits int64
 	word string
-}{{0x04, "power_cap"}, {0x08, "hw_slowdown"}, {0x10, "sync_boost"}, {0x20 | 0x40, "thermal"}, {0x80, "power_brake"}}
+}{
+	{0x04, "power_cap"}, {0x08, "hw_slowdown"}, {0x10, "sync_boost"}, {0x20 | 0x40, "thermal"}, {0x80, "power_brake"},
+	{0x200, "board_limit"}, {0x400, "reliability"},
+}
 
 // Record runs steady work, which returns the time that it took on the card, and describes it in row.
 func (r *Recorder) Record(row *results.Trial, work func() (time.Duration, error)) error {
@@ -31,11 +34,15 @@ func (r *Recorder) Record(row *results.Trial, work func() (time.Duration, error)
 		if r.short && took < r.leastUnaligned() {
 			r.sensor.FetchPowerSamples()
 		}
-		if err = cmp.Or(err, r.Collect()); err == nil {
-			row.TempEndC = r.TempC()
-			r.Describe(row, startS, startS+took.Seconds(), r.Trace.Steady)
-			row.TempMeanC = cmp.Or(row.TempMeanC, row.TempEndC)
+		if err = cmp.Or(err, r.Collect()); err != nil {
+			return err
 		}
+		endS := startS + took.Seconds()
+		if row.TempEndC = r.TempC(); r.silent && r.Trace.Steady(startS, endS).Doubt != nil {
+			err = r.AwaitSensor()
+		}
+		r.Describe(row, startS, endS, r.Trace.Steady)
+		row.TempMeanC = cmp.Or(row.TempMeanC, row.TempEndC)
 		return err
 	})
 }
@@ -57,7 +64,7 @@ func (r *Recorder) Describe(row *results.Trial, startS, endS float64, estimate E
 	if _, leastS := r.Trace.Method(); seconds < leastS && e.Method != results.MethodSamples &&
 		(e.Doubt != nil || e.Method == results.MethodEnclosing) {
 		row.Flags = append(row.Flags, results.FlagTooShort)
-	} else if e.Doubt != nil {
+	} else if e.Doubt != nil || (r.changedMethod() && e.Method != results.MethodSamples) {
 		row.Flags = append(row.Flags, results.FlagSensorFault)
 	}
 

@@ -2,6 +2,7 @@
 package recorder
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -35,6 +36,7 @@ type Recorder struct {
 	short           bool             // they can measure short windows
 	holding         bool             // nothing is written or forgotten during a measurement
 	idleW           results.Float
+	health
 }
 
 // Options connect a Recorder with the session that it serves.
@@ -47,6 +49,8 @@ type Options struct {
 	Stop func(elapsed time.Duration) error
 	// Observe is given the latest sample several times a second.
 	Observe func(results.Sample)
+	// Doubt is given each finding that bears on the whole session, once.
+	Doubt func(results.Doubt) error
 }
 
 // New starts recording an open sensor, whose samples are on the given clock.
@@ -101,6 +105,7 @@ func (r *Recorder) Collect() error {
 		}
 	}
 	r.Trace.Add(samples...)
+	lost = cmp.Or(lost, r.review())
 	r.unsaved = append(r.unsaved, samples...)
 	if r.holding || r.Save == nil || len(r.unsaved) == 0 {
 		return lost

@@ -2,38 +2,45 @@ package recorder
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"time"
 
+	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/results"
 )
 
 // SelfTest finds out how energy can be measured on this card. load keeps the card busy for a time.
 func (r *Recorder) SelfTest(load func(time.Duration) error) (*results.SelfTest, error) {
-	const least, most, slice = 1200 * time.Millisecond, 7 * time.Second, 200 * time.Millisecond
-	start, startS := r.clock.Now(), r.NowS()
-	for {
+	const slice = 200 * time.Millisecond
+	card, startS := r.sensor.Card(), r.NowS()
+	test := &results.SelfTest{}
+	for judged := false; !judged; judged = r.Trace.Judge(startS, r.NowS(), card.PowerLimitW) {
 		if err := cmp.Or(load(slice), r.Collect()); err != nil {
 			return nil, err
 		}
-		elapsed := r.clock.Now() - start
-		hasCounter := slices.ContainsFunc(r.recent, func(s results.Sample) bool { return s.EnergyMJ.Known })
-		method, leastWindowS := r.Trace.Method()
-		decided := method == results.MethodTicks || method == results.MethodCounter || !hasCounter
-		if elapsed > most || (decided && elapsed > least && elapsed.Seconds() > 1.5*leastWindowS) {
-			break
-		}
+		test.TickPeriodS = r.Trace.PeriodS()
 	}
-	test := &results.SelfTest{TickPeriodS: r.Trace.PeriodS(), PowerW: r.Trace.SensorW(startS, r.NowS())}
+	test.PowerW = r.Trace.SensorW(startS, r.NowS())
 	if test.Method, _ = r.Trace.Method(); test.Method == "" {
-		return nil, results.Unsupported.Errorf("%s has no working power sensor or energy counter, so energy cannot be "+
-			"measured. Use another card; perf, dispatch, validate and bench still work here", r.sensor.Card().Name)
+		return nil, results.Unsupported.Errorf("%s has no working power sensor or energy counter%s, so energy cannot "+
+			"be measured. Use another card; perf, dispatch, validate and bench still work here", card.Name, r.faults())
 	}
 	if test.Method == results.MethodTicks || test.Method == results.MethodCounter {
 		test.CounterW, test.ReadS = r.Trace.Steady(startS, r.NowS()).PowerW, medianReadS(r.recent)
 	}
-	return test, nil
+	r.tested = test.Method
+	if !r.sensor.Processes().Known {
+		err := r.opts.Doubt(results.Doubt{
+			Message: "the driver does not list the card's processes, so another one would go unnoticed",
+			Remedy:  "Make sure that you have the card to yourself",
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return test, r.review()
 }
 
 func medianReadS(samples []results.Sample) results.Float {
@@ -52,22 +59,46 @@ func (r *Recorder) LeastWindow() time.Duration {
 	return time.Duration(math.Ceil(seconds/step.Seconds()-0.1)) * step
 }
 
-// CheckWindow refuses a window that is shorter than LeastWindow.
+// A WindowError is a window that is too short for the card's sensor.
+type WindowError struct {
+	Window, Least time.Duration
+	why           string
+}
+
+func (e WindowError) Error() string {
+	return fmt.Sprintf("a window of %v is too short for this card's sensor, with %s; use --window %v or more",
+		e.Window, e.why, e.Least)
+}
+
+// CheckWindow refuses a window that is shorter than LeastWindow, now and whenever the energy method changes.
 func (r *Recorder) CheckWindow(window time.Duration) error {
+	r.window = window
 	if method, _ := r.Trace.Method(); window < r.LeastWindow() {
-		return results.BadInput.Errorf("a window of %v is too short for this card's sensor (energy method %s); "+
-			"use --window %v or more", window, method, r.LeastWindow())
+		return results.BadInput.Errorf("%w", WindowError{window, r.LeastWindow(), "energy method " + method + r.faults()})
 	}
 	return nil
 }
 
-// MeasureIdle takes the power of the card at rest, at the temperature it has been warmed to.
+// MeasureIdle takes the power of the card at rest, at the temperature it has been warmed to. Every row's energy above
+// idle rests on it, so a doubtful value is not used.
 func (r *Recorder) MeasureIdle() error {
-	const windDown = 150 * time.Millisecond
+	const windDown, tries = 150 * time.Millisecond, 3
 	return r.Quietly(func() error {
-		startS := r.NowS() + windDown.Seconds()
-		err := r.Rest(windDown + r.LeastWindow())
-		r.idleW = r.Trace.Steady(startS, r.NowS()).PowerW
-		return err
+		var idle analysis.Estimate
+		for range tries {
+			startS := r.NowS() + windDown.Seconds()
+			if err := cmp.Or(r.Rest(windDown+r.LeastWindow()), r.AwaitSensor()); err != nil {
+				return err
+			}
+			if idle = r.Trace.Steady(startS, r.NowS()); idle.Doubt == nil {
+				r.idleW = idle.PowerW
+				return nil
+			}
+		}
+		r.idleW = results.Float{}
+		return r.opts.Doubt(results.Doubt{
+			Message: fmt.Sprintf("idle power and energy above idle are left empty, because at rest %v", idle.Doubt),
+			Remedy:  checkSensors,
+		})
 	})
 }

@@ -8,9 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
+	"github.com/flipwatt/flipwatt/experiments/internal/units"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -36,15 +35,21 @@ type Options struct {
 	// Corrupt flips a bit in the output of each step for which it is true: the destination of a
 	// copy, or a kernel's first buffer.
 	Corrupt                            func(gpu.Step) bool
+	CorruptKernel                      string // the name that Corrupt looks for, if it came from a spec
 	NoCounter, NoPower, NoTemp, Flaky  bool
 	MIG                                bool
 	FallAt, FreezeAt, VanishAt, BusyAt time.Duration // when each fault strikes; 0 for never
+	// From SkewAt on the counter holds Gain times the card's energy, and every sensor reads StuckW if that is set.
+	// From DieAt on no sensor answers.
+	Gain, StuckW  float64
+	SkewAt, DieAt time.Duration
 }
 
 func (o Options) withDefaults() Options {
 	o.Tick = cmp.Or(o.Tick, 100*time.Millisecond)
 	o.SampleLag = cmp.Or(o.SampleLag, 13*time.Millisecond)
 	o.PowerLimitW = cmp.Or(o.PowerLimitW, 700)
+	o.Gain = cmp.Or(o.Gain, 1)
 	o.MemoryBytes = cmp.Or(o.MemoryBytes, 80<<30)
 	return o
 }
@@ -61,7 +66,7 @@ func ParseSpec(spec string) (Options, error) {
 	o.Index, _ = strconv.Atoi(match[1]) // plain "sim" is card 0
 	for setting := range strings.FieldsFuncSeq(match[2], func(r rune) bool { return r == ':' }) {
 		key, value, _ := strings.Cut(setting, "=")
-		if err := o.set(key, value); err != nil {
+		if err := o.set(strings.ReplaceAll(units.Tidy(key), "_", "-"), value); err != nil {
 			return o, results.BadInput.Errorf("--device %s: %s: %w", spec, setting, err)
 		}
 	}
@@ -69,35 +74,44 @@ func ParseSpec(spec string) (Options, error) {
 }
 
 func (o *Options) set(key, value string) (err error) {
-	switches := map[string]*bool{"no-counter": &o.NoCounter, "no-power": &o.NoPower, "no-temp": &o.NoTemp, "flaky": &o.Flaky, "mig": &o.MIG,
-		"levels": &o.Levels, "no-samples": &o.NoSamples}
-	times := map[string]*time.Duration{"tick": &o.Tick, "fall": &o.FallAt, "freeze": &o.FreezeAt, "vanish": &o.VanishAt, "busy": &o.BusyAt,
-		"start": &o.Start, "sample-lag": &o.SampleLag}
-	numbers := map[string]*float64{"speed": &o.Speed, "limit": &o.PowerLimitW}
+	switches := map[string]*bool{
+		"no-counter": &o.NoCounter, "no-power": &o.NoPower, "no-temp": &o.NoTemp, "flaky": &o.Flaky, "mig": &o.MIG,
+		"levels": &o.Levels, "no-samples": &o.NoSamples,
+	}
+	times := map[string]*time.Duration{
+		"tick": &o.Tick, "fall": &o.FallAt, "freeze": &o.FreezeAt, "vanish": &o.VanishAt, "busy": &o.BusyAt,
+		"from": &o.SkewAt, "die": &o.DieAt, "start": &o.Start, "sample-lag": &o.SampleLag,
+	}
+	numbers := map[string]*float64{"speed": &o.Speed, "limit": &o.PowerLimitW, "gain": &o.Gain, "stuck": &o.StuckW}
 	switch {
 	case switches[key] != nil && value == "":
 		*switches[key] = true
 	case times[key] != nil:
-		if *times[key], err = time.ParseDuration(value); err != nil || *times[key] < 10*time.Millisecond {
+		if *times[key], err = units.Duration(value); err != nil || *times[key] < 10*time.Millisecond {
 			return errors.New("give a time of at least 10ms")
 		}
 	case numbers[key] != nil:
-		if *numbers[key], err = strconv.ParseFloat(value, 64); err != nil || !results.Some(*numbers[key]).Known || *numbers[key] <= 0 {
+		n, unit, ok := units.Quantity(value)
+		if inWatts := key == "limit" || key == "stuck"; !ok || n.Sign() == 0 || (unit != "" && (unit != "w" || !inWatts)) {
 			return errors.New("give a number above 0")
 		}
+		*numbers[key], _ = n.Float64()
 		if key == "limit" && o.PowerLimitW < 2*idleW {
 			return errors.New("give a limit of at least 240 watts")
 		}
 	case key == "seed":
-		o.Seed, err = strconv.ParseUint(value, 10, 64)
+		o.Seed, err = units.Whole(value)
 	case key == "memory":
-		o.MemoryBytes, err = humanize.ParseBytes(value)
-	case key == "corrupt":
-		o.Corrupt = func(s gpu.Step) bool { return cmp.Or(s.Entry, "memcpy") == value }
+		var bytes int64
+		bytes, err = units.Size(value)
+		o.MemoryBytes = uint64(bytes)
+	case key == "corrupt" && value != "":
+		o.CorruptKernel = value
+		o.Corrupt = func(s gpu.Step) bool { return strings.EqualFold(cmp.Or(s.Entry, "memcpy"), value) }
 	default:
 		return errors.New("unknown setting; use speed=N, seed=N, tick=TIME, limit=WATTS, memory=SIZE, corrupt=KERNEL, " +
-			"fall=TIME, freeze=TIME, vanish=TIME, busy=TIME, start=TIME, sample-lag=TIME, " +
-			"levels, no-samples, no-counter, no-power, no-temp, flaky or mig")
+			"gain=N, stuck=WATTS, from=TIME, die=TIME, start=TIME, sample-lag=TIME, " +
+			"fall=TIME, freeze=TIME, vanish=TIME, busy=TIME, levels, no-samples, no-counter, no-power, no-temp, flaky or mig")
 	}
 	return err
 }

@@ -36,13 +36,16 @@ func (p *powerSamples) follow(until time.Duration, powerW float64, lag time.Dura
 }
 
 func (s *sensor) FetchPowerSamples() {
-	if opts := &s.card.opts; opts.NoPower || opts.NoSamples {
+	if opts := &s.card.opts; opts.NoPower || opts.NoSamples || s.card.past(opts.DieAt) {
 		return
 	}
 	// The sampler's own polls are stamped a little early, and one of them may come at once.
 	fetchS := (s.card.now - readTime/2).Seconds()
 	for _, sample := range s.sampled.kept {
 		sample.CallStartS, sample.CallEndS = fetchS, fetchS
+		if opts := &s.card.opts; opts.StuckW > 0 && sample.SampledS.Value >= opts.SkewAt.Seconds() {
+			sample.SampledMW = milli(opts.StuckW)
+		}
 		s.samples = append(s.samples, sample)
 	}
 	s.sampled.kept = s.sampled.kept[:0]

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 	"time"
@@ -14,6 +15,8 @@ const (
 	slowReadTime   = 17 * time.Millisecond
 	tickNoise      = 0.001 // of one tick's energy
 	probedTicks    = 10
+	mostPollGap    = 125 * time.Millisecond
+	updateTime     = 100 * time.Millisecond // of instant power
 	counterOriginJ = 1e6
 	powerCapBit    = 0x4
 )
@@ -27,19 +30,26 @@ type sensor struct {
 	ticks    int
 	latchedJ float64 // the card's true energy at the last step
 	counterJ float64
-	tickW    float64 // the mean power of the last tick
-	averageW float64 // of about the last second
+	tickW    float64        // the mean power of the last tick
+	past     []meterReading // of the last second
 	samples  []results.Sample
 	failed   int
 	sampled  powerSamples
 }
 
+// A meterReading is the card's true energy at one time.
+type meterReading struct {
+	at      time.Duration
+	energyJ float64
+}
+
 // OpenSensor starts polling the card.
 func (c *Card) OpenSensor() gpu.Sensor {
 	c.sensor = &sensor{
-		card: c, latchedJ: c.body.energyJ, tickW: c.body.powerW, averageW: c.body.powerW,
+		card: c, latchedJ: c.body.energyJ, tickW: c.body.powerW,
 		tick: c.Now() + c.opts.Tick, polls: []time.Duration{c.now + readTime},
 		sampled: powerSamples{random: rand.New(rand.NewPCG(c.opts.Seed, ^uint64(c.opts.Start))), at: c.now, followedW: c.body.powerW},
+		past:    []meterReading{{c.now - time.Second, c.body.energyJ - c.body.powerW}, {c.now, c.body.energyJ}},
 	}
 	return c.sensor
 }
@@ -66,10 +76,13 @@ func (s *sensor) step() {
 	c, period := s.card, s.card.opts.Tick
 	stepJ := (c.body.energyJ - s.latchedJ) * (1 + tickNoise*c.random.NormFloat64())
 	s.latchedJ, s.tickW = c.body.energyJ, stepJ/period.Seconds()
+	if c.now >= c.opts.SkewAt {
+		stepJ = cmp.Or(c.opts.StuckW*period.Seconds(), c.opts.Gain*stepJ)
+	}
 	if !c.past(c.opts.FreezeAt) {
 		s.counterJ += stepJ
 	}
-	s.averageW += (s.tickW - s.averageW) * min(1, 5*period.Seconds())
+	s.notePast()
 	s.tick += period
 	s.ticks++
 	probed := func(tick int) bool { return tick < probedTicks || tick%probedTicks == 0 }
@@ -77,13 +90,34 @@ func (s *sensor) step() {
 	if probed(s.ticks) {
 		s.polls = append(s.polls, c.now+jitter())
 	}
-	s.polls = append(s.polls, c.now+period*3/10+jitter())
-	if c.opts.NoCounter {
+	parts := (period + mostPollGap - 1) / mostPollGap
+	for part := range parts {
+		s.polls = append(s.polls, c.now+period*(10*part+3)/(10*parts)+jitter())
+	}
+	if c.opts.NoCounter && parts == 1 {
 		s.polls = append(s.polls, c.now+period*7/10)
 	}
 	if probed(s.ticks + 1) {
 		s.polls = append(s.polls, s.tick-jitter())
 	}
+}
+
+func (s *sensor) notePast() {
+	s.past = append(s.past, meterReading{s.card.now, s.card.body.energyJ})
+	for s.past[1].at <= s.card.now-time.Second {
+		s.past = s.past[1:]
+	}
+}
+
+// meanW is the true power over at least the given time, up to the latest update.
+func (s *sensor) meanW(span time.Duration) float64 {
+	first, last := s.past[0], s.past[len(s.past)-1]
+	for _, r := range s.past {
+		if r.at <= last.at-span {
+			first = r
+		}
+	}
+	return (last.energyJ - first.energyJ) / (last.at - first.at).Seconds()
 }
 
 func (s *sensor) read() results.Sample {
@@ -103,8 +137,21 @@ func (s *sensor) read() results.Sample {
 	if c.opts.NoPower {
 		return sample
 	}
-	sample.PowerInstantMW = milli(s.tickW * (1 + 0.002*c.random.NormFloat64()))
-	sample.PowerAvgMW, sample.MemPowerMW = milli(s.averageW), milli(0.39*s.averageW)
+	if c.past(c.opts.DieAt) {
+		s.failed++
+		return results.Sample{CallStartS: sample.CallStartS, CallEndS: sample.CallEndS}
+	}
+	instantW := s.tickW
+	if c.opts.Tick > mostPollGap { // the power sensor does not wait for a slow counter
+		s.notePast()
+		instantW = s.meanW(updateTime / 2)
+	}
+	averageW := s.meanW(time.Second)
+	sample.PowerInstantMW = milli(instantW * (1 + 0.002*c.random.NormFloat64()))
+	sample.PowerAvgMW, sample.MemPowerMW = milli(averageW), milli(0.39*averageW)
+	if c.opts.StuckW > 0 && c.now >= c.opts.SkewAt {
+		sample.PowerInstantMW, sample.PowerAvgMW = milli(c.opts.StuckW), milli(c.opts.StuckW)
+	}
 	switch {
 	case c.opts.NoCounter:
 	case c.opts.Flaky && c.random.IntN(20) == 0:
