@@ -1,20 +1,26 @@
 package pattern
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
+)
 
 const maxBlockWords = 1 << 40
 
 func init() {
-	register(Family{"block:N", "N 4-byte words of ones, then N of zeros, and so on", "block:8"}, func(params, _ string) (source, error) {
-		n, err := parseWhole("N", params, maxBlockWords)
-		return repeated(fmt.Sprintf("block:%d", n), plainWords, 0xFFFFFFFF, 0, n), err
-	})
+	register(Family{"block:N", "N 4-byte words of ones, then N of zeros, and so on", "block:8"}, parseBlock)
+}
+
+func parseBlock(params string, _ *recipe) (source, error) {
+	n, err := parseWhole("N", params, maxBlockWords)
+	return repeated(fmt.Sprintf("block:%d", n), plainWords, 0xFFFFFFFF, 0, n), err
 }
 
 // repeated alternates between runs of the word first and runs of the word second.
-func repeated(name string, element dtype, first, second uint32, runWords uint64) generator {
+func repeated(name string, element *tensor.Type, first, second uint32, runWords uint64) generator {
 	return generator{
-		name: name, dtype: element, entry: "fill_runs", args: []any{first, second, runWords},
+		name: name, element: element, entry: "fill_runs", args: []any{first, second, runWords},
 		word: func(i, _ uint64) uint32 {
 			if first == second || i/runWords%2 == 0 {
 				return first

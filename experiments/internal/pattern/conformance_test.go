@@ -15,10 +15,10 @@ func generated(t testing.TB) []string {
 		"block:1", "block:3", "block:1099511627776", "const:0x0123456789ABCDEF",
 		"density:0", "density:1", "density:1/3", "density:0.001",
 		"toggle:0", "toggle:1", "toggle:0.1:4", "toggle:1/3:12", "toggle:0.5:4096",
-		"int:1", "int:32", "uint:32", "sparse:0", "sparse:1",
+		"int:1", "int:32", "uint:32", "sparse:0", "sparse:1", "normal:bf16+quant:int8+sort", "normal:fp4+sort",
 	}
 	for _, f := range formats {
-		specs = append(specs, "normal:"+f.name, "uniform:"+f.name, "sparse:0.5:"+f.name)
+		specs = append(specs, "normal:"+f.Name, "uniform:"+f.Name, "sparse:0.5:"+f.Name)
 	}
 	dir := exampleDir(t)
 	for _, f := range Families() {
@@ -55,17 +55,13 @@ func TestTransformsMatchDefinitionForEveryElementType(t *testing.T) {
 			shape := fmt.Sprintf("(%d,)", 4*len(noise)/int(descr[1]-'0'))
 			save(t, dir, "a.npy", npyFile("'<"+descr+"'", shape, asBytes(noise)))
 			suffixes := []string{"+sort+xor+shuffle+invert+shuffle"}
-			for name := range transforms {
+			for _, name := range neverInPath {
 				suffixes = append(suffixes, "+"+name)
 			}
 			for _, suffix := range suffixes {
 				c := mustParse(t, "file:a.npy"+suffix, dir)
 				for _, size := range []uint64{16, 70_000} {
-					want := wordsOf(asBytes(noise)[:size])
-					for i := range c.transforms {
-						c.defineTransform(i, want, testSeed)
-					}
-					sameWords(t, descr+suffix, filled(t, dev, c, size), want)
+					sameWords(t, descr+suffix, filled(t, dev, c, size), wordsOf(onHost(t, c, size, testSeed)))
 				}
 			}
 		}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
 )
 
 func init() {
@@ -13,14 +15,14 @@ func init() {
 	register(Family{"const:0xHEX", "one 4-byte word repeated, or an 8-byte one if it has over 8 digits", "const:0x0F0F0F0F"}, parseConst)
 }
 
-func parseConst(params, _ string) (source, error) {
+func parseConst(params string, _ *recipe) (source, error) {
 	digits, prefixed := strings.CutPrefix(strings.ToLower(params), "0x")
 	value, err := strconv.ParseUint(digits, 16, 64)
 	switch {
 	case !prefixed || err != nil || len(digits) > 16:
 		return nil, fmt.Errorf("the value must be 0x and 1 to 16 hexadecimal digits, not %q", params)
 	case len(digits) > 8:
-		return repeated(fmt.Sprintf("const:0x%016X", value), dtype{8, unsigned}, uint32(value), uint32(value>>32), 1), nil
+		return repeated(fmt.Sprintf("const:0x%016X", value), tensor.Uint64, uint32(value), uint32(value>>32), 1), nil
 	}
 	return constant(fmt.Sprintf("const:0x%08X", value), uint32(value)), nil
 }

@@ -1,14 +1,16 @@
 package pattern
 
 func init() {
-	register(Family{"density:P", "independent bits, each 1 with probability P", "density:0.25"}, func(params, _ string) (source, error) {
-		p, err := parseShare(params)
-		threshold := p.threshold()
-		return generator{
-			name: "density:" + p.String(), dtype: plainWords, entry: "fill_density", args: []any{threshold},
-			word: func(i, key uint64) uint32 { return biasedBits(i, key, threshold) },
-		}, err
-	})
+	register(Family{"density:P", "independent bits, each 1 with probability P", "density:0.25"}, parseDensity)
+}
+
+func parseDensity(params string, _ *recipe) (source, error) {
+	p, err := parseShare(params)
+	threshold := p.threshold()
+	return generator{
+		name: "density:" + p.String(), element: plainWords, entry: "fill_density", args: []any{threshold},
+		word: func(i, key uint64) uint32 { return biasedBits(i, key, threshold) },
+	}, err
 }
 
 // biasedBits sets each bit of a word if a random 32-bit number of its own is below threshold.

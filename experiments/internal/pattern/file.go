@@ -1,61 +1,64 @@
 package pattern
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
+	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
+	"github.com/flipwatt/flipwatt/experiments/internal/tensorfile"
 	"github.com/flipwatt/flipwatt/results"
 )
 
+const rawSuffix = "+raw"
+
 func init() {
-	register(Family{"file:PATH", "your data: .npy, .safetensors or raw bytes, tiled or cut to the size", "file:weights.npy"}, parseFile)
+	register(Family{
+		"file:PATH",
+		"your data: .npy, .npz, safetensors, GGUF, PyTorch, a checkpoint's index or folder, or plain bytes",
+		"file:weights.npy",
+	}, parseFile)
+	registerSuffix(Family{rawSuffix, "take a file's bytes as they are, whatever its format", "file:weights.npy+raw"},
+		func(_ string, into *recipe) error {
+			into.raw = true
+			return nil
+		})
 }
 
-// maxHeaderBytes bounds the memory that a header takes. It has room for some 200,000 tensors.
-const maxHeaderBytes = 25 << 20
-
-// A file is a source that a user's file holds.
+// A file is a source that a user's file, or folder, holds.
 type file struct {
 	path string // as the user wrote it
-	layout
-	content *stableFile
+	// options spells the suffixes that chose the list from the contents.
+	options  string
+	contents *tensorfile.Contents
+	list     tensor.List
 }
 
-// A layout says where in a file the data is, and what it is.
-type layout struct {
-	kind          string
-	offset, bytes uint64
-	dtype         dtype
-}
-
-func parseFile(path, dir string) (source, error) {
-	location, err := locate(path, dir)
+func parseFile(path string, r *recipe) (source, error) {
+	location, err := locate(path, r.dir)
 	if err != nil {
 		return nil, err
 	}
-	content, err := statFile(location)
-	if err != nil {
+	f, open := file{path: path}, tensorfile.Open
+	if r.raw {
+		f.options, open = rawSuffix, tensorfile.OpenPlain
+	}
+	if f.contents, err = open(location); err != nil {
 		return nil, err
 	}
-	l, err := readLayout(location, content.size())
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("%s: %w", location, err)
-	case l.bytes == 0:
-		return nil, fmt.Errorf("%s holds an empty array: there is nothing to fill a buffer with", location)
-	case l.offset > content.size() || l.bytes > content.size()-l.offset:
-		return nil, fmt.Errorf("%s is cut short: its header promises %d bytes of data and the whole file has %d; copy or save it again",
-			location, l.bytes, content.size())
+	for _, g := range r.only {
+		f.options += onlySuffix + string(g)
 	}
-	return file{path, l, content}, nil
+	f.list, err = choose(f.contents, r.only)
+	return f, err
 }
 
 // locate makes a path absolute. It expands ~/ because shells do not in the middle of a word.
@@ -70,81 +73,72 @@ func locate(path, dir string) (string, error) {
 	return filepath.Abs(filepath.Join(dir, path))
 }
 
-func readLayout(path string, size uint64) (layout, error) {
-	r, err := os.Open(path)
-	if err != nil {
-		return layout{}, err
+func (f file) Name() string                    { return "file:" + f.path + f.options }
+func (f file) tensors(_, _ uint64) tensor.List { return f.list }
+func (f file) isPlain() bool                   { return f.contents.Format == tensorfile.Plain }
+
+// input describes the pattern of that name, which starts with this file, in buffers that it is fitted to.
+func (f file) input(ctx context.Context, name string, transformed tensor.List, fits []fit) (results.Input, error) {
+	use := []string{f.summary(transformed)}
+	for _, fit := range fits {
+		use = append(use, fit.String())
 	}
-	defer r.Close() //nolint:errcheck // only read
-	switch strings.ToLower(filepath.Ext(path)) {
-	case ".npy":
-		return npyLayout(r)
-	case ".safetensors":
-		return safetensorsLayout(r)
-	default:
-		return layout{"raw", 0, size, plainWords}, nil
+	if suffixes := strings.TrimPrefix(name, "file:"+f.path); suffixes != "" {
+		use[0] = "with " + suffixes + ", " + use[0]
 	}
+	bytes, sum, err := f.contents.Hash(ctx)
+	return results.Input{Path: f.path, Bytes: int64(bytes), SHA256: sum, Use: strings.Join(use, "; ")}, err
 }
 
-func (f file) Name() string   { return "file:" + f.path }
-func (f file) Costly() bool   { return true }
-func (f file) element() dtype { return f.dtype }
-
-func (f file) Inputs(ctx context.Context, sizes []uint64) ([]results.Input, error) {
-	hash := sha256.New()
-	if err := f.content.copyTo(ctx, hash, 0, f.content.size()); err != nil {
-		return nil, err
+// summary says which tensors were chosen and, if transforms changed their types, what they became.
+func (f file) summary(transformed tensor.List) string {
+	text := humanize.IBytes(f.list.Bytes()) + " of " + tensorfile.Plain
+	if !f.isPlain() {
+		text = fmt.Sprintf("%s in %s, from %s", describeTypes(f.list),
+			describeTensors(f.list, len(f.contents.Tensors(anyName))), f.contents.Format)
 	}
-	use := []string{fmt.Sprintf("%s of %s data, taken as %s", humanize.IBytes(f.bytes), f.kind, f.dtype)}
-	for _, size := range sizes {
-		use = append(use, f.fit(size))
+	if files := f.contents.Files(); files > 1 {
+		text += fmt.Sprintf(" in %d files", files)
 	}
-	return []results.Input{{
-		Path: f.path, Bytes: int64(f.content.size()), SHA256: hex.EncodeToString(hash.Sum(nil)), Use: strings.Join(use, "; "),
-	}}, nil
+	if now := describeTypes(transformed); now != describeTypes(f.list) {
+		text += ", made into " + now
+	}
+	return text
 }
 
-func (f file) fit(size uint64) string {
+// describeTypes gives the size of a list, and its types with the largest share first.
+func describeTypes(list tensor.List) string {
+	bytesOf := map[string]uint64{}
+	for _, t := range list {
+		bytesOf[t.Type.Name] += t.Bytes
+	}
+	names := slices.Sorted(maps.Keys(bytesOf))
+	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(bytesOf[b], bytesOf[a]) })
+	for i, name := range names {
+		quoted := strconv.Quote(name) // a file may call a type anything
+		names[i] = quoted[1 : len(quoted)-1]
+	}
+	return humanize.IBytes(list.Bytes()) + " of " + abridge(names)
+}
+
+// describeTensors names some of the tensors of a larger set.
+func describeTensors(list tensor.List, of int) string {
+	names := make([]string, len(list))
+	for i, t := range list {
+		names[i] = strconv.Quote(t.Name)
+	}
 	switch {
-	case size < f.bytes:
-		return "cut to the first " + humanize.IBytes(size)
-	case size > f.bytes:
-		return fmt.Sprintf("tiled %s times to %s", humanize.FtoaWithDigits(float64(size)/float64(f.bytes), 3), humanize.IBytes(size))
-	default:
-		return "used whole at " + humanize.IBytes(size)
+	case of == 1:
+		return "the tensor " + names[0]
+	case len(list) >= of:
+		return fmt.Sprintf("all %d tensors (%s)", of, abridge(names))
 	}
+	return fmt.Sprintf("%d of %d tensors (%s)", len(list), of, abridge(names))
 }
 
-// fill uploads copies of the data until they end on a whole vector. The device doubles that from there.
-func (f file) fill(ctx context.Context, dev gpu.Device, dst gpu.Buffer, _ uint64) error {
-	up := &uploader{dev: dev, dst: dst}
-	for up.done == 0 || up.done%vectorBytes != 0 {
-		if err := f.content.copyTo(ctx, up, f.offset, min(f.bytes, dst.Bytes-up.done)); err != nil {
-			return err
-		}
+func abridge(names []string) string {
+	if len(names) > 4 {
+		names = []string{names[0], names[1], "…", names[len(names)-1]}
 	}
-	var copies []gpu.Step
-	for done := up.done; done < dst.Bytes; done *= 2 {
-		n := min(done, dst.Bytes-done)
-		copies = append(copies, gpu.Copy(dst.Slice(done, n), dst.Slice(0, n)))
-	}
-	if copies == nil {
-		return nil
-	}
-	return gpu.Do(dev, copies...)
-}
-
-// An uploader is an io.Writer that appends to a device buffer.
-type uploader struct {
-	dev  gpu.Device
-	dst  gpu.Buffer
-	done uint64
-}
-
-func (u *uploader) Write(p []byte) (int, error) {
-	if err := u.dev.Write(u.dst.Slice(u.done, uint64(len(p))), p); err != nil {
-		return 0, err
-	}
-	u.done += uint64(len(p))
-	return len(p), nil
+	return strings.Join(names, ", ")
 }

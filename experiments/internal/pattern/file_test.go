@@ -27,19 +27,19 @@ func TestFilesAreTiledOrCutWithoutTheirHeaders(t *testing.T) {
 		for _, c := range []struct {
 			name          string
 			content, data []byte
-			dtype         dtype
+			element       string
 		}{
-			{"one", noise[:1], noise[:1], plainWords},
-			{"Odd + odd.bin", noise[:1001], noise[:1001], plainWords},
-			{"a.NPY", npyFile("'<f2'", "(5, 10)", noise[:100]), noise[:100], dtype{2, signMagnitude}},
-			{"scalar.npy", npyFile("'<c8'", "()", noise[:8]), noise[:8], dtype{4, signMagnitude}},
-			{"long.npy", npyFile("'|i1'", fmt.Sprintf("(%d,)", len(noise)), noise), noise, dtype{1, twosComplement}},
-			{"a.safetensors", safetensorsFile(twoTensors, noise[:100]), noise[:100], dtype{2, signMagnitude}},
+			{"one", noise[:1], noise[:1], "untyped words"},
+			{"Odd + odd.bin", noise[:1001], noise[:1001], "untyped words"},
+			{"a.NPY", npyFile("'<f2'", "(5, 10)", noise[:100]), noise[:100], "fp16"},
+			{"scalar.npy", npyFile("'<c8'", "()", noise[:8]), noise[:8], "fp32"},
+			{"long.npy", npyFile("'|i1'", fmt.Sprintf("(%d,)", len(noise)), noise), noise, "int8"},
+			{"a.safetensors", safetensorsFile(twoTensors, noise[:100]), noise[:100], "fp32"},
 		} {
 			save(t, dir, c.name, c.content)
 			p := mustParse(t, "FILE:"+c.name, dir)
-			if p.Name() != "file:"+c.name || p.element() != c.dtype {
-				t.Errorf("%s became %s of %s", c.name, p.Name(), p.element())
+			if p.Name() != "file:"+c.name || p.element.Name != c.element {
+				t.Errorf("%s became %s of %s", c.name, p.Name(), p.element)
 			}
 			for _, size := range []int{16, (len(c.data) + 50_000) / 16 * 16} {
 				want := bytes.Repeat(c.data, size/len(c.data)+1)[:size]
@@ -75,48 +75,59 @@ func TestInputsHashTheWholeFileAndSayHowItFits(t *testing.T) {
 	must(t, err)
 	want := results.Input{
 		Path: "./a.npy", Bytes: 1152, SHA256: fmt.Sprintf("%x", sha256.Sum256(content)),
-		Use: "1.0 KiB of .npy data, taken as 32-bit floats; cut to the first 512 B; used whole at 1.0 KiB; tiled 2.5 times to 2.5 KiB",
+		Use: `with +sort, 1.0 KiB of fp32 in the tensor "a", from .npy; cut to the first 512 B, 50% of it ` +
+			"(+sample takes from all of it); used whole at 1.0 KiB; tiled 2.5 times to 2.5 KiB",
 	}
 	if len(got) != 1 || got[0] != want {
 		t.Errorf("got %+v\nwant %+v", got, want)
 	}
 }
 
-func TestBadFilesAreExplainedAtOnce(t *testing.T) {
-	dir, data := t.TempDir(), make([]byte, 100)
-	refused(t, "file:missing+1.bin", dir, "there is no file "+filepath.Join(dir, "missing+1.bin"))
-	refused(t, "file:.", dir, "not a regular file")
-	for _, c := range []struct {
-		name    string
-		content []byte
-		want    string
-	}{
-		{"a.bin", nil, "is empty"},
-		{"a.npy", []byte("1,2,3,4,5,6,7\n"), "not a whole .npy file"},
-		{"a.npy", npyFile("'<f4'", "(26,)", data), "cut short"},
-		{"a.npy", npyFile("'<f4'", "(0, 3)", nil), "empty array"},
-		{"a.npy", npyFile("'<f4'", "(4294967296, 4294967296)", data), "impossible shape"},
-		{"a.npy", npyFile("'|O'", "(2,)", data), "dtype object"},
-		{"a.npy", npyFile("'<U3'", "(2,)", data), "save plain numbers"},
-		{"a.npy", npyFile("[('x', '<f4')]", "(2,)", data), "save plain numbers"},
-		{"a.npy", npyFile("'>f4'", "(2,)", data), "astype('<f4')"},
-		{"a.safetensors", []byte("version https://git-lfs"), "not a whole .safetensors file"},
-		{"a.safetensors", safetensorsFile(twoTensors, data[:99]), "cut short"},
-		{"a.safetensors", safetensorsFile("{}", nil), "empty array"},
-		{"a.safetensors", safetensorsFile(strings.Replace(twoTensors, "[0,20]", "[0,16]", 1), data), "gap at byte 16"},
+func TestInputsSayWhichTensorsWentIn(t *testing.T) {
+	for suffixes, want := range map[string]string{
+		"": `all 12 tensors ("int64", "fp64", …, "int8"), from safetensors; cut to the first 4.0 KiB, 44.5% of it, ` +
+			`from 2 of 12 tensors ("int64", "fp64")`,
+		"+only:*16+quant:int4": `with +only:*16+quant:int4, 1.5 KiB of bf16, fp16, int16 in 3 of 12 tensors ` +
+			`("bf16", "fp16", "int16"), from safetensors, made into 396 B of int4; tiled 10.343 times to 4.0 KiB`,
+		"+sample": "sampled evenly, in pieces of 4.0 KiB, to 4.0 KiB, 44.5% of it, from ",
+		"+raw":    "KiB of plain bytes; cut",
 	} {
-		save(t, dir, c.name, c.content)
-		refused(t, "file:"+c.name, dir, c.want)
+		got, err := mustParse(t, "file:testdata/numbers.safetensors"+suffixes, "").Inputs(t.Context(), []uint64{4096})
+		if must(t, err); !strings.Contains(got[0].Use, want) {
+			t.Errorf("got  %s\nwant %s", got[0].Use, want)
+		}
 	}
 }
 
-func TestFilesCutAnywhereAreRefused(t *testing.T) {
-	dir, data := t.TempDir(), make([]byte, 100)
-	for name, content := range map[string][]byte{"a.npy": npyFile("'<f4'", "(25,)", data), "a.safetensors": safetensorsFile(twoTensors, data)} {
-		for length := range content {
-			save(t, dir, name, content[:length])
-			refused(t, "file:"+name, dir, name)
+func TestSampleIsEvenAndKeepsElementsWhole(t *testing.T) {
+	const words, size, pieceWords = 1<<20 + 3, 100<<10 + 16, leastPieceBytes / 4
+	counter := make([]uint32, words)
+	for i := range counter {
+		counter[i] = uint32(i)
+	}
+	p := mustParse(t, "file:"+save(t, t.TempDir(), "a.bin", asBytes(counter))+"+sample", "")
+	got := filled(t, sim.New(sim.Options{}), p, size)
+	for i, word := range got {
+		if i > 0 && (word <= got[i-1] || i%pieceWords != 0 && word != got[i-1]+1) || int(word)%8 != i%8 {
+			t.Fatalf("word %d of the sample is word %d of the file, after %d", i, word, got[max(i, 1)-1])
 		}
+		near(t, "a word's place", float64(word)/words, float64(i)/float64(len(got)), float64(leastPieceBytes)/size)
+	}
+}
+
+func TestPathsMayHoldPlusSigns(t *testing.T) {
+	dir := t.TempDir()
+	save(t, dir, "a", []byte("1111"))
+	save(t, dir, "a+delta", []byte("2222"))
+	save(t, dir, "a+invert", []byte("3333"))
+	for spec, want := range map[string]uint32{
+		"a+delta": 0x32323232, "a+delta+invert": ^uint32(0x32323232), "a+invert": ^uint32(0x31313131), "a+raw": 0x31313131,
+	} {
+		sameWords(t, spec, wordsOf(onHost(t, mustParse(t, "file:"+spec, dir), 4, 0)), []uint32{want})
+	}
+	refused(t, "file:missing+1.bin+quant:int4", dir, "there is no file "+filepath.Join(dir, "missing+1.bin"))
+	if got := mustParse(t, "file:a+sample+xor+only:a+RAW", dir).Name(); got != "file:a+raw+only:a+xor+sample" {
+		t.Errorf("the name is %s", got)
 	}
 }
 
@@ -188,10 +199,10 @@ func (c *cancelling) Write(gpu.Buffer, []byte) error {
 
 func TestCancellingStopsBetweenChunks(t *testing.T) {
 	large := holeFile(t, 64<<20)
-	for _, p := range []Pattern{large, chain{source: custom{"mine", func(_, _ uint64) uint32 { return 0 }}}} {
+	for _, p := range []Pattern{large, mustParse(t, "normal:fp4", "")} {
 		ctx, cancel := context.WithCancel(t.Context())
-		dev := &cancelling{cancel: cancel}
-		if err := p.Fill(ctx, dev, gpu.Buffer{Bytes: 64 << 20}, gpu.Buffer{}, 0); !errors.Is(err, context.Canceled) || dev.uploads != 1 {
+		dev := &cancelling{Device: sim.New(sim.Options{}), cancel: cancel}
+		if err := p.Fill(ctx, dev, gpu.Buffer{Bytes: 16 << 20}, gpu.Buffer{}, 0); !errors.Is(err, context.Canceled) || dev.uploads != 1 {
 			t.Errorf("%s gave %v after %d uploads", p.Name(), err, dev.uploads)
 		}
 		if _, err := large.Inputs(ctx, nil); !errors.Is(err, context.Canceled) {

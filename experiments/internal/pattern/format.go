@@ -1,65 +1,83 @@
 package pattern
 
 import (
+	"math"
 	"math/bits"
 	"strings"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
 )
 
 // places is the number of binary places of a magnitude. Numbers are made in fixed point because
 // floating-point functions differ between hosts and devices.
 const places = 56
 
-// A format is a way to store a real number: a float with so many mantissa bits or, with none, int8.
-type format struct {
-	name string
-	dtype
-	mantissa uint32
+// formats are the types that numbers are generated in.
+var formats = []*tensor.Type{
+	tensor.FP32, tensor.FP16, tensor.BF16, tensor.FP8, tensor.E5M2, tensor.FP4, tensor.Int8, tensor.Int4,
 }
 
-var formats = []format{
-	{"fp32", dtype{4, signMagnitude}, 23},
-	{"fp16", dtype{2, signMagnitude}, 10},
-	{"bf16", dtype{2, signMagnitude}, 7},
-	{"fp8", dtype{1, signMagnitude}, 3}, // E4M3
-	{"int8", dtype{1, twosComplement}, 0},
+// typeAliases are what NumPy and PyTorch call the types.
+var typeAliases = map[string]string{
+	"float64": "fp64", "float32": "fp32", "float16": "fp16", "bfloat16": "bf16", "float8_e4m3fn": "fp8", "e4m3": "fp8",
+	"float8_e5m2": "e5m2", "float4_e2m1fn": "fp4", "e2m1": "fp4",
 }
 
-// formatAliases are what NumPy and PyTorch call the formats.
-var formatAliases = map[string]string{
-	"float32": "fp32", "float16": "fp16", "bfloat16": "bf16", "float8_e4m3fn": "fp8",
-}
-
-func parseFormat(text string) (format, error) {
+func parseType(text string, choices []*tensor.Type) (*tensor.Type, error) {
 	var names []string
 	lower := strings.ToLower(text)
-	for _, f := range formats {
-		if f.name == lower || f.name == formatAliases[lower] {
-			return f, nil
+	for _, t := range choices {
+		if t.Name == lower || t.Name == typeAliases[lower] {
+			return t, nil
 		}
-		names = append(names, f.name)
+		names = append(names, t.Name)
 	}
-	return format{}, unknown("DTYPE", text, names)
+	return nil, unknown("DTYPE", text, names)
 }
 
-// numbers fills words with one element per draw, which gets its sign from the draw's lowest bit.
-// Magnitudes follow the table or, without one, are uniform below 1.
-func (f format) numbers(table *quantiles) func(i, key uint64) uint32 {
-	width, mantissa := f.bits(), f.mantissa
-	return func(i, key uint64) (word uint32) {
-		for shift, n := uint32(0), 4*i; shift < 32; shift, n = shift+width, n+1 {
+// firstDraw is the number of the draw for the first element of word i. The others follow it.
+func firstDraw(i uint64, width uint32) uint64 {
+	if width < 8 {
+		return 8 * i
+	}
+	return 4 * i
+}
+
+// numbers generates one element per draw, which gets its sign from the draw's lowest bit.
+// Magnitudes follow the table or, without one, are uniform below 1. No kernel makes 4-bit elements.
+func numbers(t *tensor.Type, table *quantiles, entry string) generator {
+	width, mantissa := t.Bits, t.Mantissa
+	g := generator{element: t, word: func(i, key uint64) (word uint32) {
+		for shift, n := uint32(0), firstDraw(i, width); shift < 32; shift, n = shift+width, n+1 {
 			r := draw(n, key)
 			negative, magnitude := uint32(r&1), r>>(64-places)|1
 			if table != nil {
 				magnitude = table.magnitude(r)
 			}
-			if mantissa == 0 {
+			switch {
+			case width < 8:
+				word |= encodeNibble(t, negative, magnitude) << shift
+			case mantissa == 0:
 				word |= encodeInt8(negative, magnitude) << shift
-			} else {
+			default:
 				word |= (negative<<((width-1)&31) | encodeFloat(magnitude, width, mantissa)) << shift
 			}
 		}
 		return word
+	}}
+	if width >= 8 {
+		g.entry, g.args = entry, []any{width, mantissa}
 	}
+	return g
+}
+
+// encodeNibble rounds to fp4 or, in steps of 1/2 and clipped at ±7 steps, to int4.
+func encodeNibble(t *tensor.Type, negative uint32, magnitude uint64) uint32 {
+	x := float64(magnitude) / (1 << places)
+	if t.Kind == tensor.Signed {
+		x = min(2*x, 7)
+	}
+	return uint32(t.Code(math.Copysign(x, 0.5-float64(negative))))
 }
 
 // encodeFloat rounds a magnitude above 0 and below 8 to the nearest float, and to an even one on a tie.

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
+	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
 )
 
 const testSeed = 42
@@ -31,12 +32,30 @@ func mustParse(t testing.TB, spec, dir string) chain {
 // defined is the Go definition of a generated pattern with its transforms.
 func defined(t testing.TB, spec string, words int, seed uint64) []uint32 {
 	t.Helper()
-	c, out := mustParse(t, spec, ""), make([]uint32, words)
-	c.source.(generator).define(out, keyOf(seed))
-	for i := range c.transforms {
-		c.defineTransform(i, out, seed)
-	}
-	return out
+	return wordsOf(onHost(t, mustParse(t, spec, ""), 4*uint64(words), seed))
+}
+
+func onHost(t testing.TB, p Pattern, size, seed uint64) []byte {
+	t.Helper()
+	buffer, err := p.Buffer(size, seed)
+	must(t, err)
+	return bytesOf(t, buffer)
+}
+
+func bytesOf(t testing.TB, x tensor.Tensor) []byte {
+	t.Helper()
+	data := make([]byte, x.Bytes)
+	must(t, x.Open(t.Context())(data, 0))
+	return data
+}
+
+func elementsOf(t testing.TB, spec string, count, seed uint64) []uint64 {
+	t.Helper()
+	c, codes := mustParse(t, spec, ""), make([]uint64, count)
+	buffer, err := c.Buffer(c.element.BytesFor(count), seed)
+	must(t, err)
+	must(t, buffer.Codes(t.Context())(codes, 0))
+	return codes
 }
 
 func alloc(t testing.TB, dev gpu.Device, bytes uint64) gpu.Buffer {

@@ -1,14 +1,14 @@
 package pattern
 
-import "github.com/flipwatt/flipwatt/experiments/internal/gpu"
+import (
+	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
+	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
+)
 
 func init() {
-	registerTransform(transform{
-		Family: Family{"+invert", "flip every bit", "density:0.25+invert"},
-		define: func(elements []uint64, _ dtype, _ uint64) {
-			for i := range elements {
-				elements[i] = ^elements[i]
-			}
+	registerPlainTransform(Family{"+invert", "flip every bit", "density:0.25+invert"}, transform{
+		apply: func(t tensor.Tensor, _ uint64) (tensor.Tensor, error) {
+			return t.Map(t.Type, func(code uint64) uint64 { return ^code }), nil
 		},
 		run: func(dev gpu.Device, j job) error {
 			return gpu.Do(dev, gpu.Launch("transform", "invert", vectorsIn(j.data), j.model, j.data, vectorsIn(j.data)))

@@ -13,6 +13,9 @@ const (
 	vectorBytes = 16
 	// chunkBytes is how much of a pattern the host holds at a time.
 	chunkBytes = 4 << 20
+	// Of a buffer larger than the first, the simulator holds only the second (see gpu.Memory), so the host
+	// generates no more than that.
+	simulatedWholeBytes, simulatedHeldBytes = 16 << 20, 64 << 10
 )
 
 func checkSize(b gpu.Buffer) error {

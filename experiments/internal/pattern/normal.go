@@ -4,21 +4,26 @@ import (
 	"math"
 	"math/bits"
 	"sync"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
 )
 
 func init() {
-	register(Family{"normal:DTYPE", "standard normal values as fp32, fp16, bf16, fp8 or int8", "normal:fp16"}, func(params, _ string) (source, error) {
-		f, err := parseFormat(params)
-		return normal(f), err
+	register(Family{
+		"normal:DTYPE", "standard normal values as fp32, fp16, bf16, fp8, e5m2, fp4, int8 or int4", "normal:fp16",
+	}, func(params string, _ *recipe) (source, error) {
+		t, err := parseType(params, formats)
+		if err != nil {
+			return nil, err
+		}
+		return normal(t), nil
 	})
 }
 
-func normal(f format) generator {
-	table := normalQuantiles()
-	return generator{
-		name: "normal:" + f.name, dtype: f.dtype, entry: "fill_normal", args: []any{f.bits(), f.mantissa}, table: table[:],
-		word: f.numbers(table),
-	}
+func normal(t *tensor.Type) generator {
+	g := numbers(t, normalQuantiles(), "fill_normal")
+	g.name, g.table = "normal:"+t.Name, normalQuantiles()[:]
+	return g
 }
 
 // quantiles holds the magnitudes, to 24 binary places, that a standard normal value exceeds with

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -21,46 +22,94 @@ func Parse(spec, dir string) (Pattern, error) {
 	return p, nil
 }
 
-// parse takes transforms from the end for as long as it knows them, since a path may hold plus signs.
-func parse(spec, dir string) (p chain, err error) {
-	for {
-		plus := strings.LastIndex(spec, "+")
-		if plus < 0 {
-			break
-		}
-		name := strings.TrimSpace(spec[plus+1:])
-		t, known := transforms[strings.ToLower(name)]
-		if known {
-			p.transforms, spec = slices.Insert(p.transforms, 0, t), strings.TrimSpace(spec[:plus])
-			continue
-		}
-		if p.source, err = parseSource(spec, dir); err != nil {
-			names := slices.Sorted(maps.Keys(transforms))
-			if _, near := nearest(name, names); near || !strings.HasPrefix(strings.ToLower(spec), "file:") {
-				err = unknown("transform", name, names)
-			}
-		}
-		return p, err
-	}
-	p.source, err = parseSource(spec, dir)
-	return p, err
+// A recipe is what a pattern's name asks for after its source, and where relative paths start.
+type recipe struct {
+	dir          string
+	raw, sampled bool
+	only         []glob
+	transforms   []transform
 }
 
-func parseSource(spec, dir string) (source, error) {
+func parse(spec, dir string) (chain, error) {
+	sourceText, suffixTexts := split(spec, dir)
+	r := &recipe{dir: dir}
+	for _, text := range suffixTexts {
+		if err := r.add(text); err != nil {
+			return chain{}, err
+		}
+	}
+	s, err := parseSource(sourceText, r)
+	if err != nil {
+		return chain{}, err
+	}
+	if _, isFile := s.(file); !isFile && (r.raw || r.sampled || r.only != nil) {
+		return chain{}, errors.New("+only, +raw and +sample choose among the data of a file, so they need file:PATH")
+	}
+	return newChain(s, r.transforms, r.sampled)
+}
+
+// neverInPath are the suffixes that end a path even if a file has the longer name. Others do not, so that a stored
+// name keeps its meaning when a transform is added.
+var neverInPath = []string{"invert", "shuffle", "sort", "xor"}
+
+// split parts a name at its plus signs. A path may hold some too: it is the longest that exists or, if none does,
+// what comes before all that resembles a transform.
+func split(spec, dir string) (sourceText string, suffixTexts []string) {
+	parts := strings.Split(spec, "+")
+	joined := func(n int) string { return strings.TrimSpace(strings.Join(parts[:n], "+")) }
+	family, _, hasPath := strings.Cut(parts[0], ":")
+	if !hasPath || !strings.EqualFold(family, "file") {
+		return joined(1), parts[1:]
+	}
+	end := len(parts)
+	for end > 1 && slices.Contains(neverInPath, strings.ToLower(strings.TrimSpace(parts[end-1]))) {
+		end--
+	}
+	for n := end; n > 0; n-- {
+		if location, err := locate(joined(n)[len("file:"):], dir); err == nil {
+			if _, err := os.Lstat(location); err == nil {
+				return joined(n), parts[n:]
+			}
+		}
+	}
+	for ; end > 1; end-- {
+		name, _, _ := strings.Cut(parts[end-1], ":")
+		_, near := nearest(strings.TrimSpace(name), slices.Sorted(maps.Keys(suffixes)))
+		if !near || strings.ContainsAny(name, "./") {
+			break
+		}
+	}
+	return joined(end), parts[end:]
+}
+
+func (r *recipe) add(text string) error {
+	name, params, hasParams := strings.Cut(strings.TrimSpace(text), ":")
+	s, known := suffixes[strings.ToLower(name)]
+	if !known {
+		return unknown("transform", name, slices.Sorted(maps.Keys(suffixes)))
+	}
+	if err := s.checkParameters(params, hasParams); err != nil {
+		return err
+	}
+	return s.parse(params, r)
+}
+
+func parseSource(spec string, r *recipe) (source, error) {
 	name, params, hasParams := strings.Cut(spec, ":")
 	all := families()
 	f, ok := all[strings.ToLower(name)]
 	switch {
 	case name == "":
 		return nil, errors.New("it must start with a pattern's name, as in random or random+sort")
+	case !ok && strings.ContainsAny(name, "./"):
+		return nil, fmt.Errorf("unknown pattern %q; if that is a path, write file:%s", name, spec)
 	case !ok:
 		return nil, unknown("pattern", name, slices.Sorted(maps.Keys(all)))
-	case hasParams && f.Syntax == f.name():
-		return nil, errors.New(f.Syntax + " takes no parameters")
-	case params == "" && f.Syntax != f.name():
-		return nil, fmt.Errorf("write it as %s, such as %s", f.Syntax, f.Example)
 	}
-	return f.parse(params, dir)
+	if err := f.checkParameters(params, hasParams); err != nil {
+		return nil, err
+	}
+	return f.parse(params, r)
 }
 
 // unknown reports a word that is none of the choices, with the nearest one if it is near.

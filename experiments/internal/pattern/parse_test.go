@@ -12,17 +12,19 @@ import (
 
 func TestSpellingsShareOneName(t *testing.T) {
 	for want, spellings := range map[string][]string{
-		"zeros":                    {"ZEROS", " Zeros "},
-		"block:8":                  {"Block:008"},
-		"const:0x000000FF":         {"const:0xff", "CONST:0X00FF"},
-		"const:0x0000000000000001": {"const:0x000000001"},
-		"density:0.25":             {"density:25%", "density:1/4", "density:.250", "density:010/040", "density:2.5E-1"},
-		"density:0.007":            {"density:0.7%", "density:7/1000"},
-		"density:1":                {"density:100%", "density:1.0"},
-		"toggle:0.5":               {"toggle:50%:32"},
-		"toggle:0:4":               {"toggle:0.0:04"},
-		"sparse:0.5:bf16":          {"sparse:1/2:BFloat16"},
-		"normal:fp16+sort+xor":     {"Normal:FP16+Sort+XOR", "normal:float16 + sort + xor"},
+		"zeros":                            {"ZEROS", " Zeros "},
+		"block:8":                          {"Block:008"},
+		"const:0x000000FF":                 {"const:0xff", "CONST:0X00FF"},
+		"const:0x0000000000000001":         {"const:0x000000001"},
+		"density:0.25":                     {"density:25%", "density:1/4", "density:.250", "density:010/040", "density:2.5E-1"},
+		"density:0.007":                    {"density:0.7%", "density:7/1000"},
+		"density:1":                        {"density:100%", "density:1.0"},
+		"toggle:0.5":                       {"toggle:50%:32"},
+		"toggle:0:4":                       {"toggle:0.0:04"},
+		"sparse:0.5:bf16":                  {"sparse:1/2:BFloat16"},
+		"normal:e5m2+quant:int4":           {"normal:float8_e5m2+Quant:INT4:128"},
+		"normal:fp32+prune:0.5+prune:2of4": {"normal:fp32+prune:50%+prune:2:4"},
+		"normal:fp16+sort+xor":             {"Normal:FP16+Sort+XOR", "normal:float16 + sort + xor"},
 	} {
 		for _, spelling := range append(spellings, want) {
 			if got := mustParse(t, spelling, "").Name(); got != want {
@@ -55,13 +57,20 @@ func TestBadNamesAreExplained(t *testing.T) {
 		"did you mean random?":               {"radnom", "rand", "radnom+sort"},
 		"did you mean checker?":              {"checkerboard"},
 		"did you mean sort?":                 {"random+srot", "random+sorted+xor", "file:a.npy+srot"},
+		"did you mean quant?":                {"normal:bf16+qaunt:int4", "file:a.npy+quantize:int4+xor", "file:parse.go+qunt:int8"},
+		`unknown transform "compress"`:       {"file:parse.go+compress", "file:parse.go+compress+sort"},
+		"write it as +cast:DTYPE":            {"random+cast", "file:parse.go+cast:"},
+		"the choices are int8, int4":         {"normal:fp32+quant:fp8"},
+		"GROUP must be":                      {"normal:fp32+quant:int4:0", "normal:fp32+quant:int4:65537"},
+		"need file:PATH":                     {"random+only:a", "random+raw", "random+sample"},
+		"write file:model.gguf":              {"model.gguf"},
 		"did you mean fp16?":                 {"normal:f16", "sparse:0.5:fp166"},
 		`"plaid"; the choices are block`:     {"plaid"},
 		"unknown transform":                  {"random+", "random+compress"},
-		"takes no parameters":                {"zeros:1", "random:"},
+		"takes no parameters":                {"zeros:1", "random:", "random+delta:1"},
 		"write it as block:N, such as block": {"block", "block:"},
 		"N must be a whole number":           {"block:0", "block:-1", "block:1.5", "block:8:8", "block:99999999999999999999"},
-		"BITS must be":                       {"int:0", "uint:33"},
+		"BITS must be":                       {"int:0", "uint:33", "normal:fp32+trunc:53"},
 		"hexadecimal digits":                 {"const:255", "const:0x", "const:0xG", "const:0x00000000000000001"},
 		"the share P must be":                {"density:25", "density:-0.1", "density:NaN", "density:1/0", "density:101%", "toggle:x", "sparse:2:fp16"},
 		"multiple of 4":                      {"toggle:0.5:0", "toggle:0.5:6", "toggle:0.5:"},
@@ -73,7 +82,7 @@ func TestBadNamesAreExplained(t *testing.T) {
 }
 
 func TestAnyTextIsRefusedOrGetsANameThatParsesToItself(t *testing.T) {
-	texts := rapid.StringMatching(`(density|toggle|sparse|block|const|int|Normal|ones)(:(0?\.?[0-9]{1,3}(%|/[0-9]{1,3}|e-[0-9]{1,2})?|0x[0-9a-f]{0,17}|fp8)){0,2}(\+(sort|XOR|x)){0,2}`)
+	texts := rapid.StringMatching(`(density|toggle|sparse|block|const|int|Normal|ones)(:(0?\.?[0-9]{1,3}(%|/[0-9]{1,3}|e-[0-9]{1,2})?|0x[0-9a-f]{0,17}|fp8)){0,2}(\+(sort|XOR|x|cast:fp4|prune:1/3|trunc:2|planes)){0,2}`)
 	for seed := range 3000 {
 		spec := texts.Example(seed)
 		p, err := Parse(spec, "")

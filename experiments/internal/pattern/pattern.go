@@ -1,11 +1,12 @@
 // Package pattern defines the data that workloads move, writes it on the device and counts its bits.
-// Each family of patterns is one file that registers itself.
+// Each family of patterns, and each transform, is one file that registers itself.
 package pattern
 
 import (
 	"context"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
+	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -20,4 +21,23 @@ type Pattern interface {
 	Costly() bool
 	// Inputs hashes the files that the pattern reads and says how each is fitted to the sizes.
 	Inputs(ctx context.Context, sizes []uint64) ([]results.Input, error)
+	// BitsPerElement is the room that an element of the data, counted before any transform, takes in a buffer of
+	// that size. It is unknown for a file of plain bytes.
+	BitsPerElement(size uint64) results.Float
+	// Buffer is what Fill writes to a buffer of that size, computed on the host.
+	Buffer(size, seed uint64) (tensor.Tensor, error)
+	// Data is the pattern as it is before it meets a buffer. size is how much to generate, and the size of the
+	// buffer that Data.Spelling is for.
+	Data(size, seed uint64) (Data, error)
+}
+
+// Data is all of a pattern's tensors, each transformed on its own.
+type Data struct {
+	Tensors tensor.List
+	// Summary says what a file holds. It is empty for generated data.
+	Summary string
+	// Spelling names a pattern that fills a buffer with this data, or with an even sample of it.
+	Spelling string
+	// Reordered reports that the pattern's own name does not: it sorts or shuffles a file only once it is tiled or cut.
+	Reordered bool
 }

@@ -10,6 +10,8 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
 )
 
 const sampleWords = 1 << 16
@@ -102,8 +104,7 @@ func TestToggleHasItsRateAtHalfDensity(t *testing.T) {
 
 func TestSparseZeroesItsShareOfElements(t *testing.T) {
 	for spec, dense := range map[string]string{"sparse:0.7": "random", "sparse:0.7:bf16": "normal:bf16"} {
-		element := mustParse(t, spec, "").element()
-		got, whole := element.unpack(defined(t, spec, sampleWords, 1)), element.unpack(defined(t, dense, sampleWords, 1))
+		got, whole := elementsOf(t, spec, sampleWords, 1), elementsOf(t, dense, sampleWords, 1)
 		nearShare(t, spec, shareOf(got, func(e uint64) bool { return e == 0 }), 0.7, len(got))
 		for i := range got {
 			if got[i] != 0 && got[i] != whole[i] {
@@ -113,34 +114,17 @@ func TestSparseZeroesItsShareOfElements(t *testing.T) {
 	}
 }
 
-// decode reads an element with floating-point arithmetic, independently of the encoder.
-func decode(t dtype, mantissa uint32, element uint64) float64 {
-	switch t.order {
-	case unsigned:
-		return float64(element)
-	case twosComplement:
-		return float64(int64(element<<(64-t.bits())) >> (64 - t.bits()))
-	}
-	exponentBits := t.bits() - 1 - mantissa
-	exponent, fraction := int(element>>mantissa&(1<<exponentBits-1)), float64(element&(1<<mantissa-1))
-	if exponent > 0 {
-		fraction += float64(uint64(1) << mantissa)
-	}
-	value := math.Ldexp(fraction, max(exponent, 1)-(1<<(exponentBits-1)-1)-int(mantissa))
-	return math.Copysign(value, -float64(element>>(t.bits()-1))+0.5)
-}
-
-func valuesOf(t *testing.T, spec string, mantissa uint32) (values []float64) {
-	element := mustParse(t, spec, "").element()
-	for _, e := range element.unpack(defined(t, spec, sampleWords/int(4/element.bytes), testSeed)) {
-		values = append(values, decode(element, mantissa, e))
+func valuesOf(t *testing.T, spec string) (values []float64) {
+	element := mustParse(t, spec, "").element
+	for _, code := range elementsOf(t, spec, sampleWords, testSeed) {
+		values = append(values, element.Value(code))
 	}
 	return values
 }
 
 func TestIntegersCoverTheirRangeEvenly(t *testing.T) {
 	for spec, span := range map[string][2]float64{"int:1": {-1, 0}, "int:4": {-8, 7}, "uint:3": {0, 7}, "uniform:int8": {-128, 127}} {
-		values := valuesOf(t, spec, 0)
+		values := valuesOf(t, spec)
 		if got := [2]float64{slices.Min(values), slices.Max(values)}; got != span {
 			t.Errorf("%s spans %v, want %v", spec, got, span)
 		}
@@ -152,22 +136,43 @@ func TestIntegersCoverTheirRangeEvenly(t *testing.T) {
 
 func TestNumbersHaveTheirDistribution(t *testing.T) {
 	for _, f := range formats {
-		values, scale := valuesOf(t, "normal:"+f.name, f.mantissa), 1.0
-		if f.name == "int8" {
+		if f.Bits == 4 {
+			continue
+		}
+		values, scale := valuesOf(t, "normal:"+f.Name), 1.0
+		if f.Name == "int8" {
 			scale = 32
 		}
 		mean, deviation := stat.MeanStdDev(values, nil)
-		near(t, f.name+" mean", mean/scale, 0, 0.02)
-		near(t, f.name+" deviation", deviation/scale, 1, 0.015)
-		near(t, f.name+" excess kurtosis", stat.ExKurtosis(values, nil), 0, 0.1)
-		near(t, f.name+" serial correlation", stat.Correlation(values[1:], values[:len(values)-1], nil), 0, 0.02)
-		if f.order == signMagnitude {
-			values = valuesOf(t, "uniform:"+f.name, f.mantissa)
+		near(t, f.Name+" mean", mean/scale, 0, 0.02)
+		near(t, f.Name+" deviation", deviation/scale, 1, 0.015)
+		near(t, f.Name+" excess kurtosis", stat.ExKurtosis(values, nil), 0, 0.1)
+		near(t, f.Name+" serial correlation", stat.Correlation(values[1:], values[:len(values)-1], nil), 0, 0.02)
+		if f.Kind == tensor.Float {
+			values = valuesOf(t, "uniform:"+f.Name)
 			mean, deviation = stat.MeanStdDev(values, nil)
-			near(t, "uniform "+f.name+" mean", mean, 0, 0.012)
-			near(t, "uniform "+f.name+" deviation", deviation, math.Sqrt(1./3), 0.006)
-			near(t, "uniform "+f.name+" maximum", slices.Max(values), 0.9995, 0.00051)
+			near(t, "uniform "+f.Name+" mean", mean, 0, 0.012)
+			near(t, "uniform "+f.Name+" deviation", deviation, math.Sqrt(1./3), 0.006)
+			near(t, "uniform "+f.Name+" maximum", slices.Max(values), 0.9995, 0.00051)
 		}
+	}
+}
+
+func TestFourBitNumbersHaveTheirDistribution(t *testing.T) {
+	below := distuv.UnitNormal.CDF
+	for spec, shares := range map[string]map[float64]float64{
+		"normal:int4":     {0: 2*below(0.25) - 1, -3: below(1.75) - below(1.25), 7: below(-3.25), -8: 0},
+		"normal:fp4":      {0: 2*below(0.25) - 1, -2: below(2.5) - below(1.75), 3: below(3.5) - below(2.5)},
+		"uniform:fp4":     {0: 0.25, 0.5: 0.25, -1: 0.125},
+		"uniform:int4":    {-8: 1. / 16, 7: 1. / 16},
+		"sparse:0.5:int4": {0: below(0.25)},
+	} {
+		values := valuesOf(t, spec)
+		for value, want := range shares {
+			got := shareOf(values, func(v float64) bool { return v == value })
+			nearShare(t, fmt.Sprint(spec, " at ", value), got, want, len(values))
+		}
+		near(t, spec+" across words", stat.Correlation(values[4:], values[:len(values)-4], nil), 0, 0.02)
 	}
 }
 
@@ -180,18 +185,18 @@ func TestNormalQuantilesAreExactIntoTheTails(t *testing.T) {
 }
 
 func TestFloatsAreRoundedToNearestEven(t *testing.T) {
-	for _, f := range formats[:4] {
+	for _, f := range formats[:5] {
 		for i := range uint64(20_000) {
 			// Few significant bits make for ties, and small values for subnormal numbers.
 			magnitude := (draw(i, 1)>>(63-i%30) | 1) << (draw(i, 2) % 30)
-			exact, code := math.Ldexp(float64(magnitude), -places), uint64(encodeFloat(magnitude, f.bits(), f.mantissa))
-			miss := func(code uint64) float64 { return math.Abs(decode(f.dtype, f.mantissa, code) - exact) }
+			exact, code := math.Ldexp(float64(magnitude), -places), uint64(encodeFloat(magnitude, f.Bits, f.Mantissa))
+			miss := func(code uint64) float64 { return math.Abs(f.Value(code) - exact) }
 			for _, other := range []uint64{code + 1, max(code, 1) - 1} {
 				if other != code && (miss(other) < miss(code) || miss(other) == miss(code) && code%2 == 1) {
-					t.Fatalf("%s rounds %v to %#x rather than %#x", f.name, exact, code, other)
+					t.Fatalf("%s rounds %v to %#x rather than %#x", f.Name, exact, code, other)
 				}
 			}
-			if f.name == "fp32" && uint32(code) != math.Float32bits(float32(exact)) {
+			if f.Name == "fp32" && uint32(code) != math.Float32bits(float32(exact)) {
 				t.Fatalf("%v became %#x, unlike in hardware", exact, code)
 			}
 		}
@@ -208,8 +213,10 @@ func TestLowMantissaBitsAreLively(t *testing.T) {
 }
 
 func TestSortOrdersByValueAndKeepsTheElements(t *testing.T) {
-	for spec, mantissa := range map[string]uint32{"normal:fp32": 23, "normal:bf16": 7, "normal:fp8": 3, "normal:int8": 0, "int:20": 0, "random": 0} {
-		if !slices.Equal(valuesOf(t, spec+"+sort", mantissa), slices.Sorted(slices.Values(valuesOf(t, spec, mantissa)))) {
+	for _, spec := range []string{
+		"normal:fp32", "normal:bf16", "normal:fp8", "normal:fp4", "normal:int8", "normal:int4", "int:20", "random",
+	} {
+		if !slices.Equal(valuesOf(t, spec+"+sort"), slices.Sorted(slices.Values(valuesOf(t, spec)))) {
 			t.Errorf("%s+sort is not its values in order", spec)
 		}
 	}

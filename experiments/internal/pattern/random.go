@@ -1,7 +1,7 @@
 package pattern
 
 var random = generator{
-	name: "random", dtype: plainWords, entry: "fill_random",
+	name: "random", element: plainWords, entry: "fill_random",
 	word: func(i, key uint64) uint32 { return uint32(draw(i, key)) },
 }
 

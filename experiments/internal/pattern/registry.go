@@ -1,6 +1,8 @@
 package pattern
 
 import (
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -16,10 +18,21 @@ func (f Family) name() string {
 	return name
 }
 
-// A family parses the text after its name and colon. dir resolves relative files.
+// checkParameters checks that parameters are given if, and only if, the syntax has some.
+func (f Family) checkParameters(params string, given bool) error {
+	switch takes := strings.Contains(f.Syntax, ":"); {
+	case given && !takes:
+		return errors.New(f.Syntax + " takes no parameters")
+	case params == "" && takes:
+		return fmt.Errorf("write it as %s, such as %s", f.Syntax, f.Example)
+	}
+	return nil
+}
+
+// A family parses the text after its name and colon.
 type family struct {
 	Family
-	parse func(params, dir string) (source, error)
+	parse func(params string, r *recipe) (source, error)
 }
 
 var (
@@ -28,7 +41,7 @@ var (
 )
 
 // register adds a family and reports whether its name was free.
-func register(f Family, parse func(params, dir string) (source, error)) bool {
+func register(f Family, parse func(params string, r *recipe) (source, error)) bool {
 	registryLock.Lock()
 	defer registryLock.Unlock()
 	if _, taken := registry[f.name()]; taken {
@@ -40,7 +53,7 @@ func register(f Family, parse func(params, dir string) (source, error)) bool {
 
 // registerPlain adds a family that has one member and no parameters.
 func registerPlain(s source, summary string) bool {
-	return register(Family{s.Name(), summary, s.Name()}, func(string, string) (source, error) { return s, nil })
+	return register(Family{s.Name(), summary, s.Name()}, func(string, *recipe) (source, error) { return s, nil })
 }
 
 func families() map[string]family {
@@ -56,8 +69,8 @@ func Families() []Family {
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		list = append(list, all[name].Family)
 	}
-	for _, name := range slices.Sorted(maps.Keys(transforms)) {
-		list = append(list, transforms[name].Family)
+	for _, name := range slices.Sorted(maps.Keys(suffixes)) {
+		list = append(list, suffixes[name].Family)
 	}
 	return list
 }

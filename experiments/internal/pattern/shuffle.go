@@ -1,23 +1,34 @@
 package pattern
 
 import (
+	"context"
+	"encoding/binary"
 	"math/bits"
-	"slices"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
+	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
 )
 
 func init() {
-	registerTransform(transform{
-		Family: Family{"+shuffle", "put the elements in random order", "block:8+shuffle"},
-		define: func(elements []uint64, _ dtype, key uint64) {
-			original := slices.Clone(elements)
-			for i := range elements {
-				elements[i] = original[shuffled(uint64(i), uint64(len(elements)), key)]
-			}
-		},
-		run: func(dev gpu.Device, j job) error { return j.gather(dev, "shuffle", j.key) },
+	registerPlainTransform(Family{"+shuffle", "put the elements in random order", "block:8+shuffle"}, transform{
+		apply:    shuffleOnHost,
+		run:      func(dev gpu.Device, j job) error { return j.gather(dev, "shuffle", j.key) },
+		reorders: true,
 	})
+}
+
+func shuffleOnHost(t tensor.Tensor, key uint64) (tensor.Tensor, error) {
+	return t.Derive(t.Type, 1, func(ctx context.Context) (tensor.Codes, error) {
+		// The 8 bytes to spare let every element be read as a uint64, whose upper bits do not count.
+		held := make([]byte, t.Bytes+8)
+		return func(dst []uint64, first uint64) error {
+			for i := range dst {
+				bit := shuffled(first+uint64(i), t.Count, key) * uint64(t.Type.Bits)
+				dst[i] = binary.LittleEndian.Uint64(held[bit/8:]) >> (bit % 8)
+			}
+			return ctx.Err()
+		}, t.Open(ctx)(held[:t.Bytes], 0)
+	}), needRoom(t)
 }
 
 // shuffled maps the numbers below count onto themselves, so each thread can find its element alone.

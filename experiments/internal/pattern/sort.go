@@ -1,10 +1,8 @@
 package pattern
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
+	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
 )
 
 const (
@@ -17,25 +15,18 @@ const (
 )
 
 func init() {
-	registerTransform(transform{
-		Family: Family{"+sort", "put the elements in rising numeric order", "normal:fp32+sort"},
-		define: func(elements []uint64, t dtype, _ uint64) {
-			flips := t.rankFlips()
-			rank := func(element uint64) uint64 { return element ^ flips[element>>(t.bits()-1)] }
-			slices.SortFunc(elements, func(a, b uint64) int { return cmp.Compare(rank(a), rank(b)) })
-		},
-		run: radixSort,
-	})
+	registerPlainTransform(Family{"+sort", "put the elements in rising numeric order", "normal:fp32+sort"},
+		transform{apply: sorted, run: radixSort, reorders: true})
 }
 
 // rankFlips gives the bits to flip, in an element whose top bit is 0 and in one where it is 1, so that
 // elements compare as unsigned numbers. Floats get IEEE 754's total order: -0 before 0, NaNs at the ends.
-func (t dtype) rankFlips() [2]uint64 {
-	top := uint64(1) << (t.bits() - 1)
-	switch t.order {
-	case twosComplement:
+func rankFlips(t *tensor.Type) [2]uint64 {
+	top := t.TopBit()
+	switch t.Kind {
+	case tensor.Signed:
 		return [2]uint64{top, top}
-	case signMagnitude:
+	case tensor.Float:
 		return [2]uint64{top, top | (top - 1)}
 	default:
 		return [2]uint64{}
@@ -50,13 +41,13 @@ func radixSort(dev gpu.Device, j job) error {
 	counters := threads << digitBits
 	return withTemporary(dev, 8*counters, func(counts gpu.Buffer) error {
 		var steps []gpu.Step
-		src, dst, flips := j.data, j.scratch, j.dtype.rankFlips()
+		src, dst, flips := j.data, j.scratch, rankFlips(j.element)
 		pass := gpu.Model{Bytes: float64(src.Bytes)}
-		for shift := uint32(0); shift < j.dtype.bits(); shift += digitBits {
+		for shift := uint32(0); shift < j.element.Bits; shift += digitBits {
 			args := []any{src, vectors, divideUp(vectors, threads), shift, uint32(flips[0] >> shift), uint32(flips[1] >> shift)}
-			steps = append(steps, gpu.Launch("transform", j.dtype.kernel("tally"), threads, pass, append([]any{counts}, args...)...))
+			steps = append(steps, gpu.Launch("transform", j.kernel("tally"), threads, pass, append([]any{counts}, args...)...))
 			steps = append(steps, scan("sum", counts, counters, 1)...)
-			steps = append(steps, gpu.Launch("transform", j.dtype.kernel("scatter"), threads, pass, append([]any{dst, counts}, args...)...))
+			steps = append(steps, gpu.Launch("transform", j.kernel("scatter"), threads, pass, append([]any{dst, counts}, args...)...))
 			src, dst = dst, src
 		}
 		steps[len(steps)-1].Model = j.model

@@ -14,19 +14,22 @@ func init() {
 	}, parseSparse)
 }
 
-func parseSparse(params, _ string) (source, error) {
+func parseSparse(params string, _ *recipe) (source, error) {
 	shareText, formatText, hasFormat := strings.Cut(params, ":")
 	p, err := parseShare(shareText)
 	if err != nil || !hasFormat {
 		return sparse("sparse:"+p.String(), p, random), err
 	}
-	f, err := parseFormat(formatText)
-	return sparse("sparse:"+p.String()+":"+f.name, p, normal(f)), err
+	t, err := parseType(formatText, formats)
+	if err != nil {
+		return nil, err
+	}
+	return sparse("sparse:"+p.String()+":"+t.Name, p, normal(t)), nil
 }
 
 // sparse is dense with a share of its elements zeroed by a second pass.
 func sparse(name string, p share, dense generator) generator {
-	threshold, width := p.threshold(), dense.dtype.bits()
+	threshold, width := p.threshold(), dense.element.Bits
 	g := dense
 	g.name = name
 	g.word = func(i, key uint64) uint32 { return dense.word(i, key) & keptBits(i, key, threshold, width) }
@@ -39,7 +42,7 @@ func sparse(name string, p share, dense generator) generator {
 
 // keptBits masks the elements of word i, each width bits wide, that are not zeroed.
 func keptBits(i, key, threshold uint64, width uint32) (kept uint32) {
-	for shift, n := uint32(0), 4*i; shift < 32; shift, n = shift+width, n+1 {
+	for shift, n := uint32(0), firstDraw(i, width); shift < 32; shift, n = shift+width, n+1 {
 		var element uint32
 		if draw(n, ^key)>>32 >= threshold {
 			element = ^uint32(0)

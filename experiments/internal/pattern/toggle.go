@@ -18,7 +18,7 @@ func init() {
 	}, parseToggle)
 }
 
-func parseToggle(params, _ string) (source, error) {
+func parseToggle(params string, _ *recipe) (source, error) {
 	shareText, distanceText, hasDistance := strings.Cut(params, ":")
 	p, err := parseShare(shareText)
 	if err != nil {
@@ -42,7 +42,7 @@ func toggle(p share, distanceBytes uint64) generator {
 	}
 	threshold, back := p.threshold(), distanceBytes/4
 	return generator{
-		name: name, dtype: plainWords, backWords: back, entry: "fill_flips", args: []any{threshold, back},
+		name: name, element: plainWords, backWords: back, entry: "fill_flips", args: []any{threshold, back},
 		word: func(i, key uint64) uint32 {
 			if i < back {
 				return balancedBits(i, key)

@@ -1,17 +1,22 @@
 package pattern
 
+import "github.com/flipwatt/flipwatt/experiments/internal/tensor"
+
 func init() {
-	register(Family{"uniform:DTYPE", "values uniform from -1 to 1 as fp32, fp16, bf16 or fp8, or over all of int8", "uniform:fp16"}, func(params, _ string) (source, error) {
-		f, err := parseFormat(params)
-		return uniform(f), err
-	})
+	register(Family{
+		"uniform:DTYPE", "floats uniform from -1 to 1, or integers over all of int8 or int4", "uniform:fp16",
+	}, parseUniform)
 }
 
-func uniform(f format) generator {
-	g := random // which gives every integer the same chance
-	if f.order == signMagnitude {
-		g = generator{entry: "fill_uniform", args: []any{f.bits(), f.mantissa}, word: f.numbers(nil)}
+func parseUniform(params string, _ *recipe) (source, error) {
+	t, err := parseType(params, formats)
+	if err != nil {
+		return nil, err
 	}
-	g.name, g.dtype = "uniform:"+f.name, f.dtype
-	return g
+	g := random // which gives every integer the same chance
+	if t.Kind == tensor.Float {
+		g = numbers(t, nil, "fill_uniform")
+	}
+	g.name, g.element = "uniform:"+t.Name, t
+	return g, nil
 }

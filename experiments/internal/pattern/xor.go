@@ -1,14 +1,14 @@
 package pattern
 
-import "github.com/flipwatt/flipwatt/experiments/internal/gpu"
+import (
+	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
+	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
+)
 
 func init() {
-	registerTransform(transform{
-		Family: Family{"+xor", "XOR each element with the original one before it", "normal:bf16+xor"},
-		define: func(elements []uint64, _ dtype, _ uint64) {
-			for i := len(elements) - 1; i > 0; i-- {
-				elements[i] ^= elements[i-1]
-			}
+	registerPlainTransform(Family{"+xor", "XOR each element with the original one before it", "normal:bf16+xor"}, transform{
+		apply: func(t tensor.Tensor, _ uint64) (tensor.Tensor, error) {
+			return withPrevious(t, func(code, before uint64) uint64 { return code ^ before }), nil
 		},
 		run: func(dev gpu.Device, j job) error { return j.gather(dev, "xor") },
 	})
