@@ -70,7 +70,8 @@ func energyTrials(ctx context.Context, target Target, card machine.Card, c *camp
 	if !card.Properties.Simulated {
 		device = strconv.Itoa(card.Properties.Ordinal) // "all" would get a subdirectory, even for one card
 	}
-	if err := runInWindowThatFits(ctx, *c, RunOptions{Device: device, Out: target.Out, Observe: observe}); errors.Is(err, results.Stopped) {
+	err = runInWindowThatFits(ctx, *c, RunOptions{Device: device, Out: target.Out, Observe: observe})
+	if errors.Is(err, results.Stopped) {
 		return nil, fmt.Errorf("%w. To resume, run the same command with --out %s", err, target.Out)
 	} else if err != nil {
 		return nil, err

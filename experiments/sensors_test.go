@@ -35,7 +35,8 @@ func drawFaults(random *rand.Rand, seconds float64) (device string, tickMS int) 
 	settings := []string{fmt.Sprintf("sim:seed=%d:tick=%dms", random.IntN(1000), tickMS)}
 	for range random.IntN(4) {
 		settings = append(settings, []string{
-			gain(), gain(), gain() + ":from=" + at(), "freeze=" + at(), "fall=" + at(), "die=" + at(), "flaky", "no-counter",
+			gain(), gain(), gain() + ":from=" + at(), "freeze=" + at(), "fall=" + at(),
+			"die=" + at(), "flaky", "no-counter",
 			fmt.Sprintf("stuck=%d:from=%s", 1500+random.IntN(3000), at()),
 		}[random.IntN(9)])
 	}
@@ -73,7 +74,8 @@ func TestNoSensorFaultGivesAWrongNumberInSilence(t *testing.T) {
 					case math.Abs(row.PowerW.Float64()/wantW-1) <= 0.03:
 						right++
 					default:
-						t.Errorf("%s: trial %d has %v W for %.1f W, flags %v: %s", device, row.Trial, row.PowerW, wantW, row.Flags, warnings)
+						t.Errorf("%s: trial %d has %v W for %.1f W, flags %v: %s", device, row.Trial, row.PowerW,
+							wantW, row.Flags, warnings)
 					}
 					return nil
 				})
@@ -92,7 +94,8 @@ func TestEveryCommandUsesTheSoundSource(t *testing.T) {
 		const said = "so it is not used: energy_method is power_instant"
 		check := func(command, dir string, wantW float64) {
 			m, err := results.ReadManifest(dir)
-			if err != nil || m.Sessions[0].SelfTest.Method != results.MethodInstant || !strings.Contains(warningsOf(t, dir), said) {
+			if err != nil || m.Sessions[0].SelfTest.Method != results.MethodInstant ||
+				!strings.Contains(warningsOf(t, dir), said) {
 				t.Errorf("%s on %s: %+v, %v", command, device, m.Sessions, err)
 			}
 			for _, row := range trialsOf(t, dir) {
@@ -114,13 +117,17 @@ func TestEveryCommandUsesTheSoundSource(t *testing.T) {
 		var log strings.Builder
 		opts := BenchOptions{Workloads: "copy", Patterns: "zeros", Energy: true}
 		opts.Iters, dir = 1, t.TempDir()
-		if _, err := Bench(t.Context(), Target{Device: device, Out: dir, Log: &log}, opts); err != nil || !strings.Contains(log.String(), said) {
+		if _, err := Bench(t.Context(), Target{Device: device, Out: dir, Log: &log}, opts); err != nil ||
+			!strings.Contains(log.String(), said) {
 			t.Errorf("bench on %s: %v\n%s", device, err, &log)
 		}
 		check("bench", dir, 370)
 
 		checks, err := Doctor(t.Context(), device)
-		if err != nil || !slices.ContainsFunc(checks, func(c Check) bool { return c.Status == "warn" && strings.Contains(c.Detail, said) }) {
+		if err != nil || !slices.ContainsFunc(checks, func(c Check) bool {
+			return c.Status == "warn" &&
+				strings.Contains(c.Detail, said)
+		}) {
 			t.Errorf("doctor on %s: %v, %v", device, checks, err)
 		}
 	}
@@ -128,7 +135,8 @@ func TestEveryCommandUsesTheSoundSource(t *testing.T) {
 
 func TestStuckSensorsGiveNoNumber(t *testing.T) {
 	dir, err := run(t, "sim:stuck=950", "")
-	if _, statErr := os.Stat(dir); !errors.Is(err, results.Unsupported) || !strings.Contains(err.Error(), "limited to 700 W") || statErr == nil {
+	if _, statErr := os.Stat(dir); !errors.Is(err, results.Unsupported) ||
+		!strings.Contains(err.Error(), "limited to 700 W") || statErr == nil {
 		t.Errorf("run: %v, %v", err, statErr)
 	}
 	if checks, err := Doctor(t.Context(), "sim:stuck=950"); !errors.Is(err, results.Unsupported) {
@@ -157,7 +165,8 @@ func TestAFrozenCounterGivesWayToThePowerSensor(t *testing.T) {
 	trials := trialsOf(t, dir)
 	first, last := trials[0], trials[4]
 	if first.EnergyMethod != results.MethodTicks || last.EnergyMethod != results.MethodInstant ||
-		!last.Flags.Has(results.FlagSensorFault) || !(math.Abs(last.PowerW.Float64()/first.PowerW.Float64()-1) < 0.03) ||
+		!last.Flags.Has(results.FlagSensorFault) ||
+		!(math.Abs(last.PowerW.Float64()/first.PowerW.Float64()-1) < 0.03) ||
 		!strings.Contains(warningsOf(t, dir), "the energy counter froze") {
 		t.Errorf("%+v\n%+v\n%s", first, last, warningsOf(t, dir))
 	}
@@ -166,7 +175,8 @@ func TestAFrozenCounterGivesWayToThePowerSensor(t *testing.T) {
 func TestDoubtfulIdlePowerIsLeftEmptyAndExplained(t *testing.T) {
 	dir := mustRun(t, "sim:gain=1.1:from=1.5s", "patterns=zeros rounds=1 window=1s temperatures=off")
 	row := trialsOf(t, dir)[0]
-	if warnings := warningsOf(t, dir); row.IdlePowerW.Known || row.EnergyAboveIdleJ.Known || !strings.Contains(warnings, "at rest") {
+	if warnings := warningsOf(t, dir); row.IdlePowerW.Known || row.EnergyAboveIdleJ.Known ||
+		!strings.Contains(warnings, "at rest") {
 		t.Errorf("idle power %v: %s", row.IdlePowerW, warnings)
 	}
 }
@@ -184,7 +194,8 @@ func TestMemoryPowerIsThatOfItsOwnTrial(t *testing.T) {
 	for window, filled := range map[string]bool{"1s": false, "1.2s": true, "1.5s": true} {
 		for _, row := range trialsOf(t, mustRun(t, "sim", "rounds=2 window="+window)) {
 			const simulatedShare = 0.39
-			if row.MemPowerW.Known != filled || math.Abs(row.MemPowerW.Float64()/row.PowerW.Value/simulatedShare-1) > 0.01 {
+			if row.MemPowerW.Known != filled ||
+				math.Abs(row.MemPowerW.Float64()/row.PowerW.Value/simulatedShare-1) > 0.01 {
 				t.Errorf("window %s: %v of %v W", window, row.MemPowerW, row.PowerW)
 			}
 		}
@@ -196,7 +207,8 @@ func TestClosingSignalsDoesNotEndAMeasurement(t *testing.T) {
 	close(signals)
 	c := Comparison{Commands: []Command{{Args: []string{"true"}}}, Baseline: "TRUE", Rounds: 2, Temperature: "OFF"}
 	dir := t.TempDir()
-	if err := Measure(t.Context(), c, MeasureOptions{Device: "sim", Out: dir, Signals: signals}); err != nil || len(trialsOf(t, dir)) != 2 {
+	if err := Measure(t.Context(), c, MeasureOptions{Device: "sim", Out: dir, Signals: signals}); err != nil ||
+		len(trialsOf(t, dir)) != 2 {
 		t.Error(err)
 	}
 }

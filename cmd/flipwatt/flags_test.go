@@ -19,7 +19,7 @@ func eachFlag(visit func(verb *cobra.Command, f *pflag.Flag)) {
 }
 
 func TestEveryFlagTakesOrdinarySpellings(t *testing.T) {
-	numbers := map[string]string{"010": "10", "1e3": "1000", "0X1F": "31", "0b11": "3", " 7 ": "7", "1_000": "1000"}
+	numbers := map[string]string{"010": "10", "1e3": "1000", "0X1F": "31", "0b11": "3", "+7": "7", "1_000": "1000"}
 	spellings := map[string]map[string]string{
 		"int": numbers, "uint64": numbers,
 		"bool": {"YES": "true", "off": "false", "T": "true", "0": "false"},
@@ -86,7 +86,8 @@ func TestEveryFlagRefusesAlike(t *testing.T) {
 				}
 			}
 			args = slices.Concat(args, []string{"--" + f.Name + "=" + value}, operands[verb.Name()])
-			if code, said := flipwatt(stopped, args...); code != 2 || !strings.Contains(said, "--"+f.Name) || raw.MatchString(said) {
+			if code, said := flipwatt(stopped, args...); code != 2 || !strings.Contains(said, "--"+f.Name) ||
+				raw.MatchString(said) {
 				t.Errorf("%v: exit code %d: %.200s", args, code, said)
 			}
 		}

@@ -36,8 +36,7 @@ func TestADroppedConnectionStopsInGoodOrder(t *testing.T) {
 			if err := errors.Join(err, cmd.Start()); err != nil {
 				t.Fatal(err)
 			}
-			for lines := bufio.NewScanner(pipe); lines.Scan() && !strings.Contains(lines.Text(), "idle power"); {
-			}
+			(&process{lines: bufio.NewScanner(pipe)}).await("idle power")
 			if c.hangUp {
 				err = cmd.Process.Signal(syscall.SIGHUP)
 			} else {

@@ -67,7 +67,8 @@ func TestPromisedNamesRemain(t *testing.T) {
 	for _, verb := range root.Commands() {
 		verb.Flags().VisitAll(func(f *pflag.Flag) {
 			if f.Name != "help" {
-				now[strings.TrimSuffix(fmt.Sprintf("flipwatt %s --%s -%s", verb.Name(), f.Name, f.Shorthand), " -")] = true
+				now[strings.TrimSuffix(fmt.Sprintf("flipwatt %s --%s -%s", verb.Name(), f.Name, f.Shorthand),
+					" -")] = true
 			}
 		})
 		now["flipwatt "+verb.Name()] = true

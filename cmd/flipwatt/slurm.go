@@ -123,7 +123,8 @@ func (j *slurmJob) check(campaign *experiments.Campaign) error {
 	info, statErr := os.Stat(j.out)
 	switch limit := time.Duration(j.limit); {
 	case j.shards < 1 || j.shards > cell.Rounds:
-		return results.BadInput.Errorf("--shards is %d: use a number from 1 to %d, or more --rounds, since shards take whole rounds",
+		return results.BadInput.Errorf(
+			"--shards is %d: use a number from 1 to %d, or more --rounds, since shards take whole rounds",
 			j.shards, cell.Rounds)
 	case j.maxRequeues < 0 || j.maxRequeues > mostRequeues:
 		return results.BadInput.Errorf("--max-requeues is %d: use a number from 0 to %d", j.maxRequeues, mostRequeues)

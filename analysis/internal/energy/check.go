@@ -41,7 +41,8 @@ func (t *Trace) check(e Estimate, startS, endS float64, comparisons []comparison
 	if err := t.aboveLimit(e.PowerW.Value, startS, endS); err != nil {
 		e.PowerW, e.Doubt = results.Float{}, fmt.Errorf("%v %w", used, err)
 	} else if t.limitW > 0 && peakW > overLimitCapped*t.limitW && t.cappedS <= startS {
-		e.PowerW, e.Doubt = results.Float{}, fmt.Errorf("%v peaks at %.0f W under a limit of %.0f W", used, peakW, t.limitW)
+		e.PowerW = results.Float{}
+		e.Doubt = fmt.Errorf("%v peaks at %.0f W under a limit of %.0f W", used, peakW, t.limitW)
 	} else if (used == instant || used == average) && t.frozen(used, startS, endS) {
 		e.PowerW, e.Doubt = results.Float{}, fmt.Errorf("%v stood still", used)
 	} else if c, outvoted := dissent(comparisons); outvoted {
@@ -80,17 +81,16 @@ func (t *Trace) readings(s source) []powerReading {
 	return t.average
 }
 
-// meanW is a source's power in a window, or NaN. The counter's errs low, by up to a step.
+// meanW is a source's power in a window, or NaN.
 func (t *Trace) meanW(s source, startS, endS float64) float64 {
 	if s != counter {
 		return meanPower("", t.readings(s), startS, endS).PowerW.Float64()
 	}
-	first := sort.Search(len(t.counter), func(i int) bool { return t.counter[i].StartS >= startS })
-	var riseMJ int64
-	for i := first + 1; i < len(t.counter) && t.counter[i].EndS <= endS; i++ {
-		riseMJ = t.counter[i].EnergyMJ - t.counter[first].EnergyMJ
+	points, _ := t.points(startS, endS) // a faulty counter gives none
+	if len(points) < 2 || points[len(points)-1].atS-points[0].atS < (endS-startS)/3 {
+		return math.NaN()
 	}
-	return float64(riseMJ) / 1000 / (endS - startS + t.grid.PeriodS())
+	return t.between(points[0], points[len(points)-1]).PowerW.Float64()
 }
 
 // A comparison is one stretch of time according to the source under test, mostly the counter, and to another.

@@ -91,7 +91,8 @@ func TestNoStretchOfARealTraceRaisesAnAlarm(t *testing.T) {
 					t.Errorf("%s: %g s from %.2f s: %+v", dir, lengthS, startS, c)
 				}
 				whole.cappedS = 0
-				if err := whole.aboveLimit(whole.meanW(instant, startS, startS+lengthS), startS, startS+lengthS); err != nil {
+				if err := whole.aboveLimit(whole.meanW(instant, startS, startS+lengthS), startS,
+					startS+lengthS); err != nil {
 					t.Errorf("%s: %g s from %.2f s: %v", dir, lengthS, startS, err)
 				}
 			}
@@ -134,7 +135,8 @@ func steadyCard(watts func(atS float64) [3]float64) (samples []results.Sample) {
 	for i := range 2000 {
 		atS := float64(i) / 100
 		w := watts(atS)
-		s := results.Sample{CallStartS: atS, CallEndS: atS + 0.001, PowerInstantMW: reading(w[1]), PowerAvgMW: reading(w[2])}
+		s := results.Sample{CallStartS: atS, CallEndS: atS + 0.001, PowerInstantMW: reading(w[1]),
+			PowerAvgMW: reading(w[2])}
 		if i%10 == 0 {
 			energyJ += math.Max(0, w[0]) / 10
 		}
@@ -153,7 +155,8 @@ func TestTheSoundSourceIsUsed(t *testing.T) {
 		method, fault string
 	}{
 		{first: [3]float64{303, 300, 300}, method: ticks},
-		{first: [3]float64{171, 300, 300}, method: instant, fault: "counter gives 171 W where the power sensor gives 300 W"},
+		{first: [3]float64{171, 300, 300}, method: instant,
+			fault: "counter gives 171 W where the power sensor gives 300 W"},
 		{first: [3]float64{480, 0, 300}, method: average, fault: "counter gives 480 W"},
 		{first: [3]float64{300, 420, 300}, method: ticks, fault: "instant power sensor gives 420 W"},
 		{first: [3]float64{300, 5000, 5000}, method: ticks, fault: "limited to 700 W"},

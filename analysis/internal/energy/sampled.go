@@ -42,7 +42,8 @@ func (t *Trace) compareSamples(fromS, toS float64) (comparisons []comparison) {
 	if points, _ := t.points(fromS, toS); len(points) > 1 && t.countsEnergy() { // a faulty counter gives none
 		first, last := points[0], points[len(points)-1]
 		if spanS := last.atS - first.atS; spanS > sampledCheckS/2.0 && unbroken(t.samples, first.atS, last.atS) {
-			samplesW, counterW := meanOf(readingsIn(t.samples, first.atS, last.atS)), t.between(first, last).PowerW.Value
+			samplesW := meanOf(readingsIn(t.samples, first.atS, last.atS))
+			counterW := t.between(first, last).PowerW.Value
 			comparisons = append(comparisons, comparison{counter, samplesW, counterW, swingW * unknownLagS / spanS})
 		}
 	}

@@ -21,7 +21,8 @@ func (t *Trace) MarginS() float64 {
 // takes off the parts outside it at the power of the ticks next to them.
 func (t *Trace) Enclosing(startS, endS float64) Estimate {
 	e := t.check(t.enclosing(startS, endS), startS, endS, t.compareUnsteady(startS, endS))
-	if e.Doubt == nil && e.Method != results.MethodEnclosing && t.longestGapS(startS, endS) > max(0.5, (endS-startS)/50) {
+	if e.Doubt == nil && e.Method != results.MethodEnclosing &&
+		t.longestGapS(startS, endS) > max(0.5, (endS-startS)/50) {
 		// Unlike the counter, a power sensor knows nothing of the time in which it was not read.
 		e.Doubt = errors.New("the power sensor was not read during a part of the window")
 	}

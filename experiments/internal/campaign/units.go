@@ -19,7 +19,8 @@ func checkSize(bytes *big.Rat) (uint64, error) {
 	size, ok := units.Uint64(bytes)
 	if !ok || size%multiple != 0 {
 		approximate, _ := bytes.Float64()
-		return 0, fmt.Errorf("%s bytes is not a multiple of %d: write %s", units.Decimal(bytes), multiple, formatSize((uint64(approximate)/multiple+1)*multiple))
+		return 0, fmt.Errorf("%s bytes is not a multiple of %d: write %s", units.Decimal(bytes), multiple,
+			formatSize((uint64(approximate)/multiple+1)*multiple))
 	}
 	return size, nil
 }
@@ -40,7 +41,8 @@ func parsePrecision(text string) (float64, error) {
 	case units.IsOff(text) || ok && n.Sign() == 0 && unit == "":
 		return 0, nil
 	case ok && unit == "":
-		return 0, fmt.Errorf("%s could be a percentage or a share: write %[1]s%% or %s%%", text, units.Decimal(units.Times(n, 100)))
+		return 0, fmt.Errorf("%s could be a percentage or a share: write %[1]s%% or %s%%", text,
+			units.Decimal(units.Times(n, 100)))
 	case !ok || unit != "%":
 		return 0, units.NotA("a percentage", text, "0.1%")
 	}
@@ -63,7 +65,8 @@ func parseDegrees(text string) (*big.Rat, error) {
 func checkTemperature(degrees *big.Rat) (Temperature, error) {
 	c, ok := units.Uint64(degrees)
 	if !ok || c < minTargetC || c > maxTargetC {
-		return Temperature{}, fmt.Errorf("%s °C is not a whole number of degrees from %d to %d", units.Decimal(degrees), minTargetC, maxTargetC)
+		return Temperature{}, fmt.Errorf("%s °C is not a whole number of degrees from %d to %d",
+			units.Decimal(degrees), minTargetC, maxTargetC)
 	}
 	return Temperature{Mode: TempFixed, TargetC: int(c)}, nil
 }

@@ -56,7 +56,8 @@ func TestMachinesWithoutAUsableDriver(t *testing.T) {
 	isolated(t, "mismatch", refused("differ in version", "reboot", "803"), "FAKE_CUDA_INIT_ERROR=803")
 	isolated(t, "unknown", refused("CUDA_ERROR_UNKNOWN", "--device sim"), "FAKE_CUDA_INIT_ERROR=999")
 	for code, remedy := range map[string]string{
-		"102": "nvidia-gridd", "223": "CUDA_DISABLE_PTX_JIT", "805": "MPS daemon", "806": "MPS daemon", "807": "MPS daemon",
+		"102": "nvidia-gridd", "223": "CUDA_DISABLE_PTX_JIT", "805": "MPS daemon", "806": "MPS daemon",
+		"807": "MPS daemon",
 		"808": "card alone", "809": "CUDA_DEVICE_MAX_CONNECTIONS", "810": "card alone", "999": "nvidia_uvm",
 		"911": "flipwatt doctor",
 	} {

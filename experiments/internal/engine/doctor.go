@@ -112,8 +112,8 @@ func (d *doctor) energy() error {
 	for _, doubt := range d.dir.session.Doubts {
 		d.note("sensors", false, doubt.Remedy, "%s", doubt.Message)
 	}
-	if !test.ReadS.Known {
-		d.note("energy", false, "It is less precise: use longer windows and more rounds",
+	if !test.ReadS.Known { // a counter that was set aside has had its warning
+		d.note("energy", d.recorder.Trace.Faults() != nil, "It is less precise: use longer windows and more rounds",
 			"no usable counter, so power is integrated (%s); shortest window %v", test.Method, d.recorder.LeastWindow())
 		return nil
 	}

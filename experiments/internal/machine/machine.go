@@ -115,7 +115,8 @@ func find(item string, present func() ([]Card, error)) ([]Card, error) {
 	name := strings.ToLower(item)
 	ordinal, notOrdinal := strconv.ParseUint(name, 10, 16)
 	if strings.HasPrefix(name, "mig-") {
-		return nil, results.BadInput.Errorf("--device %s: put a MIG slice's UUID in CUDA_VISIBLE_DEVICES, and give --device 0", item)
+		return nil, results.BadInput.Errorf(
+			"--device %s: put a MIG slice's UUID in CUDA_VISIBLE_DEVICES, and give --device 0", item)
 	}
 	if notOrdinal != nil && name != "all" && !strings.HasPrefix(name, "gpu-") {
 		return nil, results.BadInput.Errorf("--device %q: give a CUDA ordinal such as 0, a UUID that starts with GPU-, a list of these, all, or sim", item)

@@ -74,7 +74,8 @@ func (e WindowError) Error() string {
 func (r *Recorder) CheckWindow(window time.Duration) error {
 	r.window = window
 	if method, _ := r.Trace.Method(); window < r.LeastWindow() {
-		return results.BadInput.Errorf("%w", WindowError{window, r.LeastWindow(), "energy method " + method + r.faults()})
+		return results.BadInput.Errorf("%w", WindowError{window, r.LeastWindow(),
+			"energy method " + method + r.faults()})
 	}
 	return nil
 }

@@ -92,7 +92,8 @@ func (o *Options) set(key, value string) (err error) {
 		}
 	case numbers[key] != nil:
 		n, unit, ok := units.Quantity(value)
-		if inWatts := key == "limit" || key == "stuck"; !ok || n.Sign() == 0 || (unit != "" && (unit != "w" || !inWatts)) {
+		if inWatts := key == "limit" || key == "stuck"; !ok || n.Sign() == 0 ||
+			(unit != "" && (unit != "w" || !inWatts)) {
 			return errors.New("give a number above 0")
 		}
 		*numbers[key], _ = n.Float64()
@@ -111,7 +112,8 @@ func (o *Options) set(key, value string) (err error) {
 	default:
 		return errors.New("unknown setting; use speed=N, seed=N, tick=TIME, limit=WATTS, memory=SIZE, corrupt=KERNEL, " +
 			"gain=N, stuck=WATTS, from=TIME, die=TIME, start=TIME, sample-lag=TIME, " +
-			"fall=TIME, freeze=TIME, vanish=TIME, busy=TIME, levels, no-samples, no-counter, no-power, no-temp, flaky or mig")
+			"fall=TIME, freeze=TIME, vanish=TIME, busy=TIME, " +
+			"levels, no-samples, no-counter, no-power, no-temp, flaky or mig")
 	}
 	return err
 }
