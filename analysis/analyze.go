@@ -55,16 +55,18 @@ type Summary struct {
 //
 //	go doc github.com/flipwatt/flipwatt/analysis/internal/summary Row
 type (
-	Setup      = summary.Setup      // what the trials of a group have in common
-	Conditions = summary.Conditions // the part of a Setup that says under what circumstances they ran
-	Group      = summary.Group      // the patterns of one setup that are compared with one baseline
-	Row        = summary.Row        // one pattern's result in one group, in the columns of docs/analysis.md
-	Control    = summary.Control    // the baseline against its second run
-	Warning    = summary.Warning    // a reason to doubt the results, with what to do about it
-	Fit        = summary.Fit        // a model of power from the bit statistics
-	Term       = summary.Term       // the cost of one statistic in a Fit
-	HeldOut    = summary.HeldOut    // a pattern's power beside what a Fit without it predicts
+	Setup   = summary.Setup   // what the trials of a group have in common
+	Group   = summary.Group   // the patterns of one setup that are compared with one baseline
+	Row     = summary.Row     // one pattern's result in one group, in the columns of docs/analysis.md
+	Control = summary.Control // the baseline against its second run
+	Warning = summary.Warning // a reason to doubt the results, with what to do about it
+	Fit     = summary.Fit     // a model of power from the bit statistics
+	Term    = summary.Term    // the cost of one statistic in a Fit
+	HeldOut = summary.HeldOut // a pattern's power beside what a Fit without it predicts
 )
+
+// Conditions are the part of a Setup that says under what circumstances its trials ran.
+type Conditions = summary.Conditions
 
 // AllCards stands in Setup.GPUUUID for results across cards.
 const AllCards = summary.AllCards

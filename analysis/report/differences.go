@@ -29,7 +29,7 @@ func baselineOf(rows []analysis.Row) string {
 		func(r analysis.Row) bool { return r.Baseline != rows[0].Baseline }) {
 		return "the baseline"
 	}
-	return cmp.Or(rows[0].Reference, rows[0].Baseline)
+	return cmp.Or(summary.LevelWords(rows[0], rows[0].Reference), rows[0].Baseline)
 }
 
 // differenceAxis names the baseline only if it is short: an axis label is one line.
@@ -78,7 +78,7 @@ func levelPlots(groups []analysis.Group, c colours) []plot {
 		func(r analysis.Row) figure.Estimate { return estimate(r, c) },
 		func(shown []analysis.Row) string {
 			return fmt.Sprintf("Difference in energy for equal work by %s, against the same pattern at %s. "+
-				"The runs are not paired. %s", groups[0].Factor, shown[0].Reference, intervalNote(shown))
+				"The runs are not paired. %s", groups[0].Factor, baselineOf(shown), intervalNote(shown))
 		})
 }
 

@@ -86,9 +86,13 @@ func claim(r analysis.Row) string {
 		subject(r), amount, direction, against(r), join("; ", setting(r), evidence))
 }
 
-func subject(r analysis.Row) string { return r.Pattern + around(" at ", r.Level, "") }
+func subject(r analysis.Row) string {
+	return r.Pattern + around(" at ", summary.LevelWords(r, r.Level), "")
+}
 
-func against(r analysis.Row) string { return r.Baseline + around("at ", r.Reference, "") }
+func against(r analysis.Row) string {
+	return r.Baseline + around("at ", summary.LevelWords(r, r.Reference), "")
+}
 
 func setting(r analysis.Row) string {
 	r.GPUUUID = ""

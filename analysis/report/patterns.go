@@ -13,9 +13,9 @@ import (
 
 // colours gives each pattern one of the figures' colours for the whole report.
 type colours struct {
-	// bySweep is set where the patterns outnumber the colours. Those of one sweep then share theirs.
-	bySweep bool
-	numbers map[string]int
+	// byFamily is set where the patterns outnumber the colours. Those of one family then share theirs.
+	byFamily bool
+	numbers  map[string]int
 }
 
 func newColours(groups []analysis.Group) colours {
@@ -31,8 +31,10 @@ func newColours(groups []analysis.Group) colours {
 }
 
 func (c colours) of(pattern string) figure.Colour {
-	if at := parameter.FindStringIndex(pattern); c.bySweep && at != nil {
+	if at := parameter.FindStringIndex(pattern); c.byFamily && at != nil {
 		pattern = pattern[:at[0]] + pattern[at[1]:]
+	} else if c.byFamily {
+		pattern, _, _ = strings.Cut(pattern, ":")
 	}
 	return figure.Colour(lists.Number(c.numbers, pattern) % figure.MaxSeries)
 }
@@ -46,7 +48,7 @@ var meanings = []struct {
 	{regexp.MustCompile(`^uint:(\d+)$`), "$1-bit unsigned integers in 32-bit words"},
 	{regexp.MustCompile(`^normal:(\w+)$`), "normally distributed $1"},
 	{regexp.MustCompile(`^uniform:(\w+)$`), "uniformly distributed $1"},
-	{regexp.MustCompile(`^sparse:([\d.]+)$`), "random words, a share of $1 zeroed"},
+	{regexp.MustCompile(`^sparse:([\d.]+)$`), "random, $1 of the words zeroed"},
 	{regexp.MustCompile(`^sparse:([\d.]+):(\w+)$`), "normal $2, a share of $1 zeroed"},
 	{regexp.MustCompile(`^density:([\d.]+)$`), "a share of $1 of the bits set"},
 	{regexp.MustCompile(`^toggle:([\d.]+)$`), "a share of $1 of the bits flips every 32 bytes"},
@@ -70,5 +72,5 @@ func meaning(r analysis.Row) string {
 
 // label names a row in a figure.
 func label(r analysis.Row) string {
-	return r.Pattern + around(" (", meaning(r), ")") + around(", ", r.Level, "")
+	return r.Pattern + around(" (", meaning(r), ")") + around(", ", summary.LevelWords(r, r.Level), "")
 }

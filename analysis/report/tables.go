@@ -10,6 +10,7 @@ import (
 
 	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
+	"github.com/flipwatt/flipwatt/analysis/internal/summary"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -62,25 +63,22 @@ func groupTables(groups []analysis.Group) (tables []table) {
 		tables = append(tables, tabulate(g.Title(), g.Rows,
 			words("Pattern", func(r row) string { return r.Pattern }),
 			words("Data", meaning),
-			words("Level", func(r row) string { return r.Level }),
+			words("Level", func(r row) string { return summary.LevelWords(r, r.Level) }),
 			numbers("n", func(r row) string { return strconv.Itoa(r.N) }),
 			numbers("Power (W)", func(r row) string { return digits(r.PowerW, 4) }),
-			numbers("Energy (J)", func(r row) string { return digits(r.EnergyJ, 4) }),
+			numbers("Energy (J)", func(r row) string { return when(!r.PJPerBit.Known, digits(r.EnergyJ, 4)) }),
 			numbers("Above idle (J)", func(r row) string { return when(!r.PJPerBit.Known, digits(r.EnergyAboveIdleJ, 4)) }),
-			numbers("Time (s)", func(r row) string { return when(timed, digits(r.DurationS, 4)) }),
+			numbers("Time (s)", func(r row) string { return when(timed && !r.PJPerBit.Known, digits(r.DurationS, 4)) }),
 			numbers("GB/s", func(r row) string { return digits(r.GBps, 4) }),
 			numbers("pJ/bit", func(r row) string { return digits(r.PJPerBit, 4) }),
 			numbers("Above idle (pJ/bit)", func(r row) string { return digits(r.PJPerBitAboveIdle, 4) }),
 			numbers("pJ/FLOP", func(r row) string { return digits(r.PJPerFLOP, 4) }),
 			numbers("µJ/launch", func(r row) string { return when(!r.PJPerBit.Known && !r.PJPerFLOP.Known, digits(r.UJPerLaunch, 4)) }),
 			numbers("Power diff. (W)", func(r row) string { return plusMinus(r.DiffW, r.DiffWHigh, 1) }),
-			numbers("Energy diff. (%)", func(r row) string {
-				return cmp.Or(signed(r.DiffPct, percentDecimals(r)),
+			numbers("Energy diff. (%), 95% interval", func(r row) string {
+				return cmp.Or(plusMinus(r.DiffPct, r.CIHighPct, 2),
 					when(r.Pattern == r.Baseline && len(g.Rows) > 1, "baseline"),
 					when(r.Level != "" && r.Level == r.Reference, "reference"))
-			}),
-			numbers("95% interval (%)", func(r row) string {
-				return join(" to ", signed(r.CILowPct, percentDecimals(r)), signed(r.CIHighPct, percentDecimals(r)))
 			}),
 			numbers("p (Holm)", func(r row) string { return probability(r.PHolm) }),
 			numbers("Time diff. (%)", func(r row) string { return when(timed, signed(r.TimeDiffPct, 2)) }),

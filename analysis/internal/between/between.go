@@ -143,7 +143,7 @@ func (s Spread) Refit(found []Scatter) Spread {
 	large := func(f Scatter) bool { return math.Abs(s.SharePct*f.Difference) > s.FloorPct*f.Baseline }
 	for _, f := range found {
 		if !large(f) {
-			floor.Add(math.Pow(s.FloorPct*f.SD/s.SD(f.Difference, f.Baseline), 2))
+			floor.Add(stats.Square(s.FloorPct * f.SD / s.SD(f.Difference, f.Baseline)))
 		}
 	}
 	refitted := s
@@ -154,7 +154,7 @@ func (s Spread) Refit(found []Scatter) Spread {
 	var squares stats.Sum
 	for _, f := range found {
 		if large(f) {
-			share.Add(math.Pow(100*f.SD, 2) - math.Pow(refitted.FloorPct*f.Baseline, 2))
+			share.Add(stats.Square(100*f.SD) - stats.Square(refitted.FloorPct*f.Baseline))
 			squares.Add(f.Difference * f.Difference)
 		}
 	}

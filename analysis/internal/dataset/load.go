@@ -79,12 +79,13 @@ func Load(runs []results.Run, opts Options, scan Scanner) (*Dataset, error) {
 			return nil, err
 		}
 	}
+	l.seen = nil
 	for _, g := range l.Groups {
 		g.pair()
 	}
 	summary.Distinguish(lists.Map(l.Groups, func(g *Group) *summary.Setup { return &g.Setup }))
 	l.Renamed = slices.Compact(slices.Sorted(maps.Values(l.renamed)))
-	data := l.Dataset // a copy, so that the fingerprints can be freed
+	data := l.Dataset // a copy, so that the loader can be freed
 	return &data, nil
 }
 

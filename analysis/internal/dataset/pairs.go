@@ -74,7 +74,7 @@ func (s *Series) ByRound() []RoundValues {
 
 // Pairs returns the differences in the rounds that both patterns have.
 func Pairs(pattern, baseline []RoundValues) []RoundValues {
-	var pairs []RoundValues
+	pairs := make([]RoundValues, 0, min(len(pattern), len(baseline)))
 	compare := func(b RoundValues, round int) int { return cmp.Compare(b.Round, round) }
 	for _, p := range pattern {
 		if i, ok := slices.BinarySearchFunc(baseline, p.Round, compare); ok {
@@ -86,13 +86,13 @@ func Pairs(pattern, baseline []RoundValues) []RoundValues {
 
 // pair sorts the group's series, and pairs each with the baseline.
 func (g *Group) pair() {
+	g.rounds = nil
 	baseline := g.Patterns[g.Baseline].ByRound()
 	for _, pattern := range SortPatterns(slices.Collect(maps.Keys(g.Patterns)), g.Baseline) {
 		s := g.Patterns[pattern]
-		rounds := s.ByRound()
-		g.Sorted = append(g.Sorted, s)
+		g.Sorted, s.Trials = append(g.Sorted, s), slices.Clone(s.Trials) // without the room that append left
 		if pattern != g.Baseline {
-			s.Pairs = Pairs(rounds, baseline)
+			s.Pairs = Pairs(s.ByRound(), baseline)
 		}
 	}
 }

@@ -112,7 +112,7 @@ func newLayout(g *dataset.Group) layout {
 		*dataset.Trial
 		pattern int
 	}
-	var trials []placed
+	trials := make([]placed, 0, len(g.Sorted[0].Trials)*len(g.Sorted))
 	var powerW []float64
 	for n, s := range g.Sorted {
 		powerW = append(powerW, s.Power().Mean())

@@ -12,6 +12,7 @@ import (
 	"github.com/flipwatt/flipwatt/analysis/internal/grid"
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/analysis/internal/paired"
+	"github.com/flipwatt/flipwatt/analysis/internal/stats"
 	"github.com/flipwatt/flipwatt/analysis/internal/summary"
 	"github.com/flipwatt/flipwatt/results"
 )
@@ -31,7 +32,7 @@ func precisionWarnings(d *dataset.Dataset, summaries []summary.Group, setting be
 		}
 		affected++
 		term := g.Term(setting)
-		if runs := int(math.Ceil(float64(r.Runs) * math.Pow(halfPct(r)/wantPct, 2))); runs > mostRuns {
+		if runs := int(math.Ceil(float64(r.Runs) * stats.Square(halfPct(r)/wantPct))); runs > mostRuns {
 			mostRuns, message = runs, fmt.Sprintf("%s: a precision of ±%g%% was not reached: %s has ±%s, and the "+
 				"variation between runs keeps one run of any length above ±%s", g, wantPct, r.Pattern,
 				grid.Percent(halfPct(r)), grid.Percent(paired.FloorPct(r.DiffPct.Value, term)))

@@ -251,7 +251,7 @@ func judgeControls(d *dataset.Dataset, summaries []summary.Group, setting betwee
 			continue // Somebody's own name for their baseline.
 		}
 		pairs := dataset.Pairs(g.Patterns[results.ControlPattern].ByRound(), g.Patterns[g.ControlOf].ByRound())
-		if pairs != nil {
+		if len(pairs) > 0 {
 			term := g.Term(setting)
 			estimates[i] = paired.Percent(paired.ByRun(g, pairs, dataset.Energy, term), term).Estimate
 		}

@@ -52,7 +52,7 @@ func newCard(g *dataset.Group, setting between.Setting) card {
 		level := ByRun(g, rounds, dataset.Energy, c.term)
 		if r.Runs = len(level); r.Runs >= leastMeasuredRuns {
 			pooled := Level(level, c.term)
-			found.levelSquares.Add(math.Pow(100*pooled.BetweenSD/pooled.Value, 2))
+			found.levelSquares.Add(stats.Square(100 * pooled.BetweenSD / pooled.Value))
 		}
 		c.compare(&r, s, &found)
 		r.BetweenRunSource = Source(r.Row, setting)

@@ -131,7 +131,7 @@ func Combine(factor float64, terms ...Estimate) Estimate {
 	var value float64
 	parts := make([]part, len(terms))
 	for i, e := range terms {
-		value, parts[i] = value+factor*e.Value, part{math.Pow(factor*e.SE, 2), float64(e.DF)}
+		value, parts[i] = value+factor*e.Value, part{Square(factor * e.SE), float64(e.DF)}
 	}
 	return combine(parts...).estimate(value)
 }
@@ -169,11 +169,11 @@ func SerialSlope(x, y, correlations []float64) Estimate {
 	sxx := floats.Dot(centred, centred)
 	var squares float64
 	for i := range x {
-		squares += math.Pow(y[i]-offset-slope*x[i], 2)
+		squares += Square(y[i] - offset - slope*x[i])
 	}
 	ofSlope := sumVariance(centred, correlations) / sxx
 	expected := n - sumVariance(slices.Repeat([]float64{1}, len(x)), correlations)/n - ofSlope
-	squared := math.Pow(floats.Sum(correlations)/(n-1), 2)
+	squared := Square(floats.Sum(correlations) / (n - 1))
 	df := max((n-2)*(1-squared)/(1+squared), min(n-2, 1)) // Bartlett's, for a sum of correlated squares
 	return part{squares / expected * ofSlope / sxx, df}.estimate(slope)
 }

@@ -20,7 +20,7 @@ type Trend struct {
 // The standard error is the larger of the classical and the heteroscedasticity-robust one (HC1):
 // the first misleads where some levels are noisier than others, the second where few points set the slope.
 func Slope(x, y []float64, factors ...[]int) Trend {
-	var points []int
+	points := make([]int, 0, len(x))
 	for i := range x {
 		if !math.IsNaN(x[i]) {
 			points = append(points, i)

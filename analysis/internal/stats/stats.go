@@ -122,5 +122,8 @@ func (s *Sum) Merge(other Sum) { *s = Sum{s.total + other.total, s.N + other.N} 
 // Mean is NaN until a value has been added.
 func (s Sum) Mean() float64 { return s.total / float64(s.N) }
 
+// Square is x².
+func Square(x float64) float64 { return x * x }
+
 // PercentAbove is how far x lies above a reference.
 func PercentAbove(x, reference float64) float64 { return 100 * (x/reference - 1) }

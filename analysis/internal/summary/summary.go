@@ -3,6 +3,7 @@ package summary
 
 import (
 	"fmt"
+	"strconv"
 
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/results"
@@ -155,7 +156,7 @@ type HeldOut struct {
 // Title is the group's heading: its setup and how many rounds, runs or cards it has.
 func (g Group) Title() string {
 	if g.Factor != "" {
-		title := fmt.Sprintf("%s, by %s against %s", g.Setup, g.Factor, g.Rows[0].Reference)
+		title := fmt.Sprintf("%s, by %s against %s", g.Setup, g.Factor, LevelWords(g.Rows[0], g.Rows[0].Reference))
 		if g.Cards > 1 {
 			title += ", on " + lists.Count(g.Cards, "card")
 		}
@@ -176,3 +177,11 @@ func (g Group) Title() string {
 
 // ControlMattersPct is the least difference that fails an A/A control.
 const ControlMattersPct = 0.1
+
+// LevelWords gives a row's Level or Reference for a person, with its unit if it has one.
+func LevelWords(r Row, level string) string {
+	if _, err := strconv.ParseFloat(level, 64); err != nil || r.Level == r.Label {
+		return level
+	}
+	return level + map[string]string{r.PowerLimitW.String(): " W", r.TempSetting: " °C"}[r.Level]
+}

@@ -18,16 +18,14 @@ func WriteLaTeX(w io.Writer, groups []summary.Group) error {
 	var out strings.Builder
 	out.WriteString("% Needs \\usepackage{booktabs}\n")
 	for _, g := range groups {
-		columns := groupColumns(g)
-		columns = slices.DeleteFunc(columns,
-			func(c grid.Column) bool { return c.Optional && c.Name == "above idle" || cmp.Or(c.Cells...) == "" })
+		columns := paperColumns(g)
 		line := func(cell func(c grid.Column) string) {
 			cells := lists.Map(columns, func(c grid.Column) string { return latexNumber(cell(c)) })
 			cells[0] = "{" + latexText(cell(columns[0])) + "}" // The braces keep a [ or * from the \\ before it.
 			fmt.Fprintf(&out, "%s \\\\\n", strings.Join(cells, " & "))
 		}
 		fmt.Fprintf(&out, "\n\\begin{table}[htbp]\n\\centering\n\\caption{%s}\n", latexText(caption(g)))
-		out.WriteString("\\footnotesize\\setlength{\\tabcolsep}{4pt}\n")
+		out.WriteString("\\footnotesize\\setlength{\\tabcolsep}{3pt}\n")
 		fmt.Fprintf(&out, "\\begin{tabular}{l%s}\n\\toprule\n", strings.Repeat("r", len(columns)-1))
 		line(func(c grid.Column) string { return c.Name })
 		line(func(c grid.Column) string { return c.Unit })
@@ -39,6 +37,16 @@ func WriteLaTeX(w io.Writer, groups []summary.Group) error {
 	}
 	_, err := io.WriteString(w, out.String())
 	return err
+}
+
+// paperColumns are those of the terminal that fit a printed page. A difference in time takes the room of some others.
+func paperColumns(g summary.Group) []grid.Column {
+	columns := groupColumns(g)
+	timed := columns[len(columns)-1].Name == "time"
+	return slices.DeleteFunc(columns, func(c grid.Column) bool {
+		return cmp.Or(c.Cells...) == "" || c.Optional || c.Name == "above idle" || timed &&
+			(c.Name == "speed" || c.Name == "peak")
+	})
 }
 
 func caption(g summary.Group) string {

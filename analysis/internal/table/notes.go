@@ -39,7 +39,7 @@ func throttleNote(g summary.Group) string {
 		throttled, trials = throttled+r.Throttled, trials+r.Trials
 		if r.Throttled > 0 {
 			parts = append(parts,
-				fmt.Sprintf("%s in %d of %s", RowName(r), r.Throttled, lists.Count(r.Trials, "trial")))
+				fmt.Sprintf("%s in %d of %s", rowName(r), r.Throttled, lists.Count(r.Trials, "trial")))
 		}
 	}
 	if parts == nil {

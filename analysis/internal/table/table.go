@@ -56,16 +56,16 @@ func groupTable(g summary.Group) string {
 	return page.String()
 }
 
-// RowName is a row's pattern, with its level if it has one.
-func RowName(r row) string {
+// rowName is a row's pattern, with its level if it has one.
+func rowName(r row) string {
 	if r.Level == "" {
 		return r.Pattern
 	}
-	return r.Pattern + ", " + r.Level
+	return r.Pattern + ", " + summary.LevelWords(r, r.Level)
 }
 
 func groupColumns(g summary.Group) []grid.Column {
-	columns := []grid.Column{{Name: "pattern", Cells: lists.Map(g.Rows, RowName)}}
+	columns := []grid.Column{{Name: "pattern", Cells: lists.Map(g.Rows, rowName)}}
 	add := func(name, unit string, field func(row) results.Float) {
 		columns = append(columns, grid.Numbers(name, unit, lists.Map(lists.Map(g.Rows, field), results.Float.Float64)))
 	}
@@ -92,7 +92,7 @@ func groupColumns(g summary.Group) []grid.Column {
 		columns[0].Name = "command"
 	}
 	if g.Factor != "" {
-		columns[0].Name += ", " + g.Factor
+		columns[0].Name += ", level"
 	}
 	return append(columns, differenceColumns(g)...)
 }

@@ -131,7 +131,7 @@ func TestStoppingAllowsForTheVariationBetweenRuns(t *testing.T) {
 			mean, variance := stat.MeanVariance(diffsPct, nil)
 			n, between := float64(s.rounds), betweenSD*betweenSD
 			within := variance / n
-			df := math.Round(math.Pow(within+between, 2) / (within*within/(n-1) + between*between/12))
+			df := math.Round((within + between) * (within + between) / (within*within/(n-1) + between*between/12))
 			half := distuv.StudentsT{Sigma: 1, Nu: df}.Quantile(0.975) * math.Sqrt(within+between)
 			if half > max(precisionPct, 0.36) {
 				t.Fatalf("stopped at ±%g, want ±%g", half, precisionPct)
