@@ -21,6 +21,8 @@ type compareSide struct {
 	checksums    map[string]string
 	// faults say why this side's figures cannot be trusted.
 	faults []string
+	// warnings tell of failures that a rerun has made good.
+	warnings []string
 }
 
 // failureCounts are the figures in which validate, bench and dispatch store what their verification found.
@@ -89,12 +91,7 @@ func (s *compareSide) index() error {
 
 // readLog takes checksums and status from a PERF log, and its figures unless metrics.csv had them.
 func (s *compareSide) readLog(path string) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return results.BadInput.Errorf("%w", err)
-	}
-	defer f.Close() //nolint:errcheck // only read
-	log, err := results.ParsePerfLog(f, path)
+	log, err := results.ReadPerfLog(path)
 	if err != nil {
 		return err
 	}
@@ -124,6 +121,9 @@ func (s *compareSide) readDirectory(path string) error {
 		return nil
 	} else if err != nil {
 		return err
+	}
+	if runs, _ := results.Find(filepath.Join(dir, results.ManifestFile)); len(runs) > 0 {
+		s.warnings = runs[0].Failures
 	}
 	s.simulated = s.simulated || m.Simulated
 	if s.device == "" && len(m.Sessions) > 0 {

@@ -54,14 +54,15 @@ func Bench(ctx context.Context, target Target, opts BenchOptions) (rows []BenchR
 	if err != nil {
 		return nil, err
 	}
-	if trials, err = energyTrials(ctx, target, card, c, opts.Observe); err == nil {
-		err = perf.Extend(target, card, measure)
+	if trials, err = energyTrials(ctx, &target, card, c, opts.Observe); err == nil {
+		err = perf.Extend(target, card, Version(), measure)
 	}
 	return rows, err
 }
 
 // energyTrials runs the campaign, or what an earlier attempt left of it, and returns the card's rows.
-func energyTrials(ctx context.Context, target Target, card machine.Card, c *campaign.Campaign,
+// If the directory is renamed meanwhile, target.Out follows it.
+func energyTrials(ctx context.Context, target *Target, card machine.Card, c *campaign.Campaign,
 	observe func(Progress)) (trials []results.Trial, err error) {
 	if _, err := os.Stat(filepath.Join(target.Out, results.MetricsFile)); err == nil {
 		return nil, results.BadInput.Errorf("%s already holds %s; flipwatt never overwrites, so choose another --out", target.Out, results.MetricsFile)
@@ -70,8 +71,12 @@ func energyTrials(ctx context.Context, target Target, card machine.Card, c *camp
 	if !card.Properties.Simulated {
 		device = strconv.Itoa(card.Properties.Ordinal) // "all" would get a subdirectory, even for one card
 	}
-	err = runInWindowThatFits(ctx, *c, RunOptions{Device: device, Out: target.Out, Observe: observe})
-	if errors.Is(err, results.Stopped) {
+	opts := RunOptions{Device: device, Out: target.Out, Observe: func(p Progress) {
+		if target.Out = cmp.Or(p.MovedTo, target.Out); observe != nil {
+			observe(p)
+		}
+	}}
+	if err := runInWindowThatFits(ctx, *c, opts); errors.Is(err, results.Stopped) {
 		return nil, fmt.Errorf("%w. To resume, run the same command with --out %s", err, target.Out)
 	} else if err != nil {
 		return nil, err
@@ -144,7 +149,7 @@ func benchCampaign(ctx context.Context, r *perf.Recording, c *campaign.Campaign,
 				err = fmt.Errorf("%w; try a smaller --size", err)
 			}
 			if err != nil {
-				return rows, errors.Join(failures, err)
+				return rows, perf.Outcome(failures, err)
 			}
 		}
 	}

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 
 	"github.com/flipwatt/flipwatt/cuda"
 	"github.com/flipwatt/flipwatt/experiments/internal/perf"
@@ -36,8 +34,7 @@ func Dispatch(ctx context.Context, target Target, opts DispatchOptions) (rows []
 	}
 	err = perf.Record(target, "dispatch", Version(), func(r *perf.Recording) error {
 		if opts.CodeObjectPath == "" {
-			opts.CodeObjectPath = filepath.Join(r.Out, "dispatch.ptx")
-			if err := errors.Join(os.WriteFile(opts.CodeObjectPath, cuda.DispatchPTX, 0o666), perf.ReadCodeObject(&opts.DispatchOptions)); err != nil {
+			if err := r.StoreCodeObject(&opts.DispatchOptions, cuda.DispatchPTX); err != nil {
 				return err
 			}
 		}
@@ -53,7 +50,7 @@ func Dispatch(ctx context.Context, target Target, opts DispatchOptions) (rows []
 			}
 			return err
 		})
-		return errors.Join(failures, err)
+		return perf.Outcome(failures, err)
 	})
 	return rows, err
 }

@@ -79,6 +79,14 @@ func sideBySide(cards []machine.Card, shared engine.Options, run func(engine.Opt
 			defer hadTurn()
 			each := shared
 			each.Card, each.Dir = card, filepath.Join(shared.Dir, fmt.Sprint("gpu", card.Properties.Ordinal))
+			each.Observe = func(p Progress) {
+				if p.MovedTo != "" {
+					p.MovedTo = filepath.Dir(p.MovedTo) // the caller named the folder above the card's
+				}
+				if shared.Observe != nil {
+					shared.Observe(p)
+				}
+			}
 			each.Alone = func(work func()) {
 				turn.Lock()
 				work()

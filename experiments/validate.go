@@ -8,6 +8,7 @@ import (
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
 	"github.com/flipwatt/flipwatt/experiments/internal/machine"
 	"github.com/flipwatt/flipwatt/experiments/internal/perf"
+	"github.com/flipwatt/flipwatt/results"
 )
 
 // A ValidateCheck is the result of one check of Validate.
@@ -29,7 +30,7 @@ func Validate(ctx context.Context, target Target) (checks []ValidateCheck, err e
 				failed++
 			}
 		}
-		if err == nil && failed > 0 {
+		if failed > 0 && (err == nil || errors.Is(err, results.Stopped)) {
 			err = fmt.Errorf("%d of %d checks failed: do not measure on this card, and tell whoever runs the machine", failed, len(checks))
 		}
 		return err

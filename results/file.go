@@ -13,20 +13,9 @@ import (
 // pendingFile is where a file's next version grows. The directory's lock makes one name enough.
 const pendingFile = ".pending"
 
-// withFile opens a file for read, and closes it again. Failing to open it is BadInput.
-func withFile(path string, read func(*os.File) error) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return BadInput.Errorf("%w", err)
-	}
-	defer f.Close() //nolint:errcheck // only read
-	return read(f)
-}
-
 // replace gives a file of the directory the content that write produces, all of it or none.
 func (w *Writer) replace(name string, write func(io.Writer) error) error {
-	pending := filepath.Join(w.dir, pendingFile)
-	f, err := os.Create(pending)
+	f, err := w.dir.Create(pendingFile)
 	if err != nil {
 		return err
 	}
@@ -35,20 +24,24 @@ func (w *Writer) replace(name string, write func(io.Writer) error) error {
 		err = f.Sync()
 	}
 	if err = cmp.Or(err, f.Close()); err == nil {
-		err = os.Rename(pending, filepath.Join(w.dir, name))
+		err = w.dir.Rename(pendingFile, name)
 	}
 	if err != nil {
-		return errors.Join(err, os.Remove(pending))
+		return errors.Join(err, w.dir.Remove(pendingFile))
 	}
-	w.syncDir(w.dir)
+	w.syncDir(w.dir.Open, ".")
 	return nil
 }
 
 // syncDir makes the names in dir durable where that is possible: Windows and some network file
 // systems refuse.
-func (w *Writer) syncDir(dir string) {
-	if w.durable {
-		_ = withFile(dir, (*os.File).Sync)
+func (w *Writer) syncDir(open opener, dir string) {
+	if !w.durable {
+		return
+	}
+	if d, err := open(dir); err == nil {
+		_ = d.Sync()
+		_ = d.Close()
 	}
 }
 
@@ -56,18 +49,30 @@ func (w *Writer) syncDir(dir string) {
 type table struct {
 	ends
 	w            *Writer
-	path, header string
+	name, header string
 	file         *os.File
 	unsynced     bool
+}
+
+// path names the file in messages.
+func (t *table) path() string { return filepath.Join(t.w.Dir(), t.name) }
+
+// scanTable reads the rows that t has so far.
+func scanTable[T any](t *table, fn func(T) error) error {
+	err := withFile(t.w.dir.Open, t.name, func(f source) error { return scanSource(f, t.path(), true, nil, fn) })
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	return err
 }
 
 // append adds rows in one write. If that fails, it takes back what did reach the file.
 func (t *table) append(rows any) (err error) {
 	if t.file == nil {
-		if t.file, err = os.OpenFile(t.path, os.O_CREATE|os.O_RDWR, 0o666); err != nil {
+		if t.file, err = t.w.dir.OpenFile(t.name, os.O_CREATE|os.O_RDWR, 0o666); err != nil {
 			return err
 		}
-		t.w.syncDir(t.w.dir)
+		t.w.syncDir(t.w.dir.Open, ".")
 		if t.size, err = t.file.Seek(0, io.SeekEnd); err != nil {
 			return err
 		}

@@ -27,6 +27,8 @@ type Run struct {
 	Manifest *Manifest
 	// Warnings tells the user what reading this run leaves out, such as a torn last row.
 	Warnings []string
+	// Failures tells of each session that failed, other than the one that Manifest.Error speaks of.
+	Failures []string
 }
 
 // Find returns the runs at and below paths, in order, each once however it is named or linked.
@@ -89,7 +91,7 @@ func findBelow(dir string, depth int) ([]Run, error) {
 			if err != nil {
 				return nil, err
 			}
-			run.Manifest = &m
+			run.Manifest, run.Failures = &m, m.earlierFailures(dir)
 		case depth > 0 && !strings.HasPrefix(entry.Name(), ".") && isDir(path):
 			below, err := findBelow(path, depth-1)
 			if err != nil {
@@ -118,19 +120,24 @@ func isDir(path string) bool {
 // ReadManifest reads the manifest of a run directory. Errors are BadInput; if there is no manifest,
 // the error is also fs.ErrNotExist.
 func ReadManifest(dir string) (Manifest, error) {
-	path := filepath.Join(dir, ManifestFile)
-	f, err := os.Open(path)
+	return readManifest(openInput, filepath.Join(dir, ManifestFile), dir)
+}
+
+func readManifest(open opener, name, dir string) (Manifest, error) {
+	f, err := open(name)
 	if err != nil {
 		return Manifest{}, BadInput.Errorf("%s is not a run directory: %w", dir, err)
 	}
 	defer f.Close() //nolint:errcheck // only read
-	return parseManifest(f, path)
+	return parseManifest(f, filepath.Join(dir, ManifestFile))
 }
 
+const manifestRemedy = "restore the file, or move it away to read the CSV files without it"
+
 func parseManifest(r io.Reader, name string) (Manifest, error) {
-	data, err := io.ReadAll(sheet.Text(r))
+	data, err := readAtMost(sheet.Text(r), name, maxWholeBytes, manifestRemedy)
 	if err != nil {
-		return Manifest{}, BadInput.Errorf("%s: %w", name, err)
+		return Manifest{}, err
 	}
 	var m Manifest
 	err = json.Unmarshal(data, &m)
@@ -145,7 +152,7 @@ func parseManifest(r io.Reader, name string) (Manifest, error) {
 		err = errors.New("no format_version, so flipwatt did not write it")
 	}
 	if err != nil {
-		return Manifest{}, BadInput.Errorf("%s: %w; restore the file, or move it away to read the CSV files without it", name, err)
+		return Manifest{}, BadInput.Errorf("%s: %w; %s", name, err, manifestRemedy)
 	}
 	return m, nil
 }

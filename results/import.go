@@ -6,12 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 )
-
-// maxImportBytes is far more than any job's output, and little enough to hold in memory.
-const maxImportBytes = 64 << 20
 
 // An Import is the output of the original bit-flip program, a PERF log, or a job's output with both.
 type Import struct {
@@ -28,19 +23,12 @@ type Import struct {
 // The run id is a hash of the file's figures. Copies of one file, with or without their banner or
 // other line ends, therefore share it, and analysis counts their rows once.
 func ReadImport(path string, bufferBytes Int) (*Import, error) {
-	var data []byte
-	err := withFile(path, func(f *os.File) (err error) {
-		data, err = io.ReadAll(io.LimitReader(f, maxImportBytes+1))
-		return err
-	})
+	data, err := readLog(openInput, path)
 	if err != nil {
-		return nil, BadInput.Errorf("%w", err)
-	} else if len(data) > maxImportBytes {
-		return nil, BadInput.Errorf("%s is larger than %d MiB; cut it down to the output of one run",
-			path, maxImportBytes>>20)
+		return nil, err
 	}
 	im := &Import{input: Input{Path: path, Bytes: int64(len(data)), SHA256: fmt.Sprintf("%x", sha256.Sum256(data)), Use: "imported"}}
-	if im.Perf, err = ParsePerfLog(bytes.NewReader(data), path); err != nil && !errors.Is(err, errNoPerfLines) {
+	if im.Perf, err = parsePerfLog(data, path); err != nil && !errors.Is(err, errNoPerfLines) {
 		return nil, err
 	}
 	if im.card, im.Trials, err = parseBitflip(bytes.NewReader(data), path); err != nil {

@@ -57,6 +57,10 @@ type Session struct {
 	SelfTest  *SelfTest         `json:"sensor_self_test,omitempty"`
 	// FailedPolls counts the sensor reads that failed or returned 0.
 	FailedPolls int `json:"failed_polls"`
+	// Status is how the session ended: complete, stopped, failed or killed. It is empty until that is
+	// known. Unlike the manifest's own Status and Error, no later session changes these.
+	Status string `json:"status,omitempty"`
+	Error  string `json:"error,omitempty"`
 	// Doubts are what the session found wrong with the sensors, beyond the flags of single trials.
 	Doubts []Doubt `json:"doubts,omitempty"`
 }

@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"io"
 	"math"
-	"os"
-	"path/filepath"
 	"strings"
 )
 
@@ -17,7 +15,7 @@ var firstWidths = map[string]int{TrialsFile: 55, SamplesFile: 11, MetricsFile: 9
 // Columns are only ever added at the end.
 func (t *table) storedHeader() string {
 	line, _, whole := strings.Cut(t.head, "\n")
-	if whole && strings.HasPrefix(t.header, line+",") && width(line) >= firstWidths[filepath.Base(t.path)] {
+	if whole && strings.HasPrefix(t.header, line+",") && width(line) >= firstWidths[t.name] {
 		return line + "\n"
 	}
 	return t.header
@@ -32,7 +30,7 @@ func (w *Writer) migrate() error {
 		if t.storedHeader() == t.header {
 			continue
 		}
-		if err := w.replace(filepath.Base(t.path), t.writeWidened); err != nil {
+		if err := w.replace(t.name, t.writeWidened); err != nil {
 			return err
 		}
 		t.head = t.header
@@ -49,7 +47,7 @@ func (w *Writer) migrate() error {
 func (t *table) writeWidened(out io.Writer) error {
 	oldHeader := t.storedHeader()
 	emptyCells := strings.Repeat(",", width(t.header)-width(oldHeader))
-	return withFile(t.path, func(f *os.File) (err error) {
+	return withFile(t.w.dir.Open, t.name, func(f source) (err error) {
 		lines := bufio.NewScanner(f)
 		lines.Buffer(nil, math.MaxInt)
 		for err == nil && lines.Scan() {

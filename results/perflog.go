@@ -1,6 +1,7 @@
 package results
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -94,10 +95,28 @@ var (
 
 // ParsePerfLog reads the PERF lines of one run, whatever other lines and prefixes surround them.
 // A log that failed or is cut short is no error: see Status. Errors are BadInput and start with name.
+// More than 64 MiB is refused.
 func ParsePerfLog(r io.Reader, name string) (PerfLog, error) {
+	data, err := readAtMost(r, name, maxWholeBytes, logRemedy)
+	if err != nil {
+		return PerfLog{}, err
+	}
+	return parsePerfLog(data, name)
+}
+
+// ReadPerfLog is ParsePerfLog for a file. If there is none, the error is also fs.ErrNotExist.
+func ReadPerfLog(path string) (PerfLog, error) {
+	data, err := readLog(openInput, path)
+	if err != nil {
+		return PerfLog{}, err
+	}
+	return parsePerfLog(data, path)
+}
+
+func parsePerfLog(data []byte, name string) (PerfLog, error) {
 	var log PerfLog
 	found := false
-	err := scanLog(r, name, func(line string, whole bool) error {
+	err := scanLog(bytes.NewReader(data), name, func(line string, whole bool) error {
 		m := perfLine.FindStringSubmatch(line)
 		if m == nil {
 			return nil

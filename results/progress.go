@@ -2,7 +2,9 @@ package results
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 )
 
 // The values of Progress.State beyond those of Manifest.Status.
@@ -27,7 +29,8 @@ type Progress struct {
 	// LeftS is the time that the rest of the plan takes at the pace so far, without another warm-up.
 	LeftS        Float  `csv:"left_s" json:"left_s"`
 	LastTrialUTC string `csv:"last_trial_utc" json:"last_trial_utc"`
-	Error        string `csv:"error" json:"error"`
+	// Error is why the run failed or, if it has been run again since, what failed before.
+	Error string `csv:"error" json:"error"`
 }
 
 // Progress reads how far the run has come. It may be running, and is not disturbed.
@@ -38,13 +41,18 @@ func (r Run) Progress() (Progress, error) {
 			return p, err
 		}
 	}
+	p.Error = cmp.Or(p.Error, strings.Join(r.Failures, "; "))
 	if r.TrialsPath == "" {
 		return p, nil
 	}
 	var pace pace
+	mismatched := 0
 	err := ScanTrials(r.TrialsPath, func(t Trial) error {
 		pace.add(t)
 		p.RunID, p.Simulated, p.LastTrialUTC = cmp.Or(p.RunID, t.RunID), p.Simulated || t.Simulated, t.StartUTC
+		if t.Flags.Has(FlagMismatch) {
+			mismatched++
+		}
 		if t.Flags.Has(FlagAbandoned) {
 			p.Abandoned++
 			return nil
@@ -54,6 +62,9 @@ func (r Run) Progress() (Progress, error) {
 		}
 		return nil
 	})
+	if mismatched > 0 && p.Error == "" { // in format version 1 only the rows outlast a rerun
+		p.Error = fmt.Sprintf("verification failed in %d of the trials in %s", mismatched, r.Dir)
+	}
 	switch left := p.Planned.Float64() - float64(p.Done); {
 	case p.State == StatusComplete:
 		p.LeftS = Some(0.0)

@@ -16,12 +16,13 @@ func Resume(dir string) (*Writer, error) {
 	if _, err := ReadManifest(dir); err != nil {
 		return nil, err
 	}
-	lock, err := lockDir(dir)
+	held, err := holdDir(dir)
 	if err != nil {
 		return nil, err
 	}
-	m, err := ReadManifest(dir)
-	w := newWriter(dir, lock, m)
+	m, err := readManifest(held.Open, ManifestFile, dir)
+	m.closeLastSession()
+	w := newWriter(held, m)
 	w.outdated = m.FormatVersion < FormatVersion
 	if err == nil {
 		err = w.inspect()
@@ -37,44 +38,55 @@ func (w *Writer) tables() []*table { return []*table{&w.trials, &w.samples, &w.m
 // inspect checks, without changing them, that rows can be added to the files that an earlier process left.
 func (w *Writer) inspect() error {
 	for _, t := range w.tables() {
-		switch err := withFile(t.path, t.read); {
+		switch err := withFile(w.dir.Open, t.name, t.read); {
 		case err != nil && !errors.Is(err, os.ErrNotExist):
-			return err
+			return BadInput.Errorf("%s: cannot add rows: %w; put the original file there", t.path(), err)
 		case !strings.HasPrefix(t.head, t.storedHeader()) && (t.size > 0 || !isTornHeader(t.head, t.header)):
 			return BadInput.Errorf("%s:1: cannot add rows: this is not the header that flipwatt writes, "+
 				"so a spreadsheet or another version saved the file; "+
-				"put the original back or choose another --out (analyze still reads this one)", t.path)
+				"put the original back or choose another --out (analyze still reads this one)", t.path())
 		case t.torn && w.Manifest.Status == StatusComplete:
 			return BadInput.Errorf("%s ends without a line break although its run is complete; "+
-				"put the original file back", t.path)
+				"put the original file back", t.path())
 		}
 	}
-	if _, err := os.Stat(w.trials.path); err != nil { // Create was killed, and the caller is about to read this file
+	if _, err := w.dir.Stat(TrialsFile); err != nil { // Create was killed, and the caller is about to read this file
 		if err := w.startTrials(); err != nil {
-			return errUnwritable(w.dir, err)
+			return errUnwritable(w.Dir(), err)
 		}
 	}
 	lastRow := strings.NewReader(w.samples.storedHeader() + w.samples.lastLine)
-	return scan(lastRow, "the header and last row of "+w.samples.path, false, each("call_end_s"), func(s Sample) error {
+	name := "the header and last row of " + w.samples.path()
+	return scan(lastRow, name, false, each("call_end_s"), func(s Sample) error {
 		w.LastSampleS = s.CallEndS
 		return nil
 	})
 }
 
 // takeOver readies the files that Resume found for new rows. It does only what is still to do.
-func (w *Writer) takeOver() (err error) {
+func (w *Writer) takeOver() error {
 	for _, t := range w.tables() {
-		if t.torn && t.size > 0 {
-			err = os.Truncate(t.path, t.size)
-		} else if t.torn {
-			err = os.WriteFile(t.path, []byte(t.header), 0o666)
-		}
-		if err != nil {
+		if err := t.cutTornRow(); err != nil {
 			return err
 		}
-		t.torn = false
 	}
 	return w.migrate()
+}
+
+func (t *table) cutTornRow() error {
+	if !t.torn {
+		return nil
+	}
+	f, err := t.w.dir.OpenFile(t.name, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	if err = f.Truncate(t.size); err == nil && t.size == 0 {
+		_, err = f.WriteString(t.header)
+	}
+	err = errors.Join(err, f.Close())
+	t.torn = err != nil
+	return err
 }
 
 // Abandon adds FlagAbandoned to the trials that match, in all of them or none. If there are no
@@ -83,11 +95,11 @@ func (w *Writer) Abandon(match func(Trial) bool) error {
 	due := func(t Trial) bool { return !t.Flags.Has(FlagAbandoned) && match(t) }
 	return w.store(func() error {
 		found := false
-		err := ScanTrials(w.trials.path, func(t Trial) error {
+		err := scanTable(&w.trials, func(t Trial) error {
 			found = found || due(t)
 			return nil
 		})
-		if errors.Is(err, os.ErrNotExist) || err == nil && !found {
+		if err == nil && !found {
 			return nil
 		}
 		if err = errors.Join(err, w.trials.close()); err != nil {
@@ -95,7 +107,7 @@ func (w *Writer) Abandon(match func(Trial) bool) error {
 		}
 		return w.replace(TrialsFile, func(out io.Writer) error {
 			rows := 0
-			return ScanTrials(w.trials.path, func(t Trial) error {
+			return scanTable(&w.trials, func(t Trial) error {
 				if rows++; due(t) {
 					t.Flags = append(slices.Clip(t.Flags), FlagAbandoned)
 				}

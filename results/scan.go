@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -49,12 +48,14 @@ func each(columns ...string) [][]string { return slices.Collect(slices.Chunk(col
 
 func scanFile[T any](path string, required [][]string, fn func(T) error) error {
 	growing := inUnfinishedRun(path) // asked first, since a run that was complete then stays so
-	return withFile(path, func(f *os.File) error {
-		if growing && isTornHeader(textAt(f, 0, sheet.HeadBytes), headerLine[T]()) {
-			return nil
-		}
-		return scan(f, path, growing, required, fn)
-	})
+	return withFile(openInput, path, func(f source) error { return scanSource(f, path, growing, required, fn) })
+}
+
+func scanSource[T any](f source, name string, growing bool, required [][]string, fn func(T) error) error {
+	if growing && isTornHeader(textAt(f, 0, sheet.HeadBytes), headerLine[T]()) {
+		return nil
+	}
+	return scan(f, name, growing, required, fn)
 }
 
 func scan[T any](r io.Reader, name string, growing bool, required [][]string, fn func(T) error) error {

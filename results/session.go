@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -46,6 +47,7 @@ func NewSession(toolVersion string, card Card) Session {
 // Begin adds this process's session to the manifest, and stores the run as running.
 func (w *Writer) Begin(s Session) error {
 	m := &w.Manifest
+	s.Status, s.Error = "", ""
 	m.Status, m.Error, m.Sessions, w.began = StatusRunning, "", append(m.Sessions, s), true
 	return w.SaveManifest()
 }
@@ -69,7 +71,30 @@ func (w *Writer) end(outcome error) error {
 	default:
 		m.Status, m.Error = StatusFailed, outcome.Error()
 	}
+	if w.began {
+		m.closeLastSession()
+	}
 	return cmp.Or(w.SaveManifest(), w.Close())
+}
+
+// closeLastSession notes the run's status in its last session, where it outlasts the next one. Only
+// a killed session, or one of format version 1, has not done so itself.
+func (m *Manifest) closeLastSession() {
+	if n := len(m.Sessions); n > 0 && m.Sessions[n-1].Status == "" {
+		s := &m.Sessions[n-1]
+		if s.Status, s.Error = m.Status, m.Error; s.Status == StatusRunning {
+			s.Status = StateKilled
+		}
+	}
+}
+
+func (m *Manifest) earlierFailures(dir string) (failures []string) {
+	for i, s := range m.Sessions {
+		if isCurrent := i == len(m.Sessions)-1 && m.Status == StatusFailed; s.Status == StatusFailed && !isCurrent {
+			failures = append(failures, fmt.Sprintf("%s was run again after session %d failed: %s", dir, i, s.Error))
+		}
+	}
+	return failures
 }
 
 // DefaultDir names a new run directory, such as runs/20260102T150405Z-k3xq. The random ending keeps

@@ -2,8 +2,8 @@ package results
 
 import (
 	"bytes"
+	"errors"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/flipwatt/flipwatt/results/internal/sheet"
@@ -17,7 +17,7 @@ type ends struct {
 	torn     bool   // more follows
 }
 
-func (e *ends) read(f *os.File) error {
+func (e *ends) read(f source) error {
 	end, err := f.Seek(0, io.SeekEnd)
 	if err != nil {
 		return err
@@ -30,10 +30,15 @@ func (e *ends) read(f *os.File) error {
 	return err
 }
 
+var errLongLine = errors.New("it ends in a line of more than 64 MiB, which flipwatt did not write")
+
 // lineStart returns the offset after the last line break that lies before end, or 0.
 func lineStart(f io.ReaderAt, end int64) (int64, error) {
 	block := make([]byte, 4096)
-	for end > 0 {
+	for limit := end - maxWholeBytes; end > 0; {
+		if end < limit {
+			return 0, errLongLine
+		}
 		start := max(0, end-int64(len(block)))
 		n, err := f.ReadAt(block[:end-start], start)
 		if i := bytes.LastIndexByte(block[:n], '\n'); i >= 0 || err != nil {
@@ -61,7 +66,7 @@ func isTornHeader(head, header string) bool {
 // It leaves errors to whoever reads the rows.
 func endsTorn(path string) bool {
 	var e ends
-	if !inUnfinishedRun(path) || withFile(path, e.read) != nil || !e.torn || e.size == 0 {
+	if !inUnfinishedRun(path) || withFile(openInput, path, e.read) != nil || !e.torn || e.size == 0 {
 		return false
 	}
 	s, err := sheet.Open(strings.NewReader(e.head), path, sheet.Schema{Required: [][]string{{"run_id", "call_start_s"}}})

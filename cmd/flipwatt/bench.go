@@ -88,6 +88,10 @@ func writeBenchTable(w io.Writer, rows []experiments.BenchRow, energy bool) {
 		if energy {
 			fmt.Fprint(w, cell("%.1f", r.PowerW), cell("%.2f", r.PJPerBit), cell("%.2f", r.PJPerFLOP), cell("%.1f", r.UJPerLaunch))
 		}
-		fmt.Fprintln(w, strings.Join(append([]string{r.Status}, r.Flags...), ", ")+simulatedLabel(r.Simulated))
+		status := []string{r.Status}
+		if r.Status == "OK" && !r.Mismatches.Known {
+			status = append(status, "no output to check")
+		}
+		fmt.Fprintln(w, strings.Join(append(status, r.Flags...), ", ")+simulatedLabel(r.Simulated))
 	}
 }

@@ -47,15 +47,17 @@ json its output goes to stderr.`,
 		if c.Commands, err = parseCommands(*lines, args); err != nil {
 			return err
 		}
-		// Plain lines on a terminal too, since a live bar would be torn by the program's output.
 		opts := experiments.MeasureOptions{
-			Device: *device, Out: cmp.Or(*dir, results.DefaultDir()), Observe: newLogDisplay(cmd.ErrOrStderr()).observe,
+			Device: *device, Out: cmp.Or(*dir, results.DefaultDir()),
 			Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr(), Signals: catchForChild(),
 		}
 		if *out != "table" {
 			opts.Stdout = opts.Stderr
 		}
-		err = conclude(cmd, out, opts.Out, experiments.Measure(cmd.Context(), c, opts))
+		// Plain lines on a terminal too, since a live bar would be torn by the program's output.
+		opts.Observe = following(&opts.Out, newLogDisplay(cmd.ErrOrStderr()))
+		err = experiments.Measure(cmd.Context(), c, opts)
+		err = conclude(cmd, out, opts.Out, err)
 		if errors.Is(err, errNoEnergy) {
 			return nil // the program succeeded, and the warnings say why it has no energy
 		}

@@ -30,6 +30,25 @@ func newDisplay(w io.Writer) display {
 	return newLogDisplay(w)
 }
 
+// following returns an observer for d that also updates *dir if the run directory is renamed.
+func following(dir *string, d display) func(experiments.Progress) {
+	var mu sync.Mutex
+	return func(p experiments.Progress) {
+		if p.MovedTo != "" {
+			mu.Lock()
+			*dir = p.MovedTo
+			mu.Unlock()
+		}
+		d.observe(p)
+	}
+}
+
+func writeWarning(w io.Writer, p experiments.Progress) {
+	if p.Warning != "" {
+		fmt.Fprintln(w, "warning:", p.Warning)
+	}
+}
+
 func describeProgress(p experiments.Progress) string {
 	parts := []string{fmt.Sprintf("card %d%s: %s", p.Card, simulatedLabel(p.Simulated), p.Phase)}
 	switch {
@@ -67,6 +86,7 @@ func newLogDisplay(w io.Writer) display {
 func (d *logDisplay) observe(p experiments.Progress) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	writeWarning(d.w, p)
 	// Every 5 s at first and every 5 minutes in the end, so that a day's log stays short.
 	every := min(5*time.Minute, max(5*time.Second, time.Since(d.start)/20))
 	kind, _, _ := strings.Cut(p.Phase, " ")
@@ -92,6 +112,7 @@ type cardBar struct {
 func (d *barDisplay) observe(p experiments.Progress) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	writeWarning(d.bars, p)
 	card := d.cards[p.Card]
 	if card == nil {
 		card = &cardBar{}

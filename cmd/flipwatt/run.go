@@ -52,7 +52,8 @@ stopped or killed carries on when the same command is given the same --out.`,
 			return out.print(cmd.OutOrStdout(), plan.Cells, func(w io.Writer) { writePlan(w, plan) })
 		}
 		progress := newDisplay(cmd.ErrOrStderr())
-		opts := experiments.RunOptions{Device: *device, Out: cmp.Or(*dir, results.DefaultDir()), Shard: *shard, Observe: progress.observe}
+		opts := experiments.RunOptions{Device: *device, Out: cmp.Or(*dir, results.DefaultDir()), Shard: *shard}
+		opts.Observe = following(&opts.Out, progress)
 		err = experiments.Run(cmd.Context(), campaign, opts)
 		progress.close()
 		if err = conclude(cmd, out, opts.Out, err); errors.Is(err, results.Stopped) {

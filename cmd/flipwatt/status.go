@@ -81,6 +81,9 @@ func nextSteps(rows []results.Progress, args []string) []string {
 		}
 	}
 	for _, p := range rows {
+		if p.Error != "" && p.State != results.StatusFailed {
+			add(p.Error)
+		}
 		switch p.State {
 		case results.StatusRunning:
 			add("Still running. The rows so far can already be analysed.")

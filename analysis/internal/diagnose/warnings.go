@@ -63,10 +63,14 @@ func warning(kind, message, remedy string) summary.Warning {
 	return summary.Warning{Kind: kind, Message: message, Remedy: remedy}
 }
 
-// fileWarnings passes on what reading the files left out.
+// fileWarnings passes on what reading the files left out, and the failures that a rerun followed.
 func fileWarnings(runs []results.Run) []summary.Warning {
 	var warnings []summary.Warning
 	for _, run := range runs {
+		for _, message := range run.Failures {
+			warnings = append(warnings, warning("failed", message,
+				"Make sure that the cause is gone before you quote this run"))
+		}
 		for _, message := range run.Warnings {
 			warnings = append(warnings, warning("left_out", message, "See how far it got with flipwatt status"))
 		}

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"io"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -31,11 +30,6 @@ func (r *campaignRun) openCold() (log perf.Log, err error) {
 }
 
 func (r *campaignRun) perfPassed() bool {
-	stored, err := os.Open(filepath.Join(r.Dir, results.PerfLogFile))
-	if err != nil {
-		return false
-	}
-	defer stored.Close() //nolint:errcheck // only read
-	log, err := results.ParsePerfLog(stored, results.PerfLogFile)
+	log, err := results.ReadPerfLog(filepath.Join(r.Dir, results.PerfLogFile))
 	return err == nil && log.Fault() == ""
 }

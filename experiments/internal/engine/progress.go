@@ -19,6 +19,10 @@ type Progress struct {
 	Done, Total int
 	// Left is the time that the remaining trials should take, or 0 if that is unknown.
 	Left time.Duration
+	// Warning is a sentence for the user, and comes once.
+	Warning string
+	// MovedTo is set at the end if the run directory was renamed meanwhile, and is its new name.
+	MovedTo string
 }
 
 // A reporter keeps the Progress of a session and passes it on.
@@ -64,4 +68,5 @@ func (r *reporter) report(phase string) {
 	if r.Phase, r.TargetC = phase, *r.targetC; r.observe != nil {
 		r.observe(r.Progress)
 	}
+	r.Warning = ""
 }

@@ -3,6 +3,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -72,7 +73,7 @@ func (r *campaignRun) prepare(inputs []results.Input) error {
 		func() error { return r.beginCampaign(inputs) },
 	} {
 		if err := step(); err != nil {
-			return err
+			return cmp.Or(perfErr, err) // a failed verification is not lost to what came after it
 		}
 	}
 	return errors.Join(perfErr, perfLog.Store(r.dir.out))

@@ -91,7 +91,7 @@ func (s *session) testSensor(load func(time.Duration) error) (err error) {
 func (s *session) begin(m results.Manifest) error {
 	err := s.dir.begin(m)
 	if err == nil {
-		s.recorder.Save = s.dir.out.AppendSamples
+		s.recorder.Save, s.progress.Warning = s.dir.out.AppendSamples, s.dir.out.Warning
 	}
 	return err
 }
@@ -107,6 +107,10 @@ func (s *session) close(err error) error {
 		err, sessions[len(sessions)-1].FailedPolls = cmp.Or(err, s.recorder.Collect()), s.sensor.FailedPolls()
 	}
 	if s.dir.out != nil {
+		if name := s.dir.out.Dir(); name != s.Dir {
+			s.progress.MovedTo = name
+			s.progress.Enter("the directory is now " + name)
+		}
 		err = s.dir.out.End(err)
 	}
 	for _, release := range slices.Backward(s.closers) {

@@ -73,7 +73,7 @@ func (b BenchRow) status() string {
 	switch {
 	case b.Mismatches.Value+b.CPUMismatches.Value > 0:
 		return StatusFail
-	case !b.Mismatches.Known:
+	case !b.Mismatches.Known && (b.GBps.Known || b.GFLOPS.Known): // work was done, and its output was not checked
 		return StatusUnverified
 	default:
 		return StatusOK

@@ -130,7 +130,8 @@ func TestBenchStatusHearsBothChecks(t *testing.T) {
 		{none, none, true, StatusOK}, {some, none, false, StatusFail}, {none, some, true, StatusFail},
 		{none, some, false, StatusOK}, {results.Int{}, results.Int{}, true, StatusUnverified},
 	} {
-		if row := (&scripted{onCard: c.onCard, onCPU: c.onCPU}).row(t, BenchOptions{Iters: 1, CrossCheck: c.crossCheck}); row.Status != c.want {
+		work := &scripted{flops: 62e9, onCard: c.onCard, onCPU: c.onCPU}
+		if row := work.row(t, BenchOptions{Iters: 1, CrossCheck: c.crossCheck}); row.Status != c.want {
 			t.Errorf("%+v: %s", c, row.Status)
 		}
 	}
@@ -150,7 +151,7 @@ func TestPlantedCorruptionFailsBench(t *testing.T) {
 			}
 			want := StatusFail
 			if w.Name == "launch" {
-				want = StatusUnverified
+				want = StatusOK // it has no output to corrupt
 			}
 			rows, err := benchRows(context.Background(), t, card, size, BenchOptions{Iters: 1}, w)
 			if err != nil || rows[0].Status != want {

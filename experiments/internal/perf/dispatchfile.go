@@ -2,7 +2,6 @@ package perf
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -34,21 +33,29 @@ func ReadCodeObject(o *DispatchOptions) error {
 	return nil
 }
 
+// StoreCodeObject writes ptx to the directory as dispatch.ptx, and makes it o's code object.
+func (r *Recording) StoreCodeObject(o *DispatchOptions, ptx []byte) error {
+	const name = "dispatch.ptx"
+	o.CodeObjectPath, o.codeObject = filepath.Join(r.Out, name), ptx
+	return r.AppendFile(name, ptx)
+}
+
 // StoreSamples adds a test's raw samples to dispatch.csv.
 func (r *Recording) StoreSamples(row DispatchRow, samples []DispatchSample) error {
-	f, err := os.OpenFile(filepath.Join(r.Out, samplesFile), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666)
-	if err != nil {
-		return err
-	}
 	var cells [][]string
-	if end, _ := f.Seek(0, io.SeekEnd); end == 0 {
+	if !r.hasSamples {
+		r.hasSamples = true
 		cells = append(cells, []string{"run_id", "simulated", "test", "params", "index", "seconds", "outlier"})
 	}
 	simulated, params := strconv.FormatBool(row.Simulated), row.params()
 	for i, s := range samples {
 		cells = append(cells, []string{r.Manifest.RunID, simulated, row.Test, params, strconv.Itoa(i), results.Some(s.Seconds).String(), strconv.FormatBool(s.Outlier)})
 	}
-	return errors.Join(results.WriteCSV(f, cells), f.Close())
+	var text bytes.Buffer
+	if err := results.WriteCSV(&text, cells); err != nil {
+		return err
+	}
+	return r.AppendFile(samplesFile, text.Bytes())
 }
 
 // StoreGnuplot writes TEST.dat: the samples that are not outliers and their mean, in seconds.
@@ -66,5 +73,5 @@ func (r *Recording) StoreGnuplot(row DispatchRow, samples []DispatchSample) erro
 	if row.Simulated {
 		name += "-simulated"
 	}
-	return os.WriteFile(filepath.Join(r.Out, name+".dat"), dat.Bytes(), 0o666)
+	return r.AppendFile(name+".dat", dat.Bytes())
 }

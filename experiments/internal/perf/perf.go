@@ -88,6 +88,9 @@ func Run(ctx context.Context, dev gpu.Device, init time.Duration, opts Options, 
 		s.malloc, s.firstLaunch, s.warmLaunches, s.fma, s.throughput, s.copies, s.clock,
 	} {
 		if err := measure(); err != nil {
+			if s.badWords+s.badCopies > 0 {
+				err = Outcome(s.errWrong(), err)
+			}
 			WriteFailure(s.w, err)
 			return Log{lines.Bytes(), s.metrics}, err
 		}
@@ -156,11 +159,15 @@ func (s *suite) verdict() error {
 	s.line("checksum fma=%.9g pattern=%d copy_bad=%d bad=%d", float64(math.Float32frombits(s.fmaSum)), s.patternSum, s.badCopies, s.badWords)
 	if s.badWords+s.badCopies > 0 {
 		s.line("STATUS FAIL")
-		return fmt.Errorf("verification failed (wrong words from kernels: %d, copy sizes with wrong data: %d): do not use these figures, and check the card with 'flipwatt validate'",
-			s.badWords, s.badCopies)
+		return s.errWrong()
 	}
 	s.line("STATUS OK")
 	return s.writeErr
+}
+
+func (s *suite) errWrong() error {
+	return fmt.Errorf("verification failed (wrong words from kernels: %d, copy sizes with wrong data: %d): "+
+		"do not use these figures, and check the card with 'flipwatt validate'", s.badWords, s.badCopies)
 }
 
 // verify counts the wrong words in a kernel's output and returns the last word. It poisons the

@@ -2,6 +2,7 @@ package perf
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -29,6 +30,8 @@ type Recording struct {
 	Dev  gpu.Device
 	// Init is the time that it took to find and open the card.
 	Init time.Duration
+
+	hasSamples bool // dispatch.csv has its header
 }
 
 // Record makes the run directory, calls measure on the freshly opened card, and notes in the
@@ -44,17 +47,21 @@ func Record(t Target, command, version string, measure func(*Recording) error) (
 	if r.Writer, err = results.Create(t.Out, m); err != nil {
 		return err
 	}
+	if r.Warning != "" {
+		r.Logf("warning: %s", r.Warning)
+	}
 	return r.End(r.run(results.NewSession(version, results.Card{Name: card.Name, UUID: card.UUID}), measure))
 }
 
-// Extend is Record for going on with the last session of the run that is in t.Out.
-func Extend(t Target, card machine.Card, measure func(*Recording) error) error {
+// Extend is Record for adding to the run that is in t.Out. It goes on with the last session if that
+// one is complete.
+func Extend(t Target, card machine.Card, version string, measure func(*Recording) error) error {
 	w, err := results.Resume(t.Out)
 	if err != nil {
 		return err
 	}
-	var last results.Session
-	if n := len(w.Manifest.Sessions) - 1; n >= 0 {
+	last := results.NewSession(version, results.Card{Name: card.Properties.Name, UUID: card.Properties.UUID})
+	if n := len(w.Manifest.Sessions) - 1; n >= 0 && w.Manifest.Sessions[n].Status == results.StatusComplete {
 		w.Manifest.Sessions, last = w.Manifest.Sessions[:n], w.Manifest.Sessions[n]
 	}
 	r := &Recording{Target: t, Writer: w, Card: card}
@@ -73,6 +80,9 @@ func (r *Recording) run(s results.Session, measure func(*Recording) error) (err 
 	r.Init = r.Card.ListTime + time.Since(start)
 	err = measure(r)
 	r.noteSettings()
+	if name := r.Dir(); name != r.Out {
+		r.Logf("The directory is now %s", name)
+	}
 	return cmp.Or(err, r.Dev.Close())
 }
 
@@ -87,6 +97,15 @@ func (r *Recording) noteSettings() {
 	card := sensor.Card()
 	card.Name, card.UUID = r.Card.Properties.Name, r.Card.Properties.UUID
 	r.Manifest.Sessions[len(r.Manifest.Sessions)-1].Card = card
+}
+
+// Outcome joins the failed verifications of a command and the error that ended it. A stop does not
+// count beside them: the run has failed, and its exit code must not invite a retry.
+func Outcome(failures, err error) error {
+	if failures != nil && errors.Is(err, results.Stopped) {
+		return failures
+	}
+	return errors.Join(failures, err)
 }
 
 // Store adds figures to metrics.csv, under this run and card.
