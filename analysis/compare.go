@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -49,10 +50,12 @@ const (
 	verdictRegressed = "regressed" // worse by more than the threshold
 	verdictOnlyA     = "only_a"
 	verdictOnlyB     = "only_b"
+	verdictUnknown   = "unknown" // both sides have the figure, and one holds no number for it
 )
 
 // Compare reads two run directories, metrics.csv files or PERF logs. With a known thresholdPct, a
-// figure of B that is worse by more than that share of A's fails the comparison: see Err.
+// figure of B that is worse by more than that share of A's fails the comparison, and so does one that
+// is missing or not a number: see Err.
 func Compare(pathA, pathB string, thresholdPct results.Float) (*Comparison, error) {
 	a, errA := readSide(pathA)
 	b, errB := readSide(pathB)
@@ -66,6 +69,7 @@ func Compare(pathA, pathB string, thresholdPct results.Float) (*Comparison, erro
 		return nil, results.BadInput.Errorf("%s is simulated and %s is real; compare like with like", a.path, b.path)
 	}
 	c := &Comparison{a: a, b: b, failures: slices.Concat(a.faults, b.faults), Figures: []ComparedFigure{}}
+	c.Warnings = slices.Concat(a.warnings, b.warnings)
 	c.compareChecksums()
 	c.pairFigures(thresholdPct)
 
@@ -76,10 +80,36 @@ func Compare(pathA, pathB string, thresholdPct results.Float) (*Comparison, erro
 	if alone > 0 {
 		c.Warnings = append(c.Warnings, fmt.Sprintf("%d of %d figures are on one side only, and were not compared", alone, len(c.Figures)))
 	}
-	if n := c.having(verdictRegressed); n > 0 {
-		c.failures = append(c.failures, fmt.Sprintf("%d of %d figures are more than %s%% worse in %s", n, len(c.Figures)-alone, thresholdPct, b.path))
+	if n := c.having(verdictUnknown); n > 0 {
+		c.Warnings = append(c.Warnings,
+			fmt.Sprintf("%d of %d figures are not a number on some side, and were not compared", n, len(c.Figures)))
+	}
+	if thresholdPct.Known {
+		c.applyThreshold(thresholdPct, len(c.Figures)-alone)
 	}
 	return c, nil
+}
+
+// applyThreshold fails what is past the threshold, and what cannot be shown to be within it.
+func (c *Comparison) applyThreshold(thresholdPct results.Float, shared int) {
+	if n := c.having(verdictRegressed); n > 0 {
+		c.failures = append(c.failures,
+			fmt.Sprintf("%d of %d figures are more than %s%% worse in %s", n, shared, thresholdPct, c.b.path))
+	}
+	var unchecked []string
+	for _, f := range c.Figures {
+		if f.Verdict == verdictUnknown || f.Verdict == verdictOnlyA && f.Better != "" || !f.A.Known && !f.B.Known {
+			unchecked = append(unchecked, f.name())
+		}
+	}
+	if len(unchecked) > 0 {
+		c.failures = append(c.failures, fmt.Sprintf("--threshold cannot pass figures that are not a number or are "+
+			"missing from %s: %s; measure both sides again with the same flags", c.b.path, lists.Abridge(unchecked)))
+	}
+}
+
+func (f ComparedFigure) name() string {
+	return strings.Join(strings.Fields(f.Test+" "+f.Params+" "+f.Metric), " ")
 }
 
 // Err says why the comparison fails, or is nil.
@@ -105,15 +135,23 @@ func (c *Comparison) compareChecksums() {
 func (c *Comparison) pairFigures(thresholdPct results.Float) {
 	for i, m := range slices.Concat(c.a.figures, c.b.figures) {
 		key := keyOfFigure(m)
-		a, b := c.a.values[key], c.b.values[key]
-		if _, inA := c.a.values[key]; inA && i >= len(c.a.figures) || !a.Known && !b.Known {
+		a, inA := c.a.values[key]
+		b, inB := c.b.values[key]
+		if inA && i >= len(c.a.figures) {
 			continue
 		}
 		f := ComparedFigure{
 			Simulated: m.Simulated, Suite: key.suite, Test: key.test, Params: key.params, Metric: key.metric, Unit: key.unit,
 			A: a, B: b, Ratio: results.Some(b.Float64() / a.Float64()), Better: betterDirection(m),
 		}
-		f.Verdict = f.judge(thresholdPct)
+		switch {
+		case !inB:
+			f.Verdict = verdictOnlyA
+		case !inA:
+			f.Verdict = verdictOnlyB
+		default:
+			f.Verdict = f.judge(thresholdPct)
+		}
 		c.Figures = append(c.Figures, f)
 	}
 }
@@ -125,10 +163,8 @@ func (f ComparedFigure) judge(thresholdPct results.Float) string {
 	}
 	const rounding = 1 + 1e-9 // keeps a figure that is exactly at the threshold within it
 	switch {
-	case !f.B.Known:
-		return verdictOnlyA
-	case !f.A.Known:
-		return verdictOnlyB
+	case !f.A.Known || !f.B.Known:
+		return verdictUnknown
 	case loss == 0:
 		return verdictSame
 	case f.Better == "":
