@@ -51,14 +51,19 @@ func trialsOf(t *testing.T, dir string) (trials []results.Trial) {
 	return trials
 }
 
-func rowsOf(t *testing.T, dirs ...string) map[string]analysis.Row {
+func analyze(t *testing.T, dirs ...string) *analysis.Summary {
 	t.Helper()
 	summary, err := analysis.Analyze(dirs, analysis.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
+	return summary
+}
+
+func rowsOf(t *testing.T, dirs ...string) map[string]analysis.Row {
+	t.Helper()
 	rows := map[string]analysis.Row{}
-	for _, row := range summary.Rows() {
+	for _, row := range analyze(t, dirs...).Rows() {
 		rows[row.Pattern] = row
 	}
 	return rows

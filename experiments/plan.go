@@ -16,6 +16,9 @@ type Plan struct {
 	Trials       int
 	Seconds      float64
 	PrecisionPct float64
+	// MostSeconds also allows for a card that is slow to warm and hard to hold, but not for a precision.
+	// It is 0 under the gated protocol, where every trial may wait for up to a minute.
+	MostSeconds float64
 }
 
 // A PlanCell is the trials of one workload at one size and temperature.
@@ -37,7 +40,8 @@ func (c *Campaign) Plan(shard string) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	out := Plan{Trials: p.Trials(), Seconds: p.Time().Seconds(), PrecisionPct: p.PrecisionPct}
+	usual, most := p.Time()
+	out := Plan{Trials: p.Trials(), Seconds: usual.Seconds(), MostSeconds: most.Seconds(), PrecisionPct: p.PrecisionPct}
 	for _, slot := range plan.Order(len(p.Slots), p.FirstRound, p.Seed) {
 		out.Patterns = append(out.Patterns, p.Slots[slot].Name)
 	}
@@ -46,8 +50,8 @@ func (c *Campaign) Plan(shard string) (Plan, error) {
 		for _, cell := range p.Cells {
 			out.Cells = append(out.Cells, PlanCell{
 				TempSetting: plan.Setting(temp), Workload: cell.Workload.Name, Bytes: cell.Size,
-				Patterns: len(p.Slots), Rounds: rounds, WindowS: p.Window.Seconds(),
-				Seconds:     math.Round(float64(rounds*len(p.Slots)) * p.TrialTime().Seconds()),
+				Patterns: len(p.Slots), Rounds: rounds, WindowS: p.MeanWindow().Seconds(),
+				Seconds:     math.Round(float64(rounds*len(p.Slots)) * p.TrialTime(temp).Seconds()),
 				DeviceBytes: p.DeviceBytes(cell), HostBytes: cell.Workload.HostBytes(cell.Size),
 			})
 		}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/experiments/internal/engine"
 	"github.com/flipwatt/flipwatt/experiments/internal/machine"
 	"github.com/flipwatt/flipwatt/experiments/internal/plan"
@@ -26,6 +27,8 @@ type RunOptions struct {
 	Out string
 	// Shard is "i/n" to run only that share of the rounds.
 	Shard string
+	// BetweenRuns is the card's own variation between runs, for a campaign with a precision.
+	BetweenRuns analysis.BetweenRuns
 	// Observe, if set, is called several times a second from each card's goroutine, and must return at once.
 	Observe func(Progress)
 }
@@ -39,7 +42,7 @@ func Run(ctx context.Context, c *Campaign, opts RunOptions) error {
 	if err != nil {
 		return err
 	}
-	if opts.Out == "" {
+	if p.BetweenRuns = opts.BetweenRuns; opts.Out == "" {
 		return errNoOut
 	}
 	var ownKernels []string

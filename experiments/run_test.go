@@ -3,7 +3,6 @@ package experiments
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -16,9 +15,9 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-func TestEveryPatternDoesTheSameWorkInTheBand(t *testing.T) {
+func TestGatedTrialsDoTheSameWorkInTheBand(t *testing.T) {
 	for _, temp := range []string{"auto", "44", "52"} {
-		trials := trialsOf(t, mustRun(t, "sim", "temperatures="+temp))
+		trials := trialsOf(t, mustRun(t, "sim", "protocol=gated temperatures="+temp))
 		if len(trials) != 36 {
 			t.Errorf("%s: %d trials", temp, len(trials))
 		}
@@ -43,31 +42,6 @@ func TestIntegrateRepeatsTheRun(t *testing.T) {
 		if !(math.Abs(powerW/trial.PowerW.Float64()-1) < 2e-4) {
 			t.Errorf("trial %d: %g W, and %g W from its samples", i, trial.PowerW.Value, powerW)
 		}
-	}
-}
-
-// The planted effect is what a run a hundred times as long finds, to a tenth of the short runs' interval.
-func TestIntervalsCoverTheTruth(t *testing.T) {
-	const seeds = 100
-	for name, settings := range map[string]string{"fixed rounds": "rounds=6", "to a precision": "rounds=4 precision=0.1%"} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			const campaign = "patterns=zeros,ones control=true sizes=64MiB "
-			truth := map[string]float64{"control": 0, "ones": rowsOf(t, mustRun(t, "sim", campaign+"rounds=600"))["ones"].DiffPct.Value}
-			covered := map[string]int{}
-			for seed := range seeds {
-				rows := rowsOf(t, mustRun(t, fmt.Sprint("sim:seed=", seed), fmt.Sprint(campaign, settings, " seed=", seed)))
-				for pattern, truePct := range truth {
-					if rows[pattern].CILowPct.Float64() <= truePct && truePct <= rows[pattern].CIHighPct.Float64() {
-						covered[pattern]++
-					}
-				}
-			}
-			t.Logf("of %d intervals, these cover %v: %v", seeds, truth, covered)
-			if truth["ones"] < 1 || min(covered["ones"], covered["control"]) < 89 || covered["ones"]+covered["control"] == 2*seeds {
-				t.Error("want about 95%")
-			}
-		})
 	}
 }
 
@@ -101,7 +75,7 @@ func TestDoubtfulTrialsAreKeptAndFlagged(t *testing.T) {
 		{"sim:no-counter", "", results.MethodInstant, false},
 		{"sim:no-temp", "", results.MethodTicks, false},
 	} {
-		trials := trialsOf(t, mustRun(t, c.device, "temperatures=off rounds=3 window=2s"))
+		trials := trialsOf(t, mustRun(t, c.device, "protocol=gated temperatures=off rounds=3 window=2s"))
 		var flags []string
 		someEmpty := false
 		for _, trial := range trials {
@@ -126,7 +100,7 @@ func TestWhatCannotBeMeasuredLeavesNoDirectory(t *testing.T) {
 		{"sim:no-power", "", results.Unsupported, "no working power sensor"},
 		{"sim:no-temp", "", results.Unsupported, "--temp off"},
 		{"sim", "sizes=64GiB", results.Unsupported, "smaller --size"},
-		{"sim:tick=500ms", "", results.BadInput, "--window 1.85s or more"},
+		{"sim:tick=500ms:no-samples", "window=600ms", results.BadInput, "--window 1.85s or more"},
 	} {
 		dir, err := run(t, c.device, c.settings)
 		if _, statErr := os.Stat(dir); !errors.Is(err, c.fault) || !strings.Contains(err.Error(), c.remedy) || statErr == nil {
@@ -136,7 +110,7 @@ func TestWhatCannotBeMeasuredLeavesNoDirectory(t *testing.T) {
 }
 
 func TestResumingOnAnotherCardPairsWithinEach(t *testing.T) {
-	const settings = "temperatures=off rounds=4"
+	const settings = "temperatures=off rounds=4 window=800ms"
 	dir, err := run(t, "sim0:vanish=7s", settings)
 	if err == nil || !strings.Contains(err.Error(), "lost") {
 		t.Fatal(err)

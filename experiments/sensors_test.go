@@ -48,7 +48,8 @@ func TestNoSensorFaultGivesAWrongNumberInSilence(t *testing.T) {
 		settings func(tickMS int) string
 		seconds  float64
 	}{
-		"gated": {func(tickMS int) string { return fmt.Sprintf("rounds=4 window=%dms", max(550, 4*tickMS)) }, 12},
+		"gated":       {func(tickMS int) string { return fmt.Sprintf("protocol=gated rounds=4 window=%dms", max(550, 4*tickMS)) }, 12},
+		"interleaved": {func(int) string { return "rounds=8" }, 10},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -161,7 +162,7 @@ func TestARunWhoseSensorsDieBreaksOffAndResumes(t *testing.T) {
 }
 
 func TestAFrozenCounterGivesWayToThePowerSensor(t *testing.T) {
-	dir := mustRun(t, "sim:freeze=4s", "patterns=zeros rounds=5 window=2s temperatures=off")
+	dir := mustRun(t, "sim:freeze=4s", "protocol=gated patterns=zeros rounds=5 window=2s temperatures=off")
 	trials := trialsOf(t, dir)
 	first, last := trials[0], trials[4]
 	if first.EnergyMethod != results.MethodTicks || last.EnergyMethod != results.MethodInstant ||

@@ -61,6 +61,8 @@ type Session struct {
 	// known. Unlike the manifest's own Status and Error, no later session changes these.
 	Status string `json:"status,omitempty"`
 	Error  string `json:"error,omitempty"`
+	// HoldableC is the range of die temperature in which trials were held, if some target lay outside it.
+	HoldableC []float64 `json:"holdable_c,omitempty"`
 	// Doubts are what the session found wrong with the sensors, beyond the flags of single trials.
 	Doubts []Doubt `json:"doubts,omitempty"`
 }

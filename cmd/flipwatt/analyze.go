@@ -11,6 +11,8 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
+const betweenRunsUsage = "this card's variation between runs, as analyze prints it for 3 or more (default: assumed)"
+
 func init() { register(groupOffline, newAnalyzeCommand) }
 
 func newAnalyzeCommand() *cobra.Command {
@@ -78,8 +80,7 @@ func addAnalysisFlags(cmd *cobra.Command, opts *analysis.Options) {
 	flags := cmd.Flags()
 	flags.StringVar(&opts.Baseline, "baseline", "",
 		"`pattern` that the others are compared with (default: the run's own, else zeros)")
-	flags.Var(&opts.BetweenRuns, "between-runs",
-		"this card's variation between runs, as analyze prints it for 3 or more (default: assumed)")
+	flags.Var(&opts.BetweenRuns, "between-runs", betweenRunsUsage)
 	flags.StringVar(&opts.By, "by", "", "compare the levels of a `factor[=reference]`: "+
 		"label, power_limit_w, driver, ecc, workload, gpu_name or temp_setting")
 	flags.BoolVar(&opts.All, "all", false, "show every card and run, however many there are")

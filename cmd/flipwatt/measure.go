@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/experiments"
 	"github.com/flipwatt/flipwatt/results"
 )
@@ -57,7 +58,7 @@ json its output goes to stderr.`,
 		// Plain lines on a terminal too, since a live bar would be torn by the program's output.
 		opts.Observe = following(&opts.Out, newLogDisplay(cmd.ErrOrStderr()))
 		err = experiments.Measure(cmd.Context(), c, opts)
-		err = conclude(cmd, out, opts.Out, err)
+		err = conclude(cmd, out, opts.Out, analysis.BetweenRuns{}, err)
 		if errors.Is(err, errNoEnergy) {
 			return nil // the program succeeded, and the warnings say why it has no energy
 		}

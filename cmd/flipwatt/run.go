@@ -23,8 +23,8 @@ func newRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [CAMPAIGN]",
 		Short: "Measure the energy of moving bit patterns",
-		Long: `Run warms the card, then moves each pattern for one window per round while sampling the energy
-counter, and verifies every byte. It writes a row per trial and ends with each pattern's difference
+		Long: `Run warms the card, then moves each pattern for one window per round while sampling its power
+and energy, and verifies every byte. It writes a row per trial and ends with each pattern's difference
 from the baseline.
 
 CAMPAIGN is a YAML file or a name from 'flipwatt list campaigns'; flags override it. A run that was
@@ -39,6 +39,8 @@ stopped or killed carries on when the same command is given the same --out.`,
 	device, dir, out := addCardsFlag(cmd), addOutFlag(cmd), addFormatFlag(cmd)
 	shard := cmd.Flags().String("shard", "", "run only share `i/n` of the rounds, with i from 0")
 	dryRun := cmd.Flags().Bool("dry-run", false, "print the plan with its time and memory; needs no GPU")
+	var between analysis.BetweenRuns
+	cmd.Flags().Var(&between, "between-runs", betweenRunsUsage)
 	cmd.RunE = stoppable(func(cmd *cobra.Command, args []string) error {
 		campaign, err := load(args)
 		if err != nil {
@@ -53,10 +55,10 @@ stopped or killed carries on when the same command is given the same --out.`,
 		}
 		progress := newDisplay(cmd.ErrOrStderr())
 		opts := experiments.RunOptions{Device: *device, Out: cmp.Or(*dir, results.DefaultDir()), Shard: *shard}
-		opts.Observe = following(&opts.Out, progress)
+		opts.BetweenRuns, opts.Observe = between, following(&opts.Out, progress)
 		err = experiments.Run(cmd.Context(), campaign, opts)
 		progress.close()
-		if err = conclude(cmd, out, opts.Out, err); errors.Is(err, results.Stopped) {
+		if err = conclude(cmd, out, opts.Out, between, err); errors.Is(err, results.Stopped) {
 			return fmt.Errorf("%w. To resume, run the same command with --out %s", err, shellQuote(opts.Out))
 		}
 		return err
@@ -68,11 +70,11 @@ var errNoEnergy = errors.New("no trial has a usable energy; run 'flipwatt doctor
 
 // conclude prints what a measurement found and where its files are, and returns its error. After a
 // signal it is brief, so that the process ends at once.
-func conclude(cmd *cobra.Command, out *format, dir string, runErr error) error {
+func conclude(cmd *cobra.Command, out *format, dir string, between analysis.BetweenRuns, runErr error) error {
 	if _, err := os.Stat(dir); err != nil || cmd.Context().Err() != nil || errors.Is(runErr, results.BadInput) {
 		return runErr
 	}
-	summary, err := analysis.Analyze([]string{dir}, analysis.Options{})
+	summary, err := analysis.Analyze([]string{dir}, analysis.Options{BetweenRuns: between})
 	if err != nil || len(summary.Groups) == 0 {
 		if runErr == nil && err == nil {
 			printWarnings(cmd, summary.Warnings)
@@ -95,6 +97,11 @@ func writePlan(w io.Writer, plan experiments.Plan) {
 	}
 	fmt.Fprintf(w, "\nPatterns, in the order of the first round: %s\n", strings.Join(plan.Patterns, ", "))
 	fmt.Fprintf(w, "%d trials, about %v with warming up", plan.Trials, wholeSeconds(plan.Seconds))
+	if plan.MostSeconds > plan.Seconds {
+		fmt.Fprintf(w, " (up to %v if the card is cold, or hard to hold)", wholeSeconds(plan.MostSeconds))
+	} else if plan.MostSeconds == 0 {
+		fmt.Fprint(w, " (more if the card is cold, or slow to pass the gate)")
+	}
 	if plan.PrecisionPct > 0 {
 		fmt.Fprintf(w, ", and more until every difference is within ±%g%%", plan.PrecisionPct)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/flipwatt/flipwatt/analysis/internal/dataset"
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/analysis/internal/summary"
+	"github.com/flipwatt/flipwatt/results"
 )
 
 // temperatureWarnings warns of the first sweep whose trials did not run at its temperatures.
@@ -23,6 +24,23 @@ func temperatureWarnings(d *dataset.Dataset) []summary.Warning {
 		if message, remedy := check(sweep); message != "" && len(sweep) > 1 {
 			where := fmt.Sprintf("%s and %s: ", sweep[0], lists.Count(len(sweep)-1, "other temperature"))
 			return []summary.Warning{warning("temperature_not_held", where+message, remedy)}
+		}
+	}
+	return nil
+}
+
+// holdableWarnings passes on the range that the first run to miss a target found for its card.
+func holdableWarnings(runs []results.Run) []summary.Warning {
+	for _, run := range runs {
+		if run.Manifest == nil {
+			continue
+		}
+		for _, s := range run.Manifest.Sessions {
+			if len(s.HoldableC) == 2 {
+				return []summary.Warning{warning("temperature_not_held",
+					fmt.Sprintf("%s: a target can be reached before a trial, but not held during it", run.Dir),
+					fmt.Sprintf("Ask for a --temp from %g to %g, which this card held under this load", s.HoldableC[0], s.HoldableC[1]))}
+			}
 		}
 	}
 	return nil

@@ -55,7 +55,7 @@ var flagAdvice = map[string]struct{ meaning, remedy string }{
 // Warnings judges a dataset, and sets the Control of each of its groups' summaries.
 func Warnings(runs []results.Run, d *dataset.Dataset, summaries []summary.Group, s between.Setting) []summary.Warning {
 	return slices.Concat(fileWarnings(runs), shardWarnings(runs), sensorWarnings(runs), rowWarnings(d), groupWarnings(d),
-		temperatureWarnings(d), judgeControls(d, summaries, s), effectWarnings(d.Groups, s),
+		temperatureWarnings(d), holdableWarnings(runs), judgeControls(d, summaries, s), effectWarnings(d.Groups, s),
 		precisionWarnings(d, summaries, s))
 }
 

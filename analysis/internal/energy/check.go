@@ -38,6 +38,9 @@ func (t *Trace) check(e Estimate, startS, endS float64, comparisons []comparison
 		used = driverSamples
 	}
 	peakW := max(e.PowerW.Value, t.PeakW(startS, endS).Value)
+	for _, r := range readingsIn(t.samples, startS, endS) {
+		peakW = max(peakW, r.powerW)
+	}
 	if err := t.aboveLimit(e.PowerW.Value, startS, endS); err != nil {
 		e.PowerW, e.Doubt = results.Float{}, fmt.Errorf("%v %w", used, err)
 	} else if t.limitW > 0 && peakW > overLimitCapped*t.limitW && t.cappedS <= startS {

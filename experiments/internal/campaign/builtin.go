@@ -15,6 +15,9 @@ const defaultName = "default"
 // defaultsFile is the origin of the values that the user left out.
 const defaultsFile = "the defaults"
 
+// builtinPrefix and its name are the origin of a built-in campaign's values.
+const builtinPrefix = "built-in campaign "
+
 // A Builtin is a campaign that runs by name.
 type Builtin struct {
 	Name string

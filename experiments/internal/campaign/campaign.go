@@ -19,7 +19,10 @@ type Campaign struct {
 	Control      bool
 	Sizes        []uint64
 	Temperatures []Temperature
-	Window       time.Duration
+	// Protocol is results.ProtocolInterleaved or results.ProtocolGated.
+	Protocol string
+	// Window is the length of a trial or, if the protocol is interleaved, may be AutoWindow.
+	Window time.Duration
 	// Rounds is the number of rounds or, with a precision, the least number.
 	Rounds int
 	// PrecisionPct is the half-width, in percentage points, to which every difference is run; 0 for none.
@@ -28,7 +31,13 @@ type Campaign struct {
 	MaxTime time.Duration
 	Seed    uint64
 	Perf    bool
+
+	// version1 resolves the same request as the releases without a choice of protocol did. It may be nil.
+	version1 func() (*Campaign, error)
 }
+
+// AutoWindow leaves the length of each round's trials to the plan.
+const AutoWindow time.Duration = 0
 
 // A Temperature is a setting of --temp.
 type Temperature struct {

@@ -20,6 +20,7 @@ var campaignKeys = []key{
 	{"patterns", "--patterns", []string{"pattern"}},
 	{"sizes", "--size", []string{"size"}},
 	{"temperatures", "--temp", []string{"temperature", "temp", "temps"}},
+	{"protocol", "--protocol", nil},
 	{"window", "--window", nil},
 	{"rounds", "--rounds", nil},
 	{"precision", "--precision", nil},

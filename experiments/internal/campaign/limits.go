@@ -15,6 +15,7 @@ const (
 	maxSizeBytes    = 1 << 40
 	// minWindow leaves whole ticks of the usual 100 ms energy counter after the lead-in.
 	minWindow       = 400 * time.Millisecond
+	gatedWindow     = 600 * time.Millisecond
 	maxWindow       = time.Hour
 	minPrecisionPct = 0.001
 	minTargetC      = 10

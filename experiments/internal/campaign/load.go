@@ -36,6 +36,14 @@ func build(text string, file origin, overrides map[string]string) (*Campaign, er
 	if err != nil {
 		return nil, err
 	}
+	c, err := layer(written, overrides)
+	if err == nil {
+		c.version1 = func() (*Campaign, error) { return layer(asInVersion1(written, file), overrides) }
+	}
+	return c, err
+}
+
+func layer(written settings, overrides map[string]string) (*Campaign, error) {
 	s := defaultSettings()
 	maps.Copy(s, written)
 	for _, name := range slices.Sorted(maps.Keys(overrides)) {
@@ -52,7 +60,7 @@ func build(text string, file origin, overrides map[string]string) (*Campaign, er
 func read(nameOrPath string) (text string, file origin, err error) {
 	info, err := os.Stat(nameOrPath)
 	if b, ok := lookupBuiltin(nameOrPath); ok && (err != nil || info.IsDir()) {
-		return b.YAML, origin{file: "built-in campaign " + b.Name}, nil
+		return b.YAML, origin{file: builtinPrefix + b.Name}, nil
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

@@ -12,6 +12,7 @@ import (
 	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
 	"github.com/flipwatt/flipwatt/experiments/internal/units"
 	"github.com/flipwatt/flipwatt/experiments/internal/workload"
+	"github.com/flipwatt/flipwatt/results"
 )
 
 // resolve reports the first fault of every key together, so that one pass through the file mends them.
@@ -22,6 +23,7 @@ func resolve(s settings) (*Campaign, error) {
 		c.setPatterns(s["patterns"], s["baseline"]),
 		parseList(&c.Sizes, s["sizes"], parseSizes),
 		parseList(&c.Temperatures, s["temperatures"], parseTemperatures),
+		parseScalar(&c.Protocol, s["protocol"], parseProtocol),
 		parseScalar(&c.Window, s["window"], parseWindow),
 		parseScalar(&c.Rounds, s["rounds"], parseRounds),
 		parseScalar(&c.PrecisionPct, s["precision"], parsePrecision),
@@ -30,6 +32,9 @@ func resolve(s settings) (*Campaign, error) {
 		parseScalar(&c.Seed, s["seed"], units.Whole),
 		parseScalar(&c.Perf, s["perf"], units.Switch),
 	)
+	if c.Protocol == results.ProtocolGated && c.Window == AutoWindow {
+		c.Window = gatedWindow
+	}
 	if err == nil {
 		err = c.checkPlan(s)
 	}
@@ -188,7 +193,17 @@ func parseTemperatures(text string) ([]Temperature, error) {
 	return expandChecked(text, parseDegrees, checkTemperature)
 }
 
+func parseProtocol(text string) (string, error) {
+	if name := strings.ToLower(text); name == results.ProtocolInterleaved || name == results.ProtocolGated {
+		return name, nil
+	}
+	return "", fmt.Errorf("%q is not a protocol: write %s or %s", text, results.ProtocolInterleaved, results.ProtocolGated)
+}
+
 func parseWindow(text string) (time.Duration, error) {
+	if strings.EqualFold(text, "auto") {
+		return AutoWindow, nil
+	}
 	window, err := units.Duration(text)
 	switch {
 	case err != nil:

@@ -1,6 +1,7 @@
 package campaign
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -20,6 +21,7 @@ type stored struct {
 	Patterns     []string              `json:"patterns"`
 	Sizes        []string              `json:"sizes"`
 	Temperatures []string              `json:"temperatures"`
+	Protocol     string                `json:"protocol,omitempty"`
 	Window       string                `json:"window"`
 	Rounds       int                   `json:"rounds"`
 	Precision    string                `json:"precision,omitempty"`
@@ -34,7 +36,10 @@ type stored struct {
 func (c *Campaign) stored() stored {
 	s := stored{
 		Workloads: workloadNames(c.Workloads), Window: c.Window.String(), Rounds: c.Rounds, Baseline: c.Baseline,
-		Control: c.Control, Seed: c.Seed, Perf: c.Perf,
+		Control: c.Control, Seed: c.Seed, Perf: c.Perf, Protocol: c.Protocol,
+	}
+	if c.Window == AutoWindow {
+		s.Window = "auto"
 	}
 	for _, w := range c.Workloads {
 		if w.Spec != nil {
@@ -74,7 +79,7 @@ func (c *Campaign) Differences(storedJSON json.RawMessage) []string {
 		return []string{fmt.Sprintf("the stored campaign is damaged or comes from a newer flipwatt: %v", err)}
 	}
 	now := c.stored()
-	now.MaxTime = was.MaxTime
+	now.MaxTime, was.Protocol = was.MaxTime, cmp.Or(was.Protocol, results.ProtocolGated)
 	var differences []string
 	for field, before := range reflect.ValueOf(was).Fields() {
 		after := reflect.ValueOf(now).FieldByIndex(field.Index)

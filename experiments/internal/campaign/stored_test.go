@@ -19,6 +19,7 @@ func TestDifferences(t *testing.T) {
 		{"patterns", "ones,block:1..10+1", "patterns: adds block:1, block:2, block:3, block:4, block:5, block:6, block:7, block:9 and 1 more"},
 		{"sizes", "1GiB", "sizes: drops 1500MB"},
 		{"temperatures", "50,auto", "temperatures: the order was auto, 50C; it is now 50C, auto"},
+		{"protocol", "Interleaved", "protocol: was gated, is now interleaved"},
 		{"window", "1s", "window: was 1.5s, is now 1s"},
 		{"rounds", "5", "rounds: was 4, is now 5"},
 		{"precision", "off", "precision: was 0.1%, is now off"},
@@ -28,14 +29,14 @@ func TestDifferences(t *testing.T) {
 		{"perf", "on", "perf: was false, is now true"},
 	} {
 		changed := mustLoad(t, firstRelease, map[string]string{c.key: c.text})
-		if got := strings.Join(changed.Differences([]byte(firstRelease)), "\n"); got != c.want {
+		if got := strings.Join(changed.Resuming([]byte(firstRelease)).Differences([]byte(firstRelease)), "\n"); got != c.want {
 			t.Errorf("%s: %s: got %q, want %q", c.key, c.text, got, c.want)
 		}
 	}
 }
 
 func TestDifferencesOfOtherReleases(t *testing.T) {
-	c := mustLoad(t, firstRelease, nil)
+	c := mustLoad(t, firstRelease, nil).Resuming([]byte(firstRelease))
 	if d := c.Differences([]byte(strings.Replace(firstRelease, `,"perf":false`, "", 1))); d != nil {
 		t.Errorf("a key that the manifest lacks must count as unset: %v", d)
 	}

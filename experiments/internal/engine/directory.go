@@ -44,48 +44,69 @@ func (d *directory) noteDoubt(doubt results.Doubt) error {
 }
 
 // append stores a row under this run, session and card.
-func (d *directory) append(row results.Trial) error {
+func (d *directory) append(row results.Trial) error { return d.out.AppendTrial(d.own(row)) }
+
+func (d *directory) own(row results.Trial) results.Trial {
 	row.RunID, row.Session, row.Simulated = d.out.Manifest.RunID, len(d.out.Manifest.Sessions)-1, d.simulated
 	row.Host, row.GPUName, row.GPUUUID = d.session.Host, d.session.Card.Name, d.session.Card.UUID
-	return d.out.AppendTrial(row)
+	return row
 }
 
 // A campaignDirectory also keeps account of which rounds are finished.
 type campaignDirectory struct {
 	*directory
 	*plan.Ledger
+	written chan error // nil unless a row is on its way
 }
 
 // Store implements protocol.Directory.
-func (d campaignDirectory) Store(row results.Trial) error {
-	row.Trial, row.Session, row.GPUUUID = d.NextTrial, len(d.out.Manifest.Sessions)-1, d.session.Card.UUID
-	d.Add(row)
-	return d.append(row)
-}
-
-// resume opens the directory if it already holds a run, and fills the ledger from its rows.
-func (d campaignDirectory) resume(p *plan.Plan, inputs []results.Input) (err error) {
-	if _, err := os.Stat(filepath.Join(d.path, results.ManifestFile)); err != nil {
-		return nil // begin will make the directory, or say why it cannot
-	}
-	if d.out, err = results.Resume(d.path); err != nil {
+func (d *campaignDirectory) Store(row results.Trial) error {
+	if err := d.Flush(); err != nil {
 		return err
 	}
+	row.Trial = d.NextTrial
+	row, written := d.own(row), make(chan error, 1)
+	d.Add(row)
+	d.written = written
+	go func() { written <- d.out.AppendTrial(row) }()
+	return nil
+}
+
+// Flush implements protocol.Directory.
+func (d *campaignDirectory) Flush() (err error) {
+	if d.written != nil {
+		err, d.written = <-d.written, nil
+	}
+	return err
+}
+
+// resume opens the directory if it already holds a run, and fills the ledger from its rows. It returns
+// the plan to follow, which for a run of an older release keeps that one's protocol.
+func (d *campaignDirectory) resume(p *plan.Plan, inputs []results.Input) (_ *plan.Plan, err error) {
+	d.Ledger = plan.NewLedger(p)
+	if _, err := os.Stat(filepath.Join(d.path, results.ManifestFile)); err != nil {
+		return p, nil // begin will make the directory, or say why it cannot
+	}
+	if d.out, err = results.Resume(d.path); err != nil {
+		return p, err
+	}
 	if command := d.out.Manifest.Command; command != runCommand {
-		return results.BadInput.Errorf("%s holds the results of 'flipwatt %s'; flipwatt never overwrites, "+
+		return p, results.BadInput.Errorf("%s holds the results of 'flipwatt %s'; flipwatt never overwrites, "+
 			"so choose another --out", d.path, command)
 	}
+	p = p.Resuming(d.out.Manifest.Campaign)
+	d.Ledger = plan.NewLedger(p)
 	if differences := d.differences(p, inputs); len(differences) > 0 {
-		return results.BadInput.Errorf("%s holds a different campaign:\n  %s\n"+
+		return p, results.BadInput.Errorf("%s holds a different campaign:\n  %s\n"+
 			"Repeat the first command to resume it, or choose another --out", d.path, strings.Join(differences, "\n  "))
 	}
-	return results.ScanTrials(filepath.Join(d.path, results.TrialsFile), func(row results.Trial) error {
+	return p, results.ScanTrials(filepath.Join(d.path, results.TrialsFile), func(row results.Trial) error {
 		d.Add(row)
 		return nil
 	})
 }
 
-func (d campaignDirectory) differences(p *plan.Plan, inputs []results.Input) []string {
+func (d *campaignDirectory) differences(p *plan.Plan, inputs []results.Input) []string {
 	const whole = "the whole campaign"
 	stored := d.out.Manifest
 	differences := p.Differences(stored.Campaign)

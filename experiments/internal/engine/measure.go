@@ -151,7 +151,7 @@ func (r *commandRun) trial(command Command, round, order int) error {
 	r.progress.trial(fmt.Sprintf("round %d of %d, %s", round+1, r.Rounds, command.Name), r.clock.Now(), 0)
 	shared := results.Trial{
 		Workload: "command", Pattern: command.Name, Baseline: r.Baseline, TempSetting: r.setting,
-		Round: round, Order: order, Reps: 1,
+		Round: round, Order: order, Reps: 1, Protocol: results.ProtocolGated,
 	}
 	var startS float64
 	var outcome child.Outcome

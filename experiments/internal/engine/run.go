@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/bench"
+	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
 	"github.com/flipwatt/flipwatt/experiments/internal/machine"
 	"github.com/flipwatt/flipwatt/experiments/internal/plan"
 	"github.com/flipwatt/flipwatt/experiments/internal/protocol"
@@ -31,17 +32,17 @@ type Options struct {
 type campaignRun struct {
 	*session
 	plan   *plan.Plan
-	rounds campaignDirectory
+	rounds *campaignDirectory
 	bench  *bench.Bench
 }
 
 // Run measures what is left of a plan. inputs are the campaign's hashed files.
 func Run(ctx context.Context, p *plan.Plan, inputs []results.Input, opts Options) (err error) {
 	r := &campaignRun{session: newSession(ctx, opts, p.MaxTime), plan: p}
-	r.rounds = campaignDirectory{r.dir, plan.NewLedger(p)}
+	r.rounds = &campaignDirectory{directory: r.dir}
 	defer func() { err = r.close(err) }()
 
-	if err := r.rounds.resume(p, inputs); err != nil {
+	if r.plan, err = r.rounds.resume(p, inputs); err != nil {
 		return err
 	}
 	if r.rounds.Complete() {
@@ -51,11 +52,10 @@ func Run(ctx context.Context, p *plan.Plan, inputs []results.Input, opts Options
 	if err := r.prepare(inputs); err != nil {
 		return err
 	}
-	parts := protocol.Parts{
-		Plan: p, Recorder: r.recorder, Thermostat: r.thermostat, Directory: r.rounds, Bench: r.bench,
+	return protocol.Parts{
+		Plan: r.plan, Recorder: r.recorder, Thermostat: r.thermostat, Directory: r.rounds, Bench: r.bench,
 		Reporter: r.progress, Announce: r.announce,
-	}
-	return parts.Run(protocol.Gated{Parts: parts})
+	}.Run()
 }
 
 // prepare does all that can show the request to be impossible, and only then makes the directory.
@@ -69,7 +69,7 @@ func (r *campaignRun) prepare(inputs []results.Input) error {
 		func() error { return r.openHeater(r.plan.Temperatures...) },
 		r.openBench,
 		func() error { return r.testSensor(r.steadyLoad) },
-		func() error { return r.recorder.CheckWindow(r.plan.Window) },
+		r.checkWindow,
 		func() error { return r.beginCampaign(inputs) },
 	} {
 		if err := step(); err != nil {
@@ -94,6 +94,17 @@ func (r *campaignRun) steadyLoad(d time.Duration) error {
 	return err
 }
 
+// checkWindow follows the steady load of the sensors' test.
+func (r *campaignRun) checkWindow() error {
+	if r.plan.Protocol == results.ProtocolInterleaved && r.plan.Window < r.recorder.LeastTrial() {
+		err := r.recorder.AllowShortWindows()
+		if err != nil || r.plan.Window == campaign.AutoWindow || r.plan.Window >= r.recorder.LeastTrial() {
+			return err
+		}
+	}
+	return r.recorder.CheckWindow(r.plan.Window)
+}
+
 // beginCampaign also sets aside any round that was cut short.
 func (r *campaignRun) beginCampaign(inputs []results.Input) (err error) {
 	m := results.NewManifest(runCommand, r.ToolVersion)
@@ -107,12 +118,12 @@ func (r *campaignRun) beginCampaign(inputs []results.Input) (err error) {
 	return r.dir.out.Abandon(r.rounds.Unfinished)
 }
 
-func (r *campaignRun) announce(round, order int) {
+func (r *campaignRun) announce(temp campaign.Temperature, round, order int) {
 	finished := r.rounds.Finished
 	r.progress.Done, r.progress.Total = finished+order, max(r.plan.Trials(), finished+len(r.plan.Slots))
 	if round >= r.plan.EndRound {
 		r.progress.Enter(fmt.Sprintf("round %d, until ±%g%%", round+1, r.plan.PrecisionPct))
 		return
 	}
-	r.progress.trial(fmt.Sprintf("round %d of %d", round+1, r.plan.Rounds), r.clock.Now(), r.plan.TrialTime())
+	r.progress.trial(fmt.Sprintf("round %d of %d", round+1, r.plan.Rounds), r.clock.Now(), r.plan.TrialTime(temp))
 }

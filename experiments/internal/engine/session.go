@@ -104,7 +104,11 @@ func (s *session) close(err error) error {
 	}
 	if s.recorder != nil && s.recorder.Save != nil {
 		sessions := s.dir.out.Manifest.Sessions
-		err, sessions[len(sessions)-1].FailedPolls = cmp.Or(err, s.recorder.Collect()), s.sensor.FailedPolls()
+		last := &sessions[len(sessions)-1]
+		err, last.FailedPolls = cmp.Or(err, s.recorder.Collect()), s.sensor.FailedPolls()
+		if heldC := s.thermostat.HoldableC; heldC != nil {
+			last.HoldableC = []float64{slices.Min(heldC), slices.Max(heldC)}
+		}
 	}
 	if s.dir.out != nil {
 		if name := s.dir.out.Dir(); name != s.Dir {

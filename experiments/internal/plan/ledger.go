@@ -73,7 +73,7 @@ func (l *Ledger) Add(t results.Trial) {
 	b.nextRound = t.Round + 1
 	if l.plan.PrecisionPct > 0 {
 		if b.stoppers[t.GPUUUID] == nil {
-			b.stoppers[t.GPUUUID] = &stopper{diffs: map[string]*analysis.Difference{}}
+			b.stoppers[t.GPUUUID] = &stopper{betweenRuns: l.plan.BetweenRuns, diffs: map[string]*analysis.Difference{}}
 		}
 		b.stoppers[t.GPUUUID].add(l.round, l.plan.Baseline, l.plan.PrecisionPct)
 	}

@@ -3,22 +3,16 @@
 package plan
 
 import (
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 
+	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
 	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
 	"github.com/flipwatt/flipwatt/experiments/internal/workload"
 	"github.com/flipwatt/flipwatt/results"
-)
-
-// What a warm-up and the work between two trials take on an H100, for estimates.
-const (
-	leastWarmUp = 14 * time.Second
-	longWarmUp  = time.Minute
-	betweenTime = 200 * time.Millisecond
 )
 
 // A Plan runs one temperature after another. At each it runs rounds, and in a round every cell runs
@@ -30,6 +24,8 @@ type Plan struct {
 	// Shard is "i/n", or empty. The shard's rounds are FirstRound up to but not including EndRound.
 	Shard                string
 	FirstRound, EndRound int
+	// BetweenRuns is the user's own term for the intervals that a precision applies to.
+	BetweenRuns analysis.BetweenRuns
 }
 
 // A Cell is a workload at one size.
@@ -68,6 +64,16 @@ func New(c *campaign.Campaign, shard string) (*Plan, error) {
 	return p, p.setShard(shard)
 }
 
+// Resuming returns the plan for a directory that stores the given campaign: see Campaign.Resuming.
+func (p *Plan) Resuming(stored json.RawMessage) *Plan {
+	resumed, err := New(p.Campaign.Resuming(stored), p.Shard)
+	if err != nil {
+		return p // which then differs from the stored campaign
+	}
+	resumed.BetweenRuns = p.BetweenRuns
+	return resumed
+}
+
 func (p *Plan) setShard(shard string) error {
 	index, count, _ := strings.Cut(shard, "/")
 	i, indexErr := strconv.Atoi(index)
@@ -97,25 +103,6 @@ func (p *Plan) BaselineSlot() Slot {
 // Trials is the number of trials or, with a precision, the least number.
 func (p *Plan) Trials() int {
 	return len(p.Temperatures) * len(p.Cells) * len(p.Slots) * (p.EndRound - p.FirstRound)
-}
-
-// TrialTime estimates the time from the start of one trial to the start of the next.
-func (p *Plan) TrialTime() time.Duration { return p.Window + betweenTime }
-
-// TrialsTime estimates the trials at one temperature.
-func (p *Plan) TrialsTime() time.Duration {
-	return time.Duration(p.Trials()/len(p.Temperatures)) * p.TrialTime()
-}
-
-// Time estimates the whole plan.
-func (p *Plan) Time() time.Duration {
-	total := time.Duration(p.Trials()) * p.TrialTime()
-	for _, t := range p.Temperatures {
-		if t.Mode != campaign.TempOff {
-			total += min(max(leastWarmUp, p.TrialsTime()/2), longWarmUp)
-		}
-	}
-	return total
 }
 
 // NeedsScratch reports whether some pattern needs a second buffer while it is made.

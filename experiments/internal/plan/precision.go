@@ -14,6 +14,7 @@ const leastPairs = 4
 // would be too narrow. So the first tight interval only sets a goal, half as many rounds again, and
 // the interval has to be tight at or after that goal.
 type stopper struct {
+	betweenRuns  analysis.BetweenRuns
 	diffs        map[string]*analysis.Difference
 	rounds, goal int
 	// lacksEnergy says that most rounds give some pattern no energy, so that more rounds will not help.
@@ -34,7 +35,7 @@ func (s *stopper) add(round []results.Trial, baseline string, precisionPct float
 			continue
 		}
 		if s.diffs[t.Pattern] == nil {
-			s.diffs[t.Pattern] = &analysis.Difference{}
+			s.diffs[t.Pattern] = &analysis.Difference{BetweenRuns: s.betweenRuns}
 		}
 		fewest = min(fewest, s.diffs[t.Pattern].Add(t, reference))
 		tight = tight && fewest >= leastPairs && s.diffs[t.Pattern].Settled(precisionPct)

@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
@@ -13,13 +14,13 @@ type Gated struct{ Parts }
 
 // Warm implements Protocol.
 func (g Gated) Warm(temp campaign.Temperature) error {
-	return WarmUp(g.Thermostat, g.Recorder, g.Reporter, temp, g.Plan.TrialsTime(), g.Bench.Rehearse)
+	return WarmUp(g.Thermostat, g.Recorder, g.Reporter, temp, g.Plan.TrialsTime(temp), g.Bench.Rehearse)
 }
 
 // Round implements Protocol. Filling and verifying are outside the window.
 func (g Gated) Round(temp campaign.Temperature, cell, round int) error {
 	for order, slot := range plan.Order(len(g.Plan.Slots), round, g.Plan.Seed) {
-		g.Announce(round, order)
+		g.Announce(temp, round, order)
 		row, err := g.load(temp, cell, g.Plan.Slots[slot])
 		if row.Round, row.Order = round, order; err == nil {
 			err = BehindGate(g.Thermostat, g.Recorder, &row, func() error { return g.measure(&row, g.Plan.Window) })
@@ -28,7 +29,7 @@ func (g Gated) Round(temp campaign.Temperature, cell, round int) error {
 			err = g.verify(&row)
 		}
 		if err == nil {
-			err = g.store(row)
+			err = cmp.Or(g.store(row), g.Directory.Flush())
 		}
 		if err != nil {
 			return err

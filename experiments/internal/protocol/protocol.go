@@ -3,6 +3,7 @@
 package protocol
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -18,6 +19,7 @@ type Recorder interface {
 	MeasureIdle() error
 	OthersPresent() bool
 	Record(row *results.Trial, work func() (time.Duration, error)) error
+	LeastTrial() time.Duration
 	Collect() error
 }
 
@@ -25,12 +27,18 @@ type Recorder interface {
 type Thermostat interface {
 	Warm(temp campaign.Temperature, length time.Duration, rehearse func(time.Duration) error) error
 	Pass(row *results.Trial) error
+
+	Approach(temp campaign.Temperature, length time.Duration, rehearse func(time.Duration) error) error
+	Settle(trial func() (results.Float, error)) error
+	Hold(row *results.Trial, window time.Duration, measure func() error) error
 }
 
 // A Directory knows which round is next at a temperature, as plan.Ledger does, and stores rows durably.
 type Directory interface {
 	Next(temp campaign.Temperature) (cell, round int, err error)
+	// Store starts writing a row once the one before is on disk, and Flush waits for it.
 	Store(row results.Trial) error
+	Flush() error
 }
 
 // A Bench is a bench.Bench.
@@ -53,7 +61,7 @@ type Parts struct {
 	Bench      Bench
 	Reporter   Reporter
 	// Announce is called before each trial.
-	Announce func(round, order int)
+	Announce func(temp campaign.Temperature, round, order int)
 }
 
 // A Protocol warms the card for a temperature setting, and measures one round of a cell there.
@@ -62,8 +70,13 @@ type Protocol interface {
 	Round(temp campaign.Temperature, cell, round int) error
 }
 
-// Run measures what is left of the plan.
-func (p Parts) Run(protocol Protocol) error {
+// Run measures what is left of the plan, under the protocol that it names.
+func (p Parts) Run() (err error) {
+	defer func() { err = cmp.Or(p.Directory.Flush(), err) }()
+	var protocol Protocol = Interleaved{p}
+	if p.Plan.Protocol == results.ProtocolGated {
+		protocol = Gated{p}
+	}
 	for _, temp := range p.Plan.Temperatures {
 		cell, round, err := p.Directory.Next(temp)
 		if cell >= 0 {
@@ -87,7 +100,7 @@ func (p Parts) load(temp campaign.Temperature, cell int, slot plan.Slot) (result
 	bits, err := p.Bench.Load(cell, slot.Pattern)
 	return results.Trial{
 		Workload: c.Workload.Name, Bytes: results.Some(int64(c.Size)), TempSetting: plan.Setting(temp),
-		Pattern: slot.Name, Baseline: p.Plan.Baseline, BitStats: bits,
+		Pattern: slot.Name, Baseline: p.Plan.Baseline, BitStats: bits, Protocol: p.Plan.Protocol,
 	}, err
 }
 
@@ -121,7 +134,7 @@ func (p Parts) verify(row *results.Trial) (err error) {
 	return err
 }
 
-// store writes a row after the samples behind it. A wrong word ends the run.
+// store starts writing a row after the samples behind it. A wrong word ends the run.
 func (p Parts) store(row results.Trial) error {
 	if err := p.Recorder.Collect(); err != nil {
 		return err

@@ -47,6 +47,22 @@ func (f *fakes) Warm(temp campaign.Temperature, _ time.Duration, _ func(time.Dur
 	return f.step("warm:" + temp.String())
 }
 
+func (f *fakes) Flush() error              { return f.step("flush") }
+func (f *fakes) LeastTrial() time.Duration { return 250 * time.Millisecond }
+
+func (f *fakes) Approach(temp campaign.Temperature, _ time.Duration, _ func(time.Duration) error) error {
+	return f.step("approach:" + temp.String())
+}
+
+func (f *fakes) Settle(trial func() (results.Float, error)) error {
+	_, err := trial()
+	return errors.Join(err, f.step("settled"))
+}
+
+func (f *fakes) Hold(_ *results.Trial, _ time.Duration, measure func() error) error {
+	return errors.Join(f.step("hold"), measure())
+}
+
 func (f *fakes) Load(_ int, p pattern.Pattern) (results.BitStats, error) {
 	return results.BitStats{}, f.step("load:" + p.Name())
 }
@@ -78,13 +94,14 @@ func (f *fakes) parts(t *testing.T, settings map[string]string) Parts {
 	}
 	p, _ := plan.New(c, "")
 	f.Ledger = plan.NewLedger(p)
-	return Parts{Plan: p, Recorder: f, Thermostat: f, Directory: f, Bench: f, Reporter: f, Announce: func(int, int) {}}
+	return Parts{Plan: p, Recorder: f, Thermostat: f, Directory: f, Bench: f, Reporter: f, Announce: func(campaign.Temperature, int, int) {}}
 }
 
 func (f *fakes) gated(t *testing.T, temperatures string) error {
 	t.Helper()
-	p := f.parts(t, map[string]string{"patterns": "zeros,ones", "rounds": "2", "window": "1s", "temperatures": temperatures})
-	return p.Run(Gated{p})
+	p := f.parts(t, map[string]string{"patterns": "zeros,ones", "rounds": "2", "window": "1s", "protocol": "gated",
+		"temperatures": temperatures})
+	return p.Run()
 }
 
 func TestGatedTakesItsStepsInOrder(t *testing.T) {
@@ -97,10 +114,10 @@ func TestGatedTakesItsStepsInOrder(t *testing.T) {
 		want = append(want, "warm:"+temp, "idle")
 		a, b := f.rows[0].Pattern, f.rows[1].Pattern
 		for _, name := range []string{a, b, b, a} {
-			want = append(want, fmt.Sprintf("load:%s others gate ( run ) others verify samples store", name))
+			want = append(want, fmt.Sprintf("load:%s others gate ( run ) others verify samples store flush", name))
 		}
 	}
-	if got := strings.Join(f.steps, " "); got != strings.Join(want, " ") {
+	if got := strings.Join(f.steps, " "); got != strings.Join(want, " ")+" flush" {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 	last := f.rows[7]
@@ -110,10 +127,34 @@ func TestGatedTakesItsStepsInOrder(t *testing.T) {
 	}
 }
 
+func TestInterleavedNeverWaitsBetweenTrials(t *testing.T) {
+	f := &fakes{wrong: results.Some[int64](0)}
+	if err := f.parts(t, map[string]string{"patterns": "zeros,ones", "temperatures": "50"}).Run(); err != nil {
+		t.Fatal(err)
+	}
+	want := "approach:50C idle load:zeros hold ( run ) settled"
+	windowsS := map[float64]int{}
+	for _, row := range f.rows {
+		if row.Order == 0 {
+			want += " others"
+		}
+		want += fmt.Sprintf(" load:%s hold ( run ) others verify samples store", row.Pattern)
+		if windowsS[row.DurationS.Value]++; row.DurationS.Value < 0.25 || row.DurationS.Value > 0.43 || row.Protocol != "interleaved" {
+			t.Errorf("%+v", row)
+		}
+	}
+	if got := strings.Join(f.steps, " "); got != want+" flush" {
+		t.Errorf("got  %s\nwant %s flush", got, want)
+	}
+	if len(f.rows) != 24 || len(windowsS) != 12 {
+		t.Errorf("%d trials; each round should have a window of its own: %v", len(f.rows), windowsS)
+	}
+}
+
 func TestAFailedStepIsTheLast(t *testing.T) {
 	for _, step := range []string{"warm:auto", "idle", "load:ones", "gate", "verify", "samples", "store"} {
 		f := &fakes{failAt: step}
-		if err := f.gated(t, "auto"); !errors.Is(err, errPlanted) || slices.Index(f.steps, step) != len(f.steps)-1 {
+		if err := f.gated(t, "auto"); !errors.Is(err, errPlanted) || slices.ContainsFunc(f.steps[slices.Index(f.steps, step)+1:], func(s string) bool { return s != "flush" }) {
 			t.Errorf("%s: %v after %v", step, err, f.steps)
 		}
 	}

@@ -61,7 +61,7 @@ func (r *Recorder) Describe(row *results.Trial, startS, endS float64, estimate E
 	row.IdlePowerW, row.EnergyAboveIdleJ = r.idleW, results.Some((e.PowerW.Float64()-r.idleW.Float64())*seconds)
 	row.EnergyCounterJ, row.PeakPowerW = r.Trace.TwoReadsJ(startS, endS), r.Trace.PeakW(startS, endS)
 	row.Ticks = results.Int{Value: int64(e.Ticks), Known: e.Ticks > 0}
-	if _, leastS := r.Trace.Method(); seconds < leastS && e.Method != results.MethodSamples &&
+	if _, leastS := r.Trace.Method(); seconds < leastS && !r.short &&
 		(e.Doubt != nil || e.Method == results.MethodEnclosing) {
 		row.Flags = append(row.Flags, results.FlagTooShort)
 	} else if e.Doubt != nil || (r.changedMethod() && e.Method != results.MethodSamples) {

@@ -1,4 +1,5 @@
-// Package thermal brings a card to a temperature and holds it there between trials.
+// Package thermal brings a card to a temperature and holds it there: inside the trials (hold.go),
+// or at their start.
 //
 // The die follows the load within a second, on top of a heat sink that takes tens of seconds. A
 // reading therefore says how warm the card is only if the load is known. So warming up finds the
@@ -38,9 +39,12 @@ type Thermostat struct {
 	Thermometer
 	// TargetC is unknown with --temp off, and until auto has chosen one.
 	TargetC results.Float
+	// HoldableC has temperatures that trials were held at, if Settle has met a target that they could not be.
+	HoldableC []float64
 
-	level  float64 // of the heater, at which the card sits at the target
-	misses int     // of the gate, in a row
+	level  float64  // of the heater, at which the card sits at the target
+	misses int      // of the gate, in a row
+	hold   *efforts // nil unless Approach was given a fixed target
 }
 
 const (

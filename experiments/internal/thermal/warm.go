@@ -16,10 +16,11 @@ const (
 	boostTime  = 4 * time.Second
 	// A load has levelled off when the mean temperature moves by less than levelC over the last
 	// few rehearsals or, in a long warm-up, the last quarter of them.
-	levelC    = 0.4
-	autoLimit = 3 * time.Minute
+	levelC = 0.4
+	// Auto stops waiting after one of the first two, and a fixed target after the last.
+	shortLimit, longLimit, reachLimit = 20 * time.Second, time.Minute, 3 * time.Minute
 	// rehearsalTime is the length of one rehearsal of the load whose temperature is sought.
-	rehearsalTime = 1800 * time.Millisecond
+	rehearsalTime, quickRehearsal = 1800 * time.Millisecond, 1250 * time.Millisecond
 )
 
 // warmUpLimits returns how many rehearsals must be level, and when to stop waiting for that. Some heat
@@ -27,9 +28,9 @@ const (
 // pay for an early target with cooling before every trial.
 func warmUpLimits(length time.Duration) (rehearsals int, limit time.Duration) {
 	if length <= 40*time.Second {
-		return 2, 20 * time.Second
+		return 2, shortLimit
 	}
-	return 8, autoLimit
+	return 8, longLimit
 }
 
 // Warm brings the card to a temperature setting. For auto, rehearse runs the load that sets the target,
@@ -38,7 +39,7 @@ func (t *Thermostat) Warm(temp campaign.Temperature, length time.Duration, rehea
 	t.TargetC, t.misses = results.Float{}, 0
 	switch temp.Mode {
 	case campaign.TempFixed:
-		return t.reach(float64(temp.TargetC))
+		return t.reach(float64(temp.TargetC), true)
 	case campaign.TempAuto:
 		return t.levelOff(length, rehearse)
 	}
@@ -55,23 +56,73 @@ func (t *Thermostat) levelOff(length time.Duration, rehearse func(time.Duration)
 	}
 	var means []float64
 	for {
-		meanC, err := t.MeanTempC(func() error { return rehearse(rehearsalTime) })
-		if meanC = cmp.Or(meanC, t.TempC()); err != nil || !meanC.Known {
-			return cmp.Or(err, errNoReading)
+		meanC, err := t.rehearsedC(rehearse, rehearsalTime)
+		if err != nil {
+			return err
 		}
-		means = append(means, meanC.Value)
+		means = append(means, meanC)
 		earlier := len(means) - 1 - max(level, len(means)/4)
-		if (earlier >= 0 && math.Abs(meanC.Value-means[earlier]) < levelC) || t.Now()-start > limit {
-			t.TargetC = results.Some(math.Round(meanC.Value))
+		if (earlier >= 0 && math.Abs(meanC-means[earlier]) < levelC) || t.Now()-start > limit {
+			t.TargetC = results.Some(math.Round(meanC))
 			_, err := t.steer(new(boostLevel / 2))
 			return err
 		}
 	}
 }
 
-// reach warms or cools the card to a target, until the heat sink has caught up with the die.
+// boostWhileRising is quicker than levelOff, for trials that need no target to return to: it rehearses for
+// five seconds, and only if the card is still warming does it boost, in proportion, and look again.
+func (t *Thermostat) boostWhileRising(length time.Duration, rehearse func(time.Duration) error) error {
+	// A warm H100 still rises by up to 0.5 °C from its second rehearsal to its fourth.
+	const warmRiseC, coldRiseC, boostPerC = 0.5, 0.65, 22 * time.Second
+	level, limit := warmUpLimits(length)
+	for end := t.Now() + limit; ; {
+		meansC := make([]float64, level+2)
+		for i := range meansC {
+			var err error
+			if meansC[i], err = t.rehearsedC(rehearse, quickRehearsal); err != nil {
+				return err
+			}
+		}
+		lastC := meansC[len(meansC)-1]
+		riseC, left := lastC-meansC[1], end-t.Now()
+		if riseC < coldRiseC || left <= 0 {
+			t.TargetC = results.Some(math.Round(lastC))
+			return nil
+		}
+		if err := t.Heat(boostLevel, min(left, time.Duration((riseC-warmRiseC)*float64(boostPerC)*2/float64(level)))); err != nil {
+			return err
+		}
+	}
+}
+
+func (t *Thermostat) rehearsedC(rehearse func(time.Duration) error, d time.Duration) (float64, error) {
+	meanC, err := t.MeanTempC(func() error { return rehearse(d) })
+	if meanC = cmp.Or(meanC, t.TempC()); !meanC.Known {
+		err = cmp.Or(err, errNoReading)
+	}
+	return meanC.Value, err
+}
+
+// WarmUpTime is what bringing a warm H100 to a setting takes, and the most that it takes on any card,
+// for trials of the given length in all. A last rehearsal or practice trial can overrun that.
+func WarmUpTime(temp campaign.Temperature, length time.Duration, gated bool) (usual, most time.Duration) {
+	level, limit := warmUpLimits(length)
+	switch {
+	case temp.Mode == campaign.TempOff:
+		return 0, 0
+	case temp.Mode == campaign.TempFixed:
+		return 12 * time.Second, reachLimit + settleLimit + 15*time.Second
+	case gated:
+		return boostTime + time.Duration(level+2)*rehearsalTime, limit + rehearsalTime + spellTime
+	}
+	look := time.Duration(level+2) * quickRehearsal
+	return look, limit + look
+}
+
+// reach warms or cools the card to a target and, if asked, until the heat sink has caught up with the die.
 // It gives up, with a results.Unsupported error, once the card has stopped getting closer.
-func (t *Thermostat) reach(targetC float64) error {
+func (t *Thermostat) reach(targetC float64, sinkToo bool) error {
 	const steadyLevel = 0.025
 	t.TargetC = results.Some(targetC)
 	start, base := t.Now(), boostLevel/2
@@ -83,10 +134,10 @@ func (t *Thermostat) reach(targetC float64) error {
 		}
 		spells = append(spells, now)
 		steady := len(spells) > 2 && math.Abs(now.level-spells[len(spells)-3].level) < steadyLevel
-		if math.Abs(now.meanC-targetC) < BandC && (steady || t.Now()-start > autoLimit) {
+		if math.Abs(now.meanC-targetC) < BandC && (steady || !sinkToo || t.Now()-start > longLimit) {
 			return nil
 		}
-		if stuck(spells, targetC) {
+		if stuck(spells, targetC) || t.Now()-start > reachLimit {
 			return outOfReach(targetC, now.meanC)
 		}
 	}

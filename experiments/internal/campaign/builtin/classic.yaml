@@ -5,6 +5,7 @@
 workloads: [copy-scalar]
 patterns: [zeros, ones, random]
 sizes: [1GiB]
+protocol: gated
 window: 10s
 rounds: 10
 perf: false

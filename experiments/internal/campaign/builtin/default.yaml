@@ -5,7 +5,8 @@ workloads: [copy]                # see `flipwatt list`
 patterns: [zeros, ones, random]  # ranges work too: density:0..1+1/8, block:1..256x2
 sizes: [1GiB]                    # of one buffer
 temperatures: [auto]             # auto, off, or degrees Celsius such as 50C
-window: 600ms                    # the length of one trial
+protocol: interleaved            # or gated: each trial waits for its starting temperature
+window: auto                     # the length of one trial: 0.25 to 0.43 s, or a time such as 2s
 rounds: 12                       # each round runs every pattern once
 precision: off                   # such as 0.1%: add rounds until every difference is that tight
 max_time: off                    # such as 30min: stop then; the same command resumes

@@ -1,0 +1,133 @@
+package experiments
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/flipwatt/flipwatt/analysis"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+func TestShortTrialsAgreeWithLongOnesOnEveryKindOfSensor(t *testing.T) {
+	long := rowsOf(t, mustRun(t, "sim", "protocol=gated window=3s rounds=3"))["random"].DiffW.Float64()
+	for device, method := range map[string]string{
+		"sim": results.MethodSamples, "sim:no-counter": results.MethodSamples, "sim:tick=500ms": results.MethodSamples,
+		"sim:no-samples": results.MethodTicks, "sim:sample-lag=60ms": results.MethodTicks, "sim:sample-lag=1s": results.MethodTicks,
+		"sim:no-samples:no-counter": results.MethodInstant,
+	} {
+		dir := mustRun(t, device, "")
+		trials := trialsOf(t, dir)
+		var insideS float64
+		for _, trial := range trials {
+			insideS += trial.DurationS.Value
+			if trial.EnergyMethod != method || len(trial.Flags) > 0 || trial.Reps != trials[3*trial.Round].Reps ||
+				!trial.TempMeanC.Known || trial.Protocol != results.ProtocolInterleaved {
+				t.Fatalf("%s: %+v", device, trial)
+			}
+		}
+		share := insideS / (trials[35].EndS.Value - trials[0].StartS.Value)
+		if short := rowsOf(t, dir)["random"].DiffW.Float64(); !(math.Abs(short/long-1) < 0.01) || share < 0.97 {
+			t.Errorf("%s: %.1f W against %.1f W, with %.0f%% of the time in trials", device, short, long, 100*share)
+		}
+	}
+}
+
+func TestAGivenWindowIsKept(t *testing.T) {
+	for _, trial := range trialsOf(t, mustRun(t, "sim", "window=2s rounds=2")) {
+		if math.Abs(trial.DurationS.Value-2) > 0.01 || trial.Round > 1 || trial.EnergyMethod != results.MethodTicks {
+			t.Errorf("%+v", trial)
+		}
+	}
+}
+
+func TestASweepHoldsItsTemperaturesAndFindsTheSlope(t *testing.T) {
+	for _, row := range analyze(t, mustRun(t, "sim", "temperatures=44..52+2 rounds=6")).Rows() {
+		var targetC float64
+		_, err := fmt.Sscan(row.TempSetting, &targetC)
+		// The simulator's power rises by 0.2% for each degree.
+		if trueW := 0.002 * row.PowerW.Value; err != nil || !(math.Abs(row.TempMeanC.Float64()-targetC) <= 1) ||
+			!(math.Abs(row.WPerC.Float64()/trueW-1) < 0.2) || !(row.WPerCLow.Float64() < trueW && trueW < row.WPerCHigh.Float64()) {
+			t.Errorf("%s at %s: %v °C, %v W/°C", row.Pattern, row.TempSetting, row.TempMeanC, row.WPerC)
+		}
+	}
+}
+
+func TestATargetThatOnlyAStartReachesRunsFlagged(t *testing.T) {
+	dir := mustRun(t, "sim", "temperatures=58 rounds=2")
+	for _, trial := range trialsOf(t, dir) {
+		if !trial.Flags.Has(results.FlagNotHeld) {
+			t.Errorf("%v °C, %v", trial.TempMeanC, trial.Flags)
+		}
+	}
+	if warnings := fmt.Sprint(analyze(t, dir).Warnings); !strings.Contains(warnings, "Ask for a --temp from 4") {
+		t.Error(warnings)
+	}
+}
+
+func TestADryRunTellsTheTime(t *testing.T) {
+	for _, settings := range []string{"", "temperatures=off", "temperatures=44,48,52", "temperatures=58", "window=1s rounds=30"} {
+		plan, err := load(t, settings).Plan("")
+		trials := trialsOf(t, mustRun(t, "sim", settings))
+		// The simulated card is always cold.
+		if tookS := trials[len(trials)-1].EndS.Value; err != nil || tookS > plan.MostSeconds || tookS < 0.8*plan.Seconds {
+			t.Errorf("%s: %.0f s, planned %.0f to %.0f s, %v", settings, tookS, plan.Seconds, plan.MostSeconds, err)
+		}
+	}
+}
+
+// asIfAt copies a simulated run's trials, which all begin now, as if it had begun a while later.
+func asIfAt(t *testing.T, dir string, later time.Duration) string {
+	t.Helper()
+	trials := trialsOf(t, dir)
+	for i := range trials {
+		at := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC).Add(later + time.Duration(trials[i].StartS.Value*1e9))
+		trials[i].StartUTC = at.Format(time.RFC3339Nano)
+	}
+	var text strings.Builder
+	path := filepath.Join(dir, "later.csv")
+	if err := results.WriteCSV(&text, trials); err != nil || os.WriteFile(path, []byte(text.String()), 0o666) != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// Each seed is a card on another day, on which three runs follow each other. The long-run mean is that of all such runs.
+func TestIntervalsCoverTheLongRunMeanOnLatchingLevels(t *testing.T) {
+	if testing.Short() {
+		t.Skip("600 simulated runs")
+	}
+	const days, apart = 150, 30 * time.Second
+	found := map[string][]analysis.Row{}
+	for day := range days {
+		var paths []string
+		for i := range 3 {
+			start := time.Hour + time.Duration(i)*apart
+			dir := mustRun(t, fmt.Sprintf("sim:levels:seed=%d:start=%gs", day, start.Seconds()), "")
+			found["one run"] = append(found["one run"], rowsOf(t, dir)["random"])
+			paths = append(paths, asIfAt(t, dir, start))
+		}
+		found["pooled runs"] = append(found["pooled runs"], rowsOf(t, paths...)["random"])
+		dir := mustRun(t, fmt.Sprint("sim:levels:seed=", days+day), "rounds=4 precision=0.3%")
+		found["to a precision"] = append(found["to a precision"], rowsOf(t, dir)["random"])
+	}
+	for name, rows := range found {
+		var meanPct, coveredPct float64
+		for _, row := range rows {
+			meanPct += row.DiffPct.Value / float64(len(rows))
+		}
+		for _, row := range rows {
+			if row.CILowPct.Float64() <= meanPct && meanPct <= row.CIHighPct.Float64() {
+				coveredPct += 100 / float64(len(rows))
+			}
+		}
+		t.Logf("%s: %.1f%% of %d intervals cover %+.3f%%", name, coveredPct, len(rows), meanPct)
+		if coveredPct < 92 || coveredPct > 98 {
+			t.Error("want 92 to 98%")
+		}
+	}
+}

@@ -1,0 +1,78 @@
+package plan
+
+import (
+	"math"
+	"time"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
+	"github.com/flipwatt/flipwatt/experiments/internal/thermal"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// dither is the range over which an automatic window varies. It spans most of two periods of the card's
+// voltage regulation, so that trials meet that in every phase.
+const dither = 180 * time.Millisecond
+
+// What an H100 needs, for estimates.
+const (
+	usualLeastWindow = 250 * time.Millisecond
+	startTime        = 3 * time.Second // the driver, the performance suite and the sensors' test
+	calibrateTime    = 200 * time.Millisecond
+	idleTime         = 600 * time.Millisecond
+	gateTime         = 200 * time.Millisecond
+	refillTime       = 15 * time.Millisecond
+)
+
+// WindowOf is the length of a round's trials, on a card that can measure none shorter than least.
+// Stepping by the golden ratio spreads any number of consecutive rounds evenly over the range.
+func (p *Plan) WindowOf(round int, least time.Duration) time.Duration {
+	if p.Window != campaign.AutoWindow {
+		return p.Window
+	}
+	_, share := math.Modf(float64(uint64(round)+p.Seed%1000) * math.Phi)
+	return least + time.Duration(share*float64(dither))
+}
+
+// MeanWindow is the mean length of a trial on an H100.
+func (p *Plan) MeanWindow() time.Duration {
+	if p.Window != campaign.AutoWindow {
+		return p.Window
+	}
+	return usualLeastWindow + dither/2
+}
+
+// TrialTime estimates the time from the start of one trial to the start of the next.
+func (p *Plan) TrialTime(temp campaign.Temperature) time.Duration {
+	switch {
+	case p.Protocol == results.ProtocolGated:
+		return p.Window + gateTime
+	case temp.Mode == campaign.TempFixed:
+		return 2*p.MeanWindow() + refillTime
+	}
+	return p.MeanWindow() + refillTime
+}
+
+// TrialsTime estimates the trials at one temperature.
+func (p *Plan) TrialsTime(temp campaign.Temperature) time.Duration {
+	return time.Duration(p.Trials()/len(p.Temperatures)) * p.TrialTime(temp)
+}
+
+// Time estimates the whole plan on a warm card, and on one that takes all the warming and holding that is
+// allowed. The gate can wait before every trial, so under that protocol there is no useful most.
+func (p *Plan) Time() (usual, most time.Duration) {
+	gated := p.Protocol == results.ProtocolGated
+	usual = startTime + time.Duration(len(p.Cells))*calibrateTime
+	most = usual
+	for _, temp := range p.Temperatures {
+		trials, rest := p.TrialsTime(temp), idleTime+min(p.MeanWindow(), 3*time.Second)
+		warmUp, longestWarmUp := thermal.WarmUpTime(temp, trials, gated)
+		usual, most = usual+warmUp+rest+trials, most+longestWarmUp+rest+trials
+		if temp.Mode == campaign.TempFixed {
+			most += trials / 2 // a third of the time is inside trials, not half
+		}
+	}
+	if gated {
+		return usual, 0
+	}
+	return usual, most
+}
