@@ -51,22 +51,26 @@ type Summary struct {
 	Options Options
 }
 
-// Setup and the types beside it are the parts of a Summary. For their fields and methods run, for example:
-//
-//	go doc github.com/flipwatt/flipwatt/analysis/internal/summary Row
 type (
-	Setup   = summary.Setup   // what the trials of a group have in common
-	Group   = summary.Group   // the patterns of one setup that are compared with one baseline
-	Row     = summary.Row     // one pattern's result in one group, in the columns of docs/analysis.md
-	Control = summary.Control // the baseline against its second run
-	Warning = summary.Warning // a reason to doubt the results, with what to do about it
-	Fit     = summary.Fit     // a model of power from the bit statistics
-	Term    = summary.Term    // the cost of one statistic in a Fit
-	HeldOut = summary.HeldOut // a pattern's power beside what a Fit without it predicts
+	// A Setup is what the trials of a group have in common. See [summary.Setup].
+	Setup = summary.Setup
+	// Conditions are the part of a Setup that says under what circumstances they ran. See [summary.Conditions].
+	Conditions = summary.Conditions
+	// A Group is the patterns of one setup that are compared with one baseline. See [summary.Group].
+	Group = summary.Group
+	// A Row is one pattern's result in one group, in the columns of docs/analysis.md. See [summary.Row].
+	Row = summary.Row
+	// A Control compares the baseline with its second run. See [summary.Control].
+	Control = summary.Control
+	// A Warning is a reason to doubt the results, with what to do about it. See [summary.Warning].
+	Warning = summary.Warning
+	// A Fit models power from the bit statistics. See [summary.Fit].
+	Fit = summary.Fit
+	// A Term is the cost of one statistic in a Fit. See [summary.Term].
+	Term = summary.Term
+	// A HeldOut is a pattern's power beside what a Fit without it predicts. See [summary.HeldOut].
+	HeldOut = summary.HeldOut
 )
-
-// Conditions are the part of a Setup that says under what circumstances its trials ran.
-type Conditions = summary.Conditions
 
 // AllCards stands in Setup.GPUUUID for results across cards.
 const AllCards = summary.AllCards
