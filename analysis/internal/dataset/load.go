@@ -105,7 +105,8 @@ func (l *loader) read(runs []results.Run, scan Scanner) error {
 		if run.TrialsPath == "" {
 			continue
 		}
-		if err := scan(run.TrialsPath, func(t results.Trial) error { return l.add(&t) }); err != nil {
+		var row results.Trial // one for the file, since it escapes to the heap
+		if err := scan(run.TrialsPath, func(t results.Trial) error { row = t; return l.add(&row) }); err != nil {
 			return err
 		}
 	}

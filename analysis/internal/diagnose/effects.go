@@ -194,12 +194,14 @@ type pair = dataset.RoundValues
 
 // compareSessions tests whether runs, or the sessions of a resumed run, differ by more than the term allows.
 func compareSessions(g *dataset.Group, s *dataset.Series, term between.Term) finding {
-	parts := lists.Partition(s.Pairs, func(p pair) int { return g.Rounds[p.Round].Session })
-	sessions := make([]stats.Run, len(parts))
-	for i, pairs := range parts {
-		for _, p := range pairs {
-			sessions[i].Add(p.Values[dataset.Energy])
+	var sessions []stats.Run
+	numbers := map[int]int{}
+	for _, p := range s.Pairs {
+		i := lists.Number(numbers, g.Rounds[p.Round].Session)
+		if i == len(sessions) {
+			sessions = append(sessions, stats.Run{})
 		}
+		sessions[i].Add(p.Values[dataset.Energy])
 	}
 	pooled := paired.Percent(sessions, term)
 	shift := &confounder{"sessions", 0.2, "runs or sessions disagree by more than the card's power levels explain: " +
