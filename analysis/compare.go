@@ -41,21 +41,10 @@ type ComparedFigure struct {
 	Verdict string `csv:"verdict" json:"verdict"`
 }
 
-// The values of ComparedFigure.Verdict. A figure without a better direction is the same or differs.
-const (
-	verdictSame      = "same"
-	verdictDiffers   = "differs"
-	verdictBetter    = "better"
-	verdictWorse     = "worse"
-	verdictRegressed = "regressed" // worse by more than the threshold
-	verdictOnlyA     = "only_a"
-	verdictOnlyB     = "only_b"
-	verdictUnknown   = "unknown" // both sides have the figure, and one holds no number for it
-)
-
 // Compare reads two run directories, metrics.csv files or PERF logs. With a known thresholdPct, a
 // figure of B that is worse by more than that share of A's fails the comparison, and so does one that
-// is missing or not a number: see Err.
+// is missing or not a number: see Err. A time that was taken once, or that differs by its rounding
+// alone, only warns.
 func Compare(pathA, pathB string, thresholdPct results.Float) (*Comparison, error) {
 	a, errA := readSide(pathA)
 	b, errB := readSide(pathB)
@@ -96,11 +85,18 @@ func (c *Comparison) applyThreshold(thresholdPct results.Float, shared int) {
 		c.failures = append(c.failures,
 			fmt.Sprintf("%d of %d figures are more than %s%% worse in %s", n, shared, thresholdPct, c.b.path))
 	}
-	var unchecked []string
+	var unchecked, thin []string
 	for _, f := range c.Figures {
 		if f.Verdict == verdictUnknown || f.Verdict == verdictOnlyA && f.Better != "" || !f.A.Known && !f.B.Known {
 			unchecked = append(unchecked, f.name())
 		}
+		if (f.Verdict == verdictOnce || f.Verdict == verdictNoise) && f.isPast(thresholdPct) {
+			thin = append(thin, f.name())
+		}
+	}
+	if len(thin) > 0 {
+		c.Warnings = append(c.Warnings, "past the threshold, but taken once or rounded too coarsely to tell: "+
+			lists.Abridge(thin)+"; repeat both runs to see whether that lasts")
 	}
 	if len(unchecked) > 0 {
 		c.failures = append(c.failures, fmt.Sprintf("--threshold cannot pass figures that are not a number or are "+
@@ -156,44 +152,6 @@ func (c *Comparison) pairFigures(thresholdPct results.Float) {
 	}
 }
 
-func (f ComparedFigure) judge(thresholdPct results.Float) string {
-	loss := f.B.Value - f.A.Value
-	if f.Better == "higher" {
-		loss = -loss
-	}
-	const rounding = 1 + 1e-9 // keeps a figure that is exactly at the threshold within it
-	switch {
-	case !f.A.Known || !f.B.Known:
-		return verdictUnknown
-	case loss == 0:
-		return verdictSame
-	case f.Better == "":
-		return verdictDiffers
-	case loss < 0:
-		return verdictBetter
-	case thresholdPct.Known && 100*loss > thresholdPct.Value*math.Abs(f.A.Value)*rounding:
-		return verdictRegressed
-	default:
-		return verdictWorse
-	}
-}
-
-// betterDirection follows from the unit: rates should be high, times and energies low. The rest
-// only describe. That takes in watts, which rise when the same work is done sooner, and cycles,
-// which the original's clock probe counts around a loop that its compiler removed.
-func betterDirection(m results.Metric) string {
-	unit := strings.ToLower(m.Unit)
-	numerator, _, _ := strings.Cut(unit, "/")
-	switch base := strings.TrimLeft(numerator, "kmuµμnp"); {
-	case strings.HasSuffix(unit, "/s"), strings.HasSuffix(unit, "flops"), unit == "%" && strings.Contains(m.Metric, "peak"):
-		return "higher"
-	case base == "s", base == "j":
-		return "lower"
-	default:
-		return ""
-	}
-}
-
 func (c *Comparison) having(verdict string) (n int) {
 	for _, f := range c.Figures {
 		if f.Verdict == verdict {
@@ -207,7 +165,10 @@ func (c *Comparison) having(verdict string) (n int) {
 func (c *Comparison) WriteTable(w io.Writer) {
 	fmt.Fprintf(w, "A: %s\nB: %s\n\n", c.a, c.b)
 	fmt.Fprintln(w, "suite\ttest\tfigure\tA\tB\tunit\tB/A\tB is")
-	words := map[string]string{verdictDiffers: "different", verdictRegressed: "REGRESSED", verdictOnlyA: "missing", verdictOnlyB: "new"}
+	words := map[string]string{
+		verdictDiffers: "different", verdictRegressed: "REGRESSED", verdictOnlyA: "missing", verdictOnlyB: "new",
+		verdictNoise: "within noise", verdictOnce: "taken once",
+	}
 	for _, f := range c.Figures {
 		ratio := "-"
 		if f.Ratio.Known {
@@ -217,6 +178,9 @@ func (c *Comparison) WriteTable(w io.Writer) {
 			figureText(f.A), figureText(f.B), f.Unit, ratio, cmp.Or(words[f.Verdict], f.Verdict))
 	}
 	fmt.Fprintf(w, "\n%d better, %d worse, %d the same.", c.having(verdictBetter), c.having(verdictWorse)+c.having(verdictRegressed), c.having(verdictSame))
+	if n := c.having(verdictNoise) + c.having(verdictOnce); n > 0 {
+		fmt.Fprintf(w, " No verdict on %d within noise or taken once.", n)
+	}
 	if len(c.a.checksums) > 0 && maps.Equal(c.a.checksums, c.b.checksums) {
 		fmt.Fprint(w, " The checksums match.")
 	}

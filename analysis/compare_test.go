@@ -39,3 +39,34 @@ func TestCompareVerdictFollowsUnitAndThreshold(t *testing.T) {
 		}
 	}
 }
+
+func TestCompareGivesNoiseNoVerdict(t *testing.T) {
+	for _, c := range []struct {
+		suite, test        string
+		a, b, thresholdPct float64
+		want               string
+	}{
+		{"bench", "copy", 1, 1.004, 5, verdictNoise},
+		{"bench", "copy", 1, 0.98, 5, verdictNoise},
+		{"bench", "copy", 1, 0.979, 5, verdictBetter},
+		{"bench", "copy", 1, 1.021, 5, verdictWorse},
+		{"bench", "copy", 1, 1.015, 1, verdictRegressed},
+		{"bench", "launch", 0.007, 0.008, 5, verdictRegressed},
+		{"perf", "launch_warm", 0.007, 0.008, 5, verdictNoise},
+		{"perf", "launch_warm", 0.007, 0.006, 5, verdictNoise},
+		{"perf", "launch_warm", 0.007, 0.009, 5, verdictRegressed},
+		{"perf", "copy", 0.0010, 0.0011, 5, verdictNoise},
+		{"perf", "copy", 0.007, 0.008, 5, verdictRegressed},
+		{"perf", "init", 100, 300, 5, verdictOnce},
+		{"perf", "malloc_first", 0.255, 0.186, 5, verdictOnce},
+		{"perf", "launch_first", 0.02, 0.05, 5, verdictOnce},
+		{"perf", "init", 100, 100, 5, verdictSame},
+	} {
+		f := ComparedFigure{
+			Suite: c.suite, Test: c.test, Unit: "ms", Better: "lower", A: results.Some(c.a), B: results.Some(c.b),
+		}
+		if got := f.judge(results.Some(c.thresholdPct)); got != c.want {
+			t.Errorf("%+v: got %s", c, got)
+		}
+	}
+}

@@ -27,7 +27,8 @@ var (
 // lacksLocks reports whether err is how a file system says that it has no flock.
 func lacksLocks(err error) bool {
 	const notSupportedInKernel = syscall.Errno(524) // ENOTSUPP, which Cray DVS lets through
-	return errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.ENOLCK) || errors.Is(err, notSupportedInKernel)
+	return errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.ENOLCK) ||
+		errors.Is(err, notSupportedInKernel)
 }
 
 // A heldDir is a directory that this process alone writes to. Its files are reached through the open

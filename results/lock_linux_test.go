@@ -147,7 +147,8 @@ func TestSuspendedWriterLosesItsClaim(t *testing.T) {
 	age(t, dir, 2*claimLife)
 	second, err := Resume(dir)
 	check(t, err)
-	if err := first.End(first.AppendTrial(sampleTrial(7))); err == nil || !strings.Contains(err.Error(), "took it over") {
+	err = first.End(first.AppendTrial(sampleTrial(7)))
+	if err == nil || !strings.Contains(err.Error(), "took it over") {
 		t.Errorf("got error %v", err)
 	}
 	check(t, second.End(second.AppendTrial(sampleTrial(1))))

@@ -23,8 +23,8 @@ run directories, metrics.csv files or PERF logs, flipwatt's or the original perf
 metal and a guest, say, or an old driver and a new one.
 
 The exit code is 1 if the checksums differ, if either side reports FAIL or is cut short, or if a
-figure of B is worse than A's by more than --threshold, is missing or is not a number. For energy
-by pattern, use analyze.`,
+figure of B is worse than A's by more than --threshold, is missing or is not a number. Figures taken
+once, such as init, get no verdict. For energy by pattern, use analyze.`,
 		Example: `  flipwatt compare host.log guest.log
   flipwatt compare runs/old-driver runs/new-driver --threshold 5%`,
 		Args: cobra.ExactArgs(2),
