@@ -32,9 +32,12 @@ var parts = map[string]func(*bench) error{
 	"bandwidth":   (*bench).bandwidth,
 	"perf":        (*bench).perf,
 	"precision":   (*bench).precision,
+	"scatter":     (*bench).scatter,
+	"bias":        (*bench).bias,
 	"original":    (*bench).original,
 	"measure":     (*bench).measure,
-	"temperature": (*bench).temperature,
+	"temperature": (*bench).held,
+	"reach":       (*bench).reach,
 	"sweeps":      (*bench).sweeps,
 }
 
@@ -44,9 +47,9 @@ func main() {
 	flag.StringVar(&b.reference, "reference", "", "folder with the built programs bitflip and perf_workload")
 	flag.StringVar(&b.device, "device", "0", "CUDA ordinal, or sim to try the benchmark itself")
 	flag.StringVar(&b.out, "out", results.DefaultDir(), "folder for every run and log")
-	flag.IntVar(&b.runs, "runs", 5, "default runs, for the precision part")
+	flag.IntVar(&b.runs, "runs", 8, "default runs, for the precision part")
 	flag.StringVar(&b.temp, "temp", "auto", "temperature of those runs")
-	chosen := flag.String("parts", "bandwidth,perf,precision,original,measure,temperature,sweeps", "what to measure")
+	chosen := flag.String("parts", "bandwidth,perf,precision,temperature,bias,reach,original,measure,sweeps", "what to measure")
 	loop := flag.String("loop", "", "be the measured program of the measure part")
 	flag.Parse()
 	log.SetFlags(log.Ltime)

@@ -2,11 +2,13 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
-	"log"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,8 +16,9 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/flipwatt/flipwatt/analysis"
-	"github.com/flipwatt/flipwatt/results"
 )
+
+var errNoDefaultRuns = errors.New("the folder holds no default runs: run the part precision into the same -out first")
 
 var compared = []string{"random", "ones"}
 
@@ -36,19 +39,17 @@ func rowsOf(dir, workload string) (map[string]analysis.Row, error) {
 
 func halfWidth(r analysis.Row) float64 { return r.CIHighPct.Float64() - r.DiffPct.Float64() }
 
-// cost is the cost of precision. It stays the same when a run is made longer and so more precise.
-func cost(r analysis.Row, seconds float64) float64 { return halfWidth(r) * halfWidth(r) * seconds }
-
 // A timedRun is a finished run and its wall time.
 type timedRun struct {
 	rows    map[string]analysis.Row
 	seconds float64
 }
 
-// defaultRuns reads what the precision part has left in the folder, in this go or an earlier one.
+// defaultRuns reads what the precision part has left in the folder, or in one subfolder for each card.
 func (b *bench) defaultRuns() (runs []timedRun, err error) {
-	paths, _ := filepath.Glob(b.dir("default-*.time")) // a bad pattern matches nothing
-	for _, path := range paths {
+	here, _ := filepath.Glob(b.dir("default-*.time")) // a bad pattern matches nothing
+	below, _ := filepath.Glob(b.dir("*/default-*.time"))
+	for _, path := range append(here, below...) {
 		text, readErr := os.ReadFile(path)
 		took, parseErr := time.ParseDuration(string(text))
 		rows, err := rowsOf(strings.TrimSuffix(path, ".time"), "")
@@ -60,88 +61,86 @@ func (b *bench) defaultRuns() (runs []timedRun, err error) {
 	return runs, nil
 }
 
-// precision makes several default runs, to see what they cost and whether their intervals are honest.
+// precision adds default runs to the folder, to see what they cost and whether their intervals are honest.
 func (b *bench) precision() error {
-	var trials []results.Trial
-	var longestS float64
+	earlier, err := b.defaultRuns()
+	if err != nil {
+		return err
+	}
 	for i := range b.runs {
-		name := fmt.Sprint("default-", i)
+		name := fmt.Sprint("default-", len(earlier)+i)
 		_, took, err := b.verb(name, "run", "--temp", b.temp)
-		if err != nil {
+		if err = cmp.Or(err, os.WriteFile(b.dir(name+".time"), []byte(took.String()), 0o666)); err != nil {
 			return err
 		}
-		if err := os.WriteFile(b.dir(name+".time"), []byte(took.String()), 0o666); err != nil {
-			return err
-		}
-		longestS = max(longestS, took.Seconds())
-		rows, err := b.trials(name)
-		if err != nil {
-			return err
-		}
-		trials = append(trials, rows...)
 	}
-	b.figure("longest default run, s", longestS, "≤ 60")
-	b.figure("trials that start within 1 °C, %", inBandPct(trials), "≥ 95")
-	runs, err := b.defaultRuns()
-	for _, pattern := range compared {
-		b.scatter(runs, pattern)
-	}
-	return err
+	return b.scatter()
 }
 
-// scatter holds the spread between runs against the standard error that their intervals imply.
-func (b *bench) scatter(runs []timedRun, pattern string) {
-	var diffs, variances []float64
-	for i, run := range runs {
-		r := run.rows[pattern]
-		b.figure(fmt.Sprintf("%s, run %d (%+.2f ± %.3f%% in %.1f s), cost", pattern, i, r.DiffPct.Float64(), halfWidth(r), run.seconds), cost(r, run.seconds), "")
-		standardError := halfWidth(r) / distuv.StudentsT{Sigma: 1, Nu: float64(r.N - 1)}.Quantile(0.975)
-		diffs, variances = append(diffs, r.DiffPct.Float64()), append(variances, standardError*standardError)
-	}
-	if freedom := float64(len(diffs) - 1); freedom > 0 {
-		byChance := math.Sqrt(distuv.ChiSquared{K: freedom}.Quantile(0.95) / freedom)
-		b.ratio(pattern+", scatter between runs against their standard error", stat.StdDev(diffs, nil), math.Sqrt(stat.Mean(variances, nil)), fmt.Sprintf("≤ %.2f", byChance))
-	}
-}
-
-// original runs the bit-flip program, which takes over five minutes, and flipwatt on its kernel.
-func (b *bench) original() error {
-	if b.reference == "" {
-		log.Println("leaving out the bit-flip program: no -reference")
-		return nil
-	}
-	if _, _, err := b.verb("scalar", "run", "--workload", "copy-scalar", "--patterns", "zeros,random", "--rounds", "6", "--no-perf"); err != nil {
-		return err
-	}
-	_, took, err := b.command("bitflip", filepath.Join(b.reference, "bitflip"), b.device, "268435456", "45")
-	if err != nil {
-		return err
-	}
-	if _, _, err := b.command("import", b.flipwatt, "import", b.dir("bitflip.log"), "--size", "1GiB", "--out", b.dir("bitflip")); err != nil {
-		return err
-	}
-	theirs, err := rowsOf(b.dir("bitflip"), "")
-	if err != nil {
-		return err
-	}
-	scalar, err := rowsOf(b.dir("scalar"), "")
-	if err != nil {
-		return err
-	}
-	b.ratio("copy-scalar against bitflip, random against zeros, %", scalar["random"].DiffPct.Float64(), theirs["random"].DiffPct.Float64(), "within 1.5 points")
+// scatter holds the spread between each card's runs against the standard error that they report. It needs no GPU.
+func (b *bench) scatter() error {
 	runs, err := b.defaultRuns()
 	if len(runs) == 0 {
-		return err
+		return cmp.Or(err, errNoDefaultRuns)
 	}
-	b.ratio("copy against bitflip's, GB/s", runs[0].rows["random"].GBps.Float64(), theirs["random"].GBps.Float64(), "≥ 1.2")
-	for _, pattern := range compared {
-		var costs []float64
-		for _, run := range runs {
-			costs = append(costs, cost(run.rows[pattern], run.seconds))
+	byCard := map[string][]timedRun{}
+	for _, run := range runs {
+		byCard[run.rows["zeros"].GPUUUID] = append(byCard[run.rows["zeros"].GPUUUID], run)
+	}
+	cards := slices.Sorted(maps.Keys(byCard))
+	for _, card := range cards {
+		b.figure(card+", first run, s", byCard[card][0].seconds, "")
+		if warm := byCard[card][1:]; len(warm) > 0 {
+			longest := slices.MaxFunc(warm, func(a, b timedRun) int { return cmp.Compare(a.seconds, b.seconds) })
+			b.figure(card+", longest run on the warm card, s", longest.seconds, "≤ 30")
 		}
-		r := theirs[pattern]
-		b.ratio(fmt.Sprintf("%s, mean cost against bitflip's (%+.2f ± %.2f%% in %.0f s)", pattern, r.DiffPct.Float64(), halfWidth(r), took.Seconds()),
-			stat.Mean(costs, nil), cost(r, took.Seconds()), "≤ 0.04")
+	}
+	for _, pattern := range compared {
+		var pooled repeats
+		for _, card := range cards {
+			r := summarise(byCard[card], pattern)
+			b.repeats(fmt.Sprintf("%s, %s (%d runs, %+.2f%%)", card, pattern, len(byCard[card]), r.meanPct), r, "≤ 1.9")
+			pooled.add(r, 1/float64(len(cards)))
+		}
+		if len(cards) > 1 {
+			b.repeats("all cards, "+pattern, pooled, "0.6 to 1.3")
+		}
 	}
 	return nil
 }
+
+func (b *bench) repeats(name string, r repeats, target string) {
+	b.ratio(name+", scatter against standard error", math.Sqrt(r.between), math.Sqrt(r.reported), target+"; scatter ≤ 0.10")
+	b.ratio(name+", the same within runs alone", math.Sqrt(r.between), math.Sqrt(r.within), "")
+	b.figure(name+", cost of precision", r.cost(), "≤ 1.5")
+}
+
+// repeats are means over several runs of one pattern. The variances are in points squared.
+type repeats struct {
+	meanPct, halfWidth, seconds float64
+	between, reported, within   float64
+}
+
+func summarise(runs []timedRun, pattern string) (all repeats) {
+	var diffs []float64
+	for _, run := range runs {
+		r := run.rows[pattern]
+		t := distuv.StudentsT{Sigma: 1, Nu: float64(r.N - 1)}.Quantile(0.975)
+		within := math.Pow((r.WithinCIHighPct.Float64()-r.DiffPct.Float64())/t, 2)
+		all.add(repeats{
+			meanPct: r.DiffPct.Float64(), halfWidth: halfWidth(r), seconds: run.seconds,
+			within: within, reported: within + math.Pow(r.BetweenRunSDPct.Float64(), 2),
+		}, 1/float64(len(runs)))
+		diffs = append(diffs, r.DiffPct.Float64())
+	}
+	all.between = stat.Variance(diffs, nil)
+	return all
+}
+
+func (r *repeats) add(o repeats, weight float64) {
+	r.meanPct, r.halfWidth, r.seconds = r.meanPct+weight*o.meanPct, r.halfWidth+weight*o.halfWidth, r.seconds+weight*o.seconds
+	r.between, r.reported, r.within = r.between+weight*o.between, r.reported+weight*o.reported, r.within+weight*o.within
+}
+
+// cost is the cost of precision: the wider of the reported half-width and 1.96 times the scatter, squared, times the seconds.
+func (r repeats) cost() float64 { return max(r.halfWidth*r.halfWidth, 1.96*1.96*r.between) * r.seconds }

@@ -1,42 +1,43 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"os/exec"
+	"strconv"
 
-	"github.com/flipwatt/flipwatt/results"
+	"github.com/flipwatt/flipwatt/analysis"
 )
 
-func inBandPct(trials []results.Trial) float64 {
-	var inBand float64
-	for _, t := range trials {
-		if math.Abs(t.TempStartC.Float64()-t.TempTargetC.Float64()) <= 1 {
-			inBand++
-		}
+// held runs the temperature campaign over 8 °C around where this card levels off.
+func (b *bench) held() error {
+	runs, err := b.defaultRuns()
+	if len(runs) == 0 {
+		return cmp.Or(err, errNoDefaultRuns)
 	}
-	return 100 * inBand / float64(len(trials))
-}
-
-// temperature runs the temperature campaign around where this card levels off, and two targets that no card reaches.
-func (b *bench) temperature() error {
-	if _, _, err := b.verb("level", "run", "--rounds", "1", "--no-perf"); err != nil {
-		return err
-	}
-	trials, err := b.trials("level")
+	levelC := math.Round(runs[len(runs)-1].rows["zeros"].TempMeanC.Float64())
+	targets := fmt.Sprintf("%g..%g+2", levelC-4, levelC+4)
+	_, took, err := b.verb("held", "run", "temperature", "--temp", targets)
 	if err != nil {
 		return err
 	}
-	levelC := trials[0].TempTargetC.Value
-	targets := fmt.Sprintf("%g,%g,%g", levelC-3, levelC, levelC+3)
-	if _, _, err := b.verb("temperature", "run", "temperature", "--temp", targets); err != nil {
+	summary, err := analysis.Analyze([]string{b.dir("held")}, analysis.Options{})
+	if err != nil {
 		return err
 	}
-	if trials, err = b.trials("temperature"); err != nil {
-		return err
+	var worstC float64
+	for _, row := range summary.Rows() {
+		targetC, _ := strconv.ParseFloat(row.TempSetting, 64) // it was given as a number
+		worstC = max(worstC, math.Abs(row.TempMeanC.Float64()-targetC))
 	}
-	b.figure(fmt.Sprintf("of %d trials at %s °C, %% that start within 1 °C", len(trials), targets), inBandPct(trials), "≥ 95")
+	b.figure(fmt.Sprintf("at %s °C, in %.0f s, a pattern's furthest from its target, °C", targets, took.Seconds()), worstC, "≤ 1")
+	return nil
+}
+
+// reach asks for two targets that no card reaches.
+func (b *bench) reach() error {
 	for _, target := range []string{"85", "10"} {
 		_, took, err := b.verb("reach-"+target, "run", "--temp", target, "--rounds", "1", "--no-perf")
 		if exit := (*exec.ExitError)(nil); !errors.As(err, &exit) || exit.ExitCode() != 3 {
