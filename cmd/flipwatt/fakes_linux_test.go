@@ -53,9 +53,11 @@ func TestFakeLibraries(t *testing.T) {
 		{name: "shared", env: both + "FAKE_NVML_PROCESSES=2 FAKE_NVML_COUNTER=3", args: run, powerW: 300, method: results.MethodInstant, flag: results.FlagOtherProcess},
 		{name: "throttled", env: both + "FAKE_NVML_REASONS=4 FAKE_NVML_COUNTER=3", args: run, powerW: 300, method: results.MethodInstant, flag: results.FlagThrottled},
 		{
-			name: "counter falls", env: both + "FAKE_NVML_FALL=5000", args: run + "--window 8s", code: 1, text: "no trial has a usable energy",
+			name: "counter falls", env: both + "FAKE_NVML_FALL=5000", args: run + "--window 8s --protocol gated", code: 1, text: "no trial has a usable energy",
 			powerW: math.NaN(), method: results.MethodTicks, flag: results.FlagSensorFault,
 		},
+		// A card that draws the same at rest cannot show that its samples follow a load, so they are not used.
+		{name: "automatic window", env: both, args: run + "--window auto", powerW: 300, method: results.MethodTicks},
 		{name: "whole module", env: both + "FAKE_NVML_SHARE=160", args: run, text: "is not used", powerW: 300,
 			method: results.MethodInstant},
 		{name: "above the limit", env: both + "FAKE_NVML_LIMIT=35", args: run, code: 3, text: "limited to 35 W"},
@@ -94,11 +96,32 @@ func TestFakeLibraries(t *testing.T) {
 			if c.powerW == 0 {
 				return
 			}
+			if c.name == "automatic window" {
+				checkDriverSamples(t, dir)
+			}
 			row := readTrials(t, dir)[0]
 			if row.PowerW.Known == math.IsNaN(c.powerW) || math.Abs(row.PowerW.Float64()/c.powerW-1) > 0.02 || row.EnergyMethod != c.method ||
 				(c.flag != "" && !row.Flags.Has(c.flag)) || row.Simulated || row.MemTempC.Known || row.MemPowerW.Known {
 				t.Errorf("%+v", row)
 			}
 		})
+	}
+}
+
+func checkDriverSamples(t *testing.T, dir string) {
+	t.Helper()
+	var timesS []float64
+	var fetchedS float64
+	err := results.ScanSamples(filepath.Join(dir, results.SamplesFile), func(s results.Sample) error {
+		if s.SampledMW.Value == 300_000 && !s.EnergyMJ.Known {
+			timesS, fetchedS = append(timesS, s.SampledS.Value), s.CallEndS
+		}
+		return nil
+	})
+	if err != nil || len(timesS) != 120 {
+		t.Fatalf("%d samples, %v", len(timesS), err)
+	}
+	if ageS := fetchedS - timesS[119]; math.Abs(timesS[119]-timesS[0]-119*0.02) > 1e-3 || ageS < 0 || ageS > 1 {
+		t.Errorf("fetched at %g s: %v", fetchedS, timesS)
 	}
 }

@@ -101,6 +101,21 @@ int nvmlDeviceGetTotalEnergyConsumption(device d, unsigned long long *mj) {
   return getenv("FAKE_NVML_NO_POWER") ? NOT_SUPPORTED : setting("FAKE_NVML_COUNTER", health());
 }
 
+// A sample every 20 ms, stamped with the time of day. The driver keeps 120, and without room says only how many.
+struct sample { unsigned long long time_us, value; };
+int nvmlDeviceGetSamples(device d, int kind, unsigned long long seen_us, int *type, unsigned *n, struct sample *s) {
+  struct timespec t;
+  clock_gettime(CLOCK_REALTIME, &t);
+  unsigned long long last_us = (t.tv_sec * 1000000ull + t.tv_nsec / 1000) / 20000 * 20000;
+  unsigned room = *n;
+  if (kind != 0 || getenv("FAKE_NVML_NO_POWER")) return NOT_SUPPORTED;
+  *type = 1;
+  *n = s ? 0 : 120;
+  for (unsigned long long at = last_us - 119 * 20000; s && at <= last_us && *n < room; at += 20000)
+    if (at > seen_us) s[(*n)++] = (struct sample){at, 0xdeadbeef00000000 | 1000 * watts(d)};
+  return *n ? health() : NOT_FOUND;
+}
+
 // Memory power is unsupported and holds rubbish; memory temperature succeeds and reads 0.
 struct field { unsigned id, scope; long long time, latency; unsigned type, code; unsigned long long value; };
 int nvmlDeviceGetFieldValues(device d, int n, struct field *f) {
