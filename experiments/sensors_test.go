@@ -36,9 +36,9 @@ func drawFaults(random *rand.Rand, seconds float64) (device string, tickMS int) 
 	for range random.IntN(4) {
 		settings = append(settings, []string{
 			gain(), gain(), gain() + ":from=" + at(), "freeze=" + at(), "fall=" + at(),
-			"die=" + at(), "flaky", "no-counter",
+			"samples-end=" + at(), "die=" + at(), "flaky", "no-counter",
 			fmt.Sprintf("stuck=%d:from=%s", 1500+random.IntN(3000), at()),
-		}[random.IntN(9)])
+		}[random.IntN(10)])
 	}
 	return strings.Join(settings, ":"), tickMS
 }
@@ -70,7 +70,8 @@ func TestNoSensorFaultGivesAWrongNumberInSilence(t *testing.T) {
 				warnings := warningsOf(t, dir)
 				_ = results.ScanTrials(filepath.Join(dir, results.TrialsFile), func(row results.Trial) error { // if any
 					switch wantW := truth[row.Pattern].PowerW.Value; {
-					case row.Flags.Has(results.FlagSensorFault) && strings.Contains(warnings, "sensor"):
+					case (row.Flags.Has(results.FlagSensorFault) || row.Flags.Has(results.FlagTooShort)) &&
+						strings.Contains(warnings, "sensor"):
 						flagged++
 					case math.Abs(row.PowerW.Float64()/wantW-1) <= 0.03:
 						right++
@@ -173,6 +174,24 @@ func TestAFrozenCounterGivesWayToThePowerSensor(t *testing.T) {
 	}
 }
 
+func TestTrialsGrowOnceTheDriversSamplesEnd(t *testing.T) {
+	dir := mustRun(t, "sim:samples-end=6s", "temperatures=off")
+	trials := trialsOf(t, dir)
+	first, last := trials[0], trials[len(trials)-1]
+	if first.EnergyMethod != results.MethodSamples || last.EnergyMethod != results.MethodTicks || !last.PowerW.Known ||
+		!strings.Contains(warningsOf(t, dir), "power samples stopped") {
+		t.Errorf("%+v\n%+v\n%s", first, last, warningsOf(t, dir))
+	}
+}
+
+func TestSamplesMeasureAnyWindowThatASlowCounterCannot(t *testing.T) {
+	for _, row := range trialsOf(t, mustRun(t, "sim:tick=1s", "patterns=zeros rounds=2 window=3s temperatures=off")) {
+		if !(math.Abs(row.PowerW.Float64()/370-1) < 0.03) || row.Flags != nil {
+			t.Errorf("%+v", row)
+		}
+	}
+}
+
 func TestDoubtfulIdlePowerIsLeftEmptyAndExplained(t *testing.T) {
 	dir := mustRun(t, "sim:gain=1.1:from=1.5s", "patterns=zeros rounds=1 window=1s temperatures=off")
 	row := trialsOf(t, dir)[0]
@@ -185,7 +204,7 @@ func TestDoubtfulIdlePowerIsLeftEmptyAndExplained(t *testing.T) {
 func TestBenchFindsAWindowForASlowCounter(t *testing.T) {
 	opts := BenchOptions{Workloads: "copy", Patterns: "zeros", Energy: true}
 	opts.Iters = 1
-	rows, err := Bench(t.Context(), Target{Device: "sim:tick=1s", Out: t.TempDir()}, opts)
+	rows, err := Bench(t.Context(), Target{Device: "sim:tick=1s:no-samples", Out: t.TempDir()}, opts)
 	if err != nil || !(math.Abs(rows[0].PowerW.Float64()/370-1) < 0.03) {
 		t.Errorf("%+v, %v", rows, err)
 	}

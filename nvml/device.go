@@ -61,7 +61,7 @@ func (d device) card() results.Card {
 	card.UUID, _ = call("nvmlDeviceGetUUID", d.handle.GetUUID)
 	card.Driver, _ = call("nvmlSystemGetDriverVersion", gonvml.SystemGetDriverVersion)
 	card.VBIOS, _ = call("nvmlDeviceGetVbiosVersion", d.handle.GetVbiosVersion)
-	card.PowerLimitW = results.Some(reading(call("nvmlDeviceGetEnforcedPowerLimit", d.handle.GetEnforcedPowerLimit)).Float64() / 1000)
+	card.PowerLimitW = d.powerLimitW()
 	card.MaxSMMHz = results.Some(d.clock("nvmlDeviceGetMaxClockInfo", d.handle.GetMaxClockInfo, gonvml.CLOCK_SM).Float64())
 	card.MaxMemMHz = results.Some(d.clock("nvmlDeviceGetMaxClockInfo", d.handle.GetMaxClockInfo, gonvml.CLOCK_MEM).Float64())
 	if has("nvmlDeviceGetEccMode") {
@@ -74,6 +74,11 @@ func (d device) card() results.Card {
 		card.MIG = code == gonvml.SUCCESS && mode == gonvml.DEVICE_MIG_ENABLE
 	}
 	return card
+}
+
+func (d device) powerLimitW() results.Float {
+	limitMW := reading(call("nvmlDeviceGetEnforcedPowerLimit", d.handle.GetEnforcedPowerLimit))
+	return results.Some(limitMW.Float64() / 1000)
 }
 
 func (d device) poll(now func() time.Duration) (s results.Sample, err error) {

@@ -15,6 +15,7 @@ type source interface {
 	poll(now func() time.Duration) (results.Sample, error)
 	powerSamples(after time.Time) []powerSample
 	tempC() results.Int
+	powerLimitW() results.Float
 	processes() results.Int
 }
 
@@ -85,6 +86,9 @@ func (s *Sensor) record(sample results.Sample, failed bool, lost error) {
 
 // Card returns the card's identity and settings.
 func (s *Sensor) Card() results.Card { return s.source.card() }
+
+// PowerLimitW reads the power limit that is in force.
+func (s *Sensor) PowerLimitW() results.Float { return s.source.powerLimitW() }
 
 // Drain returns the polls made since the last call, and an error once the card is gone.
 func (s *Sensor) Drain() ([]results.Sample, error) {

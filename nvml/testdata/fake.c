@@ -10,6 +10,7 @@
 //   FAKE_NVML_FLAKY=N       every Nth read of the counter fails or returns 0
 //   FAKE_NVML_PROCESSES=N   the length of the list of compute processes, or minus the code with which asking fails.
 //                           FAKE_NVML_GRAPHICS and FAKE_NVML_MPS are the same for the other two lists
+//   FAKE_NVML_RELIMIT=MS    the power limit is 450 W from that time
 //   FAKE_NVML_SHARE=PCT     the counter holds that share of the card's power
 //   FAKE_NVML_DIE=MS        from that time every sensor fails, with FAKE_NVML_DEATH=CODE (999)
 //   FAKE_NVML_CAPABILITY=80 the compute capability, times ten. FAKE_NVML_NO_FIELDS=1: no field is supported
@@ -66,7 +67,10 @@ int nvmlDeviceGetCudaComputeCapability(device d, int *major, int *minor) {
   return OK;
 }
 int nvmlDeviceGetVbiosVersion(device d, char *s, unsigned n) { return NOT_SUPPORTED; }
-int nvmlDeviceGetEnforcedPowerLimit(device d, unsigned *mw) { *mw = 1000 * setting("FAKE_NVML_LIMIT", 700); return OK; }
+int nvmlDeviceGetEnforcedPowerLimit(device d, unsigned *mw) {
+  *mw = 1000 * (past("FAKE_NVML_RELIMIT") ? 450 : setting("FAKE_NVML_LIMIT", 700));
+  return OK;
+}
 int nvmlDeviceGetEccMode(device d, int *now, int *next) { *now = *next = 1; return OK; }
 int nvmlDeviceGetMigMode(device d, unsigned *now, unsigned *next) { *now = *next = setting("FAKE_NVML_MIG", 0); return OK; }
 int nvmlDeviceGetCurrentClocksEventReasons(device d, unsigned long long *bits) {

@@ -54,7 +54,8 @@ var flagAdvice = map[string]struct{ meaning, remedy string }{
 
 // Warnings judges a dataset, and sets the Control of each of its groups' summaries.
 func Warnings(runs []results.Run, d *dataset.Dataset, summaries []summary.Group, s between.Setting) []summary.Warning {
-	return slices.Concat(fileWarnings(runs), shardWarnings(runs), sensorWarnings(runs), rowWarnings(d), groupWarnings(d),
+	return slices.Concat(fileWarnings(runs), shardWarnings(runs), sensorWarnings(runs), rowWarnings(d),
+		groupWarnings(d),
 		temperatureWarnings(d), holdableWarnings(runs), judgeControls(d, summaries, s), effectWarnings(d.Groups, s),
 		precisionWarnings(d, summaries, s))
 }

@@ -80,7 +80,7 @@ func (j *judgement) admit(s source, atS float64, reading results.Int) bool {
 
 // Judge tests the sensors on a steady load that has run from startS to endS, and sets aside those that are wrong:
 // no later estimate uses them. It reports false, and changes nothing, if the load has to go on for longer.
-// limitW is the card's power limit, against which every later estimate is held too.
+// limitW is the card's power limit, against which later estimates are held too.
 func (t *Trace) Judge(startS, endS float64, limitW results.Float) bool {
 	t.limitW = limitW.Value
 	elapsedS := endS - startS
@@ -142,8 +142,8 @@ func (t *Trace) setAsideOutvoted(comparisons []comparison) {
 
 // Review sets aside the sources that have failed for good since Judge. Call it after adding samples. It reports
 // whether the source in use has just stopped answering, so that it is too early to tell.
-func (t *Trace) Review() (silent bool) {
-	if t.nowS-t.reviewedS >= judgedS/6 {
+func (t *Trace) Review(limitW results.Float) (silent bool) {
+	if t.limitW = limitW.Value; t.nowS-t.reviewedS >= judgedS/6 {
 		t.reviewedS = t.nowS
 		t.setAsideImplausible(t.nowS-judgedS, t.nowS)
 		for _, s := range sources {

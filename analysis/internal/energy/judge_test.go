@@ -55,7 +55,7 @@ func TestRealRunsRaiseNoAlarm(t *testing.T) {
 		t.Logf("%s: judged after %.1f s", dir, rest[0].CallStartS)
 		for _, s := range rest {
 			trace.Add(s)
-			trace.Review()
+			trace.Review(h100LimitW)
 		}
 		if faults := trace.Faults(); faults != nil {
 			t.Errorf("%s: %q", dir, faults)
@@ -175,7 +175,7 @@ func TestTheSoundSourceIsUsed(t *testing.T) {
 			return c.first
 		}), h100LimitW) {
 			trace.Add(s)
-			trace.Review()
+			trace.Review(h100LimitW)
 		}
 		e, faults := trace.Steady(16, 19), strings.Join(trace.Faults(), "; ")
 		if e.Method != c.method || !strings.Contains(faults, c.fault) || (faults == "") != (c.fault == "") {

@@ -5,6 +5,8 @@ import "github.com/flipwatt/flipwatt/results"
 // A Sensor polls one card's sensors in the background, on the clock it was opened with.
 type Sensor interface {
 	Card() results.Card
+	// PowerLimitW reads the limit now, at less cost than Card.
+	PowerLimitW() results.Float
 	// Drain returns the polls made since the last call. It fails once the card is gone.
 	Drain() ([]results.Sample, error)
 	// FetchPowerSamples has the next Drain also return the driver's own power samples, if it takes any.

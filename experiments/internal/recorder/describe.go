@@ -30,7 +30,9 @@ var throttleReasons = []struct {
 func (r *Recorder) Record(row *results.Trial, work func() (time.Duration, error)) error {
 	return r.Quietly(func() error {
 		startS := r.NowS()
+		r.fetchedAt, r.fetching = r.Now(), r.short
 		took, err := work()
+		r.fetching = false
 		if r.short && took < r.leastUnaligned() {
 			r.sensor.FetchPowerSamples()
 		}
@@ -43,6 +45,9 @@ func (r *Recorder) Record(row *results.Trial, work func() (time.Duration, error)
 		}
 		r.Describe(row, startS, endS, r.Trace.Steady)
 		row.TempMeanC = cmp.Or(row.TempMeanC, row.TempEndC)
+		if r.short && took < r.LeastWindow() {
+			err = cmp.Or(err, r.countShort(row.PowerW.Known && row.EnergyMethod == results.MethodSamples))
+		}
 		return err
 	})
 }

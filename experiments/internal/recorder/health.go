@@ -1,6 +1,7 @@
 package recorder
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,6 +18,9 @@ type health struct {
 	window time.Duration // that the method must be able to measure
 	told   []string      // the faults that have been passed on
 	silent bool          // the source in use failed in the latest poll
+	// failedShort counts the latest windows in a row that the driver's own samples could not measure.
+	failedShort int
+	limitW      results.Float
 }
 
 // review passes on the sensors that have been set aside, and fails once no sound one is left.
@@ -24,7 +28,12 @@ func (r *Recorder) review() error {
 	if r.tested == "" {
 		return nil
 	}
-	r.silent = r.Trace.Review()
+	// Before a sensor is blamed for passing the limit, the limit may have been raised.
+	if n := len(r.recent); n > 0 &&
+		cmp.Or(r.recent[n-1].PowerAvgMW, r.recent[n-1].PowerInstantMW).Float64()/1000 > 1.1*r.limitW.Float64() {
+		r.PowerLimitW()
+	}
+	r.silent = r.Trace.Review(r.limitW)
 	faults := r.Trace.Faults()
 	if faults == nil {
 		return nil
@@ -46,6 +55,28 @@ func (r *Recorder) review() error {
 		doubt.Remedy = "That is less precise: use longer windows and more rounds"
 	}
 	return r.opts.Doubt(doubt)
+}
+
+// PowerLimitW reads the card's power limit, which its administrator can change at any time.
+func (r *Recorder) PowerLimitW() results.Float {
+	r.limitW = cmp.Or(r.sensor.PowerLimitW(), r.limitW)
+	return r.limitW
+}
+
+// countShort gives up the driver's own samples once they have failed in many windows in a row.
+func (r *Recorder) countShort(measured bool) error {
+	const mostFailed = 10
+	if r.failedShort++; measured {
+		r.failedShort = 0
+	}
+	if r.failedShort < mostFailed {
+		return nil
+	}
+	r.short = false
+	return r.opts.Doubt(results.Doubt{
+		Message: "the driver's power samples stopped, or disagreed with the other sensors, so they are no longer used",
+		Remedy:  fmt.Sprintf("Later rounds take longer, unless --window is fixed below %v", r.LeastTrial()),
+	})
 }
 
 // faults is a parenthesis for a message, or nothing.

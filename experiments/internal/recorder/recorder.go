@@ -34,7 +34,9 @@ type Recorder struct {
 	recent, unsaved []results.Sample
 	fetched         []results.Sample // the driver's power samples from the last Collect, which recent leaves out
 	short           bool             // they can measure short windows
-	holding         bool             // nothing is written or forgotten during a measurement
+	fetching        bool             // a window may need them
+	fetchedAt       time.Duration
+	holding         bool // nothing is written or forgotten during a measurement
 	idleW           results.Float
 	health
 }
@@ -83,6 +85,11 @@ func (r *Recorder) Tick() error {
 		return err
 	}
 	r.lastPoll = now
+	// The driver keeps two seconds of its samples, and a window too short for a slow counter may be longer.
+	if r.fetching && now-r.fetchedAt > time.Second && r.LeastWindow() > time.Second {
+		r.sensor.FetchPowerSamples()
+		r.fetchedAt = now
+	}
 	err := r.Collect()
 	if len(r.recent) > 0 {
 		r.opts.Observe(r.recent[len(r.recent)-1])

@@ -30,7 +30,7 @@ func (r *Recorder) SelfTest(load func(time.Duration) error) (*results.SelfTest, 
 	if test.Method == results.MethodTicks || test.Method == results.MethodCounter {
 		test.CounterW, test.ReadS = r.Trace.Steady(startS, r.NowS()).PowerW, medianReadS(r.recent)
 	}
-	r.tested = test.Method
+	r.tested, r.limitW = test.Method, card.PowerLimitW
 	if !r.sensor.Processes().Known {
 		err := r.opts.Doubt(results.Doubt{
 			Message: "the driver does not list the card's processes, so another one would go unnoticed",

@@ -29,8 +29,9 @@ type Options struct {
 	Levels bool
 	Start  time.Duration
 	// SampleLag is the time constant of the driver's own power samples.
-	SampleLag time.Duration
-	NoSamples bool
+	SampleLag    time.Duration
+	NoSamples    bool
+	SamplesEndAt time.Duration
 
 	// Corrupt flips a bit in the output of each step for which it is true: the destination of a
 	// copy, or a kernel's first buffer.
@@ -81,6 +82,7 @@ func (o *Options) set(key, value string) (err error) {
 	times := map[string]*time.Duration{
 		"tick": &o.Tick, "fall": &o.FallAt, "freeze": &o.FreezeAt, "vanish": &o.VanishAt, "busy": &o.BusyAt,
 		"from": &o.SkewAt, "die": &o.DieAt, "start": &o.Start, "sample-lag": &o.SampleLag,
+		"samples-end": &o.SamplesEndAt,
 	}
 	numbers := map[string]*float64{"speed": &o.Speed, "limit": &o.PowerLimitW, "gain": &o.Gain, "stuck": &o.StuckW}
 	switch {
@@ -111,7 +113,7 @@ func (o *Options) set(key, value string) (err error) {
 		o.Corrupt = func(s gpu.Step) bool { return strings.EqualFold(cmp.Or(s.Entry, "memcpy"), value) }
 	default:
 		return errors.New("unknown setting; use speed=N, seed=N, tick=TIME, limit=WATTS, memory=SIZE, corrupt=KERNEL, " +
-			"gain=N, stuck=WATTS, from=TIME, die=TIME, start=TIME, sample-lag=TIME, " +
+			"gain=N, stuck=WATTS, from=TIME, die=TIME, start=TIME, sample-lag=TIME, samples-end=TIME, " +
 			"fall=TIME, freeze=TIME, vanish=TIME, busy=TIME, " +
 			"levels, no-samples, no-counter, no-power, no-temp, flaky or mig")
 	}

@@ -36,7 +36,8 @@ func (p *powerSamples) follow(until time.Duration, powerW float64, lag time.Dura
 }
 
 func (s *sensor) FetchPowerSamples() {
-	if opts := &s.card.opts; opts.NoPower || opts.NoSamples || s.card.past(opts.DieAt) {
+	if opts := &s.card.opts; opts.NoPower || opts.NoSamples || s.card.past(opts.DieAt) ||
+		s.card.past(opts.SamplesEndAt) {
 		return
 	}
 	// The sampler's own polls are stamped a little early, and one of them may come at once.

@@ -174,6 +174,8 @@ func (s *sensor) Card() results.Card {
 	}
 }
 
+func (s *sensor) PowerLimitW() results.Float { return results.Some(s.card.opts.PowerLimitW) }
+
 func (s *sensor) Drain() ([]results.Sample, error) {
 	samples := s.samples
 	s.samples = nil
