@@ -36,7 +36,7 @@ type BenchRow = perf.BenchRow
 
 // Bench times and verifies workloads. With an error it still returns the rows that finished.
 func Bench(ctx context.Context, target Target, opts BenchOptions) (rows []BenchRow, err error) {
-	c, err := opts.campaign()
+	c, err := opts.campaign(target.Label)
 	if err := errors.Join(err, perf.CheckBench(opts.BenchOptions)); err != nil {
 		return nil, err
 	}
@@ -111,14 +111,14 @@ func runInWindowThatFits(ctx context.Context, c campaign.Campaign, opts RunOptio
 }
 
 // campaign resolves the lists. It adds no baseline to the patterns: if zeros is not among them, the last takes its place.
-func (o BenchOptions) campaign() (*campaign.Campaign, error) {
+func (o BenchOptions) campaign(label string) (*campaign.Campaign, error) {
 	var all []string
 	for _, w := range workload.All() {
 		all = append(all, w.Name)
 	}
 	settings := map[string]string{
 		"workloads": cmp.Or(o.Workloads, strings.Join(all, ",")), "patterns": cmp.Or(o.Patterns, "random"), "sizes": cmp.Or(o.Sizes, "1GiB"),
-		"rounds": "2", "window": "1s", "perf": "false",
+		"rounds": "2", "window": "1s", "perf": "false", "label": label,
 	}
 	withZeros, err := campaign.Load("", settings)
 	if err != nil {

@@ -1,6 +1,12 @@
 package experiments
 
-import "github.com/flipwatt/flipwatt/experiments/internal/campaign"
+import (
+	"cmp"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
+	"github.com/flipwatt/flipwatt/experiments/internal/plan"
+	"github.com/flipwatt/flipwatt/results"
+)
 
 // A Campaign is a checked request for measurements: workloads × patterns × sizes × temperatures, and how long to run them.
 type Campaign struct {
@@ -8,7 +14,8 @@ type Campaign struct {
 }
 
 // LoadCampaign reads a campaign file or, if there is no such file, the built-in campaign of that
-// name; "" is the default campaign. settings replace the file's values and are written as in the
+// name; "" is the default campaign. A run directory or its manifest.json gives the campaign that repeats it.
+// settings replace the file's values and are written as in the
 // file, such as {"patterns": "zeros,density:0..1+1/4", "window": "2s"}. Every error is a results.BadInput.
 func LoadCampaign(nameOrPath string, settings map[string]string) (*Campaign, error) {
 	resolved, err := campaign.Load(nameOrPath, settings)
@@ -16,6 +23,22 @@ func LoadCampaign(nameOrPath string, settings map[string]string) (*Campaign, err
 		return nil, err
 	}
 	return &Campaign{resolved}, nil
+}
+
+// Original returns the manifest of the stored run that the campaign repeats, or nil.
+func (c *Campaign) Original() *results.Manifest {
+	if c.resolved.Original == nil {
+		return nil
+	}
+	return &c.resolved.Original.Manifest
+}
+
+// plan takes a repeated shard for that shard, unless another is given.
+func (c *Campaign) plan(shard string) (*plan.Plan, error) {
+	if original := c.Original(); original != nil {
+		shard = cmp.Or(shard, original.Shard)
+	}
+	return plan.New(c.resolved, shard)
 }
 
 // MarshalJSON writes the campaign with its ranges expanded and its defaults filled in, as a manifest

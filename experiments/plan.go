@@ -36,7 +36,7 @@ type PlanCell struct {
 
 // Plan works out a campaign, or its shard "i/n", without a GPU. The times are estimates for an H100.
 func (c *Campaign) Plan(shard string) (Plan, error) {
-	p, err := plan.New(c.resolved, shard)
+	p, err := c.plan(shard)
 	if err != nil {
 		return Plan{}, err
 	}

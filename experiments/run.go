@@ -12,7 +12,6 @@ import (
 	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/experiments/internal/engine"
 	"github.com/flipwatt/flipwatt/experiments/internal/machine"
-	"github.com/flipwatt/flipwatt/experiments/internal/plan"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -38,12 +37,15 @@ var errNoOut = results.BadInput.Errorf("no run directory is named; results.Defau
 // Run measures a campaign, or what is left of it if Out holds an earlier attempt. When ctx ends it
 // returns a results.Stopped error; whatever the error, finished rows are on disk and the same call resumes.
 func Run(ctx context.Context, c *Campaign, opts RunOptions) error {
-	p, err := plan.New(c.resolved, opts.Shard)
+	p, err := c.plan(opts.Shard)
 	if err != nil {
 		return err
 	}
 	if p.BetweenRuns = opts.BetweenRuns; opts.Out == "" {
 		return errNoOut
+	}
+	if err := c.checkNotOriginal(opts.Out); err != nil {
+		return err
 	}
 	var ownKernels []string
 	for _, w := range c.resolved.Workloads {
@@ -67,6 +69,22 @@ func Run(ctx context.Context, c *Campaign, opts RunOptions) error {
 		return results.BadInput.Errorf("%s holds a run of one card; resume it with one --device, or choose another --out", opts.Out)
 	}
 	return sideBySide(cards, one, func(each engine.Options) error { return engine.Run(ctx, p, inputs, each) })
+}
+
+// checkNotOriginal keeps a repeat from passing for done because its original is.
+func (c *Campaign) checkNotOriginal(out string) error {
+	original := c.Original()
+	if original == nil {
+		return nil
+	}
+	runs, _ := results.Find(out) // a new directory has none
+	for _, run := range runs {
+		if run.Manifest != nil && run.Manifest.RunID == original.RunID {
+			return results.BadInput.Errorf("--out %s holds the run that is to be repeated; choose a new one. "+
+				"To resume that run, give its first command again", out)
+		}
+	}
+	return nil
 }
 
 // sideBySide runs every card to its end, whatever happens to the others. The cards take turns at

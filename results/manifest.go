@@ -29,6 +29,12 @@ type Manifest struct {
 	// Campaign is the resolved campaign, in the keys of a campaign file.
 	Campaign json.RawMessage `json:"campaign,omitempty"`
 	Seed     uint64          `json:"seed"`
+	// Label is the user's name for the condition under which it ran.
+	Label string `json:"label,omitempty"`
+	// RepeatOf is the id of the run that this one repeats.
+	RepeatOf string `json:"repeat_of,omitempty"`
+	// InputDirs are the folders from which the relative paths of Inputs started.
+	InputDirs []string `json:"input_dirs,omitempty"`
 	// Shard is "i/n", or empty for a whole campaign.
 	Shard string `json:"shard,omitempty"`
 	// PlannedTrials is the size of this directory's share of the plan; with a precision, its least size.

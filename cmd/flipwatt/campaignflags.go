@@ -29,6 +29,7 @@ var campaignFlags = []campaignFlag{
 	{"max-time", "max_time", "stop after this `time`, such as 30min; the same command resumes", false},
 	{"baseline", "baseline", "`pattern` that the others are compared with; added if it is not listed", false},
 	{"seed", "seed", "`number` that fixes the data and the order", false},
+	{"label", "label", labelUsage, false},
 }
 
 // addCampaignFlags defines the flags that override a campaign. load reads the campaign that args
@@ -97,5 +98,5 @@ func campaignDefault(key string) string {
 			return strings.ReplaceAll(m[1], " ", "")
 		}
 	}
-	return "off"
+	return "none"
 }

@@ -106,6 +106,14 @@ func TestFakeLibraries(t *testing.T) {
 			}
 		})
 	}
+	t.Run("limit changes", func(t *testing.T) {
+		dir := t.TempDir()
+		env := strings.Fields(both + "FAKE_NVML_COUNTER=3 FAKE_NVML_RELIMIT=5000")
+		start(t, env, strings.Fields(run+"--rounds 8 --out "+dir)...).want(t, 0, "450")
+		if rows := readTrials(t, dir); rows[0].PowerLimitW.Value != 700 || rows[7].PowerLimitW.Value != 450 {
+			t.Errorf("%+v", rows)
+		}
+	})
 }
 
 func checkDriverSamples(t *testing.T, dir string) {

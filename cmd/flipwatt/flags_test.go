@@ -71,6 +71,8 @@ func TestEveryFlagRefusesAlike(t *testing.T) {
 			bad = bad[:4] // any size will do
 		case f.Name == "n-warm" || f.Name == "n-thru":
 			bad = slices.Delete(bad, 3, 4) // as in perf_workload, a count below 1 is taken as 1
+		case f.Name == "label":
+			bad = []string{"two\nlines", strings.Repeat("long", 100)}
 		case f.Name == "device":
 			bad = []string{"cuda:0", "-1", "sim:seed=x", "sim:memory=x", "sim:tick=x", "sim:speed=x"}
 			if verb.Name() != "slurm" { // its campaign's own kernels are known only to the tasks

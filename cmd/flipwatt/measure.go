@@ -43,6 +43,7 @@ json its output goes to stderr.`,
 	flags.StringVar(&c.Baseline, "baseline", "", "`name` of the command that the others are compared with (default: the first)")
 	flags.BoolVar(&c.Control, "control", false, "run the baseline twice under two names, as an A/A check")
 	flags.Uint64Var(&c.Seed, "seed", 1, "`number` that fixes the order")
+	flags.StringVar(&c.Label, "label", "", labelUsage)
 	device, dir, out := addCardFlag(cmd), addOutFlag(cmd), addFormatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if c.Commands, err = parseCommands(*lines, args); err != nil {

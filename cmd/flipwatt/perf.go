@@ -48,9 +48,9 @@ PERF STATUS FAIL (also where there is no GPU), and 2 for a bad flag.`,
 
 // addTargetFlags defines the flags that all performance commands take.
 func addTargetFlags(cmd *cobra.Command) func() experiments.Target {
-	device, out := addCardFlag(cmd), addOutFlag(cmd)
+	device, out, label := addCardFlag(cmd), addOutFlag(cmd), cmd.Flags().String("label", "", labelUsage)
 	return func() experiments.Target {
-		return experiments.Target{Device: *device, Out: *out, Log: cmd.ErrOrStderr()}
+		return experiments.Target{Device: *device, Out: *out, Label: *label, Log: cmd.ErrOrStderr()}
 	}
 }
 

@@ -21,17 +21,20 @@ func init() { register(groupEnergy, newRunCommand) }
 
 func newRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "run [CAMPAIGN]",
+		Use:   "run [CAMPAIGN | DIR]",
 		Short: "Measure the energy of moving bit patterns",
 		Long: `Run warms the card, then moves each pattern for one window per round while sampling its power
 and energy, and verifies every byte. It writes a row per trial and ends with each pattern's difference
 from the baseline.
 
 CAMPAIGN is a YAML file or a name from 'flipwatt list campaigns'; flags override it. A run that was
-stopped or killed carries on when the same command is given the same --out.`,
+stopped or killed carries on when the same command is given the same --out.
+
+DIR is a stored run, or its manifest.json, to repeat with the same plan into a new --out.`,
 		Example: `  flipwatt run
   flipwatt run --device sim
   flipwatt run --patterns zeros,normal:bf16,normal:bf16+sort --precision 0.1% --out runs/sorted
+  flipwatt run runs/sorted --label new-driver --out runs/sorted-again
   flipwatt run density --dry-run`,
 		Args: cobra.MaximumNArgs(1),
 	}
@@ -58,6 +61,9 @@ stopped or killed carries on when the same command is given the same --out.`,
 		opts.BetweenRuns, opts.Observe = between, following(&opts.Out, progress)
 		err = experiments.Run(cmd.Context(), campaign, opts)
 		progress.close()
+		if campaign.Original() != nil && !errors.Is(err, results.BadInput) {
+			listChangedConditions(cmd.ErrOrStderr(), args[0], opts.Out)
+		}
 		if err = conclude(cmd, out, opts.Out, between, err); errors.Is(err, results.Stopped) {
 			return fmt.Errorf("%w. To resume, run the same command with --out %s", err, shellQuote(opts.Out))
 		}

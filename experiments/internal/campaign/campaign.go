@@ -31,6 +31,12 @@ type Campaign struct {
 	MaxTime time.Duration
 	Seed    uint64
 	Perf    bool
+	// Label is the user's name for the condition under which it runs. It may be empty.
+	Label string
+	// InputDirs are the absolute folders from which the paths of its files start.
+	InputDirs []string
+	// Original is the run that it repeats, or nil.
+	Original *Original
 
 	// version1 resolves the same request as the releases without a choice of protocol did. It may be nil.
 	version1 func() (*Campaign, error)

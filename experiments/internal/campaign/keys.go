@@ -29,6 +29,7 @@ var campaignKeys = []key{
 	{"control", "--control", nil},
 	{"seed", "--seed", nil},
 	{"perf", "--no-perf", nil},
+	{"label", "--label", nil},
 	{"kernels", "", []string{"kernel"}},
 }
 

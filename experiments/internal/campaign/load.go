@@ -16,12 +16,15 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-// Load resolves a campaign file or, failing that, a built-in campaign; "" is the default one. overrides
+// Load resolves a campaign file, a built-in campaign or a stored run; "" is the default campaign. overrides
 // holds the text of flags by the key that they replace. Every error is a results.BadInput that names
 // the file and line, or the flag.
 func Load(nameOrPath string, overrides map[string]string) (*Campaign, error) {
 	if nameOrPath == "" {
 		return build("{}", origin{}, overrides)
+	}
+	if isStoredRun(nameOrPath) {
+		return repeat(nameOrPath, overrides)
 	}
 	text, file, err := read(nameOrPath)
 	if err != nil {
@@ -65,8 +68,6 @@ func read(nameOrPath string) (text string, file origin, err error) {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		err = notFound(nameOrPath)
-	case err == nil && info.IsDir():
-		err = errors.New("is a folder, not a campaign file; to resume a run, repeat its command with the same --out")
 	case err == nil:
 		text, err = readText(nameOrPath)
 	}

@@ -31,7 +31,9 @@ func resolve(s settings) (*Campaign, error) {
 		parseScalar(&c.Control, s["control"], units.Switch),
 		parseScalar(&c.Seed, s["seed"], units.Whole),
 		parseScalar(&c.Perf, s["perf"], units.Switch),
+		c.setLabel(s["label"]),
 	)
+	c.InputDirs = inputDirs(s)
 	if c.Protocol == results.ProtocolGated && c.Window == AutoWindow {
 		c.Window = gatedWindow
 	}

@@ -30,13 +30,14 @@ type stored struct {
 	Control      bool                  `json:"control"`
 	Seed         uint64                `json:"seed"`
 	Perf         bool                  `json:"perf"`
+	Label        string                `json:"label,omitempty"`
 	Kernels      []workload.KernelSpec `json:"kernels,omitempty"`
 }
 
 func (c *Campaign) stored() stored {
 	s := stored{
 		Workloads: workloadNames(c.Workloads), Window: c.Window.String(), Rounds: c.Rounds, Baseline: c.Baseline,
-		Control: c.Control, Seed: c.Seed, Perf: c.Perf, Protocol: c.Protocol,
+		Control: c.Control, Seed: c.Seed, Perf: c.Perf, Protocol: c.Protocol, Label: c.Label,
 	}
 	if c.Window == AutoWindow {
 		s.Window = "auto"
@@ -85,7 +86,11 @@ func (c *Campaign) Differences(storedJSON json.RawMessage) []string {
 		after := reflect.ValueOf(now).FieldByIndex(field.Index)
 		if !reflect.DeepEqual(before.Interface(), after.Interface()) {
 			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-			differences = append(differences, name+": "+describeChange(before.Interface(), after.Interface()))
+			change := describeChange(before.Interface(), after.Interface())
+			if name == "label" {
+				change = fmt.Sprintf("was %q, is now %q", was.Label, now.Label)
+			}
+			differences = append(differences, name+": "+change)
 		}
 	}
 	return differences
@@ -154,5 +159,5 @@ func (c *Campaign) Inputs(ctx context.Context) ([]results.Input, error) {
 			all = append(all, *w.Input)
 		}
 	}
-	return all, nil
+	return all, c.Original.checkInputs(all)
 }

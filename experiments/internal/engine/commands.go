@@ -34,6 +34,8 @@ type Comparison struct {
 	// Temperature is auto, off or degrees Celsius.
 	Temperature string `json:"temperature"`
 	Seed        uint64 `json:"seed"`
+	// Label names the condition under which they run.
+	Label string `json:"label,omitempty"`
 }
 
 // resolve checks the request and fills in its names. It returns what one round runs.
@@ -67,11 +69,11 @@ func (c *Comparison) resolve() (slots []Command, temp campaign.Temperature, err 
 	if c.Warmup < 0 || c.Warmup > mostWarmups {
 		return nil, temp, results.BadInput.Errorf("--warmup is %d: use a number from 0 to %d", c.Warmup, mostWarmups)
 	}
-	settings, err := campaign.Load("", map[string]string{"temperatures": c.Temperature})
+	settings, err := campaign.Load("", map[string]string{"temperatures": c.Temperature, "label": c.Label})
 	if err != nil {
 		return nil, temp, err
 	}
-	if len(settings.Temperatures) > 1 {
+	if c.Label = settings.Label; len(settings.Temperatures) > 1 {
 		return nil, temp, results.BadInput.Errorf("--temp %s: measure takes one temperature; run it once for each", c.Temperature)
 	}
 	return slots, settings.Temperatures[0], nil

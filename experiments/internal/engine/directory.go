@@ -20,6 +20,9 @@ type directory struct {
 	session   results.Session
 	out       *results.Writer // nil until the directory exists
 	began     bool            // the manifest lists the session
+	// readLimitW is asked once a round, so that a change of the power limit never parts a pair.
+	readLimitW func() results.Float
+	limitW     results.Float
 }
 
 // begin makes the directory unless it was resumed, and adds the session to it.
@@ -49,7 +52,23 @@ func (d *directory) append(row results.Trial) error { return d.out.AppendTrial(d
 func (d *directory) own(row results.Trial) results.Trial {
 	row.RunID, row.Session, row.Simulated = d.out.Manifest.RunID, len(d.out.Manifest.Sessions)-1, d.simulated
 	row.Host, row.GPUName, row.GPUUUID = d.session.Host, d.session.Card.Name, d.session.Card.UUID
+	if row.Order == 0 {
+		d.limitW = d.readLimitW()
+	}
+	row.Label, row.PowerLimitW, row.Driver = d.out.Manifest.Label, d.limitW, d.session.Card.Driver
+	row.DataSHA256 = dataHash(row.Pattern, d.out.Manifest.Inputs)
 	return row
+}
+
+// dataHash is the hash of the file behind a pattern such as file:w.bin+sort, or empty for any other.
+func dataHash(pattern string, inputs []results.Input) (hash string) {
+	longest := 0 // a path may itself hold a +
+	for _, in := range inputs {
+		if name := "file:" + in.Path; len(name) > longest && (pattern == name || strings.HasPrefix(pattern, name+"+")) {
+			hash, longest = in.SHA256, len(name)
+		}
+	}
+	return hash
 }
 
 // A campaignDirectory also keeps account of which rounds are finished.

@@ -131,7 +131,7 @@ func (r *commandRun) prepare(temp campaign.Temperature) (err error) {
 		return err
 	}
 	m := results.NewManifest("measure", r.ToolVersion)
-	m.Seed = r.Seed
+	m.Seed, m.Label = r.Seed, r.Label
 	if m.Campaign, err = json.Marshal(r.Comparison); err != nil {
 		return err
 	}

@@ -109,6 +109,12 @@ func (r *campaignRun) checkWindow() error {
 func (r *campaignRun) beginCampaign(inputs []results.Input) (err error) {
 	m := results.NewManifest(runCommand, r.ToolVersion)
 	m.Seed, m.Shard, m.PlannedTrials, m.Inputs = r.plan.Seed, r.plan.Shard, r.plan.Trials(), inputs
+	if m.Label = r.plan.Label; inputs != nil {
+		m.InputDirs = r.plan.InputDirs
+	}
+	if r.plan.Original != nil {
+		m.RepeatOf = r.plan.Original.RunID
+	}
 	if m.Campaign, err = r.plan.MarshalJSON(); err == nil {
 		err = r.begin(m)
 	}

@@ -60,7 +60,7 @@ func (s *session) openSensor() (err error) {
 		opts.LastSampleS = results.Some(s.dir.out.LastSampleS)
 	}
 	s.recorder = recorder.New(s.sensor, s.clock, opts)
-	s.thermostat.Thermometer = s.recorder
+	s.thermostat.Thermometer, s.dir.readLimitW = s.recorder, s.recorder.PowerLimitW
 	card := s.sensor.Card()
 	card.Name, card.UUID = s.Card.Properties.Name, s.Card.Properties.UUID
 	s.dir.session = results.NewSession(s.ToolVersion, card)

@@ -7,6 +7,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
 	"github.com/flipwatt/flipwatt/experiments/internal/machine"
 	"github.com/flipwatt/flipwatt/results"
@@ -18,6 +19,8 @@ type Target struct {
 	Device string
 	// Out is a new or empty directory; "" makes one under runs/.
 	Out string
+	// Label is the user's name for the condition, for the manifest.
+	Label string
 	// Log receives progress and notes. It may be nil.
 	Log io.Writer
 }
@@ -38,12 +41,15 @@ type Recording struct {
 // manifest how that ended. Without a card it leaves no directory.
 func Record(t Target, command, version string, measure func(*Recording) error) (err error) {
 	t.Out = cmp.Or(t.Out, results.DefaultDir())
+	if t.Label, err = campaign.ParseLabel(t.Label); err != nil {
+		return results.BadInput.Errorf("--label: %w", err)
+	}
 	r := &Recording{Target: t}
 	if r.Card, err = machine.One(t.Device); err != nil {
 		return err
 	}
 	card, m := r.Card.Properties, results.NewManifest(command, version)
-	m.Simulated = card.Simulated
+	m.Simulated, m.Label = card.Simulated, t.Label
 	if r.Writer, err = results.Create(t.Out, m); err != nil {
 		return err
 	}

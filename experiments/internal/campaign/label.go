@@ -1,0 +1,30 @@
+package campaign
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+const maxLabelRunes = 200
+
+// setLabel takes a value that is absent or empty for no label.
+func (c *Campaign) setLabel(v value) error {
+	if v.text == "" && v.list == nil && v.mapping == nil {
+		return nil
+	}
+	return parseScalar(&c.Label, v, ParseLabel)
+}
+
+// ParseLabel takes any one line of text, since every output escapes it.
+func ParseLabel(text string) (string, error) {
+	switch text = strings.TrimSpace(text); {
+	case !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl):
+		return "", errors.New("a label is one line of UTF-8 text, without control characters: write, for example, ecc-off")
+	case utf8.RuneCountInString(text) > maxLabelRunes:
+		return "", fmt.Errorf("a label has at most %d characters: shorten it", maxLabelRunes)
+	}
+	return text, nil
+}
