@@ -149,7 +149,7 @@ func (st study) design() string {
 	}
 	return join(" ", design,
 		around("Repetitions were calibrated to fill a window of ",
-			strings.Replace(st.campaign.Window, "auto", "a length drawn for each round", 1), "."),
+			strings.Replace(st.campaign.Window, "auto", "random length in each round", 1), "."),
 		fmt.Sprintf("Each round ran the patterns once each, %s, in a balanced order drawn from seed %d.",
 			"with the same work"+when(st.interleaved > 0, " and without gaps"), st.manifest.Seed),
 		when(st.campaign.Rounds > 0, "The campaign asked for "+count(st.campaign.Rounds, "round")+
@@ -186,6 +186,7 @@ var energyMethods = map[string]string{
 	"ticks":           "whole steps of the card’s energy counter inside each trial, after a lead-in",
 	"ticks_enclosing": "the whole steps of the card’s energy counter that enclose each trial",
 	"counter":         "the card’s energy counter",
+	"power_samples":   "the driver’s time-stamped power samples inside each trial, after a lead-in",
 	"power_instant":   "integrating the card’s instant power readings",
 	"power_average":   "integrating the card’s averaged power readings",
 	"two_reads":       "one read of the card’s energy counter before each trial and one after",
