@@ -2,52 +2,63 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"path/filepath"
 
 	"github.com/flipwatt/flipwatt/analysis"
 )
 
-// bias holds the default runs' differences in watts against those of 3 s windows, and runs an A/A control.
+// long adds a run of 3 s windows to the folder. It must follow the default runs at once: it does not warm the card,
+// and a card's surroundings drift by degrees within minutes.
+func (b *bench) long() error {
+	earlier, _ := filepath.Glob(b.dir("long-*/trials.csv")) // a bad pattern matches nothing
+	_, _, err := b.verb(fmt.Sprint("long-", len(earlier)), "run",
+		"--window", "3s", "--rounds", "2", "--temp", "off", "--no-perf")
+	return err
+}
+
+// bias holds the default runs' differences in watts against those of 3 s windows. It needs no GPU.
 // In a long window a hungry pattern is warmer than the baseline, so the slope that the temperature part
 // found takes both protocols to equal temperatures.
 func (b *bench) bias() error {
-	const longRuns = 2
 	short, err := b.defaultRuns()
 	if len(short) == 0 {
 		return cmp.Or(err, errNoDefaultRuns)
 	}
-	sweep, err := rowsOf(b.dir("held"), "")
+	paths, _ := filepath.Glob(b.dir("long-*/trials.csv"))
+	if len(paths) == 0 {
+		return errors.New("run the part long into the same -out first")
+	}
+	long := make([]timedRun, len(paths))
+	for i, path := range paths {
+		if long[i].rows, err = rowsOf(filepath.Dir(path), ""); err != nil {
+			return err
+		}
+	}
+	compare := func(name string, wPerC float64, target string) {
+		for _, pattern := range compared {
+			b.ratio(pattern+name, meanDiffW(short, pattern, wPerC), meanDiffW(long, pattern, wPerC), target)
+		}
+	}
+	compare(", difference in watts against 3 s windows", 0, "")
+	sweep, err := rowsOf(cmp.Or(b.sweep, b.dir("held")), "")
 	if err != nil {
-		return fmt.Errorf("run the part temperature into the same -out first: %w", err)
+		return fmt.Errorf("run the part temperature into the same -out first, or give -sweep: %w", err)
 	}
-	var long []timedRun
-	for i := range longRuns {
-		name := fmt.Sprint("long-", i)
-		if _, _, err := b.verb(name, "run", "--window", "3s", "--rounds", "2", "--seed", fmt.Sprint(i+1), "--no-perf"); err != nil {
-			return err
-		}
-		rows, err := rowsOf(b.dir(name), "")
-		if err != nil {
-			return err
-		}
-		long = append(long, timedRun{rows: rows})
-	}
-	for _, pattern := range compared {
-		b.ratio(pattern+", difference in watts against 3 s windows", meanDiffW(short, pattern, 0), meanDiffW(long, pattern, 0), "")
-		slope := sweep["zeros"].WPerC.Float64()
-		b.ratio(pattern+", the same at equal die temperatures", meanDiffW(short, pattern, slope), meanDiffW(long, pattern, slope), "0.99 to 1.01")
-	}
-	return b.control()
+	compare(", the same at equal die temperatures", sweep["zeros"].WPerC.Float64(), "0.99 to 1.01")
+	return nil
 }
 
 func meanDiffW(runs []timedRun, pattern string, wPerC float64) (meanW float64) {
 	for _, run := range runs {
 		r, baseline := run.rows[pattern], run.rows["zeros"]
-		meanW += (r.DiffW.Float64() - wPerC*(r.TempMeanC.Float64()-baseline.TempMeanC.Float64())) / float64(len(runs))
+		meanW += r.DiffW.Float64() - wPerC*(r.TempMeanC.Float64()-baseline.TempMeanC.Float64())
 	}
-	return meanW
+	return meanW / float64(len(runs))
 }
 
+// control measures the baseline twice, as if it were two patterns.
 func (b *bench) control() error {
 	if _, _, err := b.verb("control", "run", "--control", "--no-perf"); err != nil {
 		return err
@@ -57,6 +68,7 @@ func (b *bench) control() error {
 		return err
 	}
 	c := summary.Groups[0].Control
-	b.ratio("control against its half-width, points", c.DiffPct.Float64(), c.CIHighPct.Float64()-c.DiffPct.Float64(), "-1 to 1")
+	diffPct := c.DiffPct.Float64()
+	b.ratio("control against its half-width, points", diffPct, c.CIHighPct.Float64()-diffPct, "-1 to 1")
 	return nil
 }

@@ -23,9 +23,9 @@ import (
 
 // A bench is one go through the parts.
 type bench struct {
-	flipwatt, reference, device, out, temp string
-	runs                                   int
-	table                                  *tabwriter.Writer
+	flipwatt, reference, device, out, temp, sweep string
+	runs                                          int
+	table                                         *tabwriter.Writer
 }
 
 var parts = map[string]func(*bench) error{
@@ -33,13 +33,17 @@ var parts = map[string]func(*bench) error{
 	"perf":        (*bench).perf,
 	"precision":   (*bench).precision,
 	"scatter":     (*bench).scatter,
+	"long":        (*bench).long,
 	"bias":        (*bench).bias,
+	"control":     (*bench).control,
 	"original":    (*bench).original,
 	"measure":     (*bench).measure,
 	"temperature": (*bench).held,
 	"reach":       (*bench).reach,
 	"sweeps":      (*bench).sweeps,
 }
+
+const usualParts = "bandwidth,perf,precision,long,control,temperature,bias,reach,original,measure,sweeps"
 
 func main() {
 	b := &bench{table: tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)}
@@ -49,7 +53,8 @@ func main() {
 	flag.StringVar(&b.out, "out", results.DefaultDir(), "folder for every run and log")
 	flag.IntVar(&b.runs, "runs", 8, "default runs, for the precision part")
 	flag.StringVar(&b.temp, "temp", "auto", "temperature of those runs")
-	chosen := flag.String("parts", "bandwidth,perf,precision,temperature,bias,reach,original,measure,sweeps", "what to measure")
+	flag.StringVar(&b.sweep, "sweep", "", "a stored run of the temperature campaign, for the bias part")
+	chosen := flag.String("parts", usualParts, "what to measure")
 	loop := flag.String("loop", "", "be the measured program of the measure part")
 	flag.Parse()
 	log.SetFlags(log.Ltime)

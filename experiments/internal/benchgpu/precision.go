@@ -110,8 +110,9 @@ func (b *bench) scatter() error {
 }
 
 func (b *bench) repeats(name string, r repeats, target string) {
-	b.ratio(name+", scatter against standard error", math.Sqrt(r.between), math.Sqrt(r.reported), target+"; scatter ≤ 0.10")
-	b.ratio(name+", the same within runs alone", math.Sqrt(r.between), math.Sqrt(r.within), "")
+	scatter := math.Sqrt(r.between)
+	b.ratio(name+", scatter against standard error", scatter, math.Sqrt(r.reported), target+"; scatter ≤ 0.10")
+	b.ratio(name+", the same within runs alone", scatter, math.Sqrt(r.within), "")
 	b.figure(name+", cost of precision", r.cost(), "≤ 1.5")
 }
 
@@ -138,9 +139,14 @@ func summarise(runs []timedRun, pattern string) (all repeats) {
 }
 
 func (r *repeats) add(o repeats, weight float64) {
-	r.meanPct, r.halfWidth, r.seconds = r.meanPct+weight*o.meanPct, r.halfWidth+weight*o.halfWidth, r.seconds+weight*o.seconds
-	r.between, r.reported, r.within = r.between+weight*o.between, r.reported+weight*o.reported, r.within+weight*o.within
+	r.meanPct += weight * o.meanPct
+	r.halfWidth += weight * o.halfWidth
+	r.seconds += weight * o.seconds
+	r.between += weight * o.between
+	r.reported += weight * o.reported
+	r.within += weight * o.within
 }
 
-// cost is the cost of precision: the wider of the reported half-width and 1.96 times the scatter, squared, times the seconds.
+// cost is the cost of precision: the wider of the reported half-width and 1.96 times the scatter, squared,
+// times the seconds.
 func (r repeats) cost() float64 { return max(r.halfWidth*r.halfWidth, 1.96*1.96*r.between) * r.seconds }

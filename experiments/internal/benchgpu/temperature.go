@@ -18,7 +18,7 @@ func (b *bench) held() error {
 		return cmp.Or(err, errNoDefaultRuns)
 	}
 	levelC := math.Round(runs[len(runs)-1].rows["zeros"].TempMeanC.Float64())
-	targets := fmt.Sprintf("%g..%g+2", levelC-4, levelC+4)
+	targets := fmt.Sprintf("%g..%g+4", levelC-4, levelC+4)
 	_, took, err := b.verb("held", "run", "temperature", "--temp", targets)
 	if err != nil {
 		return err
@@ -32,7 +32,8 @@ func (b *bench) held() error {
 		targetC, _ := strconv.ParseFloat(row.TempSetting, 64) // it was given as a number
 		worstC = max(worstC, math.Abs(row.TempMeanC.Float64()-targetC))
 	}
-	b.figure(fmt.Sprintf("at %s °C, in %.0f s, a pattern's furthest from its target, °C", targets, took.Seconds()), worstC, "≤ 1")
+	name := fmt.Sprintf("at %s °C, in %.0f s, a pattern's furthest from its target, °C", targets, took.Seconds())
+	b.figure(name, worstC, "≤ 1")
 	return nil
 }
 

@@ -63,7 +63,9 @@ func (p Interleaved) Round(temp campaign.Temperature, cell, round int) error {
 	return nil
 }
 
-func (p Interleaved) trial(temp campaign.Temperature, cell int, slot plan.Slot, window time.Duration) (results.Trial, error) {
+func (p Interleaved) trial(
+	temp campaign.Temperature, cell int, slot plan.Slot, window time.Duration,
+) (results.Trial, error) {
 	row, err := p.load(temp, cell, slot)
 	if err != nil {
 		return row, err

@@ -43,7 +43,9 @@ type load struct {
 }
 
 // Approach brings the card near a temperature setting, for Settle and Hold. Its arguments are those of Warm.
-func (t *Thermostat) Approach(temp campaign.Temperature, length time.Duration, rehearse func(time.Duration) error) error {
+func (t *Thermostat) Approach(
+	temp campaign.Temperature, length time.Duration, rehearse func(time.Duration) error,
+) error {
 	t.TargetC, t.hold = results.Float{}, nil
 	switch temp.Mode {
 	case campaign.TempFixed:

@@ -14,6 +14,9 @@ const (
 	// and clocks for seconds afterwards.
 	boostLevel = 0.72
 	boostTime  = 4 * time.Second
+	// shortBoost bounds the boost before a short campaign. The thermometer's whole degrees can make a warm
+	// card look as if it were still warming, and that must not cost much.
+	shortBoost = 6 * time.Second
 	// A load has levelled off when the mean temperature moves by less than levelC over the last
 	// few rehearsals or, in a long warm-up, the last quarter of them.
 	levelC = 0.4
@@ -70,30 +73,49 @@ func (t *Thermostat) levelOff(length time.Duration, rehearse func(time.Duration)
 	}
 }
 
-// boostWhileRising is quicker than levelOff, for trials that need no target to return to: it rehearses for
-// five seconds, and only if the card is still warming does it boost, in proportion, and look again.
+// boostWhileRising is quicker than levelOff, for trials that need no target to return to: it rehearses, and only
+// if the card is still warming does it boost, in proportion. Before a long campaign it then looks again.
 func (t *Thermostat) boostWhileRising(length time.Duration, rehearse func(time.Duration) error) error {
 	// A warm H100 still rises by up to 0.5 °C from its second rehearsal to its fourth.
 	const warmRiseC, coldRiseC, boostPerC = 0.5, 0.65, 22 * time.Second
 	level, limit := warmUpLimits(length)
-	for end := t.Now() + limit; ; {
-		meansC := make([]float64, level+2)
-		for i := range meansC {
-			var err error
-			if meansC[i], err = t.rehearsedC(rehearse, quickRehearsal); err != nil {
-				return err
-			}
+	end := t.Now() + limit
+	for {
+		meansC, err := t.rehearsalsC(rehearse, level+2)
+		if err != nil {
+			return err
 		}
-		lastC := meansC[len(meansC)-1]
-		riseC, left := lastC-meansC[1], end-t.Now()
+		riseC, left := meansC[level+1]-meansC[1], end-t.Now()
 		if riseC < coldRiseC || left <= 0 {
-			t.TargetC = results.Some(math.Round(lastC))
+			t.TargetC = results.Some(math.Round(meansC[level+1]))
 			return nil
 		}
-		if err := t.Heat(boostLevel, min(left, time.Duration((riseC-warmRiseC)*float64(boostPerC)*2/float64(level)))); err != nil {
+		boost := time.Duration((riseC - warmRiseC) * float64(boostPerC) * 2 / float64(level))
+		if limit == shortLimit {
+			return t.boostOnce(min(boost, shortBoost), rehearse)
+		}
+		if err := t.Heat(boostLevel, min(boost, left)); err != nil {
 			return err
 		}
 	}
+}
+
+// boostOnce ends with a rehearsal, in which the die sheds the boost.
+func (t *Thermostat) boostOnce(boost time.Duration, rehearse func(time.Duration) error) error {
+	if err := t.Heat(boostLevel, boost); err != nil {
+		return err
+	}
+	meanC, err := t.rehearsedC(rehearse, quickRehearsal)
+	t.TargetC = results.Some(math.Round(meanC))
+	return err
+}
+
+func (t *Thermostat) rehearsalsC(rehearse func(time.Duration) error, n int) (meansC []float64, err error) {
+	meansC = make([]float64, n)
+	for i := 0; i < n && err == nil; i++ {
+		meansC[i], err = t.rehearsedC(rehearse, quickRehearsal)
+	}
+	return meansC, err
 }
 
 func (t *Thermostat) rehearsedC(rehearse func(time.Duration) error, d time.Duration) (float64, error) {
@@ -117,6 +139,9 @@ func WarmUpTime(temp campaign.Temperature, length time.Duration, gated bool) (us
 		return boostTime + time.Duration(level+2)*rehearsalTime, limit + rehearsalTime + spellTime
 	}
 	look := time.Duration(level+2) * quickRehearsal
+	if limit == shortLimit {
+		return look, look + shortBoost + quickRehearsal
+	}
 	return look, limit + look
 }
 
