@@ -171,12 +171,16 @@ func (r *commandRun) trial(command Command, round, order int) error {
 		return r.recorder.Rest(recorder.Duration(r.recorder.Trace.MarginS()) - margin)
 	}
 	err := protocol.BehindGate(r.thermostat, r.recorder, &shared, func() error { return r.recorder.Quietly(measure) })
-	if err = cmp.Or(err, r.recorder.Collect()); err != nil {
-		return err
+	if err != nil {
+		return cmp.Or(err, r.recorder.Collect())
 	}
 	rows := []results.Trial{r.commandRow(shared, startS, outcome.Took)}
 	for _, phase := range outcome.Phases {
 		rows = append(rows, r.phaseRow(shared, startS, phase))
+	}
+	// Saving the samples frees the older ones, so it comes after the estimates.
+	if err := r.recorder.Collect(); err != nil {
+		return err
 	}
 	for _, row := range rows {
 		row.Trial, r.nextTrial = r.nextTrial, r.nextTrial+1
