@@ -51,6 +51,7 @@ type Summary struct {
 	Options Options
 }
 
+// The parts of a Summary.
 type (
 	// A Setup is what the trials of a group have in common. See [summary.Setup].
 	Setup = summary.Setup

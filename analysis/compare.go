@@ -15,7 +15,7 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-// A Comparison sets the performance figures of B against those of A.
+// A Comparison sets the energy and the performance figures of B against those of A.
 type Comparison struct {
 	Figures  []ComparedFigure
 	Warnings []string
@@ -39,28 +39,34 @@ type ComparedFigure struct {
 	// Better is higher, lower, or empty for a figure that only describes.
 	Better  string `csv:"better" json:"better"`
 	Verdict string `csv:"verdict" json:"verdict"`
+	// CILowPct and CIHighPct bound by how much B is above A. Only energy from trials has an interval.
+	CILowPct  results.Float `csv:"ci_low_pct" json:"ci_low_pct"`
+	CIHighPct results.Float `csv:"ci_high_pct" json:"ci_high_pct"`
 }
 
-// Compare reads two run directories, metrics.csv files or PERF logs. With a known thresholdPct, a
+// Compare reads two run directories, folders of runs, CSV files or PERF logs. With a known thresholdPct, a
 // figure of B that is worse by more than that share of A's fails the comparison, and so does one that
 // is missing or not a number: see Err. A time that was taken once, or that differs by its rounding
-// alone, only warns.
+// alone, only warns. Energy from trials fails only if its whole interval is past the threshold.
 func Compare(pathA, pathB string, thresholdPct results.Float) (*Comparison, error) {
 	a, errA := readSide(pathA)
 	b, errB := readSide(pathB)
 	if err := cmp.Or(errA, errB); err != nil {
 		return nil, err
 	}
-	if a.simulated != b.simulated && len(a.figures) > 0 && len(b.figures) > 0 {
+	c := &Comparison{a: a, b: b, failures: slices.Concat(a.faults, b.faults), Figures: []ComparedFigure{}}
+	c.Warnings = slices.Concat(a.warnings, b.warnings)
+	c.compareChecksums()
+	c.pairFigures(thresholdPct)
+	if err := c.compareEnergy(thresholdPct); err != nil {
+		return nil, err
+	}
+	if a.simulated != b.simulated && len(a.figures)+len(a.trials) > 0 && len(b.figures)+len(b.trials) > 0 {
 		if b.simulated {
 			a, b = b, a
 		}
 		return nil, results.BadInput.Errorf("%s is simulated and %s is real; compare like with like", a.path, b.path)
 	}
-	c := &Comparison{a: a, b: b, failures: slices.Concat(a.faults, b.faults), Figures: []ComparedFigure{}}
-	c.Warnings = slices.Concat(a.warnings, b.warnings)
-	c.compareChecksums()
-	c.pairFigures(thresholdPct)
 
 	alone := c.having(verdictOnlyA) + c.having(verdictOnlyB)
 	if alone == len(c.Figures) && len(c.failures) == 0 {
@@ -83,7 +89,12 @@ func Compare(pathA, pathB string, thresholdPct results.Float) (*Comparison, erro
 func (c *Comparison) applyThreshold(thresholdPct results.Float, shared int) {
 	if n := c.having(verdictRegressed); n > 0 {
 		c.failures = append(c.failures,
-			fmt.Sprintf("%d of %d figures are more than %s%% worse in %s", n, shared, thresholdPct, c.b.path))
+			fmt.Sprintf("%d of %d figures are more than %s%% worse in %s%s", n, shared, thresholdPct, c.b.path,
+				c.energyAloneHint()))
+	}
+	if n := c.having(verdictTooThin); n > 0 {
+		c.Warnings = append(c.Warnings, fmt.Sprintf("the data are too thin to tell whether the energy of %s is within "+
+			"%s%%; give each side a folder of several runs on the same card", lists.Count(n, "pattern"), thresholdPct))
 	}
 	var unchecked, thin []string
 	for _, f := range c.Figures {
@@ -167,12 +178,15 @@ func (c *Comparison) WriteTable(w io.Writer) {
 	fmt.Fprintln(w, "suite\ttest\tfigure\tA\tB\tunit\tB/A\tB is")
 	words := map[string]string{
 		verdictDiffers: "different", verdictRegressed: "REGRESSED", verdictOnlyA: "missing", verdictOnlyB: "new",
-		verdictNoise: "within noise", verdictOnce: "taken once",
+		verdictNoise: "within noise", verdictOnce: "taken once", verdictTooThin: "too thin to tell",
 	}
 	for _, f := range c.Figures {
 		ratio := "-"
 		if f.Ratio.Known {
 			ratio = fmt.Sprintf("%.3f", f.Ratio.Value)
+		}
+		if f.CILowPct.Known {
+			ratio += fmt.Sprintf(" ± %.3f", (f.CIHighPct.Value-f.CILowPct.Value)/200)
 		}
 		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", f.Suite, strings.TrimSpace(f.Test+" "+f.Params), f.Metric,
 			figureText(f.A), figureText(f.B), f.Unit, ratio, cmp.Or(words[f.Verdict], f.Verdict))
@@ -180,6 +194,9 @@ func (c *Comparison) WriteTable(w io.Writer) {
 	fmt.Fprintf(w, "\n%d better, %d worse, %d the same.", c.having(verdictBetter), c.having(verdictWorse)+c.having(verdictRegressed), c.having(verdictSame))
 	if n := c.having(verdictNoise) + c.having(verdictOnce); n > 0 {
 		fmt.Fprintf(w, " No verdict on %d within noise or taken once.", n)
+	}
+	if n := c.having(verdictTooThin); n > 0 {
+		fmt.Fprintf(w, " Too thin to tell on %d.", n)
 	}
 	if len(c.a.checksums) > 0 && maps.Equal(c.a.checksums, c.b.checksums) {
 		fmt.Fprint(w, " The checksums match.")

@@ -14,11 +14,13 @@ import (
 
 // A compareSide is one of the two things that Compare reads.
 type compareSide struct {
-	path, device string
-	simulated    bool
-	figures      []results.Metric
-	values       map[figureKey]results.Float
-	checksums    map[string]string
+	path, device, label string
+	// trials are its runs that have any.
+	trials    []results.Run
+	simulated bool
+	figures   []results.Metric
+	values    map[figureKey]results.Float
+	checksums map[string]string
 	// faults say why this side's figures cannot be trusted.
 	faults []string
 	// warnings tell of failures that a rerun has made good.
@@ -44,6 +46,9 @@ func (s *compareSide) String() string {
 	if s.device != "" {
 		text += ", " + s.device
 	}
+	if s.label != "" {
+		text += ", label " + s.label
+	}
 	if s.simulated && !strings.Contains(strings.ToLower(s.device), "simulated") {
 		text += " (simulated)"
 	}
@@ -60,8 +65,13 @@ func readSide(path string) (*compareSide, error) {
 		err = s.readDirectory(path)
 	case filepath.Base(path) == results.MetricsFile: // its checksums and status lie beside it
 		err = s.readDirectory(filepath.Dir(path))
+		s.trials = nil
+	case filepath.Base(path) == results.TrialsFile:
+		_, err = s.readRuns(path)
 	case strings.EqualFold(filepath.Ext(path), ".csv"):
-		s.figures, err = results.ReadMetrics(path)
+		if s.figures, err = results.ReadMetrics(path); err != nil && holdsTrials(path) {
+			_, err = s.readRuns(path)
+		}
 	default:
 		err = s.readLog(path)
 	}
@@ -69,6 +79,11 @@ func readSide(path string) (*compareSide, error) {
 		return nil, err
 	}
 	return s, s.index()
+}
+
+// holdsTrials reports whether a file starts as a trials.csv does.
+func holdsTrials(path string) bool {
+	return errors.Is(results.ScanTrials(path, func(results.Trial) error { return fs.SkipAll }), fs.SkipAll)
 }
 
 func (s *compareSide) index() error {
@@ -105,62 +120,76 @@ func (s *compareSide) readLog(path string) error {
 	return nil
 }
 
+// readDirectory takes the trials of all runs at and below path, and the performance figures if only one has any.
 func (s *compareSide) readDirectory(path string) error {
-	dir, err := dirWithFigures(path)
-	if err != nil {
-		return err
-	}
-	if s.figures, err = results.ReadMetrics(filepath.Join(dir, results.MetricsFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if err := s.readLog(filepath.Join(dir, results.PerfLogFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	m, err := results.ReadManifest(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	if runs, _ := results.Find(filepath.Join(dir, results.ManifestFile)); len(runs) > 0 {
-		s.warnings = runs[0].Failures
-	}
-	s.simulated = s.simulated || m.Simulated
-	if s.device == "" && len(m.Sessions) > 0 {
-		s.device = m.Sessions[0].Card.Name
-	}
-	switch {
-	case len(s.faults) > 0 || m.Status == results.StatusComplete:
-	case m.Status == results.StatusFailed:
-		s.faults = append(s.faults, fmt.Sprintf("%s reports FAIL: %s", dir, m.Error))
-	case m.Command != "run": // whose figures are whole long before its trials are
-		s.faults = append(s.faults, fmt.Sprintf("%s is cut short: its status is %s", dir, m.Status))
-	}
-	return nil
-}
-
-// dirWithFigures returns dir, or else the one run below it that has performance figures.
-func dirWithFigures(dir string) (string, error) {
 	hasFigures := func(dir string) bool {
 		_, noMetrics := os.Stat(filepath.Join(dir, results.MetricsFile))
 		_, noLog := os.Stat(filepath.Join(dir, results.PerfLogFile))
 		return noMetrics == nil || noLog == nil
 	}
-	if hasFigures(dir) {
-		return dir, nil
+	if hasFigures(path) {
+		if err := s.readFigures(path); err != nil {
+			return err
+		}
+		if _, err := os.Stat(filepath.Join(path, results.ManifestFile)); err != nil {
+			return nil // figures without a run
+		}
+		_, err := s.readRuns(filepath.Join(path, results.ManifestFile))
+		return err
 	}
-	runs, err := results.Find(dir)
+	runs, err := s.readRuns(path)
 	if err != nil {
-		return "", err
+		return err
 	}
-	runs = slices.DeleteFunc(runs, func(r results.Run) bool { return !hasFigures(r.Dir) })
-	switch len(runs) {
-	case 0:
-		return "", results.BadInput.Errorf("%s has no performance figures (%s or %s); for energy trials, use flipwatt analyze",
-			dir, results.MetricsFile, results.PerfLogFile)
-	case 1:
-		return runs[0].Dir, nil
-	default:
-		return "", results.BadInput.Errorf("%s holds %d runs with performance figures; name one, such as %s", dir, len(runs), runs[0].Dir)
+	switch runs = slices.DeleteFunc(runs, func(r results.Run) bool { return !hasFigures(r.Dir) }); {
+	case len(runs) == 1:
+		return s.readFigures(runs[0].Dir)
+	case s.trials == nil && len(runs) == 0:
+		return results.BadInput.Errorf("%s has neither trials nor performance figures (%s or %s); give a finished run",
+			path, results.MetricsFile, results.PerfLogFile)
+	case s.trials == nil:
+		return results.BadInput.Errorf("%s holds %d runs with performance figures; name one, such as %s",
+			path, len(runs), runs[0].Dir)
+	case len(runs) > 1:
+		s.warnings = append(s.warnings, path+" holds several runs, so only their energy is compared")
 	}
+	return nil
+}
+
+func (s *compareSide) readFigures(dir string) (err error) {
+	s.figures, err = results.ReadMetrics(filepath.Join(dir, results.MetricsFile))
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		err = s.readLog(filepath.Join(dir, results.PerfLogFile))
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// readRuns notes which runs have trials, and how each ended.
+func (s *compareSide) readRuns(path string) ([]results.Run, error) {
+	runs, err := results.Find(path)
+	for _, run := range runs {
+		if s.warnings = append(s.warnings, run.Failures...); run.TrialsPath != "" {
+			s.trials = append(s.trials, run)
+		}
+		m := run.Manifest
+		if m == nil {
+			continue
+		}
+		if s.simulated, s.label = s.simulated || m.Simulated, m.Label; s.device == "" && len(m.Sessions) > 0 {
+			s.device = m.Sessions[0].Card.Name
+		}
+		switch {
+		case len(s.faults) > 0 || m.Status == results.StatusComplete:
+		case m.Status == results.StatusFailed:
+			s.faults = append(s.faults, fmt.Sprintf("%s reports FAIL: %s", run.Dir, m.Error))
+		case m.Command == "run": // its figures are whole long before its trials are, and each round is sound
+			s.warnings = append(s.warnings, fmt.Sprintf("%s is unfinished: its status is %s", run.Dir, m.Status))
+		default:
+			s.faults = append(s.faults, fmt.Sprintf("%s is cut short: its status is %s", run.Dir, m.Status))
+		}
+	}
+	return runs, err
 }

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/flipwatt/flipwatt/results"
@@ -67,6 +68,32 @@ func TestCompareGivesNoiseNoVerdict(t *testing.T) {
 		}
 		if got := f.judge(results.Some(c.thresholdPct)); got != c.want {
 			t.Errorf("%+v: got %s", c, got)
+		}
+	}
+}
+
+func TestTheGatePassesNoEnergyThatItDidNotCompare(t *testing.T) {
+	whole := synthetic{rounds: 5}.trials()
+	blind := editTrials(whole, func(tr *results.Trial) {
+		if tr.Pattern == "ones" {
+			tr.EnergyJ, tr.Flags = results.Float{}, results.Flags{results.FlagSensorFault}
+		}
+	})
+	twoLimits := slices.Concat(whole,
+		editTrials(whole, func(tr *results.Trial) { tr.RunID, tr.PowerLimitW = "capped", results.Some(450.0) }))
+	for name, c := range map[string]struct {
+		a, b   []results.Trial
+		passes bool
+	}{
+		"equal": {whole, whole, true}, "more in B": {whole, twoLimits, true}, "more in A": {twoLimits, whole, false},
+		"blind in A": {blind, whole, false}, "blind in B": {whole, blind, false}, "blind in both": {blind, blind, false},
+	} {
+		got, err := Compare(saveTrials(t, c.a), saveTrials(t, c.b), results.Some(5.0))
+		if err != nil {
+			t.Fatal(name, err)
+		}
+		if (got.Err() == nil) != c.passes {
+			t.Errorf("%s: %v", name, got.Err())
 		}
 	}
 }

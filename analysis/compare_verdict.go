@@ -17,6 +17,7 @@ const (
 	verdictRegressed = "regressed" // worse by more than the threshold
 	verdictNoise     = "within_noise"
 	verdictOnce      = "taken_once"
+	verdictTooThin   = "too_thin" // the interval is missing, or reaches past the threshold
 	verdictOnlyA     = "only_a"
 	verdictOnlyB     = "only_b"
 	verdictUnknown   = "unknown" // both sides have the figure, and one holds no number for it

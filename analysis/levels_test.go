@@ -300,9 +300,28 @@ func TestTwoSetsOfRunsAreComparedEvenIfOneIsACopy(t *testing.T) {
 		}
 		return d.Groups
 	}
-	groups, warnings := levels.Compare(load(a), load(editTrials(a, labelled("new", 1.1))), BetweenRuns{})
+	sides := levels.Compare(load(a), load(editTrials(a, labelled("new", 1.1))))
+	groups, warnings := sides.Groups, sides.Warnings
 	if r := levelRow(t, groups[0], "random", "B"); math.Abs(r.DiffPct.Value-10) > 1e-6 || r.CILowPct.Value < 7 ||
 		len(warnings) > 0 {
 		t.Errorf("got %+v and %v", r, warnings)
+	}
+}
+
+func TestAKernelThatDoesHalfTheWorkInALaunchSavesNothing(t *testing.T) {
+	before := synthetic{rounds: 5}.trials()
+	load := func(trials []results.Trial) []*dataset.Group {
+		manifest := &results.Manifest{Simulated: true,
+			Inputs: []results.Input{{Use: "workload " + trials[0].Workload, SHA256: "ab"}}}
+		runs := []results.Run{{TrialsPath: filepath.Join(saveTrials(t, trials), results.TrialsFile), Manifest: manifest}}
+		d, err := dataset.Load(runs, dataset.Options{}, results.ScanTrials)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return d.Groups
+	}
+	halved := editTrials(before, func(tr *results.Trial) { tr.Reps *= 2 })
+	if r := levels.Compare(load(before), load(halved)).Groups[0].Rows[1]; !(math.Abs(r.DiffPct.Float64()) < 1e-6) {
+		t.Errorf("%v%% for equal work", r.DiffPct)
 	}
 }

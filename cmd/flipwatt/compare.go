@@ -17,14 +17,15 @@ func newCompareCommand() *cobra.Command {
 	var threshold string
 	cmd := &cobra.Command{
 		Use:   "compare A B",
-		Short: "Compare the performance figures of two runs or PERF logs",
-		Long: `Print B's ratio to A for each performance figure, and whether that is better or worse. A and B are
-run directories, metrics.csv files or PERF logs, flipwatt's or the original perf_workload's: bare
-metal and a guest, say, or an old driver and a new one.
+		Short: "Compare the energy and performance of two runs or PERF logs",
+		Long: `Print B's ratio to A for each pattern's energy for equal work and for each performance figure, and
+whether that is better or worse. A and B are run directories, folders of repeated runs, their
+trials.csv or metrics.csv files, or PERF logs, flipwatt's or the original perf_workload's: bare metal
+and a guest, say, or a kernel before and after a change.
 
 The exit code is 1 if the checksums differ, if either side reports FAIL or is cut short, or if a
 figure of B is worse than A's by more than --threshold, is missing or is not a number. Figures taken
-once, such as init, get no verdict. For energy by pattern, use analyze.`,
+once, such as init, get no verdict. Energy fails only if its whole 95% interval is past the threshold.`,
 		Example: `  flipwatt compare host.log guest.log
   flipwatt compare runs/old-driver runs/new-driver --threshold 5%`,
 		Args: cobra.ExactArgs(2),

@@ -54,10 +54,14 @@ var flagAdvice = map[string]struct{ meaning, remedy string }{
 
 // Warnings judges a dataset, and sets the Control of each of its groups' summaries.
 func Warnings(runs []results.Run, d *dataset.Dataset, summaries []summary.Group, s between.Setting) []summary.Warning {
-	return slices.Concat(fileWarnings(runs), shardWarnings(runs), sensorWarnings(runs), rowWarnings(d),
-		groupWarnings(d),
+	return slices.Concat(fileWarnings(runs), RowWarnings(runs, d), groupWarnings(d),
 		temperatureWarnings(d), holdableWarnings(runs), judgeControls(d, summaries, s), effectWarnings(d.Groups, s),
 		precisionWarnings(d, summaries, s))
+}
+
+// RowWarnings are those that bear on any use of the trials, also one without their baseline.
+func RowWarnings(runs []results.Run, d *dataset.Dataset) []summary.Warning {
+	return slices.Concat(shardWarnings(runs), sensorWarnings(runs), accountForRows(d))
 }
 
 func warning(kind, message, remedy string) summary.Warning {
@@ -79,8 +83,8 @@ func fileWarnings(runs []results.Run) []summary.Warning {
 	return warnings
 }
 
-// rowWarnings accounts for every row that is missing from a statistic or carries a flag.
-func rowWarnings(d *dataset.Dataset) []summary.Warning {
+// accountForRows names every row that is missing from a statistic or carries a flag.
+func accountForRows(d *dataset.Dataset) []summary.Warning {
 	var warnings []summary.Warning
 	share := func(n int) string { return fmt.Sprintf("%d of %s", n, lists.Count(d.Rows-d.Duplicates, "trial")) }
 	if d.Duplicates > 0 {

@@ -2,6 +2,7 @@ package levels
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -104,7 +105,7 @@ func (c *comparer) difference(a, b *side) summary.Row {
 	}
 	found[dataset.Energy], found[dataset.Time] = compare(dataset.Energy, percentAbove),
 		compare(dataset.Time, percentAbove)
-	if c.factor == "workload" { // A repetition of one workload is not the same work as one of another.
+	if c.factor == "workload" || a.launchesOtherWork(b) { // Then a repetition is not equal work.
 		found[dataset.Energy], found[dataset.Time] = stats.Mean(nil), stats.Mean(nil)
 		if q := unitOfWork(row); q == unitOfWork(a.cards[0].Row) {
 			found[dataset.Energy] = compare(q, percentAbove)
@@ -112,6 +113,16 @@ func (c *comparer) difference(a, b *side) summary.Row {
 	}
 	paired.SetDifferences(&row, found)
 	return row
+}
+
+// launchesOtherWork reports that two versions of a user's kernel declare different work for a launch.
+func (s *side) launchesOtherWork(other *side) bool {
+	perLaunch := func(s *side) float64 {
+		c := s.cards[0]
+		return c.figures[dataset.Energy].Value / c.figures[unitOfWork(c.Row)].Value // NaN if it declares none
+	}
+	const rounding = 1e-3
+	return s.Conditions.KernelSHA256 != "" && math.Abs(perLaunch(s)/perLaunch(other)-1) > rounding
 }
 
 // unitOfWork is energy per operation or per bit, by whichever the workload does more of.
@@ -147,7 +158,7 @@ func percentAbove(a, b stats.Estimate) stats.Estimate {
 func (c *comparer) noteConfounders(a, b *side, sharedCards int) {
 	both := fmt.Sprintf("%s and %s", a.level, b.level)
 	switch {
-	case c.factor == "gpu_name":
+	case a.GPUName != b.GPUName: // the factor, or named below
 	case sharedCards == 0:
 		c.doubt("confounded", fmt.Sprintf("%s ran on different cards, so the difference is confounded with the card; "+
 			"its interval allows for cards that differ by %g%% (one standard deviation)", both, between.CardPct),
@@ -158,7 +169,7 @@ func (c *comparer) noteConfounders(a, b *side, sharedCards int) {
 			both, lists.Count(sharedCards, "card")), "Run the missing levels on the other cards too")
 	}
 	var changes []string
-	for _, f := range c.others(summary.ConditionFacets) {
+	for _, f := range c.conditions {
 		if f.Value(a.Setup) != f.Value(b.Setup) {
 			changes = append(changes, f.Words(a.Setup)+" against "+f.Words(b.Setup))
 		}

@@ -28,7 +28,10 @@ type member struct {
 type comparer struct {
 	factor, reference string
 	setting           between.Setting
-	groups            []summary.Group
+	// Levels are compared only if they agree in work. They may differ in conditions.
+	work, conditions []summary.Facet
+	groups           []summary.Group
+	compared         map[*dataset.Series]bool
 	// doubts has the kinds and messages of warnings, of which many comparisons can share one.
 	doubts []summary.Warning
 }
@@ -61,11 +64,10 @@ func By(spec string, groups []*dataset.Group, setting between.Setting) ([]summar
 		return nil, nil, results.BadInput.Errorf("--by %s: no trial has that level; choose one of %s", spec,
 			lists.Abridge(found))
 	}
-	c := comparer{factor: name, reference: reference, setting: setting}
+	c := newComparer(name, reference, setting)
 	if c.compare(members); c.groups == nil {
 		return nil, nil, results.BadInput.Errorf("--by %s: no pattern ran at %s and at another level with "+
-			"everything else "+
-			"alike; see how the runs differ without --by", name, reference)
+			"everything else alike; see how the runs differ without --by", name, reference)
 	}
 	return c.groups, c.warnings(), nil
 }
@@ -85,25 +87,59 @@ func findLevel(factor string, levels []string, wanted string) (string, bool) {
 	return cmp.Or(matches...), len(matches) == 1
 }
 
-// Compare sets the runs b against the runs a, as the levels "B" and "A". It returns no group if they have no
-// pattern in common on one model of card, workload, size and temperature setting.
-func Compare(a, b []*dataset.Group, setting between.Setting) ([]summary.Group, []summary.Warning) {
-	c := comparer{factor: "label", reference: "A", setting: setting}
+// Sides is what Compare finds.
+type Sides struct {
+	// Groups have, for each pattern, A's row and then B's.
+	Groups []summary.Group
+	// OnlyA and OnlyB have the means of the patterns that the other side has nothing like.
+	OnlyA, OnlyB []summary.Row
+	Warnings     []summary.Warning
+}
+
+// Compare sets the runs b against the runs a, as the levels "B" and "A". The user has chosen both sides, so they
+// may differ in the model of card and in temperature as in any other condition.
+func Compare(a, b []*dataset.Group) Sides {
+	c := newComparer("label", "A", between.Setting{})
+	for _, f := range summary.WorkFacets {
+		if f.Column == "gpu_name" || f.Column == "temp_setting" {
+			c.work, c.conditions = without(c.work, f.Column), append(c.conditions, f)
+		}
+	}
 	c.compare(slices.Concat(
 		lists.Map(a, func(g *dataset.Group) member { return member{g, "A"} }),
 		lists.Map(b, func(g *dataset.Group) member { return member{g, "B"} })))
-	return c.groups, c.warnings()
+	return Sides{c.groups, c.leftOut(a), c.leftOut(b), c.warnings()}
+}
+
+func newComparer(factor, reference string, setting between.Setting) *comparer {
+	c := &comparer{factor: factor, reference: reference, setting: setting, compared: map[*dataset.Series]bool{},
+		work: without(summary.WorkFacets, factor), conditions: without(summary.ConditionFacets, factor)}
+	if factor == "workload" {
+		c.conditions = without(c.conditions, "kernel_sha256")
+	}
+	return c
+}
+
+// leftOut gives the means of the groups' patterns that no comparison has used.
+func (c *comparer) leftOut(groups []*dataset.Group) (rows []summary.Row) {
+	for _, g := range groups {
+		for _, series := range g.Sorted {
+			if !c.compared[series] && series.Pattern != results.ControlPattern {
+				row := summary.Row{Setup: g.Setup, Pattern: series.Pattern}
+				series.Means.Store(&row)
+				rows = append(rows, row)
+			}
+		}
+	}
+	return rows
 }
 
 func byLevel(members []member) [][]member {
 	return lists.Partition(members, func(m member) string { return m.level })
 }
 
-// others leaves the factor out of some facets.
-func (c *comparer) others(facets []summary.Facet) []summary.Facet {
-	return slices.DeleteFunc(slices.Clone(facets), func(f summary.Facet) bool {
-		return f.Column == c.factor || c.factor == "workload" && f.Column == "kernel_sha256"
-	})
+func without(facets []summary.Facet, column string) []summary.Facet {
+	return slices.DeleteFunc(slices.Clone(facets), func(f summary.Facet) bool { return f.Column == column })
 }
 
 func byFacets(members []member, facets []summary.Facet) [][]member {
@@ -115,9 +151,9 @@ func byFacets(members []member, facets []summary.Facet) [][]member {
 // compare matches the levels by their work, and by the conditions that vary within a level. A condition that
 // varies only from level to level, such as the ECC mode behind two labels, is part of what is compared.
 func (c *comparer) compare(members []member) {
-	for _, sameWork := range byFacets(members, c.others(summary.WorkFacets)) {
+	for _, sameWork := range byFacets(members, c.work) {
 		levels := byLevel(sameWork)
-		varying := slices.DeleteFunc(c.others(summary.ConditionFacets), func(f summary.Facet) bool {
+		varying := slices.DeleteFunc(slices.Clone(c.conditions), func(f summary.Facet) bool {
 			return !slices.ContainsFunc(levels,
 				func(level []member) bool { return len(byFacets(level, []summary.Facet{f})) > 1 })
 		})
@@ -168,6 +204,9 @@ func (c *comparer) patternRows(pattern string, reference []member, levels [][]me
 	if rows == nil {
 		c.unmatched(reference[0].Workload + ", " + pattern)
 		return nil
+	}
+	for _, m := range slices.Concat(reference, slices.Concat(levels...)) {
+		c.compared[m.Patterns[pattern]] = true
 	}
 	return slices.Insert(rows, 0, a.row(c.reference))
 }

@@ -56,10 +56,10 @@ func (f Facet) Words(s Setup) string {
 
 // WorkFacets say what ran, and on which model of card.
 var WorkFacets = []Facet{
-	{Column: "gpu_name", Value: func(s Setup) string { return s.GPUName }},
+	{"gpu_name", func(s Setup) string { return s.GPUName }, "%s", "an unknown model of card"},
 	{Column: "workload", Value: func(s Setup) string { return s.Workload }},
 	{Column: "bytes", Value: func(s Setup) string { return s.Bytes.String() }},
-	{Column: "temp_setting", Value: func(s Setup) string { return s.TempSetting }},
+	{"temp_setting", func(s Setup) string { return s.TempSetting }, "temp %s", "temp unknown"},
 }
 
 // ConditionFacets has a facet for each field of Conditions.
