@@ -120,7 +120,7 @@ func isDir(path string) bool {
 // ReadManifest reads the manifest of a run directory. Errors are BadInput; if there is no manifest,
 // the error is also fs.ErrNotExist.
 func ReadManifest(dir string) (Manifest, error) {
-	return readManifest(openInput, filepath.Join(dir, ManifestFile), dir)
+	return readManifest(OpenInput, filepath.Join(dir, ManifestFile), dir)
 }
 
 func readManifest(open opener, name, dir string) (Manifest, error) {

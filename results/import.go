@@ -12,6 +12,8 @@ import (
 type Import struct {
 	Trials []Trial
 	Perf   PerfLog
+	// Warning is set by Save if the directory could not be locked.
+	Warning string
 
 	runID, card string
 	input       Input
@@ -23,7 +25,7 @@ type Import struct {
 // The run id is a hash of the file's figures. Copies of one file, with or without their banner or
 // other line ends, therefore share it, and analysis counts their rows once.
 func ReadImport(path string, bufferBytes Int) (*Import, error) {
-	data, err := readLog(openInput, path)
+	data, err := readLog(OpenInput, path)
 	if err != nil {
 		return nil, err
 	}
@@ -86,6 +88,7 @@ func (im *Import) Save(dir, toolVersion string) (err error) {
 	if err != nil {
 		return err
 	}
+	im.Warning = w.Warning
 	// Host and job are left out: they would be those of the import, not of the measurement.
 	err = w.Begin(Session{StartUTC: now(), ToolVersion: toolVersion, Card: Card{Name: im.card}})
 	if err == nil && len(im.Trials) > 0 {

@@ -25,11 +25,11 @@ type source interface {
 	io.ReaderAt
 }
 
-// An opener is openInput, or the Open of the directory that a Writer holds.
+// An opener is OpenInput, or the Open of the directory that a Writer holds.
 type opener func(name string) (*os.File, error)
 
-// openInput is os.Open, except that it gives up on a named pipe that nothing writes to.
-func openInput(path string) (*os.File, error) {
+// OpenInput is os.Open, except that it gives up on a named pipe that nothing writes to.
+func OpenInput(path string) (*os.File, error) {
 	if info, err := os.Stat(path); err != nil || info.Mode()&fs.ModeNamedPipe == 0 {
 		return os.Open(path)
 	}

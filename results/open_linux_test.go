@@ -17,7 +17,7 @@ var readers = map[string]func(path string) error{
 	"import":  func(path string) error { _, err := ReadImport(path, Int{}); return err },
 	"log":     func(path string) error { _, err := ReadPerfLog(path); return err },
 	"manifest": func(path string) error {
-		_, err := readManifest(openInput, path, "dir")
+		_, err := readManifest(OpenInput, path, "dir")
 		return err
 	},
 }

@@ -106,7 +106,7 @@ func ParsePerfLog(r io.Reader, name string) (PerfLog, error) {
 
 // ReadPerfLog is ParsePerfLog for a file. If there is none, the error is also fs.ErrNotExist.
 func ReadPerfLog(path string) (PerfLog, error) {
-	data, err := readLog(openInput, path)
+	data, err := readLog(OpenInput, path)
 	if err != nil {
 		return PerfLog{}, err
 	}

@@ -48,7 +48,7 @@ func each(columns ...string) [][]string { return slices.Collect(slices.Chunk(col
 
 func scanFile[T any](path string, required [][]string, fn func(T) error) error {
 	growing := inUnfinishedRun(path) // asked first, since a run that was complete then stays so
-	return withFile(openInput, path, func(f source) error { return scanSource(f, path, growing, required, fn) })
+	return withFile(OpenInput, path, func(f source) error { return scanSource(f, path, growing, required, fn) })
 }
 
 func scanSource[T any](f source, name string, growing bool, required [][]string, fn func(T) error) error {

@@ -66,7 +66,7 @@ func isTornHeader(head, header string) bool {
 // It leaves errors to whoever reads the rows.
 func endsTorn(path string) bool {
 	var e ends
-	if !inUnfinishedRun(path) || withFile(openInput, path, e.read) != nil || !e.torn || e.size == 0 {
+	if !inUnfinishedRun(path) || withFile(OpenInput, path, e.read) != nil || !e.torn || e.size == 0 {
 		return false
 	}
 	s, err := sheet.Open(strings.NewReader(e.head), path, sheet.Schema{Required: [][]string{{"run_id", "call_start_s"}}})

@@ -16,7 +16,7 @@ type Window struct {
 // ReadWindows reads a CSV file that has the columns start_s and end_s, and any others, as strictly
 // as ScanTrials does. People type these files, so the last line needs no line break.
 func ReadWindows(path string) (header []string, windows []Window, err error) {
-	err = withFile(openInput, path, func(f source) error {
+	err = withFile(OpenInput, path, func(f source) error {
 		header, windows, err = readWindows(f, path)
 		return err
 	})

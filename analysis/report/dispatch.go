@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,7 +24,7 @@ type dispatchTest struct {
 }
 
 func (r *run) readDispatches(path string) error {
-	f, err := os.Open(path)
+	f, err := results.OpenInput(path)
 	if err != nil {
 		return results.BadInput.Errorf("%w", err)
 	}

@@ -73,6 +73,9 @@ func describeImport(cmd *cobra.Command, im *results.Import, file, dir string) {
 		}
 		fmt.Fprintf(cmd.OutOrStdout(), "Imported %d %s figures into %s. Next: flipwatt compare %[3]s OTHER\n", n, kind, dir)
 	}
+	if im.Warning != "" {
+		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", im.Warning)
+	}
 	if fault := im.PerfFault(); fault != "" {
 		fmt.Fprintf(cmd.ErrOrStderr(), "warning: %s %s; the run is marked as failed\n", file, fault)
 	}

@@ -87,7 +87,7 @@ func notFound(nameOrPath string) error {
 }
 
 func readText(path string) (string, error) {
-	f, err := os.Open(path)
+	f, err := results.OpenInput(path)
 	if err != nil {
 		return "", err
 	}

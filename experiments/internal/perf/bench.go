@@ -73,7 +73,7 @@ func (b BenchRow) status() string {
 	switch {
 	case b.Mismatches.Value+b.CPUMismatches.Value > 0:
 		return StatusFail
-	case !b.Mismatches.Known && (b.GBps.Known || b.GFLOPS.Known): // work was done, and its output was not checked
+	case !b.Mismatches.Known && b.Workload != workload.Launch:
 		return StatusUnverified
 	default:
 		return StatusOK

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"strconv"
 
@@ -18,7 +17,7 @@ const (
 
 // ReadCodeObject reads the file at o.CodeObjectPath.
 func ReadCodeObject(o *DispatchOptions) error {
-	f, err := os.Open(o.CodeObjectPath)
+	f, err := results.OpenInput(o.CodeObjectPath)
 	if err != nil {
 		return results.BadInput.Errorf("--code_object: %w", err)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
 	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
 	"github.com/flipwatt/flipwatt/experiments/internal/plan"
+	"github.com/flipwatt/flipwatt/experiments/internal/workload"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -126,7 +127,7 @@ func (p Parts) measure(row *results.Trial, window time.Duration) error {
 }
 
 func (p Parts) verify(row *results.Trial) (err error) {
-	if row.Mismatches, err = p.Bench.Verify(); !row.Mismatches.Known {
+	if row.Mismatches, err = p.Bench.Verify(); !row.Mismatches.Known && row.Workload != workload.Launch {
 		row.Flags = append(row.Flags, results.FlagUnverified)
 	} else if row.Mismatches.Value > 0 {
 		row.Flags = append(row.Flags, results.FlagMismatch)

@@ -2,9 +2,12 @@ package workload
 
 import "github.com/flipwatt/flipwatt/experiments/internal/gpu"
 
+// Launch names the one workload that has no output, and so leaves nothing unverified.
+const Launch = "launch"
+
 func init() {
 	register(define(Workload{
-		Name:        "launch",
+		Name:        Launch,
 		Summary:     "launch an empty kernel of one thread; it touches no data, so there is nothing to verify",
 		DeviceBytes: times(0),
 	}, func(in *instance) error {
