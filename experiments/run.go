@@ -62,6 +62,11 @@ func Run(ctx context.Context, c *Campaign, opts RunOptions) error {
 		return err
 	}
 	one := engine.Options{Card: cards[0], Dir: opts.Out, ToolVersion: Version(), Observe: opts.Observe}
+	for _, input := range inputs {
+		if input.Use != "" {
+			one.Note += input.Path + ": " + input.Use + "\n"
+		}
+	}
 	if len(cards) == 1 && !strings.EqualFold(opts.Device, "all") {
 		return engine.Run(ctx, p, inputs, one)
 	}
@@ -100,6 +105,9 @@ func sideBySide(cards []machine.Card, shared engine.Options, run func(engine.Opt
 			defer hadTurn()
 			each := shared
 			each.Card, each.Dir = card, filepath.Join(shared.Dir, fmt.Sprint("gpu", card.Properties.Ordinal))
+			if i > 0 {
+				each.Note = ""
+			}
 			each.Observe = func(p Progress) {
 				if p.MovedTo != "" {
 					p.MovedTo = filepath.Dir(p.MovedTo) // the caller named the folder above the card's

@@ -73,6 +73,8 @@ type Trial struct {
 	PowerLimitW Float  `csv:"power_limit_w"`
 	Driver      string `csv:"driver"`
 	DataSHA256  string `csv:"data_sha256"`
+
+	PJPerElement Float `csv:"pj_per_element"`
 }
 
 // BitStats describes what a buffer held, as shares of all its bits.

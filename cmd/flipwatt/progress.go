@@ -43,7 +43,10 @@ func following(dir *string, d display) func(experiments.Progress) {
 	}
 }
 
-func writeWarning(w io.Writer, p experiments.Progress) {
+func writeMessages(w io.Writer, p experiments.Progress) {
+	if p.Note != "" {
+		fmt.Fprint(w, p.Note)
+	}
 	if p.Warning != "" {
 		fmt.Fprintln(w, "warning:", p.Warning)
 	}
@@ -86,7 +89,7 @@ func newLogDisplay(w io.Writer) display {
 func (d *logDisplay) observe(p experiments.Progress) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	writeWarning(d.w, p)
+	writeMessages(d.w, p)
 	// Every 5 s at first and every 5 minutes in the end, so that a day's log stays short.
 	every := min(5*time.Minute, max(5*time.Second, time.Since(d.start)/20))
 	kind, _, _ := strings.Cut(p.Phase, " ")
@@ -112,7 +115,7 @@ type cardBar struct {
 func (d *barDisplay) observe(p experiments.Progress) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	writeWarning(d.bars, p)
+	writeMessages(d.bars, p)
 	card := d.cards[p.Card]
 	if card == nil {
 		card = &cardBar{}

@@ -98,6 +98,8 @@ type Row struct {
 	// Level and Reference are set where the differences compare levels of a factor, not patterns.
 	Level     string `csv:"level" json:"level"`
 	Reference string `csv:"reference" json:"reference"`
+
+	PJPerElement results.Float `csv:"pj_per_element" json:"pj_per_element"`
 }
 
 // The values of Row.BetweenRunSource.

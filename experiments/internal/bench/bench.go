@@ -59,12 +59,16 @@ func Open(ctx context.Context, dev gpu.Device, p *plan.Plan, tick func() error) 
 	return &Bench{ctx: ctx, dev: dev, plan: p, tick: tick, kept: map[keptKey]gpu.Buffer{}, keepBytes: keepBytes}, nil
 }
 
-// Load puts a pattern into a cell's inputs and counts its bits. Nothing then stands between a call of Run and the work.
+// Load puts a pattern into a cell's inputs and counts the bits that the work takes in. Nothing then stands between a
+// call of Run and the work.
 func (b *Bench) Load(cell int, p pattern.Pattern) (bits results.BitStats, err error) {
 	if err := b.load(cell, p); err != nil {
 		return bits, err
 	}
-	if bits, err = pattern.Count(b.dev, b.filled); err == nil {
+	if used := b.instance.UsedBytes(); used > 0 {
+		bits, err = pattern.Count(b.dev, b.filled.Slice(0, used))
+	}
+	if err == nil {
 		_, err = b.batch(b.paces[cell].cycles)
 	}
 	return bits, err

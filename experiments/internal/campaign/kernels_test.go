@@ -85,7 +85,9 @@ func TestInputsLieBesideTheCampaign(t *testing.T) {
 		got = append(got, input.Path, input.SHA256)
 	}
 	hash := func(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
-	if want := []string{"a,b..c.bin", hash("0123456789abcdef"), "blend.ptx", hash(blendPTX)}; !reflect.DeepEqual(got, want) {
+	// The file comes once for each use.
+	data := hash("0123456789abcdef")
+	if want := []string{"a,b..c.bin", data, "a,b..c.bin", data, "blend.ptx", hash(blendPTX)}; !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 	storedJSON := must(c.MarshalJSON())

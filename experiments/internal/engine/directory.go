@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
 	"github.com/flipwatt/flipwatt/experiments/internal/plan"
 	"github.com/flipwatt/flipwatt/results"
 )
@@ -139,9 +140,8 @@ func (d *campaignDirectory) differences(p *plan.Plan, inputs []results.Input) []
 		return differences
 	}
 	for _, now := range inputs {
-		same := func(was results.Input) bool { return was.SHA256 == now.SHA256 && was.Path == now.Path }
-		if !slices.ContainsFunc(stored.Inputs, same) {
-			differences = append(differences, now.Path+": its contents have changed")
+		if change := pattern.Change(stored.Inputs, now); change != "" && !slices.Contains(differences, change) {
+			differences = append(differences, change)
 		}
 	}
 	return differences

@@ -21,6 +21,8 @@ type Progress struct {
 	Left time.Duration
 	// Warning is a sentence for the user, and comes once.
 	Warning string
+	// Note says, once and in a line for each, which data of the users' files goes in.
+	Note string
 	// MovedTo is set at the end if the run directory was renamed meanwhile, and is its new name.
 	MovedTo string
 }
@@ -68,5 +70,5 @@ func (r *reporter) report(phase string) {
 	if r.Phase, r.TargetC = phase, *r.targetC; r.observe != nil {
 		r.observe(r.Progress)
 	}
-	r.Warning = ""
+	r.Warning, r.Note = "", ""
 }

@@ -24,6 +24,8 @@ type Options struct {
 	ToolVersion string
 	// Observe, if set, is called several times a second and must return at once.
 	Observe func(Progress)
+	// Note is passed on with the first Progress of a campaign.
+	Note string
 	// Alone, if set, is called once with the work that other cards' work would disturb.
 	Alone func(work func())
 }
@@ -45,6 +47,7 @@ func Run(ctx context.Context, p *plan.Plan, inputs []results.Input, opts Options
 	if r.plan, err = r.rounds.resume(p, inputs); err != nil {
 		return err
 	}
+	r.progress.Note = opts.Note
 	if r.rounds.Complete() {
 		r.progress.Enter("already complete")
 		return nil

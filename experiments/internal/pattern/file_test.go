@@ -210,3 +210,20 @@ func TestCancellingStopsBetweenChunks(t *testing.T) {
 		}
 	}
 }
+
+func TestFilesThatFormatVersion1ReadOtherwiseDoNotPassForTheSameData(t *testing.T) {
+	const tensors = `2.0 KiB of fp32 in the tensor "x", from .npz`
+	for _, c := range []struct{ was, now, hash, want string }{
+		{"2.0 KiB of raw data, taken as uint32", tensors, "1", "now written +raw"},
+		{"2.0 KiB of raw data, taken as uint32", "2.0 KiB of plain bytes", "1", ""},
+		{"2.0 KiB of .safetensors (F32 and U8) data, taken as uint8", "with +xor, " + tensors, "1", "in one type"},
+		{"2.0 KiB of .safetensors (F32 and U8) data, taken as uint8", tensors, "1", ""},
+		{tensors, tensors, "2", "contents have changed"},
+	} {
+		recorded := []results.Input{{Path: "a", SHA256: "1", Use: c.was}}
+		got := Change(recorded, results.Input{Path: "a", SHA256: c.hash, Use: c.now})
+		if (got == "") != (c.want == "") || !strings.Contains(got, c.want) {
+			t.Errorf("%+v: %q", c, got)
+		}
+	}
+}

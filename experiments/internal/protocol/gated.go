@@ -23,7 +23,9 @@ func (g Gated) Round(temp campaign.Temperature, cell, round int) error {
 		g.Announce(temp, round, order)
 		row, err := g.load(temp, cell, g.Plan.Slots[slot])
 		if row.Round, row.Order = round, order; err == nil {
-			err = BehindGate(g.Thermostat, g.Recorder, &row, func() error { return g.measure(&row, g.Plan.Window) })
+			err = BehindGate(g.Thermostat, g.Recorder, &row, func() error {
+				return g.measure(&row, g.Plan.Slots[slot], g.Plan.Window)
+			})
 		}
 		if err == nil {
 			err = g.verify(&row)

@@ -70,6 +70,6 @@ func (p Interleaved) trial(
 	if err != nil {
 		return row, err
 	}
-	err = p.Thermostat.Hold(&row, window, func() error { return p.measure(&row, window) })
+	err = p.Thermostat.Hold(&row, window, func() error { return p.measure(&row, slot, window) })
 	return row, err
 }

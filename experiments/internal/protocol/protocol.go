@@ -106,7 +106,7 @@ func (p Parts) load(temp campaign.Temperature, cell int, slot plan.Slot) (result
 }
 
 // measure runs the loaded work for a window, and fills in what the sensors saw of it.
-func (p Parts) measure(row *results.Trial, window time.Duration) error {
+func (p Parts) measure(row *results.Trial, slot plan.Slot, window time.Duration) error {
 	var work bench.Work
 	err := p.Recorder.Record(row, func() (_ time.Duration, err error) {
 		work, err = p.Bench.Run(window)
@@ -116,6 +116,8 @@ func (p Parts) measure(row *results.Trial, window time.Duration) error {
 	row.Reps, row.UJPerLaunch = work.Reps, results.Some(energyJ/reps*1e6)
 	if bytes := work.Bytes * reps; bytes > 0 {
 		row.GBps, row.PJPerBit = results.Some(bytes/seconds/1e9), results.Some(energyJ/(8*bytes)*1e12)
+		bits := slot.Pattern.BitsPerElement(uint64(row.Bytes.Value))
+		row.PJPerElement = results.Some(row.PJPerBit.Float64() * bits.Float64())
 	}
 	if flops := work.FLOPs * reps; flops > 0 {
 		row.GFLOPS, row.PJPerFLOP = results.Some(flops/seconds/1e9), results.Some(energyJ/flops*1e12)

@@ -13,8 +13,8 @@ import (
 // sets its cycle and says what each buffer must hold; loading and verifying follow from that.
 type instance struct {
 	arena
-	size  uint64
-	cycle Cycle
+	size, usedBytes uint64
+	cycle           Cycle
 	// wrong is the counter that the checks add to.
 	wrong gpu.Buffer
 	// loads and checks give, for a pattern, the steps that Load and Verify run in order.
@@ -72,6 +72,7 @@ func (in *instance) onVerify(step func(pattern gpu.Buffer) gpu.Step) {
 // loaded allocates a buffer that Load fills with the start of the pattern.
 func (in *instance) loaded(space gpu.Space, bytes uint64) gpu.Buffer {
 	b := in.alloc(space, bytes)
+	in.usedBytes = max(in.usedBytes, bytes)
 	in.onLoad(func(pattern gpu.Buffer) gpu.Step { return gpu.Copy(b, pattern.Slice(0, bytes)) })
 	return b
 }
@@ -106,7 +107,8 @@ func (in *instance) expectResult(out gpu.Buffer, define definition, plain func(d
 	in.outputs = append(in.outputs, output{buffer: out, define: define})
 }
 
-func (in *instance) Cycle() Cycle { return in.cycle }
+func (in *instance) Cycle() Cycle      { return in.cycle }
+func (in *instance) UsedBytes() uint64 { return in.usedBytes }
 
 func (in *instance) Load(pattern gpu.Buffer) error { return in.run(in.loads, pattern) }
 

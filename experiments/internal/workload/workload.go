@@ -30,6 +30,8 @@ type Workload struct {
 type Instance interface {
 	// Load copies the pattern, a device buffer of the instance's size, into the inputs and poisons the outputs.
 	Load(pattern gpu.Buffer) error
+	// UsedBytes is how much of the pattern's start the work takes in. It is 0 for work that touches no data.
+	UsedBytes() uint64
 	Cycle() Cycle
 	// Verify counts the wrong words after one or more whole cycles. The count is unknown if the
 	// output cannot be checked.
