@@ -34,6 +34,11 @@ func TestStoppedVersion1RunCompletes(t *testing.T) {
 	}
 	before[4].Flags = append(before[4].Flags, results.FlagAbandoned) // its round was cut short
 	if rows := trialsOf(t, dir); len(rows) != 9 || !reflect.DeepEqual(rows[:5], before) {
-		t.Errorf("got %+v\nafter %+v", rows, before)
+		t.Fatalf("got %+v\nafter %+v", rows, before)
+	}
+	for _, row := range trialsOf(t, dir)[5:] {
+		if row.Protocol != results.ProtocolGated || row.Reps != before[0].Reps {
+			t.Errorf("the run went on under another protocol or window: %+v", row)
+		}
 	}
 }

@@ -151,7 +151,7 @@ func (st study) design() string {
 		around("Repetitions were calibrated to fill a window of ",
 			strings.Replace(st.campaign.Window, "auto", "random length in each round", 1), "."),
 		fmt.Sprintf("Each round ran the patterns once each, %s, in a balanced order drawn from seed %d.",
-			"with the same work"+when(st.interleaved > 0, " and without gaps"), st.manifest.Seed),
+			"with the same work"+when(st.interleaved > 0 && !st.held(), " and without gaps"), st.manifest.Seed),
 		when(st.campaign.Rounds > 0, "The campaign asked for "+count(st.campaign.Rounds, "round")+
 			around(", and more until every interval was within ±", st.campaign.Precision,
 				" or more rounds no longer helped")+"."))
@@ -165,16 +165,26 @@ func (st study) inputs() string {
 	return around("Input files: ", list(files), ".")
 }
 
+// held reports a fixed target among the temperature settings.
+func (st study) held() bool {
+	return slices.ContainsFunc(st.settings, func(s string) bool { return s != "auto" && s != "off" })
+}
+
 func (st study) thermal() string {
 	if st.gated == 0 {
 		return when(slices.Equal(st.settings, set{"off"}), "Temperature was not controlled.")
 	}
-	target := fmt.Sprintf("a target of %.0f °C", st.targetsC[0])
-	if low, high := fmt.Sprintf("%.0f", slices.Min(st.targetsC)), fmt.Sprintf("%.0f", slices.Max(st.targetsC)); low != high {
-		target = "targets from " + low + " to " + high + " °C"
+	degrees, target := fmt.Sprintf("%.0f °C", slices.Max(st.targetsC)), "a target of "
+	if low := fmt.Sprintf("%.0f", slices.Min(st.targetsC)); low+" °C" != degrees {
+		degrees, target = low+" to "+degrees, "targets from "
 	}
-	if st.interleaved > 0 {
-		return fmt.Sprintf("Temperature was steered to %s, and was off target in %d of %s.",
+	target += degrees
+	switch {
+	case st.interleaved > 0 && !st.held():
+		return fmt.Sprintf("The card was warmed under the campaign’s own load, to %s, and all patterns shared "+
+			"the temperature that followed.", degrees)
+	case st.interleaved > 0:
+		return fmt.Sprintf("Heat or rest before each trial steered the die to %s. It was off target in %d of %s.",
 			target, st.notHeld+st.outsideBand, count(st.gated, "trial"))
 	}
 	return fmt.Sprintf("Temperature was steered to %s, and %d of %s%s started within 1 °C of it.",

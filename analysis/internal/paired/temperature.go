@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/flipwatt/flipwatt/analysis/internal/dataset"
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/analysis/internal/stats"
@@ -35,8 +37,10 @@ func setTemperatureSlopes(cards []card) {
 			if slices.Max(tempsC)-slices.Min(tempsC) < leastSpanC {
 				continue
 			}
-			slope := stats.SerialSlope(tempsC, lists.Map(line, func(p point) float64 { return p.PowerW.Value }),
-				correlations(lists.Map(line, func(p point) dataset.Run { return p.run }), sweep[0].term))
+			powersW, term := lists.Map(line, func(p point) float64 { return p.PowerW.Value }), sweep[0].term
+			runs := lists.Map(line, func(p point) dataset.Run { return p.run })
+			levelW := term.LevelPct / 100 * stat.Mean(powersW, nil)
+			slope := stats.SerialSlope(tempsC, powersW, correlations(runs, term), levelW, term.DF)
 			for _, p := range line {
 				p.wPerC = slope
 			}

@@ -162,7 +162,8 @@ func MeanOf(estimates []Estimate) Estimate {
 
 // SerialSlope regresses y on x for points in order of time, whose errors have the given correlation with the
 // one before. Such errors bend a line more, and show less in its residuals, than independent ones.
-func SerialSlope(x, y, correlations []float64) Estimate {
+// A few residuals say little, so they are weighed against an assumed standard deviation, as in Pool.
+func SerialSlope(x, y, correlations []float64, sd, sdDF float64) Estimate {
 	n, meanX := float64(len(x)), stat.Mean(x, nil)
 	offset, slope := stat.LinearRegression(x, y, nil, false)
 	centred := lists.Map(x, func(v float64) float64 { return v - meanX })
@@ -175,5 +176,10 @@ func SerialSlope(x, y, correlations []float64) Estimate {
 	expected := n - sumVariance(slices.Repeat([]float64{1}, len(x)), correlations)/n - ofSlope
 	squared := Square(floats.Sum(correlations) / (n - 1))
 	df := max((n-2)*(1-squared)/(1+squared), min(n-2, 1)) // Bartlett's, for a sum of correlated squares
-	return part{squares / expected * ofSlope / sxx, df}.estimate(slope)
+	total := part{sd * sd, sdDF}
+	if df > 0 {
+		assumed := AssumedWeight / (AssumedWeight + df)
+		total = combine(part{assumed * sd * sd, sdDF}, part{(1 - assumed) * squares / expected, df})
+	}
+	return part{total.variance * ofSlope / sxx, max(total.df, leastPooledDF)}.estimate(slope)
 }

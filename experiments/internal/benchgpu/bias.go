@@ -26,7 +26,8 @@ func (b *bench) bias() error {
 	if len(short) == 0 {
 		return cmp.Or(err, errNoDefaultRuns)
 	}
-	paths, _ := filepath.Glob(b.dir("long-*/trials.csv"))
+	stored := cmp.Or(b.stored, b.out)
+	paths, _ := filepath.Glob(filepath.Join(stored, "long-*", "trials.csv"))
 	if len(paths) == 0 {
 		return errors.New("run the part long into the same -out first")
 	}
@@ -42,9 +43,9 @@ func (b *bench) bias() error {
 		}
 	}
 	compare(", difference in watts against 3 s windows", 0, "")
-	sweep, err := rowsOf(cmp.Or(b.sweep, b.dir("held")), "")
+	sweep, err := rowsOf(filepath.Join(stored, heldRun), "")
 	if err != nil {
-		return fmt.Errorf("run the part temperature into the same -out first, or give -sweep: %w", err)
+		return fmt.Errorf("run the part temperature into the same -out first: %w", err)
 	}
 	compare(", the same at equal die temperatures", sweep["zeros"].WPerC.Float64(), "0.99 to 1.01")
 	return nil

@@ -23,9 +23,9 @@ import (
 
 // A bench is one go through the parts.
 type bench struct {
-	flipwatt, reference, device, out, temp, sweep string
-	runs                                          int
-	table                                         *tabwriter.Writer
+	flipwatt, reference, device, out, temp, stored string
+	runs                                           int
+	table                                          *tabwriter.Writer
 }
 
 var parts = map[string]func(*bench) error{
@@ -53,7 +53,7 @@ func main() {
 	flag.StringVar(&b.out, "out", results.DefaultDir(), "folder for every run and log")
 	flag.IntVar(&b.runs, "runs", 8, "default runs, for the precision part")
 	flag.StringVar(&b.temp, "temp", "auto", "temperature of those runs")
-	flag.StringVar(&b.sweep, "sweep", "", "a stored run of the temperature campaign, for the bias part")
+	flag.StringVar(&b.stored, "stored", "", "folder with the bias part's long-* and temperature-held, if not -out")
 	chosen := flag.String("parts", usualParts, "what to measure")
 	loop := flag.String("loop", "", "be the measured program of the measure part")
 	flag.Parse()

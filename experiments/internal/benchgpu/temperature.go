@@ -11,19 +11,26 @@ import (
 	"github.com/flipwatt/flipwatt/analysis"
 )
 
-// held runs the temperature campaign over 8 °C around where this card levels off.
+const heldRun = "temperature-held"
+
+// held runs the temperature campaign over 8 °C around where zeros levels off. That is about all that an H100 can
+// hold for zeros and random data alike, so the middle matters to a degree.
 func (b *bench) held() error {
 	runs, err := b.defaultRuns()
 	if len(runs) == 0 {
 		return cmp.Or(err, errNoDefaultRuns)
 	}
-	levelC := math.Round(runs[len(runs)-1].rows["zeros"].TempMeanC.Float64())
+	var sumC float64
+	for _, run := range runs {
+		sumC += run.rows["zeros"].TempMeanC.Float64()
+	}
+	levelC := math.Floor(sumC / float64(len(runs)))
 	targets := fmt.Sprintf("%g..%g+4", levelC-4, levelC+4)
-	_, took, err := b.verb("held", "run", "temperature", "--temp", targets)
+	_, took, err := b.verb(heldRun, "run", "temperature", "--temp", targets)
 	if err != nil {
 		return err
 	}
-	summary, err := analysis.Analyze([]string{b.dir("held")}, analysis.Options{})
+	summary, err := analysis.Analyze([]string{b.dir(heldRun)}, analysis.Options{})
 	if err != nil {
 		return err
 	}

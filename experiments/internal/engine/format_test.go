@@ -68,15 +68,21 @@ func TestVersion1Resumes(t *testing.T) {
 		if err := os.WriteFile(file, m.Campaign, 0o666); err != nil {
 			t.Fatal(err)
 		}
-		c, err := campaign.Load(file, nil)
-		if err != nil {
-			t.Fatal(err)
+		commands := []string{file}
+		if name == "default" || name == "temperature" || name == "dtypes" { // made by name, without flags
+			commands = append(commands, name)
 		}
-		p, _ := plan.New(c, "")
-		var phase string
-		err = Run(t.Context(), p, nil, Options{Dir: dir, Observe: func(p Progress) { phase = p.Phase }})
-		if err != nil || phase != "already complete" {
-			t.Errorf("%s: %s, %v", name, phase, err)
+		for _, source := range commands {
+			c, err := campaign.Load(source, nil)
+			if err != nil {
+				t.Fatal(err)
+			}
+			p, _ := plan.New(c, "")
+			var phase string
+			err = Run(t.Context(), p, nil, Options{Dir: dir, Observe: func(p Progress) { phase = p.Phase }})
+			if err != nil || phase != "already complete" {
+				t.Errorf("%s as %s: %s, %v", name, source, phase, err)
+			}
 		}
 	}
 }
