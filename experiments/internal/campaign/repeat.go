@@ -79,8 +79,9 @@ func readOriginal(path string) (original *Original, dir string, err error) {
 	for _, run := range runs {
 		switch m := run.Manifest; {
 		case m == nil || m.Campaign == nil && m.Command == "run":
-			return nil, "", results.BadInput.Errorf("%s has no %s with a campaign, so it cannot be repeated; "+
-				"give the campaign file", run.Dir, results.ManifestFile)
+			return nil, "", results.BadInput.Errorf("%s: has no %s with a campaign, so it cannot be repeated; "+
+				"give the campaign file or, to resume a run, repeat its command with the same --out",
+				run.Dir, results.ManifestFile)
 		case m.Command != "run":
 			return nil, "", results.BadInput.Errorf("%s holds the results of 'flipwatt %s', and run repeats only "+
 				"campaigns; give that command again", run.Dir, m.Command)
