@@ -15,6 +15,7 @@ typedef unsigned long long address;
 // meaning. cuDeviceGetUuid_v2, for one, names a MIG slice where NVML's sensors belong to the card.
 #define DRIVER_API(X) \
   X(cuInit, (unsigned flags), (flags)) \
+  X(cuDriverGetVersion, (int *version), (version)) \
   X(cuGetErrorName, (int code, char **name), (code, name)) \
   X(cuDeviceGetCount, (int *count), (count)) \
   X(cuDeviceGet, (int *device, int ordinal), (device, ordinal)) \

@@ -33,10 +33,13 @@ func (c *Context) Prepare(mode Mode, steps []Step) (*Batch, error) {
 	b.steps = unsafe.SliceData(prepared)
 	var err error
 	for i := 0; i < len(steps) && err == nil; i++ {
-		if steps[i].Entry == "" {
-			err = prepareCopy(&prepared[i], steps[i], mode)
-		} else {
-			err = c.prepareLaunch(b, &prepared[i], steps[i])
+		switch s := steps[i]; {
+		case s.Entry == "":
+			err = prepareCopy(&prepared[i], s, mode)
+		case s.Module == blasModule && s.Image == nil:
+			err = c.prepareProduct(&prepared[i], s, mode)
+		default:
+			err = c.prepareLaunch(b, &prepared[i], s)
 		}
 	}
 	if err == nil && mode == Graphed {

@@ -1,8 +1,8 @@
 // Prepared steps and the loops that submit them, so that a launch costs what it costs in C.
 #pragma once
-#include "api.h"
+#include "blas.h"
 
-// A kernel launch or, if function is 0, a copy.
+// A kernel launch or, if function is 0, a product or a copy.
 typedef struct {
   handle function;
   unsigned grid[3], block[3], shared_bytes;
@@ -10,6 +10,8 @@ typedef struct {
   // NULL, as one block through extra.
   void *args, **params, *extra[5];
   size_t args_bytes;
+
+  fw_product product;
 
   int to, from;
   address dst, src;

@@ -22,6 +22,8 @@ type Properties struct {
 	SMClockMHz   float64
 	MemClockMHz  float64
 	BusWidthBits int
+	// CUDAVersion is the newest CUDA that the driver serves, such as 12040 for 12.4.
+	CUDAVersion int
 }
 
 // A Space is where a buffer lives.
@@ -44,6 +46,8 @@ type Buffer struct {
 // A Step is a kernel launch or, if Entry is empty, a copy of Src to Dst.
 type Step struct {
 	// Module is the name of an embedded module or, if Image holds a user's PTX or cubin, of its file.
+	// The module cublas has the entries gemm_fp16, gemm_bf16 and gemm_fp32. They take the addresses c, a and b,
+	// a uint32 n and a float32 alpha, and make c = alpha × a × bᵀ of n × n matrices on the default stream.
 	Module      string
 	Image       []byte
 	Entry       string

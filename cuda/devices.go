@@ -84,6 +84,8 @@ func describe(ordinal int) (C.int, Properties, error) {
 	if err := check(code, fmt.Sprintf("identifying GPU %d", ordinal)); err != nil {
 		return 0, Properties{}, err
 	}
+	var version C.int
+	C.fw_cuDriverGetVersion(&version)
 	return device, Properties{
 		Ordinal:      ordinal,
 		Name:         C.GoString(&name[0]),
@@ -97,6 +99,7 @@ func describe(ordinal int) (C.int, Properties, error) {
 		SMClockMHz:   float64(attribute(device, attrSMClockKHz)) / 1000,
 		MemClockMHz:  float64(attribute(device, attrMemClockKHz)) / 1000,
 		BusWidthBits: attribute(device, attrBusWidthBits),
+		CUDAVersion:  int(version),
 	}, nil
 }
 

@@ -2,7 +2,7 @@
 
 package cuda
 
-// #include "api.h"
+// #include "blas.h"
 import "C"
 
 import (
@@ -83,6 +83,9 @@ func check(code C.int, doing string) error {
 		symbol := C.GoString(C.fw_symbol_name(code - C.FW_MISSING))
 		return results.Unsupported.Errorf("%s: the NVIDIA driver is too old to have %s: have it updated to %s or later",
 			doing, symbol, leastDriver)
+	}
+	if code >= C.FW_BLAS {
+		return blasError(code-C.FW_BLAS, doing)
 	}
 	if why, ok := machineFaults[code]; ok {
 		return results.Unsupported.Errorf("%s: %s (%s)", doing, why, codeName(code))

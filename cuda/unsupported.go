@@ -8,3 +8,8 @@ import "github.com/flipwatt/flipwatt/results"
 func Devices() ([]Properties, error) {
 	return nil, results.Unsupported.Errorf("this build of flipwatt cannot use a GPU, which takes a Linux build made with cgo; %s", simAdvice)
 }
+
+func loadBLAS() error {
+	_, err := Devices()
+	return err
+}

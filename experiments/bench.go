@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -40,6 +41,9 @@ func Bench(ctx context.Context, target Target, opts BenchOptions) (rows []BenchR
 	if err := errors.Join(err, perf.CheckBench(opts.BenchOptions)); err != nil {
 		return nil, err
 	}
+	if c.Workloads, err = runnable(c.Workloads, target, opts.Workloads == ""); err != nil {
+		return nil, err
+	}
 	var trials []results.Trial
 	measure := func(r *perf.Recording) (err error) {
 		rows, err = benchCampaign(ctx, r, c, opts.BenchOptions, trials)
@@ -58,6 +62,25 @@ func Bench(ctx context.Context, target Target, opts BenchOptions) (rows []BenchR
 		err = perf.Extend(target, card, Version(), measure)
 	}
 	return rows, err
+}
+
+// runnable refuses workloads that the card cannot run or, if they are only the default, leaves them out and says so.
+func runnable(workloads []workload.Workload, target Target, byDefault bool) (kept []workload.Workload, err error) {
+	card, err := machine.One(target.Device)
+	if err != nil {
+		return nil, err
+	}
+	for _, w := range workloads {
+		switch err := w.Refusal(card.Properties); {
+		case err == nil:
+			kept = append(kept, w)
+		case !byDefault:
+			return nil, err
+		case target.Log != nil:
+			fmt.Fprintf(target.Log, "left out: %v\n", err)
+		}
+	}
+	return kept, nil
 }
 
 // energyTrials runs the campaign, or what an earlier attempt left of it, and returns the card's rows.
@@ -124,7 +147,11 @@ func (o BenchOptions) campaign(label string) (*campaign.Campaign, error) {
 	if err != nil {
 		return nil, err
 	}
-	settings["baseline"] = withZeros.Patterns[len(withZeros.Patterns)-1].Name()
+	last := withZeros.Patterns[len(withZeros.Patterns)-1]
+	if campaign.DependsOnWorkload(last) { // which cannot be a baseline
+		return withZeros, nil
+	}
+	settings["baseline"] = last.Name()
 	asListed, err := campaign.Load("", settings)
 	if err == nil && len(asListed.Patterns) == len(withZeros.Patterns) {
 		return withZeros, nil
@@ -136,7 +163,7 @@ func benchCampaign(ctx context.Context, r *perf.Recording, c *campaign.Campaign,
 	total := len(c.Sizes) * len(c.Patterns) * len(c.Workloads)
 	for _, size := range c.Sizes {
 		for _, p := range c.Patterns {
-			err := perf.Bench(ctx, r.Dev, c.Workloads, p, size, c.Seed, opts, func(row BenchRow) error {
+			done := func(row BenchRow) error {
 				perf.AddEnergy(&row, trials)
 				rows = append(rows, row)
 				r.Logf("[%d/%d] %s on %s: %s", len(rows), total, row.Workload, row.Pattern, row.Status)
@@ -144,7 +171,17 @@ func benchCampaign(ctx context.Context, r *perf.Recording, c *campaign.Campaign,
 					failures = errors.Join(failures, fmt.Errorf("%s on %s gave wrong output: do not use its figures, and check the card with 'flipwatt validate'", row.Workload, row.Pattern))
 				}
 				return r.Store(perf.BenchMetrics(row))
-			})
+			}
+			together := len(c.Workloads)
+			if campaign.DependsOnWorkload(p) {
+				together = 1
+			}
+			var err error
+			for some := range slices.Chunk(c.Workloads, together) {
+				if err == nil {
+					err = perf.Bench(ctx, r.Dev, some, campaign.PatternFor(some[0], p), size, c.Seed, opts, done)
+				}
+			}
 			if errors.Is(err, results.Unsupported) {
 				err = fmt.Errorf("%w; try a smaller --size", err)
 			}

@@ -43,7 +43,7 @@ func (c *Campaign) Plan(shard string) (Plan, error) {
 	usual, most := p.Time()
 	out := Plan{Trials: p.Trials(), Seconds: usual.Seconds(), MostSeconds: most.Seconds(), PrecisionPct: p.PrecisionPct}
 	for _, slot := range plan.Order(len(p.Slots), p.FirstRound, p.Seed) {
-		out.Patterns = append(out.Patterns, p.Slots[slot].Name)
+		out.Patterns = append(out.Patterns, p.Slots[slot].String())
 	}
 	rounds := p.EndRound - p.FirstRound
 	for _, temp := range p.Temperatures {

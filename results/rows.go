@@ -74,7 +74,16 @@ type Trial struct {
 	Driver      string `csv:"driver"`
 	DataSHA256  string `csv:"data_sha256"`
 
-	PJPerElement Float `csv:"pj_per_element"`
+	PJPerElement Float  `csv:"pj_per_element"`
+	PatternB     string `csv:"pattern_b"`
+}
+
+// Operands names the trial's data: its pattern or, where the second operand has another, both, as in "ones × random".
+func (t Trial) Operands() string {
+	if t.PatternB == "" || t.PatternB == t.Pattern || t.Pattern == ControlPattern {
+		return t.Pattern
+	}
+	return t.Pattern + " × " + t.PatternB
 }
 
 // BitStats describes what a buffer held, as shares of all its bits.

@@ -1,6 +1,6 @@
 // What every kernel file builds on. The files compile to PTX with plain clang and no CUDA toolkit,
-// and, for tests, to host code that the fake driver runs one thread after another. So kernels use
-// no barriers, shared memory or warp shuffles, and reach the hardware only through this header.
+// and, for tests, to host code that the fake driver runs one thread after another. So kernels reach
+// the hardware only through this header and block.h, which have twins in the fake.
 #pragma once
 
 typedef unsigned char u8;

@@ -153,6 +153,7 @@ func (l *loader) add(t *results.Trial) error {
 		l.Flagged[flag]++
 	}
 	content := l.source.content(t)
+	t.Pattern = t.Operands()
 	g := l.group(run, t, content)
 	if t.Pattern == results.ControlPattern {
 		g.ControlOf = t.Baseline

@@ -20,6 +20,8 @@ API(cuGetErrorName, int code, const char **name) {
   return *name ? SUCCESS : INVALID_VALUE;
 }
 
+API(cuDriverGetVersion, int *version) { return *version = atoi(setting("FAKE_CUDA_VERSION", "13000")), SUCCESS; }
+
 API(cuDeviceGetCount, int *count) { return *count = cards.size(), SUCCESS; }
 
 API(cuDeviceGet, int *device, int ordinal) {
@@ -39,13 +41,13 @@ API(cuDeviceTotalMem_v2, size_t *bytes, int) { return *bytes = total_bytes(), SU
 
 // A tiny chip, so that work sized to fill it suits a CPU.
 API(cuDeviceGetAttribute, int *value, int attribute, int) {
-  static const int known[][2] = {
+  const int known[][2] = {
       {2, 1024}, {3, 1024}, {4, 64},                // block
       {5, 0x7fffffff}, {6, 65535}, {7, 65535},      // grid
       {8, 48 << 10}, {97, 227 << 10},               // shared memory, by default and at most
       {13, 1500000}, {36, 1000000}, {37, 256},      // SM and memory kHz, bus width
       {16, 2}, {39, 256}, {38, 1 << 20},            // SMs, threads on each, L2
-      {75, 9}, {76, 0},                             // compute capability
+      {75, capability() / 10}, {76, capability() % 10},
   };
   for (auto [key, answer] : known) {
     if (key == attribute) return *value = answer, SUCCESS;

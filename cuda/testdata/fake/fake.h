@@ -38,6 +38,8 @@ inline const char *setting(const char *name, const char *otherwise) {
   return value && *value ? value : otherwise;
 }
 
+inline int capability() { return atoi(setting("FAKE_CUDA_CAPABILITY", "90")); }
+
 inline bool is_missing(const char *symbol) {
   std::string list = std::string(",") + setting("FAKE_CUDA_MISSING", "") + ",";
   return list.find(std::string(",") + symbol + ",") != list.npos;

@@ -44,11 +44,19 @@ static void bind_kernels(Module &module) {
   }
 }
 
+// A target such as sm_90a is for that card alone.
+static bool suits_card(const char *ptx) {
+  int oldest = 0;
+  char only = 0;
+  if (const char *target = strstr(ptx, ".target sm_")) sscanf(target, ".target sm_%d%c", &oldest, &only);
+  return only == 'a' ? capability() == oldest : capability() >= oldest;
+}
+
 API(cuModuleLoadDataEx, Module **module, const char *image, unsigned n, int *options, void **values) {
   NEED_CONTEXT;
   enum { ERROR_LOG = 5, ERROR_LOG_BYTES = 6 };
   int code = atoi(setting("FAKE_CUDA_JIT_ERROR", "0"));
-  if (!code && (!strstr(image, ".version") || !strstr(image, "ret;"))) code = INVALID_PTX;
+  if (!code && (!strstr(image, ".version") || !strstr(image, "ret;") || !suits_card(image))) code = INVALID_PTX;
   if (code) {
     char *log = nullptr;
     size_t log_bytes = 0;

@@ -36,8 +36,8 @@ type Bench struct {
 }
 
 type keptKey struct {
-	pattern string
-	size    uint64
+	pattern    string
+	size, seed uint64
 }
 
 // Open refuses a plan that does not fit in the card's free memory. tick is called while work runs, and ends it by failing.
@@ -48,6 +48,9 @@ func Open(ctx context.Context, dev gpu.Device, p *plan.Plan, tick func() error) 
 	}
 	var mostBytes uint64
 	for _, c := range p.Cells {
+		if err := c.Workload.Refusal(dev.Properties()); err != nil {
+			return nil, err
+		}
 		need := p.DeviceBytes(c)
 		if mostBytes = max(mostBytes, need); need > freeBytes {
 			return nil, results.Unsupported.Errorf(
@@ -59,16 +62,13 @@ func Open(ctx context.Context, dev gpu.Device, p *plan.Plan, tick func() error) 
 	return &Bench{ctx: ctx, dev: dev, plan: p, tick: tick, kept: map[keptKey]gpu.Buffer{}, keepBytes: keepBytes}, nil
 }
 
-// Load puts a pattern into a cell's inputs and counts the bits that the work takes in. Nothing then stands between a
-// call of Run and the work.
-func (b *Bench) Load(cell int, p pattern.Pattern) (bits results.BitStats, err error) {
-	if err := b.load(cell, p); err != nil {
+// Load puts a slot's patterns into a cell's inputs and counts the bits that the work takes in. Nothing then stands
+// between a call of Run and the work.
+func (b *Bench) Load(cell int, slot plan.Slot) (bits results.BitStats, err error) {
+	if err := b.load(cell, slot); err != nil {
 		return bits, err
 	}
-	if used := b.instance.UsedBytes(); used > 0 {
-		bits, err = pattern.Count(b.dev, b.filled.Slice(0, used))
-	}
-	if err == nil {
+	if bits, err = countBits(b.dev, b.instance.Used(b.filled)); err == nil {
 		_, err = b.batch(b.paces[cell].cycles)
 	}
 	return bits, err
@@ -77,19 +77,28 @@ func (b *Bench) Load(cell int, p pattern.Pattern) (bits results.BitStats, err er
 // Verify counts the wrong words that Run has left. The count is unknown if the output cannot be checked.
 func (b *Bench) Verify() (results.Int, error) { return b.instance.Verify(b.filled) }
 
-func (b *Bench) load(cell int, p pattern.Pattern) (err error) {
+func (b *Bench) load(cell int, slot plan.Slot) (err error) {
 	if err := b.open(cell); err != nil {
 		return err
 	}
-	if b.filled, err = b.fill(p); err != nil {
+	if slot = b.plan.SlotIn(cell, slot); slot.Second != nil {
+		second, err := b.fill(slot.Second, workload.SecondSeed(b.plan.Seed))
+		if err == nil {
+			err = b.instance.LoadSecond(second)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if b.filled, err = b.fill(slot.Pattern, b.plan.Seed); err != nil {
 		return err
 	}
 	return b.instance.Load(b.filled)
 }
 
-func (b *Bench) fill(p pattern.Pattern) (dst gpu.Buffer, err error) {
+func (b *Bench) fill(p pattern.Pattern, seed uint64) (dst gpu.Buffer, err error) {
 	dst, scratch := b.buffers[0], b.buffers[len(b.buffers)-1]
-	key := keptKey{p.Name(), dst.Bytes}
+	key := keptKey{p.Name(), dst.Bytes, seed}
 	if kept, ok := b.kept[key]; ok {
 		return kept, nil
 	}
@@ -99,7 +108,7 @@ func (b *Bench) fill(p pattern.Pattern) (dst gpu.Buffer, err error) {
 		}
 		b.kept[key], b.keepBytes = dst, b.keepBytes-key.size
 	}
-	return dst, p.Fill(b.ctx, b.dev, dst, scratch, b.plan.Seed)
+	return dst, p.Fill(b.ctx, b.dev, dst, scratch, seed)
 }
 
 func (b *Bench) open(cell int) error {

@@ -41,7 +41,7 @@ func (b *Bench) Calibrate() error {
 	}
 	b.paces = make([]pace, len(b.plan.Cells))
 	for cell := range b.plan.Cells {
-		if err := b.load(cell, b.plan.BaselineSlot().Pattern); err != nil {
+		if err := b.load(cell, b.plan.BaselineSlot()); err != nil {
 			return err
 		}
 		p, err := b.timeBatch(1)
@@ -137,7 +137,7 @@ func (b *Bench) Rehearse(d time.Duration) error {
 		if slots > n {
 			slot = (2*i + 1) * slots / (2 * n)
 		}
-		if err := b.load(cell, b.plan.Slots[slot].Pattern); err != nil {
+		if err := b.load(cell, b.plan.Slots[slot]); err != nil {
 			return err
 		}
 		if _, err := b.Run(d / time.Duration(n)); err != nil {

@@ -4,6 +4,7 @@ package campaign
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
@@ -14,7 +15,9 @@ import (
 type Campaign struct {
 	Workloads []workload.Workload
 	// Patterns holds the baseline too, but not the control.
-	Patterns     []pattern.Pattern
+	Patterns []pattern.Pattern
+	// PatternsB are crossed with Patterns, as the second operand. Without any, that is of the first one's kind.
+	PatternsB    []pattern.Pattern
 	Baseline     string
 	Control      bool
 	Sizes        []uint64
@@ -71,4 +74,24 @@ func (t Temperature) String() string {
 	default:
 		return fmt.Sprint(t.TargetC, "C")
 	}
+}
+
+// Operands are the patterns of one trial. B is nil if the second operand is of the kind of A.
+type Operands struct{ A, B pattern.Pattern }
+
+// Operands crosses the two lists of patterns. The baseline is always there, as both operands.
+func (c *Campaign) Operands() (all []Operands) {
+	for _, a := range c.Patterns {
+		alone := !slices.ContainsFunc(c.PatternsB, func(b pattern.Pattern) bool { return b.Name() == a.Name() })
+		if c.PatternsB == nil || alone && a.Name() == c.Baseline {
+			all = append(all, Operands{A: a})
+		}
+		for _, b := range c.PatternsB {
+			if b.Name() == a.Name() {
+				b = nil
+			}
+			all = append(all, Operands{a, b})
+		}
+	}
+	return all
 }

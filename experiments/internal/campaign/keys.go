@@ -18,6 +18,7 @@ type key struct {
 var campaignKeys = []key{
 	{"workloads", "--workload", []string{"workload"}},
 	{"patterns", "--patterns", []string{"pattern"}},
+	{"patterns_b", "--patterns-b", []string{"pattern_b"}},
 	{"sizes", "--size", []string{"size"}},
 	{"temperatures", "--temp", []string{"temperature", "temp", "temps"}},
 	{"protocol", "--protocol", nil},

@@ -56,9 +56,10 @@ func repeat(path string, overrides map[string]string) (*Campaign, error) {
 	s := asInVersion1(candidates[0], file) // without a protocol it was gated
 	delete(s, "max_time")                  // that was the limit of one job, and no part of the plan
 	for key, found := range map[string]func(value) bool{
-		"patterns": func(v value) bool { _, err := parsePatterns(v); return err == nil },
-		"baseline": func(v value) bool { _, err := parsePatterns(v); return err == nil },
-		"kernels":  func(v value) bool { _, err := parseKernels(v); return err == nil },
+		"patterns":   func(v value) bool { _, err := parsePatterns(v); return err == nil },
+		"patterns_b": func(v value) bool { _, err := parsePatterns(v); return err == nil },
+		"baseline":   func(v value) bool { _, err := parsePatterns(v); return err == nil },
+		"kernels":    func(v value) bool { _, err := parseKernels(v); return err == nil },
 	} {
 		if i := slices.IndexFunc(candidates, func(c settings) bool { return found(c[key]) }); i > 0 {
 			s[key] = candidates[i][key]
@@ -128,7 +129,7 @@ func (o *Original) checkInputs(inputs []results.Input) error {
 }
 
 func inputDirs(s settings) (dirs []string) {
-	for _, key := range []string{"patterns", "kernels", "baseline"} {
+	for _, key := range []string{"patterns", "kernels", "baseline", "patterns_b"} {
 		if dir, err := filepath.Abs(s[key].dir); err == nil && !slices.Contains(dirs, dir) {
 			dirs = append(dirs, dir)
 		}

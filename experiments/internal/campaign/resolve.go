@@ -21,6 +21,7 @@ func resolve(s settings) (*Campaign, error) {
 	err := errors.Join(
 		c.setWorkloads(s["workloads"], s["kernels"]),
 		c.setPatterns(s["patterns"], s["baseline"]),
+		c.setPatternsB(s["patterns_b"]),
 		parseList(&c.Sizes, s["sizes"], parseSizes),
 		parseList(&c.Temperatures, s["temperatures"], parseTemperatures),
 		parseScalar(&c.Protocol, s["protocol"], parseProtocol),
@@ -91,18 +92,21 @@ func (c *Campaign) setWorkloads(v, declared value) error {
 	}
 	known = append(known, workload.All()...)
 	names := workloadNames(known)
-	var chosen []int
-	err = parseList(&chosen, v, func(name string) ([]int, error) {
+	return expandItems(v, func(name string) ([]workload.Workload, error) {
+		if name, shares, ok := strings.Cut(name, "@"); ok {
+			return onShares(name, shares)
+		}
 		i := slices.IndexFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
 		if i < 0 {
 			return nil, fmt.Errorf("unknown workload %q;%s the workloads are %s", name, suggest(name, names), strings.Join(names, ", "))
 		}
-		return []int{i}, nil
+		return known[i : i+1], nil
+	}, func(w workload.Workload, _ value) error {
+		if !slices.Contains(workloadNames(c.Workloads), w.Name) {
+			c.Workloads = append(c.Workloads, w)
+		}
+		return nil
 	})
-	for _, i := range chosen {
-		c.Workloads = append(c.Workloads, known[i])
-	}
-	return err
 }
 
 func workloadNames(workloads []workload.Workload) (names []string) {
@@ -116,7 +120,7 @@ func workloadNames(workloads []workload.Workload) (names []string) {
 func parsePatterns(v value) (patterns []pattern.Pattern, err error) {
 	seen := map[string]bool{}
 	err = expandItems(v, expandPattern, func(spec string, item value) error {
-		p, err := pattern.Parse(spec, item.dir)
+		p, err := parsePattern(spec, item.dir)
 		if err != nil {
 			return explainPattern(err, spec)
 		}
@@ -140,6 +144,9 @@ func (c *Campaign) setPatterns(v, baseline value) (err error) {
 	if len(base) > 1 {
 		return baseline.errorf("takes one pattern, not %d", len(base))
 	}
+	if DependsOnWorkload(base[0]) {
+		return baseline.errorf("must be one pattern for all workloads: name a type, as in normal:bf16")
+	}
 	c.Baseline = base[0].Name()
 	if !slices.ContainsFunc(c.Patterns, func(p pattern.Pattern) bool { return p.Name() == c.Baseline }) {
 		c.Patterns = append(base, c.Patterns...)
@@ -148,6 +155,14 @@ func (c *Campaign) setPatterns(v, baseline value) (err error) {
 		return v.wrap(errTooMany)
 	}
 	return nil
+}
+
+func (c *Campaign) setPatternsB(v value) (err error) {
+	if items, err := v.items(); err == nil && len(items) == 1 && strings.EqualFold(items[0].text, "same") {
+		return nil
+	}
+	c.PatternsB, err = parsePatterns(v)
+	return err
 }
 
 var startsAsNumber = regexp.MustCompile(`^[\d.]`)
@@ -235,7 +250,13 @@ func parseMaxTime(text string) (time.Duration, error) {
 
 // checkPlan checks what no single key decides.
 func (c *Campaign) checkPlan(s settings) error {
-	patterns := len(c.Patterns)
+	for _, w := range c.Workloads {
+		if c.PatternsB != nil && !w.Paired {
+			return s["patterns_b"].errorf("workload %s has no second operand: choose among fma-fp64, fma-fp16, imad, "+
+				"and those that start with mma or gemm", w.Name)
+		}
+	}
+	patterns := len(c.Operands())
 	if c.Control {
 		patterns++
 	}

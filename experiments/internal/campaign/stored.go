@@ -19,6 +19,7 @@ import (
 type stored struct {
 	Workloads    []string              `json:"workloads"`
 	Patterns     []string              `json:"patterns"`
+	PatternsB    []string              `json:"patterns_b,omitempty"`
 	Sizes        []string              `json:"sizes"`
 	Temperatures []string              `json:"temperatures"`
 	Protocol     string                `json:"protocol,omitempty"`
@@ -49,6 +50,9 @@ func (c *Campaign) stored() stored {
 	}
 	for _, p := range c.Patterns {
 		s.Patterns = append(s.Patterns, p.Name())
+	}
+	for _, p := range c.PatternsB {
+		s.PatternsB = append(s.PatternsB, p.Name())
 	}
 	for _, size := range c.Sizes {
 		s.Sizes = append(s.Sizes, formatSize(size))
@@ -143,7 +147,7 @@ func abridge(list []string) string {
 // Inputs hashes the users' files that the campaign reads, which takes as long as reading them.
 func (c *Campaign) Inputs(ctx context.Context) ([]results.Input, error) {
 	var all []results.Input
-	for _, p := range c.Patterns {
+	for _, p := range slices.Concat(c.Patterns, c.PatternsB) {
 		inputs, err := p.Inputs(ctx, c.Sizes)
 		if err != nil {
 			return nil, err

@@ -21,6 +21,6 @@ func properties(p cuda.Properties) gpu.Properties {
 	return gpu.Properties{
 		Ordinal: p.Ordinal, Name: p.Name, UUID: p.UUID, Major: p.Major, Minor: p.Minor,
 		SMs: p.SMs, ThreadsPerSM: p.ThreadsPerSM, TotalBytes: p.TotalBytes, L2Bytes: p.L2Bytes,
-		SMClockMHz: p.SMClockMHz, MemClockMHz: p.MemClockMHz, BusWidthBits: p.BusWidthBits,
+		SMClockMHz: p.SMClockMHz, MemClockMHz: p.MemClockMHz, BusWidthBits: p.BusWidthBits, CUDAVersion: p.CUDAVersion,
 	}
 }

@@ -44,6 +44,7 @@ type Properties struct {
 	SMClockMHz   float64
 	MemClockMHz  float64
 	BusWidthBits int
+	CUDAVersion  int // of the driver, such as 12040
 	Simulated    bool
 }
 

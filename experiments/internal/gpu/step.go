@@ -23,11 +23,25 @@ type Step struct {
 type Model struct {
 	// Bytes read plus written and floating-point operations, per launch.
 	Bytes, FLOPs float64
+	// Level serves the bytes and Unit does the operations, if the kernel keeps to one part of the card for each.
+	// It then has a block for each SM that works.
+	Level, Unit Part
 	// Data is the buffer whose contents decide the power; the zero Buffer counts as zeros.
 	Data Buffer
+	// Second is the other operand of a Unit, and counts as much as Data.
+	Second Buffer
 	// Apply does the kernel's work in Go. It runs once per Batch.Queue, however many launches that makes.
 	Apply func(Memory)
 }
+
+// A Part is a level of memory or a kind of arithmetic, under the name of the workload that runs it alone.
+type Part string
+
+// The parts that bench knows the peak of.
+const (
+	MainMemory Part = "read"
+	FP32       Part = "fma"
+)
 
 // Memory is the simulator's view of buffers. It holds allocations of up to 16 MiB whole. Of a larger
 // one it holds the first 64 KiB only: writes past that are dropped, and reads past it repeat it.

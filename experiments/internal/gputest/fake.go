@@ -25,10 +25,12 @@ var loadFake = sync.OnceValue(func() error {
 	if err != nil {
 		return err
 	}
-	path := C.CString(filepath.Join(dir, "libcuda.so.1"))
-	defer C.free(unsafe.Pointer(path))
-	if C.dlopen(path, C.RTLD_NOW) == nil {
-		return fmt.Errorf("loading the fake driver in %s: %s", dir, C.GoString(C.dlerror()))
+	for _, library := range []string{"libcuda.so.1", "cublas/libcublas.so.13"} {
+		path := C.CString(filepath.Join(dir, library))
+		loaded := C.dlopen(path, C.RTLD_NOW)
+		if C.free(unsafe.Pointer(path)); loaded == nil {
+			return fmt.Errorf("loading the fake %s in %s: %s", library, dir, C.GoString(C.dlerror()))
+		}
 	}
 	return nil
 })

@@ -16,6 +16,7 @@ func generated(t testing.TB) []string {
 		"density:0", "density:1", "density:1/3", "density:0.001",
 		"toggle:0", "toggle:1", "toggle:0.1:4", "toggle:1/3:12", "toggle:0.5:4096",
 		"int:1", "int:32", "uint:32", "sparse:0", "sparse:1", "normal:bf16+quant:int8+sort", "normal:fp4+sort",
+		"normal:fp64", "normal:int32", "normal:fp64+sort",
 	}
 	for _, f := range formats {
 		specs = append(specs, "normal:"+f.Name, "uniform:"+f.Name, "sparse:0.5:"+f.Name)

@@ -1,6 +1,7 @@
 package pattern
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"io"
@@ -23,7 +24,9 @@ type generator struct {
 	// If backWords is not 0, word gives the bits in which word i differs from word i-backWords, where there is one.
 	backWords uint64
 
-	// entry, if set, is the kernel in fill.cu. It takes the buffer, its length in vectors, the key, args
+	// module is empty for fill.cu.
+	module string
+	// entry, if set, is its kernel. It takes the buffer, its length in vectors, the key, args
 	// and, if there is a table, a device copy of that.
 	entry string
 	args  []any
@@ -96,7 +99,7 @@ func (g generator) fill(dev gpu.Device, dst gpu.Buffer, seed uint64) error {
 	args := append([]any{dst, vectorsIn(dst), key}, g.args...)
 	launch := func(args ...any) error {
 		model := inPlace(dst, func(words []uint32) { g.define(words, key) })
-		steps := []gpu.Step{gpu.Launch("fill", g.entry, vectorsIn(dst), model, args...)}
+		steps := []gpu.Step{gpu.Launch(cmp.Or(g.module, "fill"), g.entry, vectorsIn(dst), model, args...)}
 		if g.finish != nil {
 			steps = append(steps, g.finish(dst, key)...)
 		}

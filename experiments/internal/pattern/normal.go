@@ -3,6 +3,7 @@ package pattern
 import (
 	"math"
 	"math/bits"
+	"slices"
 	"sync"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
@@ -10,11 +11,15 @@ import (
 
 func init() {
 	register(Family{
-		"normal:DTYPE", "standard normal values as fp32, fp16, bf16, fp8, e5m2, fp4, int8 or int4", "normal:fp16",
+		"normal:DTYPE", "standard normal values as fp32, fp16, bf16, fp8, e5m2, fp4, int8, int4, fp64 or int32",
+		"normal:fp16",
 	}, func(params string, _ *recipe) (source, error) {
-		t, err := parseType(params, formats)
+		t, err := parseType(params, slices.Concat(formats, wideFormats))
 		if err != nil {
 			return nil, err
+		}
+		if slices.Contains(wideFormats, t) {
+			return wideNormal(t), nil
 		}
 		return normal(t), nil
 	})

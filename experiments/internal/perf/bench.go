@@ -1,6 +1,7 @@
 package perf
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -94,7 +95,16 @@ func Bench(ctx context.Context, dev gpu.Device, workloads []workload.Workload, p
 	}
 	for _, w := range workloads {
 		row := BenchRow{Simulated: dev.Properties().Simulated, Workload: w.Name, Pattern: p.Name(), Bytes: size, Iters: opts.Iters}
-		if err := row.measure(&rig{ctx: ctx, dev: dev}, w, data, opts); err != nil {
+		fill := func(seed uint64) error { return fillPattern(ctx, dev, data, p, seed) }
+		load := func(instance workload.Instance) error {
+			if w.Paired { // its second operand borrows the buffer
+				if err := cmp.Or(fill(workload.SecondSeed(seed)), instance.LoadSecond(data), fill(seed)); err != nil {
+					return err
+				}
+			}
+			return instance.Load(data)
+		}
+		if err := row.measure(&rig{ctx: ctx, dev: dev}, w, data, load, opts); err != nil {
 			return fmt.Errorf("%s: %w", w.Name, err)
 		}
 		row.Status = row.status()
@@ -117,7 +127,8 @@ func fillPattern(ctx context.Context, dev gpu.Device, dst gpu.Buffer, p pattern.
 	return p.Fill(ctx, dev, dst, scratch, seed)
 }
 
-func (b *BenchRow) measure(r *rig, w workload.Workload, data gpu.Buffer, opts BenchOptions) (err error) {
+func (b *BenchRow) measure(r *rig, w workload.Workload, data gpu.Buffer, load func(workload.Instance) error,
+	opts BenchOptions) (err error) {
 	defer r.release(&err)
 	if err := stopped(r.ctx); err != nil {
 		return err
@@ -127,7 +138,7 @@ func (b *BenchRow) measure(r *rig, w workload.Workload, data gpu.Buffer, opts Be
 		return err
 	}
 	r.releases = append(r.releases, instance.Close)
-	if err := instance.Load(data); err != nil {
+	if err := load(instance); err != nil {
 		return err
 	}
 	l := &loop{rig: r, Cycle: instance.Cycle(), overBus: w.HostBytes(data.Bytes) > 0}
@@ -163,7 +174,9 @@ func (b *BenchRow) time(l *loop, opts BenchOptions) (err error) {
 	if l.Bytes > 0 {
 		b.GBps = results.Some(billionsPerSecond(l.Bytes*iters, elapsed))
 	}
-	if !l.overBus {
+	// The peaks that are known are those of main memory and of FP32.
+	model := l.Steps[0].Model
+	if !l.overBus && cmp.Or(model.Level, gpu.MainMemory) == gpu.MainMemory {
 		b.PeakGBpsPct = results.Some(100 * b.GBps.Float64() / card.PeakGBps())
 	}
 	if probe == nil {
@@ -179,7 +192,9 @@ func (b *BenchRow) time(l *loop, opts BenchOptions) (err error) {
 	}
 	if mhz := reading.mhz(); mhz > 0 {
 		b.SMMHz = results.Some(mhz)
-		b.PeakGFLOPSPct = results.Some(100 * b.GFLOPS.Float64() / peakGFLOPS(card, mhz))
+		if cmp.Or(model.Unit, gpu.FP32) == gpu.FP32 {
+			b.PeakGFLOPSPct = results.Some(100 * b.GFLOPS.Float64() / peakGFLOPS(card, mhz))
+		}
 	}
 	return nil
 }

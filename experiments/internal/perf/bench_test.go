@@ -29,10 +29,11 @@ func benchRows(ctx context.Context, t *testing.T, dev gpu.Device, size uint64, o
 
 // scripted is a workload of three steps that says what it is told to.
 type scripted struct {
-	bytes, flops   float64
-	onCard, onCPU  results.Int
-	onStep         func()
-	ran, misplaced int
+	workload.Instance // for what bench does not call
+	bytes, flops      float64
+	onCard, onCPU     results.Int
+	onStep            func()
+	ran, misplaced    int
 }
 
 func (s *scripted) Cycle() workload.Cycle {

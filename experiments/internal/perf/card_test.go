@@ -4,6 +4,7 @@ package perf
 
 import (
 	"context"
+	"slices"
 	"testing"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
@@ -69,8 +70,10 @@ func TestValidateOnCard(t *testing.T) {
 }
 
 func TestBenchOnCard(t *testing.T) {
-	rows, err := benchRows(context.Background(), t, gputest.Open(t), 64<<10, BenchOptions{Warmup: 1, Iters: 2, CrossCheck: true}, workload.All()...)
-	if err != nil || len(rows) != len(workload.All()) {
+	dev := gputest.Open(t)
+	all := slices.DeleteFunc(workload.All(), func(w workload.Workload) bool { return w.Refusal(dev.Properties()) != nil })
+	rows, err := benchRows(context.Background(), t, dev, 64<<10, BenchOptions{Warmup: 1, Iters: 2, CrossCheck: true}, all...)
+	if err != nil || len(rows) != len(all) {
 		t.Fatalf("error %v after %d rows", err, len(rows))
 	}
 	for _, row := range rows {

@@ -3,6 +3,7 @@
 package plan
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strconv"
@@ -38,6 +39,8 @@ type Cell struct {
 type Slot struct {
 	Name    string
 	Pattern pattern.Pattern
+	// Second is the second operand's, if that is not of the same kind.
+	Second pattern.Pattern
 }
 
 // New plans a campaign, or the shard "i/n" of it. A shard takes consecutive rounds of every cell, so
@@ -49,11 +52,11 @@ func New(c *campaign.Campaign, shard string) (*Plan, error) {
 			p.Cells = append(p.Cells, Cell{w, size})
 		}
 	}
-	for _, pat := range c.Patterns {
-		p.Slots = append(p.Slots, Slot{pat.Name(), pat})
+	for _, o := range c.Operands() {
+		p.Slots = append(p.Slots, Slot{o.A.Name(), o.A, o.B})
 	}
 	if c.Control {
-		p.Slots = append(p.Slots, Slot{results.ControlPattern, p.BaselineSlot().Pattern})
+		p.Slots = append(p.Slots, Slot{results.ControlPattern, p.BaselineSlot().Pattern, nil})
 	}
 	if c.PrecisionPct > 0 && len(p.Slots) < 2 {
 		return nil, results.BadInput.Errorf("--precision applies to differences from the baseline, and there is only %s; add a pattern or --control", c.Baseline)
@@ -93,11 +96,33 @@ func (p *Plan) setShard(shard string) error {
 // BaselineSlot is the slot that the others are compared with.
 func (p *Plan) BaselineSlot() Slot {
 	for _, slot := range p.Slots {
-		if slot.Name == p.Baseline {
+		if slot.Name == p.Baseline && slot.Second == nil {
 			return slot
 		}
 	}
 	panic("plan: the campaign lacks its baseline")
+}
+
+// SlotIn returns a slot as a cell runs it: with the patterns that its workload takes, and with a Second
+// if and only if that has a second operand.
+func (p *Plan) SlotIn(cell int, slot Slot) Slot {
+	w := p.Cells[cell].Workload
+	if campaign.DependsOnWorkload(slot.Pattern) {
+		slot.Pattern = campaign.PatternFor(w, slot.Pattern)
+		slot.Name = slot.Pattern.Name()
+	}
+	if w.Paired {
+		slot.Second = campaign.PatternFor(w, cmp.Or(slot.Second, slot.Pattern))
+	}
+	return slot
+}
+
+// String names the slot as the analysis does.
+func (s Slot) String() string {
+	if s.Second == nil {
+		return s.Name
+	}
+	return results.Trial{Pattern: s.Name, PatternB: s.Second.Name()}.Operands()
 }
 
 // Trials is the number of trials or, with a precision, the least number.
@@ -108,7 +133,7 @@ func (p *Plan) Trials() int {
 // NeedsScratch reports whether some pattern needs a second buffer while it is made.
 func (p *Plan) NeedsScratch() bool {
 	for _, slot := range p.Slots {
-		if slot.Pattern.Costly() {
+		if slot.Pattern.Costly() || slot.Second != nil && slot.Second.Costly() {
 			return true
 		}
 	}

@@ -24,21 +24,21 @@ type stopper struct {
 func (s *stopper) add(round []results.Trial, baseline string, precisionPct float64) {
 	var reference results.Trial
 	for _, t := range round {
-		if t.Pattern == baseline {
+		if t.Operands() == baseline {
 			reference = t
 		}
 	}
 	s.rounds++
 	tight, fewest := true, s.rounds
 	for _, t := range round {
-		if t.Pattern == baseline {
+		if t.Operands() == baseline {
 			continue
 		}
-		if s.diffs[t.Pattern] == nil {
-			s.diffs[t.Pattern] = &analysis.Difference{BetweenRuns: s.betweenRuns}
+		if s.diffs[t.Operands()] == nil {
+			s.diffs[t.Operands()] = &analysis.Difference{BetweenRuns: s.betweenRuns}
 		}
-		fewest = min(fewest, s.diffs[t.Pattern].Add(t, reference))
-		tight = tight && fewest >= leastPairs && s.diffs[t.Pattern].Settled(precisionPct)
+		fewest = min(fewest, s.diffs[t.Operands()].Add(t, reference))
+		tight = tight && fewest >= leastPairs && s.diffs[t.Operands()].Settled(precisionPct)
 	}
 	if tight && s.goal == 0 {
 		s.goal = s.rounds + max(leastPairs, s.rounds/2)

@@ -19,12 +19,13 @@ func (g Gated) Warm(temp campaign.Temperature) error {
 
 // Round implements Protocol. Filling and verifying are outside the window.
 func (g Gated) Round(temp campaign.Temperature, cell, round int) error {
-	for order, slot := range plan.Order(len(g.Plan.Slots), round, g.Plan.Seed) {
+	for order, i := range plan.Order(len(g.Plan.Slots), round, g.Plan.Seed) {
 		g.Announce(temp, round, order)
-		row, err := g.load(temp, cell, g.Plan.Slots[slot])
+		slot := g.Plan.SlotIn(cell, g.Plan.Slots[i])
+		row, err := g.load(temp, cell, slot)
 		if row.Round, row.Order = round, order; err == nil {
 			err = BehindGate(g.Thermostat, g.Recorder, &row, func() error {
-				return g.measure(&row, g.Plan.Slots[slot], g.Plan.Window)
+				return g.measure(&row, slot, g.Plan.Window)
 			})
 		}
 		if err == nil {

@@ -66,6 +66,7 @@ func (p Interleaved) Round(temp campaign.Temperature, cell, round int) error {
 func (p Interleaved) trial(
 	temp campaign.Temperature, cell int, slot plan.Slot, window time.Duration,
 ) (results.Trial, error) {
+	slot = p.Plan.SlotIn(cell, slot)
 	row, err := p.load(temp, cell, slot)
 	if err != nil {
 		return row, err

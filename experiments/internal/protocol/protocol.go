@@ -9,7 +9,6 @@ import (
 
 	"github.com/flipwatt/flipwatt/experiments/internal/bench"
 	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
-	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
 	"github.com/flipwatt/flipwatt/experiments/internal/plan"
 	"github.com/flipwatt/flipwatt/experiments/internal/workload"
 	"github.com/flipwatt/flipwatt/results"
@@ -45,7 +44,7 @@ type Directory interface {
 // A Bench is a bench.Bench.
 type Bench interface {
 	Rehearse(d time.Duration) error
-	Load(cell int, p pattern.Pattern) (results.BitStats, error)
+	Load(cell int, slot plan.Slot) (results.BitStats, error)
 	Run(d time.Duration) (bench.Work, error)
 	Verify() (results.Int, error)
 }
@@ -98,11 +97,15 @@ func (p Parts) Run() (err error) {
 // load fills a cell's buffers with a slot's pattern, and starts its row.
 func (p Parts) load(temp campaign.Temperature, cell int, slot plan.Slot) (results.Trial, error) {
 	c := p.Plan.Cells[cell]
-	bits, err := p.Bench.Load(cell, slot.Pattern)
-	return results.Trial{
+	bits, err := p.Bench.Load(cell, slot)
+	row := results.Trial{
 		Workload: c.Workload.Name, Bytes: results.Some(int64(c.Size)), TempSetting: plan.Setting(temp),
 		Pattern: slot.Name, Baseline: p.Plan.Baseline, BitStats: bits, Protocol: p.Plan.Protocol,
-	}, err
+	}
+	if slot.Second != nil {
+		row.PatternB = slot.Second.Name()
+	}
+	return row, err
 }
 
 // measure runs the loaded work for a window, and fills in what the sensors saw of it.

@@ -10,7 +10,6 @@ import (
 
 	"github.com/flipwatt/flipwatt/experiments/internal/bench"
 	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
-	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
 	"github.com/flipwatt/flipwatt/experiments/internal/plan"
 	"github.com/flipwatt/flipwatt/results"
 )
@@ -63,8 +62,8 @@ func (f *fakes) Hold(_ *results.Trial, _ time.Duration, measure func() error) er
 	return errors.Join(f.step("hold"), measure())
 }
 
-func (f *fakes) Load(_ int, p pattern.Pattern) (results.BitStats, error) {
-	return results.BitStats{}, f.step("load:" + p.Name())
+func (f *fakes) Load(_ int, slot plan.Slot) (results.BitStats, error) {
+	return results.BitStats{}, f.step("load:" + slot.Pattern.Name())
 }
 
 func (f *fakes) Run(d time.Duration) (bench.Work, error) {

@@ -45,9 +45,11 @@ func New(opts Options) *Card {
 
 // Properties describes the card that these options make.
 func (o Options) Properties() gpu.Properties {
+	capability := int(o.withDefaults().Capability)
 	return gpu.Properties{
 		Ordinal: o.Index, Name: "H100 (simulated)", UUID: fmt.Sprintf("simulated-%d", o.Index),
-		Major: 9, SMs: 132, ThreadsPerSM: 2048, TotalBytes: o.withDefaults().MemoryBytes, L2Bytes: l2Bytes,
+		Major: capability / 10, Minor: capability % 10,
+		SMs: sms, ThreadsPerSM: 2048, TotalBytes: o.withDefaults().MemoryBytes, L2Bytes: l2Bytes,
 		SMClockMHz: smClockMHz, MemClockMHz: memClockMHz, BusWidthBits: 5120, Simulated: true,
 	}
 }

@@ -22,6 +22,8 @@ type Options struct {
 	Tick        time.Duration
 	PowerLimitW float64
 	MemoryBytes uint64
+	// Capability is the compute capability times ten. It decides only which kernels the card takes.
+	Capability uint64
 	// Soaks adds a second heat sink that takes minutes, as some servers have.
 	Soaks bool
 	// Levels adds hidden power levels that latch, and ringing after a step of load. Start is where in the
@@ -50,6 +52,7 @@ func (o Options) withDefaults() Options {
 	o.Tick = cmp.Or(o.Tick, 100*time.Millisecond)
 	o.SampleLag = cmp.Or(o.SampleLag, 13*time.Millisecond)
 	o.PowerLimitW = cmp.Or(o.PowerLimitW, 700)
+	o.Capability = cmp.Or(o.Capability, 90)
 	o.Gain = cmp.Or(o.Gain, 1)
 	o.MemoryBytes = cmp.Or(o.MemoryBytes, 80<<30)
 	return o
@@ -104,6 +107,8 @@ func (o *Options) set(key, value string) (err error) {
 		}
 	case key == "seed":
 		o.Seed, err = units.Whole(value)
+	case key == "sm":
+		o.Capability, err = units.Whole(value)
 	case key == "memory":
 		var bytes int64
 		bytes, err = units.Size(value)
@@ -113,7 +118,7 @@ func (o *Options) set(key, value string) (err error) {
 		o.Corrupt = func(s gpu.Step) bool { return strings.EqualFold(cmp.Or(s.Entry, "memcpy"), value) }
 	default:
 		return errors.New("unknown setting; use speed=N, seed=N, tick=TIME, limit=WATTS, memory=SIZE, corrupt=KERNEL, " +
-			"gain=N, stuck=WATTS, from=TIME, die=TIME, start=TIME, sample-lag=TIME, samples-end=TIME, " +
+			"sm=N, gain=N, stuck=WATTS, from=TIME, die=TIME, start=TIME, sample-lag=TIME, samples-end=TIME, " +
 			"fall=TIME, freeze=TIME, vanish=TIME, busy=TIME, " +
 			"levels, no-samples, no-counter, no-power, no-temp, flaky or mig")
 	}

@@ -74,6 +74,14 @@ func (b *body) run(l load, d time.Duration, opts *Options) {
 
 // cost returns the seconds that one launch of a step takes, its energy above idle, and the activity of its data.
 func (c *Card) cost(step gpu.Step, mode gpu.Mode) (seconds, extraJ, activity float64) {
+	if step.Model.Level != "" || step.Model.Unit != "" {
+		activity = dataActivity(c.memory.Words(step.Model.Data))
+		if second := step.Model.Second; second.Bytes > 0 {
+			activity = (activity + dataActivity(c.memory.Words(second))) / 2
+		}
+		seconds, extraJ = partsCost(step, activity)
+		return seconds, extraJ, activity
+	}
 	model, rate, share := step.Model, dramBytesPerS, 1.0
 	threads := float64(step.Grid[0]) * float64(step.Block[0])
 	switch space := max(step.Dst.Space, step.Src.Space); {

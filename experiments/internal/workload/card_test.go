@@ -3,11 +3,17 @@
 package workload
 
 import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
 	"github.com/flipwatt/flipwatt/experiments/internal/gputest"
+	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
+	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -29,12 +35,48 @@ func TestOffsetsAbove4GiB(t *testing.T) {
 	}
 }
 
+// TestPartsAtFullSize verifies every part and product as a run has them, plants a wrong bit, and logs the rates.
+func TestPartsAtFullSize(t *testing.T) {
+	var all []Workload
+	for _, name := range Sharers() {
+		all = append(all, OnShare(name, 40))
+		if !slices.Contains(Mixed(), name) {
+			all = append(all, OnShare(name, 100))
+		}
+	}
+	for _, w := range append(all, lookup(t, "gemm-fp16"), lookup(t, "gemm-bf16"), lookup(t, "gemm-fp32")) {
+		t.Run(w.Name, func(t *testing.T) {
+			dev, size := gputest.Open(t), uint64(1<<30)
+			if skipIfRefused(t, w, dev); w.SharePct == 0 {
+				size = 128 << 20
+			}
+			b := open(t, dev, w, size)
+			defer b.close()
+			var rates string
+			for _, spec := range []string{"zeros", "ones", "random", "normal:" + cmp.Or(w.Type, tensor.BF16).Name} {
+				p, err := pattern.Parse(spec, "")
+				must(t, err, p.Fill(t.Context(), dev, b.pattern, gpu.Buffer{}, 2), b.LoadSecond(b.pattern))
+				must(t, p.Fill(t.Context(), dev, b.pattern, gpu.Buffer{}, 1), b.Load(b.pattern))
+				b.wantPlantedFaultsFound(spec)
+				if spec == "random" || spec != "ones" && w.SharePct != 40 {
+					ns := timeRepetition(t, dev, b.cycle)
+					rates += fmt.Sprintf("  %s %.2f TB/s %.1f Top/s", spec, b.cycle.Bytes/ns/1000, b.cycle.FLOPs/ns/1000)
+					b.wantVerify(spec+" after many launches", results.Some[int64](0))
+				}
+			}
+			t.Log(strings.NewReplacer(" 0.00 TB/s", "", " 0.0 Top/s", "").Replace(w.Name + rates))
+		})
+	}
+}
+
 // BenchmarkWorkloads reports each workload's rate on 1 GiB of random data, and how long it takes to load and verify.
 // Each is timed by the card for a fixed while, so run it with -test.benchtime=1x.
 func BenchmarkWorkloads(b *testing.B) {
 	for _, w := range All() {
 		b.Run(w.Name, func(b *testing.B) {
-			work := open(b, gputest.Open(b), w, 1<<30)
+			dev := gputest.Open(b)
+			skipIfRefused(b, w, dev)
+			work := open(b, dev, w, 1<<30)
 			defer work.close()
 			work.load(noise)
 			reportRates(b, work.dev, work.cycle)
@@ -58,6 +100,14 @@ func BenchmarkWorkloads(b *testing.B) {
 }
 
 func reportRates(b *testing.B, dev gpu.Device, cycle Cycle) {
+	ns := timeRepetition(b, dev, cycle)
+	b.ReportMetric(ns, "ns/op")
+	b.ReportMetric(cycle.Bytes/ns, "GB/s")
+	b.ReportMetric(cycle.FLOPs/ns, "GFLOPS")
+}
+
+// timeRepetition gives nanoseconds.
+func timeRepetition(b testing.TB, dev gpu.Device, cycle Cycle) float64 {
 	const enough = 25 * time.Millisecond
 	batch, err := dev.Prepare(cycle.Mode, cycle.Steps...)
 	start, startErr := dev.NewEvent(false)
@@ -72,8 +122,5 @@ func reportRates(b *testing.B, dev gpu.Device, cycle Cycle) {
 		reps = float64(cycles) * float64(len(cycle.Steps))
 	}
 	must(b, batch.Close(), start.Close(), end.Close())
-	ns := float64(took.Nanoseconds()) / reps
-	b.ReportMetric(ns, "ns/op")
-	b.ReportMetric(cycle.Bytes/ns, "GB/s")
-	b.ReportMetric(cycle.FLOPs/ns, "GFLOPS")
+	return float64(took.Nanoseconds()) / reps
 }

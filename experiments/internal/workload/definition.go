@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"encoding/binary"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
@@ -51,7 +52,9 @@ func differing(a, b []uint32) (n int64) {
 // An output is a buffer that a cycle writes, and what it must then hold.
 type output struct {
 	buffer gpu.Buffer
+	// It has one of these two.
 	define definition
+	derive derivation
 	// normalize, if set, is applied to what was read back, where processors may rightly differ.
 	normalize definition
 }
@@ -66,7 +69,10 @@ func (in *instance) CrossCheck(pattern gpu.Buffer) (results.Int, error) {
 	}
 	var wrong int64
 	for _, out := range in.outputs {
-		want := out.define(start)
+		want, err := in.wanted(out, start)
+		if err != nil {
+			return results.Int{}, err
+		}
 		got, err := readWords(in.dev, out.buffer, uint64(len(want)))
 		if err != nil {
 			return results.Int{}, err
@@ -79,10 +85,22 @@ func (in *instance) CrossCheck(pattern gpu.Buffer) (results.Int, error) {
 	return results.Some(wrong), nil
 }
 
+func (in *instance) wanted(out output, start []uint32) (want []uint32, err error) {
+	if out.derive == nil {
+		return out.define(start), nil
+	}
+	want = out.derive(func(b gpu.Buffer, first, n uint64) []uint32 {
+		words, readErr := readWords(in.dev, b.Slice(4*first, 4*n), n)
+		err = cmp.Or(err, readErr)
+		return words
+	})
+	return want, err
+}
+
 func readWords(dev gpu.Device, b gpu.Buffer, n uint64) ([]uint32, error) {
 	bytes, words := make([]byte, 4*n), make([]uint32, n)
 	if err := dev.Read(bytes, b); err != nil {
-		return nil, err
+		return words, err
 	}
 	_, err := binary.Decode(bytes, binary.LittleEndian, words)
 	return words, err

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
+	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
 )
 
 const (
@@ -24,6 +25,7 @@ const (
 func init() {
 	register(define(Workload{
 		Name:        "fma",
+		Type:        tensor.FP32,
 		Summary:     "32 FP32 FMAs per byte of the size, in registers on every SM, starting from the pattern's first 32 bytes per thread",
 		DeviceBytes: func(uint64) uint64 { return fmaMaxThreads * fmaBytesPerThread },
 	}, buildFMA))

@@ -18,8 +18,10 @@ type instance struct {
 	// wrong is the counter that the checks add to.
 	wrong gpu.Buffer
 	// loads and checks give, for a pattern, the steps that Load and Verify run in order.
-	loads, checks []func(pattern gpu.Buffer) gpu.Step
-	outputs       []output
+	loads, secondLoads, checks []func(pattern gpu.Buffer) gpu.Step
+	outputs                    []output
+	// operands are what the work takes in, if that is not simply the pattern's first usedBytes.
+	operands []gpu.Buffer
 }
 
 // define completes a workload from its memory needs and its build function.
@@ -32,6 +34,9 @@ func define(w Workload, build func(*instance) error) Workload {
 	w.Open = func(dev gpu.Device, size uint64) (Instance, error) {
 		if size == 0 || size%SizeMultiple != 0 {
 			return nil, results.BadInput.Errorf("workload %s: the size, %d bytes, must be a positive multiple of %d", w.Name, size, SizeMultiple)
+		}
+		if err := w.Refusal(dev.Properties()); err != nil {
+			return nil, err
 		}
 		in := &instance{arena: arena{dev: dev}, size: size}
 		in.wrong = in.alloc(gpu.OnDevice, counterBytes)
@@ -107,8 +112,16 @@ func (in *instance) expectResult(out gpu.Buffer, define definition, plain func(d
 	in.outputs = append(in.outputs, output{buffer: out, define: define})
 }
 
-func (in *instance) Cycle() Cycle      { return in.cycle }
-func (in *instance) UsedBytes() uint64 { return in.usedBytes }
+func (in *instance) Cycle() Cycle { return in.cycle }
+
+func (in *instance) Used(pattern gpu.Buffer) []gpu.Buffer {
+	if in.usedBytes > 0 {
+		return []gpu.Buffer{pattern.Slice(0, in.usedBytes)}
+	}
+	return in.operands
+}
+
+func (in *instance) LoadSecond(pattern gpu.Buffer) error { return in.run(in.secondLoads, pattern) }
 
 func (in *instance) Load(pattern gpu.Buffer) error { return in.run(in.loads, pattern) }
 

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
+	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
 )
 
 const (
@@ -18,6 +19,7 @@ const (
 func init() {
 	register(define(Workload{
 		Name: "scale", Summary: "b = 3 × a, with the pattern in a as 32-bit floats", DeviceBytes: times(2),
+		Type: tensor.FP32,
 	}, func(in *instance) error {
 		a, b := in.input(in.size), in.multiple(scaleFactor)
 		model := mapping(b, a, scaled(scaleFactor))
@@ -27,6 +29,7 @@ func init() {
 	}))
 	register(define(Workload{
 		Name: "add", Summary: "c = a + b, with the pattern in both a and b as 32-bit floats", DeviceBytes: times(3),
+		Type: tensor.FP32,
 	}, func(in *instance) error {
 		a, b, c := in.input(in.size), in.input(in.size), in.multiple(2) // x + x is exactly 2x
 		model := mapping(c, a, scaled(2))

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
+	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -21,6 +22,13 @@ type Workload struct {
 	// DeviceBytes and HostBytes are the memory that Open takes for a size, without the pattern's buffer.
 	DeviceBytes, HostBytes func(size uint64) uint64
 	Open                   func(dev gpu.Device, size uint64) (Instance, error)
+	// Paired says that it has a second operand, which LoadSecond fills.
+	Paired bool
+	// Type is that of the numbers that it computes with. It is nil if it only moves data.
+	Type *tensor.Type
+	// SharePct is 0 unless it comes from OnShare.
+	SharePct int
+	needs    func(gpu.Properties) error
 	// Spec and Input are set for a user's kernel only: its declaration, and its file's hash.
 	Spec  *KernelSpec
 	Input *results.Input
@@ -30,8 +38,10 @@ type Workload struct {
 type Instance interface {
 	// Load copies the pattern, a device buffer of the instance's size, into the inputs and poisons the outputs.
 	Load(pattern gpu.Buffer) error
-	// UsedBytes is how much of the pattern's start the work takes in. It is 0 for work that touches no data.
-	UsedBytes() uint64
+	// LoadSecond comes before Load in a paired workload, and keeps a copy of its pattern as the second operand.
+	LoadSecond(pattern gpu.Buffer) error
+	// Used returns the bytes that the work takes in, once the pattern is loaded: none if it touches no data.
+	Used(pattern gpu.Buffer) []gpu.Buffer
 	Cycle() Cycle
 	// Verify counts the wrong words after one or more whole cycles. The count is unknown if the
 	// output cannot be checked.
@@ -52,6 +62,9 @@ type Cycle struct {
 	// Bytes read plus written and floating-point operations, per repetition; 0 if there are none or they are unknown.
 	Bytes, FLOPs float64
 }
+
+// SecondSeed is the seed of the second operand's pattern, so that two of one kind are unrelated.
+func SecondSeed(seed uint64) uint64 { return ^seed }
 
 var registry = map[string]Workload{}
 

@@ -67,8 +67,20 @@ func open(t testing.TB, dev gpu.Device, w Workload, size uint64) bench {
 
 func (b bench) close() { must(b.t, b.Close(), b.dev.Free(b.pattern)) }
 
-// load makes the pattern a repetition of tile, and loads it.
+// load makes the pattern a repetition of tile, and loads it. A second operand has the tile backwards.
 func (b bench) load(tile []uint32) {
+	b.t.Helper()
+	if b.secondLoads != nil {
+		backwards := slices.Clone(tile)
+		slices.Reverse(backwards)
+		b.fillPattern(backwards)
+		must(b.t, b.LoadSecond(b.pattern))
+	}
+	b.fillPattern(tile)
+	must(b.t, b.Load(b.pattern))
+}
+
+func (b bench) fillPattern(tile []uint32) {
 	b.t.Helper()
 	words := make([]uint32, min(b.pattern.Words(), 2<<20+12)) // a period that does not divide 4 GiB
 	fill(words, tile)
@@ -78,7 +90,6 @@ func (b bench) load(tile []uint32) {
 		n := min(done, b.size-done)
 		must(b.t, gpu.Do(b.dev, gpu.Copy(b.pattern.Slice(done, n), b.pattern.Slice(0, n))))
 	}
-	must(b.t, b.Load(b.pattern))
 }
 
 func (b bench) runCycles(mode gpu.Mode, n int64) {
@@ -88,12 +99,14 @@ func (b bench) runCycles(mode gpu.Mode, n int64) {
 	must(b.t, batch.Queue(n), b.dev.Sync(), batch.Close())
 }
 
-func (b bench) flipBit(buffer gpu.Buffer, word uint64) {
+func (b bench) flipBit(buffer gpu.Buffer, word uint64) { b.flip(buffer, word, 1<<29) }
+
+func (b bench) flip(buffer gpu.Buffer, word uint64, bits uint32) {
 	b.t.Helper()
 	var bytes [4]byte
 	at := buffer.Slice(4*word, 4)
 	must(b.t, b.dev.Read(bytes[:], at))
-	bytes[3] ^= 0x20
+	binary.LittleEndian.PutUint32(bytes[:], binary.LittleEndian.Uint32(bytes[:])^bits)
 	must(b.t, b.dev.Write(at, bytes[:]))
 }
 
@@ -126,14 +139,30 @@ func TestEveryWorkloadConforms(t *testing.T) {
 		}
 		t.Run(w.Name, func(t *testing.T) {
 			onBothDevices(t, func(t *testing.T, dev gpu.Device) {
+				skipIfRefused(t, w, dev)
+				if strings.HasPrefix(w.Name, "mma") && !gputest.Real { // a CPU takes long over these
+					conform(t, dev, w, 48, oddFloats)
+					return
+				}
 				conform(t, dev, w, 16, []uint32{0}, oddFloats[7:], noise)
 				conform(t, dev, w, 4096+48, []uint32{0}, []uint32{0xffffffff}, oddFloats, noise)
+				if w.Paired && !gputest.Real {
+					return
+				}
 				conform(t, dev, w, 1<<20+48, noise)
 				if gputest.Real || dev.Properties().Simulated {
 					conform(t, dev, w, 32<<20+48, noise)
 				}
 			})
 		})
+	}
+}
+
+// skipIfRefused is for real cards, which may be too old or lack cuBLAS.
+func skipIfRefused(t testing.TB, w Workload, dev gpu.Device) {
+	t.Helper()
+	if err := w.Refusal(dev.Properties()); err != nil && gputest.Real {
+		t.Skip(err)
 	}
 }
 
@@ -218,16 +247,16 @@ func TestLaunchIsNotClaimedVerified(t *testing.T) {
 
 func TestOpenRefusesSizesAndLeaksNothing(t *testing.T) {
 	for _, w := range All() {
-		dev := sim.New(sim.Options{MemoryBytes: 4 << 20})
+		dev := sim.New(sim.Options{MemoryBytes: 1 << 20})
 		for _, size := range []uint64{0, 24} {
 			_, err := w.Open(dev, size)
 			wantError(t, err, results.BadInput, "multiple of 16")
 		}
 		if w.Name != "launch" {
-			_, err := w.Open(dev, 4<<20)
+			_, err := w.Open(dev, 1<<20)
 			wantError(t, err, results.Unsupported, "workload "+w.Name)
 		}
-		if free, _ := dev.FreeBytes(); free != 4<<20 {
+		if free, _ := dev.FreeBytes(); free != 1<<20 {
 			t.Errorf("%s leaves %d bytes free", w.Name, free)
 		}
 	}

@@ -1,0 +1,109 @@
+package workload
+
+import (
+	"math/bits"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
+	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
+)
+
+// As in sweep.h.
+const (
+	sweepTileBytes = 4 << 10
+	nearTiles      = 8
+)
+
+const (
+	mostL2Bytes = 32 << 20
+	// smBytesPerCycle is about what one SM can draw from L2 or main memory.
+	smBytesPerCycle = 32
+)
+
+// A level is a kind of memory, and how to make it serve all of a kernel's reads.
+type level struct {
+	name          gpu.Part
+	summary       string
+	module, entry string
+	// tiles is how many of them are read over and over, given the L2 cache and the size.
+	tiles func(l2Bytes, size uint64) uint64
+	// bytesPerByte of the size are read in a launch on all SMs.
+	bytesPerByte float64
+}
+
+func fewTiles(_, _ uint64) uint64 { return nearTiles }
+
+var (
+	mainMemory = level{
+		gpu.MainMemory, "read the buffer from main memory", "sweep", "sweep_past_l1",
+		func(_, size uint64) uint64 { return max(1, size/sweepTileBytes) }, 1,
+	}
+	// A large L2 is in two halves that each keep a copy, so a quarter of it leaves room to spare.
+	l2Cache = level{
+		"read-l2", "read the pattern's start, at most a quarter of the L2 cache, over and over and past L1",
+		"sweep", "sweep_past_l1",
+		func(l2Bytes, _ uint64) uint64 { return 1 << bits.Len64(min(l2Bytes/4, mostL2Bytes)/sweepTileBytes/2) }, 8,
+	}
+	l1Cache = level{
+		"read-l1", "read the pattern's first 32 KiB over and over from each SM's L1 cache",
+		"sweep_l1", "sweep_l1", fewTiles, 32,
+	}
+	sharedMemory = level{
+		"read-shared", "read the pattern's first 32 KiB over and over from each SM's shared memory",
+		"sweep", "sweep_shared", fewTiles, 32,
+	}
+)
+
+func init() {
+	for _, l := range []level{mainMemory, l2Cache, l1Cache, sharedMemory} {
+		registerPart(string(l.name), l.name != gpu.MainMemory, l.workload)
+	}
+}
+
+func (l level) workload(sharePct int) Workload {
+	return define(Workload{
+		Name: string(l.name), Summary: l.summary, DeviceBytes: l.deviceBytes, needs: needsModule(l.module),
+	}, func(in *instance) error {
+		card := in.dev.Properties()
+		sms := float64(card.SMs)
+		if l.name == gpu.MainMemory && card.PeakGBps() > 0 && card.SMClockMHz > 0 {
+			// Some of the SMs are enough for the full rate, so the share is of those.
+			sms = min(sms, 1000*card.PeakGBps()/(smBytesPerCycle*card.SMClockMHz))
+		}
+		g := onShare(sms, sharePct, sweepThreads)
+		if l.name == gpu.MainMemory {
+			sms = float64(g.blocks) // each launch reads it all, or the last would have left its part in L2
+		}
+		rounds := roundsFor(l.bytesPerByte*float64(in.size), sms*sweepThreads/warpThreads*sweepTileBytes)
+		args, model := l.prepare(in, g, rounds)
+		in.repeat(g.launch(l.module, l.entry, model, append(args, rounds)...))
+		return nil
+	})
+}
+
+func (l level) deviceBytes(size uint64) uint64 {
+	return l.tiles(4*mostL2Bytes, size)*sweepTileBytes + 2*4*mostSMs*sweepThreads
+}
+
+// prepare makes the buffers for rounds on a grid, and returns the kernel's arguments before the rounds.
+func (l level) prepare(in *instance, g grid, rounds uint32) ([]any, gpu.Model) {
+	tiles, warps := l.tiles(in.dev.Properties().L2Bytes, in.size), g.threads()/warpThreads
+	src := in.operand(format{Type: tensor.Uint32}, tiles*sweepTileBytes)
+	out, expected := in.alloc(gpu.OnDevice, 4*g.threads()), in.alloc(gpu.OnDevice, 4*g.threads())
+	firstWarp := derivation(func(read reader) []uint32 {
+		sums := make([]uint32, warpThreads)
+		fill(sums, []uint32{rounds})
+		for round := range min(uint64(rounds), tiles) {
+			visits := uint32(ceilDiv(uint64(rounds)-round, tiles))
+			for i, word := range read(src, round*(warps|1)%tiles*sweepTileBytes/4, sweepTileBytes/4) {
+				sums[i/4%warpThreads] += visits * word
+			}
+		}
+		return sums
+	})
+	plain := gpu.Model{Apply: firstWarp.into(expected)}
+	in.expectDerived(out, firstWarp, expected,
+		g.launch("sweep", "sweep_expected", plain, expected, src, uint32(tiles), rounds))
+	return []any{out, src, uint32(tiles)}, gpu.Model{
+		Level: l.name, Bytes: float64(warps) * float64(rounds) * sweepTileBytes, Data: src, Apply: firstWarp.into(out),
+	}
+}
