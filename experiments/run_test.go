@@ -34,7 +34,7 @@ func TestGatedTrialsDoTheSameWorkInTheBand(t *testing.T) {
 func TestIntegrateRepeatsTheRun(t *testing.T) {
 	dir := mustRun(t, "sim", "rounds=3")
 	rows, warnings, err := analysis.Integrate(filepath.Join(dir, results.SamplesFile), filepath.Join(dir, results.TrialsFile))
-	if err != nil || len(warnings) > 0 {
+	if err != nil || len(warnings) != 1 || !strings.Contains(warnings[0], "SIMULATED") {
 		t.Fatal(err, warnings)
 	}
 	for i, trial := range trialsOf(t, dir) {

@@ -29,9 +29,11 @@ func ScanTrials(path string, fn func(Trial) error) error {
 // ScanSamples is ScanTrials for a samples.csv. It needs the columns call_start_s, call_end_s and
 // one of energy_mj, power_instant_mw and power_avg_mw.
 func ScanSamples(path string, fn func(Sample) error) error {
-	required := append(each("call_start_s", "call_end_s"), []string{"energy_mj", "power_instant_mw", "power_avg_mw"})
-	return scanFile(path, required, fn)
+	return scanFile(path, sampleColumns, fn)
 }
+
+var sampleColumns = append(each("call_start_s", "call_end_s"),
+	[]string{"energy_mj", "power_instant_mw", "power_avg_mw"})
 
 // ReadMetrics reads a metrics.csv by the rules of ScanTrials. Only run_id and gpu_uuid may be absent.
 func ReadMetrics(path string) ([]Metric, error) {

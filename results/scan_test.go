@@ -189,8 +189,10 @@ func FuzzWindows(f *testing.F) {
 	f.Add("name,start_s,end_s,\na,0.5,1,\n")
 	f.Add("start_s;end_s\r0,5;1.000,5")
 	f.Fuzz(func(t *testing.T, text string) {
-		header, windows, err := readWindows(strings.NewReader(text), "fuzz")
-		wantNilOrBadInput(t, err)
+		header, windows, err := new(Log).readWindows(strings.NewReader(text), "fuzz")
+		if err != nil && !strings.HasPrefix(err.Error(), "fuzz") {
+			t.Fatal(err)
+		}
 		for _, w := range windows {
 			if len(w.Cells) != len(header) || !(w.StartS <= w.EndS) {
 				t.Fatalf("header %q, window %v", header, w)

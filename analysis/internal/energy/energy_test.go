@@ -16,7 +16,8 @@ import (
 
 func integrated(t *testing.T, recording string) (patterns []string, powersW []float64, warnings []string) {
 	t.Helper()
-	rows, warnings, err := Integrate("testdata/"+recording+"/samples.csv", "testdata/"+recording+"/windows.csv")
+	rows, warnings, err := Integrate("testdata/"+recording+"/samples.csv", "testdata/"+recording+"/windows.csv",
+		results.LogColumns{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,83 +1,114 @@
 package energy
 
 import (
-	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/flipwatt/flipwatt/results"
 )
 
-// Integrate is analysis.Integrate.
-func Integrate(samplesPath, windowsPath string) (rows [][]string, warnings []string, err error) {
-	header, windows, err := results.ReadWindows(windowsPath)
+// mostWindowWarnings keeps a file of a million windows from burying its output.
+const mostWindowWarnings = 50
+
+// Integrate is analysis.IntegrateLog.
+func Integrate(path, windowsPath string, columns results.LogColumns) (rows [][]string, warnings []string, err error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		path = filepath.Join(path, results.SamplesFile)
+	}
+	log, cards, err := readLog(path, columns)
 	if err != nil {
 		return nil, nil, err
 	}
-	trace, err := readTrace(samplesPath)
-	if err != nil {
-		return nil, nil, err
+	header, windows := []string{"start_s", "end_s"}, []results.Window{{}}
+	if windowsPath != "" {
+		if header, windows, err = log.ReadWindows(windowsPath); err != nil {
+			return nil, nil, err
+		}
 	}
-	header, powerColumn := withColumn(header, "power_w")
-	header, energyColumn := withColumn(header, "energy_j")
+	added := []string{"power_w", "energy_j", "energy_method", "edge_error_j"}
+	// A column of the user's may say which card they mean, so the log's own gets another name.
+	if cards[0].name != "" {
+		added = append(added, "log_card")
+	}
+	header, places := withColumns(header, added)
 	rows = [][]string{header}
 	for i, w := range windows {
-		e := trace.Steady(w.StartS, w.EndS)
-		if errors.Is(e.Doubt, errTooFewTicks) {
-			e = trace.estimateUnpolled(w)
+		for _, card := range cards {
+			if windowsPath == "" {
+				w = card.whole()
+			}
+			r := card.estimate(w.StartS, w.EndS)
+			if r.Doubt != nil {
+				warnings = append(warnings, warning(i, w, card, r))
+			}
+			row := make([]string, len(header))
+			copy(row, w.Cells)
+			energyJ := results.Some(r.PowerW.Float64() * (w.EndS - w.StartS))
+			for k, cell := range []string{
+				r.PowerW.String(), energyJ.String(), r.Method, r.edgeErrorJ.String(), card.name,
+			}[:len(places)] {
+				row[places[k]] = cell
+			}
+			rows = append(rows, row)
 		}
-		if e.Doubt != nil {
-			warnings = append(warnings, fmt.Sprintf("window %d (%g to %g s): %v", i+1, w.StartS, w.EndS, e.Doubt))
-		}
-		row := make([]string, len(header))
-		copy(row, w.Cells)
-		row[powerColumn] = e.PowerW.String()
-		row[energyColumn] = results.Some(e.PowerW.Float64() * (w.EndS - w.StartS)).String()
-		rows = append(rows, row)
 	}
-	return rows, warnings, nil
+	if more := len(warnings) - mostWindowWarnings; more > 0 {
+		warnings = append(warnings[:mostWindowWarnings], fmt.Sprintf("%d more rows are empty or in doubt", more))
+	}
+	return rows, append(log.Warnings, warnings...), nil
 }
 
-func readTrace(path string) (*Trace, error) {
-	var trace Trace
-	var rows int
-	var lastS float64
-	err := results.ScanSamples(path, func(s results.Sample) error {
-		if rows++; s.CallEndS < s.CallStartS || (rows > 1 && s.CallStartS < lastS) {
-			return results.BadInput.Errorf("%s: time runs backwards at sample %d (%g s); "+
-				"sort the rows by call_start_s, and keep each run in its own file", path, rows, s.CallStartS)
+func warning(i int, w results.Window, card *cardLog, r result) string {
+	text := fmt.Sprintf("window %d (%.9g to %.9g s)", i+1, w.StartS, w.EndS)
+	if card.name != "" {
+		text += ", card " + card.name
+	}
+	if !r.PowerW.Known {
+		text += ": left empty"
+	}
+	return fmt.Sprintf("%s: %v", text, r.Doubt)
+}
+
+// readLog returns the cards of a log in the order of their first rows.
+func readLog(path string, columns results.LogColumns) (*results.Log, []*cardLog, error) {
+	var cards []*cardLog
+	byName := map[string]*cardLog{}
+	log, err := results.ScanLog(path, columns, func(r results.Reading) {
+		if byName[r.Card] == nil {
+			byName[r.Card] = &cardLog{name: r.Card}
+			cards = append(cards, byName[r.Card])
 		}
-		lastS = s.CallStartS
-		trace.Add(s)
-		return nil
+		byName[r.Card].add(r)
 	})
-	if method, _ := trace.Method(); err == nil && method == "" {
-		err = results.BadInput.Errorf("%s: %w; record power too, or poll the counter several times a tick",
-			path, errNoSensor)
+	if err != nil {
+		return nil, nil, err
 	}
-	return &trace, err
+	for _, card := range cards {
+		card.finish()
+	}
+	if !slices.ContainsFunc(cards, func(c *cardLog) bool { return len(c.sensors) > 0 }) {
+		return nil, nil, results.BadInput.Errorf("%s has fewer than two readings of power, and no energy counter "+
+			"that rises; log for longer, or name another column with --power or --energy", path)
+	}
+	if m, err := results.ReadManifest(filepath.Dir(path)); err == nil && log.Samples {
+		if cards[0].resumed = len(m.Sessions) > 1; m.Simulated {
+			log.Warnings = append(log.Warnings, path+" is SIMULATED: these are not measurements")
+		}
+	}
+	return log, cards, nil
 }
 
-// withColumn finds a column, as a trials.csv used for windows already has it, or adds it.
-func withColumn(header []string, name string) ([]string, int) {
-	if i := slices.IndexFunc(header, func(h string) bool { return strings.EqualFold(h, name) }); i >= 0 {
-		return header, i
+// withColumns finds columns, as a trials.csv used for windows already has them, or adds them.
+func withColumns(header, names []string) (_ []string, places []int) {
+	for _, name := range names {
+		i := slices.IndexFunc(header, func(h string) bool { return strings.EqualFold(h, name) })
+		if i < 0 {
+			i, header = len(header), append(header, name)
+		}
+		places = append(places, i)
 	}
-	return append(header, name), len(header)
-}
-
-// estimateUnpolled handles a window with too few ticks read inside it.
-func (t *Trace) estimateUnpolled(w results.Window) Estimate {
-	if _, leastS := t.Method(); w.EndS-w.StartS < leastS {
-		return Estimate{Doubt: fmt.Errorf("left empty: this sensor needs a window of at least %.2f s", leastS)}
-	}
-	e, ok := t.acrossGap(w.StartS, w.EndS)
-	if !ok {
-		return Estimate{Doubt: errors.New(
-			"left empty: the samples do not cover it; check that both files are on one clock")}
-	}
-	e.Doubt = errors.New("no polls inside, so the ticks next to its ends are used; " +
-		"they may hold a little of the neighbouring load")
-	return e
+	return header, places
 }

@@ -1,6 +1,7 @@
 package energy
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -8,6 +9,11 @@ import (
 
 	"github.com/flipwatt/flipwatt/results"
 )
+
+// anyLimitW stands in for a power limit that is not known. It is above that of any card.
+const anyLimitW = 2000
+
+var errNotEnclosed = errors.New("the sensors were not read on both sides of the window")
 
 // MarginS is how long samples must run before and after a window for Enclosing.
 func (t *Trace) MarginS() float64 {
@@ -20,13 +26,63 @@ func (t *Trace) MarginS() float64 {
 // Enclosing estimates a window of any load. It takes the whole ticks that enclose the window, and
 // takes off the parts outside it at the power of the ticks next to them.
 func (t *Trace) Enclosing(startS, endS float64) Estimate {
-	e := t.check(t.enclosing(startS, endS), startS, endS, t.compareUnsteady(startS, endS))
+	e, _ := t.Spans([]float64{startS, endS}, math.Inf(-1), math.Inf(1), 0)
+	if e.PowerW.Known && e.PowerW.Value <= 0 {
+		e.PowerW, e.Doubt = results.Float{}, errTooFewTicks
+	}
+	return e
+}
+
+// Spans is Enclosing for any number of windows, however short. marksS has the start and the end of each, in order,
+// and the last end may be infinite. The power is the mean of their parts between fromS and toS, so that the energies
+// of adjoining stretches add up; the trace and the marks must reach MarginS beyond both.
+//
+// A sensor cannot tell on which side of a mark the energy of one of its steps was drawn. edgeErrorJ is the most
+// that this can move the energy, on a card that draws no less than idleW and keeps near its power limit.
+func (t *Trace) Spans(marksS []float64, fromS, toS, idleW float64) (e Estimate, edgeErrorJ float64) {
+	parts := clip(marksS, fromS, toS)
+	if len(parts) == 0 {
+		return Estimate{Doubt: errors.New("the window is empty")}, 0
+	}
+	startS, endS, marginS := parts[0].startS, parts[len(parts)-1].endS, t.MarginS()
+	first := sort.SearchFloat64s(marksS, startS-marginS)
+	c, err := t.curve(min(startS, marksS[first])-marginS, endS+marginS)
+	if err == nil && !c.encloses(startS, endS) {
+		err = errNotEnclosed
+	}
+	if err != nil {
+		return Estimate{Method: c.method, Doubt: err}, 0
+	}
+	e = Estimate{Method: c.method, PowerW: results.Some(c.meanW(startS, endS)), Ticks: c.ticks(parts)}
+	if e = t.check(e, startS, endS, t.compareUnsteady(startS, endS)); !e.PowerW.Known {
+		return e, 0
+	}
 	if e.Doubt == nil && e.Method != results.MethodEnclosing &&
 		t.longestGapS(startS, endS) > max(0.5, (endS-startS)/50) {
 		// Unlike the counter, a power sensor knows nothing of the time in which it was not read.
 		e.Doubt = errors.New("the power sensor was not read during a part of the window")
 	}
-	return e
+	limits := c.powerRange(startS, endS)
+	limits.lowW, limits.highW = min(limits.lowW, idleW), max(limits.highW, overLimit*cmp.Or(t.limitW, anyLimitW))
+	energyJ := c.within(marksS, first, fromS, toS, marginS, limits)
+	e.PowerW = results.Some(energyJ / totalS(parts))
+	return e, c.edgeErrorJ(parts, limits, energyJ)
+}
+
+// curve is the energy between two times according to the best sensor.
+func (t *Trace) curve(fromS, toS float64) (curve, error) {
+	switch method, _ := t.Method(); method {
+	case results.MethodInstant:
+		const lagS = instantLeadInS / 2
+		return curve{method: method, points: accumulate(readingsIn(t.instant, fromS, toS), lagS),
+			stepS: updateS, earlyS: lagS, lateS: lagS}, nil
+	case results.MethodAverage:
+		return averageCurve(readingsIn(t.average, fromS, toS)), nil
+	}
+	points, err := t.points(fromS, toS)
+	// The counter lags, so a window's last joules come a little after its end.
+	return curve{method: results.MethodEnclosing, points: points, periodS: t.grid.PeriodS(),
+		lateS: counterLeadInS / 2}, err
 }
 
 func (t *Trace) longestGapS(startS, endS float64) (longestS float64) {
@@ -40,58 +96,33 @@ func (t *Trace) longestGapS(startS, endS float64) (longestS float64) {
 	return max(longestS, endS-startS)
 }
 
-func (t *Trace) enclosing(startS, endS float64) Estimate {
-	switch method, _ := t.Method(); method {
-	case results.MethodInstant:
-		return meanPower(method, t.instant, startS+instantLeadInS/2, endS+instantLeadInS/2)
-	case results.MethodAverage:
-		return t.enclosingAverage(startS, endS)
-	}
-	e := Estimate{Method: results.MethodEnclosing}
-	points, err := t.points(startS-t.MarginS(), endS+t.MarginS())
-	first := sort.Search(len(points), func(i int) bool { return points[i].atS > startS }) - 1
-	// The counter lags, so the window's last joules come a little after its end.
-	last := sort.Search(len(points), func(i int) bool { return points[i].atS >= endS+counterLeadInS/2 })
-	if e.Doubt = err; err != nil {
-		return e
-	}
-	if first < 1 || last+1 >= len(points) {
-		e.Doubt = errors.New("the counter was not read on both sides of the window")
-		return e
-	}
-	energyJ := points[last].energyJ - points[first].energyJ -
-		(startS-points[first].atS)*t.between(points[first-1], points[first]).PowerW.Value -
-		(points[last].atS-endS)*t.between(points[last], points[last+1]).PowerW.Value
-	e.Ticks = t.between(points[first], points[last]).Ticks
-	if e.PowerW = results.Some(energyJ / (endS - startS)); e.PowerW.Value <= 0 {
-		e.PowerW, e.Doubt = results.Float{}, errTooFewTicks
-	}
-	return e
-}
-
-// enclosingAverage follows a one-second average until the window has left it, and takes off that
-// extra second, half of which shows the load before the window and half the load after it.
-func (t *Trace) enclosingAverage(startS, endS float64) Estimate {
-	const edgeS = 0.1
-	e := meanPower(results.MethodAverage, t.average, startS, endS+averageLeadInS)
-	beforeW := meanPower("", t.average, startS-edgeS, startS).PowerW.Float64()
-	afterW := meanPower("", t.average, endS+averageLeadInS-edgeS, endS+averageLeadInS).PowerW.Float64()
-	energyJ := e.PowerW.Float64()*(endS-startS+averageLeadInS) - 0.5*beforeW - (averageLeadInS-0.5)*afterW
-	if e.PowerW = results.Some(energyJ / (endS - startS)); e.PowerW.Value <= 0 {
-		e.PowerW, e.Doubt = results.Float{}, errors.New("too few power readings fall around the window")
-	}
-	return e
-}
-
 // Phase estimates a window whose load may or may not be steady: as Steady if every tick in it is
 // within 5% of their mean, which allows for a late step, and as Enclosing otherwise.
 func (t *Trace) Phase(startS, endS float64) Estimate {
-	steady, steps := t.Steady(startS, endS), t.stepsW(startS+counterLeadInS, endS)
-	if steady.Doubt == nil && len(steps) > leastTicks &&
-		max(slices.Max(steps)-steady.PowerW.Value, steady.PowerW.Value-slices.Min(steps)) < 0.05*steady.PowerW.Value {
+	if steady := t.Steady(startS, endS); steady.Ticks > leastTicks && t.isSteady(steady, startS, endS) {
 		return steady
 	}
 	return t.Enclosing(startS, endS)
+}
+
+// isSteady reports that the readings behind an estimate of Steady are level, and that those which it leaves out at
+// the ends do not contradict it.
+func (t *Trace) isSteady(e Estimate, startS, endS float64) bool {
+	const level, lagS = 0.05, 0.03
+	c, err := t.curve(startS-t.MarginS(), endS+t.MarginS())
+	if e.Doubt != nil || err != nil || len(c.points) < 2 {
+		return false
+	}
+	inside := c.powerRange(startS+counterLeadInS+c.earlyS+c.periodS, endS-c.earlyS-c.periodS)
+	if c.periodS > 0 {
+		steps := t.stepsW(startS+counterLeadInS, endS)
+		inside = powerRange{slices.Min(steps), slices.Max(steps)}
+	}
+	around, powerW := c.powerRange(math.Inf(-1), math.Inf(1)), e.PowerW.Value
+	leastJ, mostJ := c.bounds([]span{{startS, endS}}, around)
+	slackJ := lagS*(around.highW-around.lowW) + agreement*powerW*(endS-startS)
+	return max(inside.highW-powerW, powerW-inside.lowW) < level*powerW &&
+		powerW*(endS-startS) > leastJ-slackJ && powerW*(endS-startS) < mostJ+slackJ
 }
 
 // PeakW is the highest power in a window: of any one tick or, without ticks, of any reading.
@@ -100,10 +131,8 @@ func (t *Trace) PeakW(startS, endS float64) results.Float {
 	peaks := t.stepsW(startS-periodS/2, endS+periodS)
 	if periodS == 0 {
 		peaks = nil
-		for _, r := range slices.Concat(t.instant, t.average) {
-			if r.atS > startS && r.atS <= endS {
-				peaks = append(peaks, r.powerW)
-			}
+		for _, r := range slices.Concat(readingsIn(t.instant, startS, endS), readingsIn(t.average, startS, endS)) {
+			peaks = append(peaks, r.powerW)
 		}
 	}
 	if len(peaks) == 0 {
@@ -115,21 +144,4 @@ func (t *Trace) PeakW(startS, endS float64) results.Float {
 func (t *Trace) stepsW(fromS, toS float64) []float64 {
 	points, _ := t.points(fromS, toS) // a faulty counter gives no points, and so no steps
 	return t.powersW(points)
-}
-
-// acrossGap estimates a window in which the counter was not polled, from the steps next to its
-// ends, provided that they add or miss no more than a twentieth of it.
-func (t *Trace) acrossGap(startS, endS float64) (Estimate, bool) {
-	reachS := (endS - startS) / 20
-	points, _ := t.points(startS-reachS, endS+reachS+t.grid.PeriodS())
-	if len(points) < 2 {
-		return Estimate{}, false
-	}
-	nearest := func(timeS float64) counterValue {
-		return slices.MinFunc(points, func(a, b counterValue) int {
-			return int(math.Copysign(1, math.Abs(a.atS-timeS)-math.Abs(b.atS-timeS)))
-		})
-	}
-	first, last := nearest(startS), nearest(endS)
-	return t.between(first, last), math.Abs(first.atS-startS)+math.Abs(last.atS-endS) <= reachS
 }

@@ -55,6 +55,14 @@ type Reader struct {
 
 // Open finds the header in r. Errors start with name and the line.
 func Open(r io.Reader, name string, schema Schema) (*Reader, error) {
+	return open(r, name, func(text string) (header, []string, error) {
+		h, err := findHeader(text, schema)
+		return h, h.cellsIn(text[h.end:], schema), err
+	})
+}
+
+// open calls find with the head of the file, for its header and for cells that show its decimal mark.
+func open(r io.Reader, name string, find func(text string) (header, []string, error)) (*Reader, error) {
 	buffered := bufio.NewReaderSize(Text(r), HeadBytes)
 	head, err := buffered.Peek(HeadBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -71,7 +79,7 @@ func Open(r io.Reader, name string, schema Schema) (*Reader, error) {
 	if len(head) == HeadBytes {
 		text = text[:strings.LastIndexByte(text, '\n')+1]
 	}
-	h, err := findHeader(text, schema)
+	h, numbers, err := find(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s:%d: %w", name, h.line, err)
 	}
@@ -82,7 +90,7 @@ func Open(r io.Reader, name string, schema Schema) (*Reader, error) {
 	return &Reader{
 		Header:  h.cells,
 		Resaved: h.separator != ',' || bytes.HasSuffix(bytes.TrimSuffix(head[:h.end], []byte("\n")), []byte("\r")),
-		Numbers: numbersOf(h.cellsIn(text[h.end:], schema), h.separator),
+		Numbers: numbersOf(numbers, h.separator),
 		name:    name, keys: h.keys, named: len(trimEmpty(h.keys)), line: h.line,
 		src: src, csv: newCSV(src, h.separator),
 	}, nil

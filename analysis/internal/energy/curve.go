@@ -1,0 +1,197 @@
+package energy
+
+import (
+	"math"
+	"sort"
+
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// A curve is a card's energy against time: a counter's steps, or the running sum of power readings.
+type curve struct {
+	method string
+	points []counterValue
+	// periodS is the time between a counter's steps, if they are regular. stepS is the least that a power
+	// sensor resolves, however often it is read.
+	periodS, stepS float64
+	// A change of load shows in the curve from earlyS before it until lateS after it.
+	earlyS, lateS float64
+}
+
+// A span is a stretch of time.
+type span struct{ startS, endS float64 }
+
+// A powerRange is the least and the most that a card draws.
+type powerRange struct{ lowW, highW float64 }
+
+// accumulate sums readings that show the power of lagS ago, by the trapezoid rule.
+func accumulate(readings []powerReading, lagS float64) []counterValue {
+	points := make([]counterValue, 0, len(readings))
+	var energyJ float64
+	for i, r := range readings {
+		if i > 0 && r.atS == readings[i-1].atS {
+			continue
+		} else if i > 0 {
+			energyJ += (r.atS - readings[i-1].atS) * (r.powerW + readings[i-1].powerW) / 2
+		}
+		points = append(points, counterValue{r.atS - lagS, energyJ})
+	}
+	return points
+}
+
+// averageCurve sums readings that are each the mean of the second before.
+func averageCurve(readings []powerReading) curve {
+	const lagS = 0.5
+	return curve{method: results.MethodAverage, points: accumulate(readings, lagS),
+		stepS: 1, earlyS: lagS, lateS: averageLeadInS - lagS}
+}
+
+// clip returns the parts between two times of the spans that marksS starts and ends in turn.
+func clip(marksS []float64, fromS, toS float64) (parts []span) {
+	for i := 1; i < len(marksS); i += 2 {
+		if part := (span{max(marksS[i-1], fromS), min(marksS[i], toS)}); part.endS > part.startS {
+			parts = append(parts, part)
+		}
+	}
+	return parts
+}
+
+func totalS(parts []span) (seconds float64) {
+	for _, part := range parts {
+		seconds += part.endS - part.startS
+	}
+	return seconds
+}
+
+func (c curve) encloses(startS, endS float64) bool {
+	return len(c.points) > 1 && c.points[0].atS <= startS && c.points[len(c.points)-1].atS >= endS
+}
+
+// step is the index of the point that starts the step which holds a time, or the nearest step.
+func (c curve) step(atS float64) int {
+	return sort.Search(len(c.points)-2, func(i int) bool { return c.points[i+1].atS > atS })
+}
+
+// stepW is the power of one step. Regular ones are timed by their number, which is more exact than the host's clock.
+func (c curve) stepW(i int) float64 {
+	spanS := c.points[i+1].atS - c.points[i].atS
+	if c.periodS > 0 {
+		spanS = math.Round(spanS/c.periodS) * c.periodS
+	}
+	return (c.points[i+1].energyJ - c.points[i].energyJ) / spanS
+}
+
+func (c curve) meanW(startS, endS float64) float64 {
+	return (energyAt(c.points, endS) - energyAt(c.points, startS)) / (endS - startS)
+}
+
+// powerRange is that of the steps which lie, in whole or in part, between two times.
+func (c curve) powerRange(fromS, toS float64) powerRange {
+	r := powerRange{math.Inf(1), 0}
+	for i, last := c.step(fromS), c.step(max(fromS, toS)); i <= last; i++ {
+		r.lowW, r.highW = min(r.lowW, c.stepW(i)), max(r.highW, c.stepW(i))
+	}
+	return r
+}
+
+// ticks counts the regular steps that hold some of the spans.
+func (c curve) ticks(parts []span) (n int) {
+	counted := 0
+	for _, part := range parts {
+		first, end := max(counted, c.step(part.startS)), c.step(part.endS+c.lateS)+1
+		if counted = end; c.periodS > 0 {
+			n += int(math.Round((c.points[end].atS - c.points[first].atS) / c.periodS))
+		}
+	}
+	return n
+}
+
+// fromBefore is the energy at a time if the load before it went on until then.
+func (c curve) fromBefore(atS float64) float64 {
+	i := max(1, c.step(atS-c.earlyS))
+	if c.points[i].atS > atS {
+		return energyAt(c.points, atS)
+	}
+	return c.points[i].energyJ + (atS-c.points[i].atS)*c.stepW(i-1)
+}
+
+// fromAfter is the energy at a time if the load after it began then.
+func (c curve) fromAfter(atS float64) float64 {
+	i := min(len(c.points)-2, c.step(atS+c.lateS)+1)
+	if c.points[i].atS < atS {
+		return energyAt(c.points, atS)
+	}
+	return c.points[i].energyJ - (c.points[i].atS-atS)*c.stepW(i)
+}
+
+// within is the energy between fromS and toS of the spans in marksS, none of which needs a mark before the first.
+//
+// A mark with no other one for clearS on some side takes its place in a step from the load on that side, and from
+// outside its span if both sides are clear. Any other mark splits its step by time.
+func (c curve) within(marksS []float64, first int, fromS, toS, clearS float64, limits powerRange) (energyJ float64) {
+	var lastJ float64
+	for i := first; i < len(marksS); i++ {
+		atS, starts := marksS[i], i%2 == 0
+		if starts && atS >= toS {
+			break
+		}
+		clearBefore := i == 0 || atS-marksS[i-1] >= clearS
+		clearAfter := i == len(marksS)-1 || marksS[i+1]-atS >= clearS
+		atJ := energyAt(c.points, min(atS, toS))
+		switch {
+		case atS > toS:
+		case clearBefore && (starts || !clearAfter):
+			atJ = c.fromBefore(atS)
+		case clearAfter:
+			atJ = c.fromAfter(atS)
+		}
+		// Uneven load around a short span or pause must not give it more or less than it can hold.
+		if i > first && !clearBefore && atS <= toS {
+			sinceS := atS - marksS[i-1]
+			atJ = min(max(atJ, lastJ+limits.lowW*sinceS), lastJ+limits.highW*sinceS)
+		}
+		if !starts && atS > fromS {
+			if marksS[i-1] < fromS {
+				lastJ = energyAt(c.points, fromS)
+			}
+			energyJ += atJ - lastJ
+		}
+		lastJ = atJ
+	}
+	return energyJ
+}
+
+// bounds is the least and the most energy that spans can hold, given that of each step.
+func (c curve) bounds(parts []span, limits powerRange) (leastJ, mostJ float64) {
+	i, lastS := c.step(parts[0].startS-c.stepS/2), parts[len(parts)-1].endS
+	// A cell is a step or, where the sensor is read more often than it changes, several.
+	for cellS := min(c.points[i].atS, parts[0].startS); cellS < lastS; {
+		fromS := cellS
+		for i++; i < len(c.points)-1 && c.points[i].atS < fromS+c.stepS; {
+			i++
+		}
+		if cellS = c.points[i].atS; i == len(c.points)-1 {
+			cellS = max(cellS, lastS)
+		}
+		var inS float64
+		for len(parts) > 0 && parts[0].startS < cellS {
+			inS += min(parts[0].endS, cellS) - max(parts[0].startS, fromS)
+			if parts[0].endS > cellS {
+				break
+			}
+			parts = parts[1:]
+		}
+		cellJ, outS := energyAt(c.points, cellS)-energyAt(c.points, fromS), cellS-fromS-inS
+		meanW := cellJ / (cellS - fromS)
+		lowW, highW := min(limits.lowW, meanW), max(limits.highW, meanW)
+		leastJ += max(lowW*inS, cellJ-highW*outS)
+		mostJ += min(highW*inS, cellJ-lowW*outS)
+	}
+	return leastJ, mostJ
+}
+
+// edgeErrorJ is how far an estimate for the spans can be off.
+func (c curve) edgeErrorJ(parts []span, limits powerRange, estimateJ float64) float64 {
+	leastJ, mostJ := c.bounds(parts, limits)
+	return max(math.Abs(mostJ-estimateJ), math.Abs(estimateJ-leastJ))
+}

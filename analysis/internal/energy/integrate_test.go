@@ -1,0 +1,239 @@
+package energy
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// rowsOf writes a row for every stepS from 0 until endS.
+func rowsOf(stepS, endS float64, row func(atS float64) string) string {
+	var text strings.Builder
+	for i := range int(math.Round(endS / stepS)) {
+		text.WriteString(row(float64(i) * stepS))
+	}
+	return text.String()
+}
+
+func stamp(atS float64) string {
+	return fmt.Sprintf("2026/03/04 10:%02d:%06.3f", int(atS)/60, math.Mod(atS, 60))
+}
+
+// busyJ is the energy of a card that draws 100 W, and 600 W from 10 s to 20 s.
+func busyJ(atS float64) float64 { return 100*atS + 500*(min(max(atS, 10), 20)-10) }
+
+// ownLog is a samples.csv polled every 10 ms, whose counter steps every 100 ms.
+func ownLog(endS float64, energyJ func(float64) float64) string {
+	return "call_start_s,call_end_s,energy_mj\n" + rowsOf(0.01, endS, func(atS float64) string {
+		return fmt.Sprintf("%.3f,%.3f,%.0f\n", atS, atS+0.003, 1e9+1000*energyJ(math.Floor(atS*10+1e-6)/10))
+	})
+}
+
+// twoCards is 12 s in which card 0 draws 250 W and card 1 100 W. format takes the time, the card and the power.
+func twoCards(format string) string {
+	return rowsOf(1, 12, func(atS float64) string {
+		return fmt.Sprintf(format, stamp(atS), 0, 250.0) + fmt.Sprintf(format, stamp(atS+0.002), 1, 100.0)
+	})
+}
+
+// averaged is a log of busyJ by a sensor that gives the mean of the last second.
+func averaged(column string) string {
+	return "timestamp, " + column + " [W]\n" + rowsOf(0.1, 30, func(atS float64) string {
+		return fmt.Sprintf("%s, %.2f W\n", stamp(atS), busyJ(atS)-busyJ(atS-1))
+	})
+}
+
+func integrateText(t *testing.T, log, windows string, columns results.LogColumns) ([][]string, string, error) {
+	t.Helper()
+	logPath, windowsPath := filepath.Join(t.TempDir(), "log.csv"), filepath.Join(t.TempDir(), "w.csv")
+	err := errors.Join(os.WriteFile(logPath, []byte(log), 0o666),
+		os.WriteFile(windowsPath, []byte("start_s,end_s\n"+windows), 0o666))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if windows == "" {
+		windowsPath = ""
+	}
+	rows, warnings, err := Integrate(logPath, windowsPath, columns)
+	return rows, strings.Join(warnings, "\n"), err
+}
+
+type columns = results.LogColumns
+
+func TestIntegrateLogs(t *testing.T) {
+	const smiHeader = "timestamp, index, power.draw [W]\n"
+	none, smi := math.NaN(), smiHeader+twoCards("%s, %d, %.2f W\n")
+	slow := func(header string, row func(atS float64) string) string { return header + "\n" + rowsOf(1, 60, row) }
+	holed := func(atS float64, row string) string { return map[bool]string{true: row}[atS < 20 || atS >= 30] }
+	for name, c := range map[string]struct {
+		log, windows    string
+		columns         columns
+		wantJ           []float64
+		method, warning string
+	}{
+		"steady":        {log: ownLog(30, busyJ), windows: "10,20", wantJ: []float64{6000}, method: "ticks"},
+		"busy and idle": {log: ownLog(30, busyJ), windows: "19,22", wantJ: []float64{800}, method: "ticks_enclosing"},
+		"busy in the lead-in only": {
+			log: ownLog(30, busyJ), windows: "19.9,25", wantJ: []float64{560}, method: "ticks_enclosing",
+		},
+		"own log, whole": {log: ownLog(30, busyJ), wantJ: []float64{7999}, method: "counter_readings"},
+		"outside": {
+			log: ownLog(10, busyJ), windows: "2,5000\n-5,5\n20,30\n8,10.5", wantJ: []float64{none, none, none, none},
+			warning: "cover only 0 to 9.99 s",
+		},
+		"to the last tick": {log: ownLog(10, busyJ), windows: "0,10", wantJ: []float64{1000}},
+		"no length":        {log: smi, windows: "3,3", wantJ: []float64{none, none}, warning: "at least 2 s"},
+		"slow counter": {
+			log: slow("call_start_s,call_end_s,energy_mj",
+				func(atS float64) string { return fmt.Sprintf("%g,%g,%.0f\n", atS, atS+0.003, 1e9+1000*busyJ(atS)) }),
+			windows: "5.5,50\n12,13", wantJ: []float64{9450, 600}, method: "counter_readings",
+		},
+		"counter from zero, in other units": {
+			log: slow("when;Wh", func(atS float64) string {
+				return strings.ReplaceAll(fmt.Sprintf("%.0f;%.6f\n", 1.7e12+1000*atS, busyJ(atS)/3600), ".", ",")
+			}),
+			columns: columns{Time: "when:ms", Energy: "2:Wh"}, windows: "0,30\n1700000010,1700000020",
+			wantJ: []float64{8000, 6000},
+		},
+		"counter across a gap": {
+			log:     slow("time_s,energy_j", func(s float64) string { return holed(s, fmt.Sprint(s, ",", busyJ(s), "\n")) }),
+			windows: "5,40\n5,25", wantJ: []float64{8500, none}, warning: "gap",
+		},
+		"counter that is reset": {
+			log: slow("time_s,energy_j,power_w",
+				func(atS float64) string { return fmt.Sprint(atS, ",", 300*math.Mod(atS, 30), ",300\n") }),
+			windows: "20,40", wantJ: []float64{6000}, method: "power_readings", warning: "fell or stood still",
+		},
+		"counter that freezes": {
+			log:     slow("time_s,energy_j", func(atS float64) string { return fmt.Sprint(atS, ",", 300*min(atS, 40), "\n") }),
+			windows: "10,30\n10,50", wantJ: []float64{6000, none}, warning: "stood still",
+		},
+		"counter in the wrong unit": {
+			log:     slow("time_s,energy_j,power_w", func(atS float64) string { return fmt.Sprint(atS, ",", atS, ",300\n") }),
+			windows: "10,30", wantJ: []float64{20}, warning: "check their units",
+		},
+		"power across a gap": {
+			log:     slow("time_s,power_w", func(atS float64) string { return holed(atS, fmt.Sprint(atS+500, ",300\n")) }),
+			windows: "5,15\n5,40\n22,28", wantJ: []float64{3000, none, none}, warning: "not read for 11 s",
+		},
+		"power that is too rarely read": {
+			log: slow("time_s,power_w",
+				func(atS float64) string { return fmt.Sprint(atS, ",", 100+400*math.Mod(atS, 2), "\n") }),
+			windows: "10,30", wantJ: []float64{6000}, warning: "log more often",
+		},
+		"nvidia-smi":        {log: smi, windows: "2,10", wantJ: []float64{2000, 800}, method: "power_readings"},
+		"nvidia-smi, whole": {log: smi, wantJ: []float64{2750, 1100}},
+		"no units":          {log: smiHeader + twoCards("%s, %d, %.2f\n"), windows: "0,11", wantJ: []float64{2750, 1100}},
+		"no header": {
+			log: twoCards("%s, %d, %.2f W\n"), columns: columns{Time: "1", Card: "2", Power: "3"},
+			wantJ: []float64{2750, 1100},
+		},
+		"no index": {
+			log:   "timestamp, power.draw [W]\n" + twoCards("%[1]s, %.2[3]f W\n"),
+			wantJ: []float64{2750, 1100}, warning: "taken as 2 cards",
+		},
+		"from a spreadsheet": {
+			log: "\ufeffNode 3, 2026, 12 s\r\n\r\nTimestamp;Index;Power.Draw [W];\r\n" +
+				strings.ReplaceAll(twoCards("%s;%d;%.2f W;\r\n\r\n"), ".", ","),
+			wantJ: []float64{2750, 1100},
+		},
+		"appended to": {log: strings.Replace(smi, "\n"+stamp(5), "\n"+smiHeader+stamp(5), 1), wantJ: []float64{2750, 1100}},
+		"missing cells": {
+			log:   strings.ReplaceAll(strings.Replace(smi, "5.000, 0, 250.00 W", "5.000, 0, [N/A]", 1), "100.00 W", "[N/A]"),
+			wantJ: []float64{2750, none}, warning: "card 1: left empty: the card has no readings",
+		},
+		"killed in a cell": {log: smi + stamp(12) + ", 0, 25", wantJ: []float64{2750, 1100}, warning: "half-written"},
+		"killed in a row":  {log: smi + "2026/03", wantJ: []float64{2750, 1100}, warning: "half-written"},
+		"no last break":    {log: strings.TrimSpace(smi), wantJ: []float64{2750, 1100}},
+		"time stamps": {
+			log: smi, windows: "2026-03-04T10:00:02,2026/03/04 10:00:10.000", wantJ: []float64{2000, 800},
+		},
+		"zones": {
+			log:     "time,power (kW)\n2026-03-04T10:00:00Z,1\n2026-03-04T10:00:10Z,1\n2026-03-04T10:00:20Z,1\n",
+			windows: "2026-03-04 12:00:00+02:00,2026-03-04 05:00:20 -0500", wantJ: []float64{20000},
+		},
+		"a zone on one side only": {
+			log: smi, windows: "2020-01-01T00:00:00Z,2020-01-01T00:00:10Z", wantJ: []float64{none, none}, warning: "set TZ",
+		},
+		"spaces": {log: "# t p\n0  100\n1  100\n2  100\n", columns: columns{Time: "1:s", Power: "2:mW"}, wantJ: []float64{0.2}},
+		"a job's tail": {
+			log: averaged("power.draw"), windows: "10,20\n9,20.4", wantJ: []float64{6000, 6140}, method: "power_enclosing",
+		},
+		"a known average": {
+			log: averaged("power.draw.average"), windows: "5,15", wantJ: []float64{3500}, method: "power_average",
+		},
+	} {
+		rows, warnings, err := integrateText(t, c.log, c.windows, c.columns)
+		if err != nil || len(rows) != 1+len(c.wantJ) {
+			t.Errorf("%s: %q, %v", name, rows, err)
+			continue
+		}
+		if (warnings == "") != (c.warning == "") || !strings.Contains(warnings, c.warning) {
+			t.Errorf("%s: warnings %q, want %q", name, warnings, c.warning)
+		}
+		for i, wantJ := range c.wantJ {
+			cell := rows[i+1][slices.Index(rows[0], "energy_j")]
+			gotJ, _ := strconv.ParseFloat(cell, 64)
+			if math.IsNaN(wantJ) != (cell == "") || math.Abs(gotJ/wantJ-1) > 0.005 ||
+				(c.method != "" && !slices.Contains(rows[i+1], c.method)) {
+				t.Errorf("%s: %q, want %g J by %q", name, rows[i+1], wantJ, c.method)
+			}
+		}
+	}
+}
+
+func TestIntegrateRefusesWhatItWouldHaveToGuess(t *testing.T) {
+	const seconds = "0,100\n1,100\n2,100\n"
+	for _, c := range []struct {
+		log, windows string
+		columns      columns
+		want         string
+	}{
+		{log: "hello\n", want: "no row has both"},
+		{log: seconds, want: "--time 1:s --power 2:W"},
+		{log: "index, power.draw [W]\n0, 100 W\n", want: "needs timestamp in its query"},
+		{log: "time,power_w\n" + seconds, want: `log.csv:2: time: "0" has no unit; give it as in --time 1:s`},
+		{log: "time_s,power\n" + seconds, want: "--power 2:W"},
+		{log: "time_s,temp_c\n" + seconds, want: "no column of power or energy"},
+		{log: seconds, columns: columns{Time: "1:s", Power: "3:W"}, want: "a number from 1 to 2"},
+		{log: seconds, columns: columns{Time: "1:s", Power: "2:J"}, want: "the unit must be W"},
+		{log: seconds, columns: columns{Time: "1:s", Power: "1:W"}, want: "cannot hold both"},
+		{log: "0,61 C\n1,62 C\n", columns: columns{Time: "1:s", Power: "2:W"}, want: "is not in W"},
+		{log: "time_s,power_w\n0,100\n", want: "fewer than two"},
+		{log: "time_s,power_w\n0,100\n1,-1\n2,100\n", want: "negative"},
+		{log: "time_s,power_w\n" + seconds + seconds, want: "log.csv:5: time runs backwards"},
+		{log: "time_s,power_w\n0,100\n0,200\n1,100\n1,200\n", want: "--card"},
+		{log: "time,power_w\n03/04/2026 10:00:00,100\n", want: "write the year first"},
+		{log: "time_s,power_w\n" + seconds, windows: stamp(0) + "," + stamp(2), want: "the log has none"},
+		{log: ownLog(1, busyJ), columns: columns{Power: "3"}, want: "flipwatt's own columns"},
+	} {
+		if _, _, err := integrateText(t, c.log, c.windows, c.columns); !errors.Is(err, results.BadInput) ||
+			!strings.Contains(err.Error(), c.want) {
+			t.Errorf("%.40q: %v, want %q", c.log, err, c.want)
+		}
+	}
+}
+
+func FuzzIntegrate(f *testing.F) {
+	f.Add("time_s,power_w,energy_j,gpu\n0,1,0,a\n1,1,2,a\n1,0,2,b\n2,3,9,a\n", "0.5,2")
+	f.Add(ownLog(0.7, busyJ), "0,0.6")
+	f.Fuzz(func(t *testing.T, log, windows string) {
+		rows, _, err := integrateText(t, log, windows, columns{})
+		if err != nil && !errors.Is(err, results.BadInput) {
+			t.Error(err)
+		}
+		for _, row := range rows {
+			if strings.HasPrefix(row[slices.Index(rows[0], "energy_j")], "-") {
+				t.Error(row)
+			}
+		}
+	})
+}
