@@ -141,7 +141,7 @@ func (s *Summary) shown() (groups []Group, abridged bool) {
 // come first, and stand for the cards' own if there are many, unless Options.All is set.
 func (s *Summary) WriteTable(w io.Writer) error {
 	groups, abridged := s.shown()
-	err := table.Write(w, groups, s.Fits)
+	err := table.Write(w, groups, s.Fits, s.Options.All)
 	if err == nil && abridged {
 		_, err = io.WriteString(w, "\nFor each card's own table: flipwatt analyze --all, or --format csv\n")
 	}

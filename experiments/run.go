@@ -92,6 +92,21 @@ func (c *Campaign) checkNotOriginal(out string) error {
 	return nil
 }
 
+// inOwnFolder gives one of several cards its subdirectory.
+func inOwnFolder(shared engine.Options, card machine.Card) engine.Options {
+	each := shared
+	each.Card, each.Dir = card, filepath.Join(shared.Dir, fmt.Sprint("gpu", card.Properties.Ordinal))
+	each.Observe = func(p Progress) {
+		if p.MovedTo != "" {
+			p.MovedTo = filepath.Dir(p.MovedTo) // the caller named the folder above the card's
+		}
+		if shared.Observe != nil {
+			shared.Observe(p)
+		}
+	}
+	return each
+}
+
 // sideBySide runs every card to its end, whatever happens to the others. The cards take turns at
 // the work that needs the machine alone, and go on together.
 func sideBySide(cards []machine.Card, shared engine.Options, run func(engine.Options) error) error {
@@ -103,18 +118,9 @@ func sideBySide(cards []machine.Card, shared engine.Options, run func(engine.Opt
 		finished.Go(func() {
 			hadTurn := sync.OnceFunc(taken.Done)
 			defer hadTurn()
-			each := shared
-			each.Card, each.Dir = card, filepath.Join(shared.Dir, fmt.Sprint("gpu", card.Properties.Ordinal))
+			each := inOwnFolder(shared, card)
 			if i > 0 {
 				each.Note = ""
-			}
-			each.Observe = func(p Progress) {
-				if p.MovedTo != "" {
-					p.MovedTo = filepath.Dir(p.MovedTo) // the caller named the folder above the card's
-				}
-				if shared.Observe != nil {
-					shared.Observe(p)
-				}
 			}
 			each.Alone = func(work func()) {
 				turn.Lock()

@@ -21,6 +21,8 @@ const (
 	FlagUnverified   = "unverified"    // the workload's output cannot be checked
 	FlagAbandoned    = "abandoned"     // the round was interrupted and run again
 	FlagTooShort     = "too_short"     // a measured command or phase spanned too few sensor ticks
+
+	FlagUncertainEdges = "uncertain_edges" // Trial.EdgeErrorJ is over a tenth of a phase's energy
 )
 
 // Has reports whether flag is in the set.

@@ -12,6 +12,9 @@ const (
 // ControlPattern is the name under which the baseline runs a second time, as an A/A check.
 const ControlPattern = "control"
 
+// TotalUUID is the gpu_uuid of the rows that sum the cards of one measured program.
+const TotalUUID = "total"
+
 // A Trial is one row of trials.csv: one pattern moved by one workload for one window.
 // docs/columns.md defines every column.
 //
@@ -76,6 +79,11 @@ type Trial struct {
 
 	PJPerElement Float  `csv:"pj_per_element"`
 	PatternB     string `csv:"pattern_b"`
+
+	Units      Float `csv:"units"`
+	JPerUnit   Float `csv:"j_per_unit"`
+	Repeats    Int   `csv:"repeats"`
+	EdgeErrorJ Float `csv:"edge_error_j"`
 }
 
 // Operands names the trial's data: its pattern or, where the second operand has another, both, as in "ones × random".

@@ -40,10 +40,10 @@ BASELINE: str = ""  # empty: the baseline that each run used
 
 # %%
 CONDITIONS = ["protocol", "label", "power_limit_w", "driver", "ecc", "window", "kernel_sha256"]
-SETUP = ["gpu_name", "gpu_uuid", "workload", "bytes", "temp_setting", "baseline", *CONDITIONS]
+SETUP = ["gpu_name", "gpu_uuid", "workload", "bytes", "temp_setting", "baseline", "per_unit", *CONDITIONS]
 TEXT = ["run_id", "gpu_name", "gpu_uuid", "temp_setting", "baseline", "flags", "start_utc", "data_sha256", "driver"]
 NUMBERS = ["trial", "round", "order", "session", "bytes", "reps", "power_limit_w"]
-NUMBERS += ["duration_s", "power_w", "energy_j", "pj_per_bit", "mismatches"]
+NUMBERS += ["duration_s", "power_w", "energy_j", "pj_per_bit", "mismatches", "units"]
 
 
 def add_manifest(rows: pd.DataFrame, path: Path) -> pd.DataFrame:
@@ -82,6 +82,12 @@ def load(path: str) -> pd.DataFrame:
 
 
 rows = pd.concat(map(load, TRIALS), ignore_index=True).drop_duplicates(["run_id", "gpu_uuid", "trial"])
+
+# Where each repeat of a phase has a row of its own, they are summed.
+phases, repeat = rows[rows["workload"].str.startswith("phase:")], ["run_id", "gpu_uuid", "workload", "pattern", "round"]
+for name in ("energy_j", "duration_s") if len(phases) else ():
+    rows.loc[phases.index, name] = phases.groupby(repeat)[name].transform(lambda cells: cells.sum(skipna=False))
+rows = rows.drop(phases.index[phases.duplicated(repeat)])
 doubtful = rows["flags"].str.contains("abandoned|mismatch", case=False) | (rows["mismatches"] > 0)
 trials = rows[~doubtful & (rows["energy_j"] > 0) & (rows["reps"] > 0)].copy()
 spellings = [name for name in trials["pattern"].unique() if name.lower() == BASELINE.lower()]
@@ -97,7 +103,8 @@ for (run, name, content), _ in trials[trials.groupby(alike)["content"].transform
 
 timed = (trials["order"] == 0) & trials["start_utc"].str.fullmatch(r"[\d-]+T[\d:.]+(?:Z|[+-]\d\d:\d\d)")
 trials["began_s"] = trials["start_utc"][timed].map(lambda utc: pd.Timestamp(utc).timestamp()).astype(float)
-trials["j_per_rep"] = trials["energy_j"] / trials["reps"]
+trials["per_unit"] = trials["units"] > 0
+trials["j_per_rep"] = trials["energy_j"] / trials["units"].where(trials["per_unit"], trials["reps"])
 note = "Simulated data, not a measurement" if trials["simulated"].str.lower().isin(["true", "t", "1"]).any() else ""
 print(f"{len(trials)} of {len(rows)} trials used. {note}")
 
@@ -184,7 +191,10 @@ def summarise(rows: pd.DataFrame, differences: pd.DataFrame, pool: Callable[[pd.
 
 
 cards = summarise(trials, paired, pool_runs)
-known = cards[(cards["gpu_name"] != "") & (cards["gpu_uuid"] != "")]
+# The cards that ran one program together are not separate observations of it.
+in_jobs = trials[trials["run_id"].isin(rows["run_id"][rows["gpu_uuid"] == "total"])]
+together = pd.MultiIndex.from_frame(cards[SETUP]).isin(pd.MultiIndex.from_frame(in_jobs[SETUP]))
+known = cards[(cards["gpu_name"] != "") & (cards["gpu_uuid"] != "") & ~together]
 MODEL = [name for name in SETUP if name != "gpu_uuid"]
 known = known.assign(shared=known.groupby([*MODEL, "pattern"])["gpu_uuid"].transform("nunique") > 1)
 known["compared"] = known["shared"] & (known["pattern"] != known["baseline"])
@@ -201,7 +211,7 @@ table
 # %%
 plt.rcParams["text.parse_math"] = False  # a $ in a name is a dollar sign
 shown = pd.concat([across, cards.drop(pooled.index)]).dropna(subset=["diff_pct"])
-for (card, _, workload, size, temp, baseline, *conditions), group in shown.groupby(SETUP):
+for (card, _, workload, size, temp, baseline, _, *conditions), group in shown.groupby(SETUP):
     group = group.sort_values("diff_pct")
     figure, axes = plt.subplots(figsize=(6.5, 1.2 + 0.2 * len(group)))
     axes.barh(group["pattern"], group["diff_pct"], color="#73b1d5")

@@ -69,6 +69,8 @@ func groupTables(groups []analysis.Group) (tables []table) {
 			numbers("Energy (J)", func(r row) string { return when(!r.PJPerBit.Known, digits(r.EnergyJ, 4)) }),
 			numbers("Above idle (J)", func(r row) string { return when(!r.PJPerBit.Known, digits(r.EnergyAboveIdleJ, 4)) }),
 			numbers("Time (s)", func(r row) string { return when(timed && !r.PJPerBit.Known, digits(r.DurationS, 4)) }),
+			numbers("J/unit", func(r row) string { return digits(r.JPerUnit, 4) }),
+			numbers("Edge error (J)", func(r row) string { return digits(r.EdgeErrorJ, 2) }),
 			numbers("GB/s", func(r row) string { return digits(r.GBps, 4) }),
 			numbers("pJ/bit", func(r row) string { return digits(r.PJPerBit, 4) }),
 			numbers("Above idle (pJ/bit)", func(r row) string { return digits(r.PJPerBitAboveIdle, 4) }),

@@ -76,6 +76,10 @@ func TestFakeLibraries(t *testing.T) {
 			args: "measure --temp off --rounds 1 -- testdata/card.sh", text: "sees 3 PCI_BUS_ID.",
 		},
 		{
+			name: "measure on two of three cards", env: both + "FAKE_CUDA_CARDS=3,1,2",
+			args: "measure --device 2,0 --temp off --rounds 1 -- testdata/card.sh", text: "sees 2,3 PCI_BUS_ID.",
+		},
+		{
 			name: "no bus order", env: "LD_LIBRARY_PATH=" + cuda + ":" + oldNVML +
 				" FAKE_CUDA_CARDS=3,2 CUDA_VISIBLE_DEVICES=5,4",
 			args: "measure --device 1 --temp off --rounds 1 -- testdata/card.sh", text: "sees 4 .",

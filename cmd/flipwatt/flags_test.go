@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -54,9 +55,12 @@ func TestEveryFlagRefusesAlike(t *testing.T) {
 	if code, said := flipwatt(t.Context(), "RUN", "--device", "SIM", "--rounds", "2", "--out", "r"); code != 0 {
 		t.Fatal(said)
 	}
+	if err := os.WriteFile("log.csv", []byte("time_s,power_w\n0,100\n1,100\n"), 0o666); err != nil {
+		t.Fatal(err)
+	}
 	operands := map[string][]string{
 		"analyze": {"r"}, "report": {"r"}, "status": {"r"}, "compare": {"r", "r"}, "import": {"r/perf.log"},
-		"measure": {"--", "true"}, "predict": {"zeros"},
+		"measure": {"--", "true"}, "predict": {"zeros"}, "integrate": {"log.csv"},
 	}
 	// A command that took the value would then stop at once.
 	stopped, stop := context.WithCancel(t.Context())

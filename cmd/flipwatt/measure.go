@@ -26,13 +26,17 @@ energy, energy above idle, time and peak power. Several commands take turns in a
 are compared with paired intervals.
 
 To leave out start-up, a program writes the lines "begin NAME" and "end NAME" to the file that
-$FLIPWATT_PHASES names. Each such phase gets rows of its own.
+$FLIPWATT_PHASES names. Each such phase gets rows of its own, with its repeats summed. "end NAME COUNT"
+also says how many tokens or other units it processed, and commands are then compared per unit.
+
+With several cards the program sees them all. Each gets its rows, and so does their sum.
 
 The program's output, signals and exit status pass through; its input is empty. With --format csv or
 json its output goes to stderr.`,
 		Example: `  flipwatt measure -- python train.py --steps 100
   flipwatt measure --cmd fp32='python run.py' --cmd bf16='python run.py --bf16' --warmup 1
-  flipwatt measure --temp off --rounds 1 -- ./solver input.dat`,
+  flipwatt measure --temp off --rounds 1 -- ./solver input.dat
+  flipwatt measure --device all --rounds 1 -- torchrun --nproc-per-node 8 train.py`,
 	}
 	flags := cmd.Flags()
 	flags.SetInterspersed(false) // what follows the program is the program's
@@ -44,7 +48,7 @@ json its output goes to stderr.`,
 	flags.BoolVar(&c.Control, "control", false, "run the baseline twice under two names, as an A/A check")
 	flags.Uint64Var(&c.Seed, "seed", 1, "`number` that fixes the order")
 	flags.StringVar(&c.Label, "label", "", labelUsage)
-	device, dir, out := addCardFlag(cmd), addOutFlag(cmd), addFormatFlag(cmd)
+	device, dir, out := addCardsFlag(cmd), addOutFlag(cmd), addFormatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if c.Commands, err = parseCommands(*lines, args); err != nil {
 			return err

@@ -140,16 +140,9 @@ func TestADayTakesLittleMemory(t *testing.T) {
 	}
 	t.Parallel()
 	p := start(t, nil, "run", "--device", "sim", "--window", "10s", "--rounds", "2880", "--out", t.TempDir())
-	// The child's own resource usage would include the peak of this process.
-	peakKiB := 0
-	for alive := true; alive; time.Sleep(10 * time.Millisecond) {
-		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Process.Pid))
-		_, rest, _ := strings.Cut(string(status), "VmHWM:")
-		_, err := fmt.Sscan(rest, &peakKiB)
-		alive = err == nil
-	}
+	peak := peakMiB(p)
 	p.want(t, 0, "2,880 rounds")
-	if t.Logf("%d MiB", peakKiB/1024); peakKiB == 0 || peakKiB >= 100<<10 {
+	if t.Logf("%d MiB", peak); peak == 0 || peak >= 100 {
 		t.Error("want under 100 MiB")
 	}
 }

@@ -28,11 +28,12 @@ type loader struct {
 	// simulatedIn and realIn name a file of each kind.
 	simulatedIn, realIn string
 	// paths are the files read so far, the current one last.
-	paths  []string
-	byKey  map[Key]*Group
-	runs   map[[2]string]int
-	seen   map[inRun]fingerprint
-	source source
+	paths   []string
+	byKey   map[Key]*Group
+	runs    map[[2]string]int
+	seen    map[inRun]fingerprint
+	source  source
+	repeats phaseRepeats
 	// contents has the hash behind each name that has one, and renamed the names that had several.
 	contents map[nameUse]string
 	renamed  map[nameInRun]string
@@ -80,6 +81,7 @@ func Load(runs []results.Run, opts Options, scan Scanner) (*Dataset, error) {
 		}
 	}
 	l.seen = nil
+	l.markJobs()
 	for _, g := range l.Groups {
 		g.pair()
 	}
@@ -109,6 +111,10 @@ func (l *loader) read(runs []results.Run, scan Scanner) error {
 		if err := scan(run.TrialsPath, func(t results.Trial) error { row = t; return l.add(&row) }); err != nil {
 			return err
 		}
+		for _, sum := range l.repeats.sums {
+			l.use(sum.run, &sum.Trial)
+		}
+		l.repeats = phaseRepeats{}
 	}
 	return nil
 }
@@ -145,9 +151,16 @@ func (l *loader) add(t *results.Trial) error {
 		return nil
 	}
 	l.seen[inRun{run, t.Trial}] = row
+	if !l.repeats.take(run, t) {
+		l.use(run, t)
+	}
+	return nil
+}
+
+func (l *loader) use(run int, t *results.Trial) {
 	if reason := reasonToLeaveOut(t); reason != "" {
 		l.LeftOut[reason]++
-		return nil
+		return
 	}
 	for _, flag := range t.Flags {
 		l.Flagged[flag]++
@@ -163,7 +176,6 @@ func (l *loader) add(t *results.Trial) error {
 	if l.opts.Fit {
 		g.Patterns[t.Pattern].addBits(&t.BitStats)
 	}
-	return nil
 }
 
 // NoEnergy is the reason to leave out a row that no flag disqualifies.
@@ -187,7 +199,7 @@ func reasonToLeaveOut(t *results.Trial) string {
 
 // group returns a trial's group, and gives the trial the names that it has there.
 func (l *loader) group(run int, t *results.Trial, content string) *Group {
-	setup := l.source.setup(t)
+	setup := summary.PerUnit(l.source.setup(t), t.Units.Value > 0)
 	if content != "" {
 		use := nameUse{nameInRun{run, t.Pattern}, setup}
 		use.setup.GPUUUID, use.setup.TempSetting = "", ""

@@ -9,14 +9,14 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-const averagedColumns = 15
+const averagedColumns = 18
 
 // averaged lists the columns of r that are plain means, power first and temperatures last, in the order of readings.
 func averaged(r *summary.Row) [averagedColumns]*results.Float {
 	return [...]*results.Float{
 		&r.PowerW, &r.EnergyJ, &r.EnergyAboveIdleJ, &r.DurationS, &r.PeakPowerW, &r.MemPowerW, &r.GBps,
 		&r.PJPerBit, &r.PJPerBitAboveIdle, &r.GFLOPS, &r.PJPerFLOP, &r.UJPerLaunch, &r.PJPerElement,
-		&r.TempMeanC, &r.TempStartC,
+		&r.Units, &r.JPerUnit, &r.EdgeErrorJ, &r.TempMeanC, &r.TempStartC,
 	}
 }
 
@@ -31,7 +31,7 @@ func readings(t *results.Trial) [averagedColumns]results.Float {
 	return [...]results.Float{
 		t.PowerW, t.EnergyJ, aboveIdleJ, t.DurationS, t.PeakPowerW, t.MemPowerW, t.GBps,
 		t.PJPerBit, pjAboveIdle, t.GFLOPS, t.PJPerFLOP, t.UJPerLaunch, t.PJPerElement,
-		t.TempMeanC, t.TempStartC,
+		t.Units, t.JPerUnit, t.EdgeErrorJ, t.TempMeanC, t.TempStartC,
 	}
 }
 

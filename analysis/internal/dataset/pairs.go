@@ -12,7 +12,8 @@ import (
 // A Quantity is one of the figures in which patterns are compared.
 type Quantity int
 
-// Energy and time are per repetition. Their differences are in percent, and the others' in their own unit.
+// Energy and time are per repetition, or per unit if a phase counts them. Their differences are in percent, and the
+// others' in their own unit.
 const (
 	Energy Quantity = iota
 	Time
@@ -29,6 +30,9 @@ type Values [quantities]float64
 // ValuesOf returns a trial's figures.
 func ValuesOf(t *results.Trial) Values {
 	reps := float64(t.Reps)
+	if t.Units.Value > 0 {
+		reps = t.Units.Value
+	}
 	return Values{t.EnergyJ.Float64() / reps, t.DurationS.Float64() / reps,
 		t.PowerW.Float64(), t.PJPerBit.Float64(), t.PJPerFLOP.Float64(), t.TempStartC.Float64()}
 }

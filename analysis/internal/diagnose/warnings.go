@@ -48,6 +48,8 @@ var flagAdvice = map[string]struct{ meaning, remedy string }{
 		"Nothing is lost once the campaign is finished: flipwatt status shows whether it is"},
 	results.FlagTooShort: {"they spanned too few sensor ticks", "Make the command or phase last a second or more, " +
 		"for example in a loop, and flush each phase mark as it is written"},
+	results.FlagUncertainEdges: {"the sensor cannot tell over a tenth of the phase's energy from that of the work " +
+		"next to it", "Quote it with edge_error_j, or mark longer stretches, such as a whole loop"},
 	dataset.NoEnergy: {"energy_j or reps is empty or not positive",
 		"Check those cells in trials.csv, and the sensors with flipwatt doctor"},
 }

@@ -19,7 +19,9 @@ func poolCards(all []card) (pooled []summary.Group) {
 		key.GPUUUID = summary.AllCards
 		return key
 	}) {
-		cards = slices.DeleteFunc(cards, func(c card) bool { return c.GPUName == "" || c.GPUUUID == "" })
+		cards = slices.DeleteFunc(cards, func(c card) bool {
+			return c.GPUName == "" || c.GPUUUID == "" || summary.SharesJob(c.Setup)
+		})
 		if cards = inCommon(cards); len(cards) > 1 {
 			pooled = append(pooled, pool(cards))
 		}

@@ -23,6 +23,9 @@ type Setup struct {
 	Conditions Conditions `csv:"-" json:"-"`
 	// named has a bit for each of the conditions that set the group apart from others.
 	named uint
+	// perUnit and job are set by PerUnit and InJob.
+	perUnit bool
+	job     string
 }
 
 // Conditions are the circumstances of a trial, beyond what it ran. What was not recorded is empty.
@@ -58,6 +61,7 @@ func (f Facet) Words(s Setup) string {
 var WorkFacets = []Facet{
 	{"gpu_name", func(s Setup) string { return s.GPUName }, "%s", "an unknown model of card"},
 	{Column: "workload", Value: func(s Setup) string { return s.Workload }},
+	{Column: "units", Value: func(s Setup) string { return fmt.Sprint(s.perUnit) }},
 	{Column: "bytes", Value: func(s Setup) string { return s.Bytes.String() }},
 	{"temp_setting", func(s Setup) string { return s.TempSetting }, "temp %s", "temp unknown"},
 }
@@ -138,6 +142,9 @@ func IsCommand(s Setup) bool {
 // String names the setup for a person, as in "NVIDIA H100 (GPU-1a2b3c4d), copy, 1.0 GiB, temp auto".
 func (s Setup) String() string {
 	parts := []string{s.card(), s.Workload}
+	if s.perUnit {
+		parts = append(parts, "per unit")
+	}
 	if s.Bytes.Known && s.Bytes.Value > 0 {
 		parts = append(parts, humanize.IBytes(uint64(s.Bytes.Value)))
 	}

@@ -100,6 +100,10 @@ type Row struct {
 	Reference string `csv:"reference" json:"reference"`
 
 	PJPerElement results.Float `csv:"pj_per_element" json:"pj_per_element"`
+
+	Units      results.Float `csv:"units" json:"units"`
+	JPerUnit   results.Float `csv:"j_per_unit" json:"j_per_unit"`
+	EdgeErrorJ results.Float `csv:"edge_error_j" json:"edge_error_j"`
 }
 
 // The values of Row.BetweenRunSource.

@@ -22,11 +22,13 @@ type (
 // visibleTimePct is the least difference in time that earns a column.
 const visibleTimePct = 0.5
 
-// Write prints groups and fits for a person, within 100 columns.
-func Write(w io.Writer, groups []summary.Group, fits []summary.Fit) error {
+// Write prints groups and fits for a person, within 100 columns. With all, the cards of a total keep their own tables.
+func Write(w io.Writer, groups []summary.Group, fits []summary.Fit, all bool) error {
 	var blocks []string
-	for _, g := range groups {
-		blocks = append(blocks, groupTable(g))
+	for _, g := range summary.TotalsFirst(groups) {
+		if all || !isSummed(g, groups) {
+			blocks = append(blocks, groupTable(g)+cardsTable(g, groups))
+		}
 	}
 	var note grid.Page
 	if note.Note(assumedNote(groups)); len(groups) == 1 {
@@ -49,6 +51,7 @@ func groupTable(g summary.Group) string {
 	page.Heading(g.Title())
 	page.Table(groupColumns(g)...)
 	page.Note(temperatureNote(g))
+	page.Note(edgeNote(g))
 	page.Note(throttleNote(g))
 	page.Note(controlNote(g.Control))
 	page.Note(detectableNote(g))
@@ -90,6 +93,8 @@ func groupColumns(g summary.Group) []grid.Column {
 		add("above idle", "J", func(r row) results.Float { return r.EnergyAboveIdleJ })
 		add("time", "s", func(r row) results.Float { return r.DurationS })
 		add("peak", "W", func(r row) results.Float { return r.PeakPowerW })
+		columns[len(columns)-1].Optional = first.JPerUnit.Known
+		columns = append(columns, perUnitColumn(g.Rows))
 	}
 	if summary.IsCommand(g.Setup) {
 		columns[0].Name = "command"

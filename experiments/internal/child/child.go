@@ -18,11 +18,16 @@ type Spec struct {
 
 // An Outcome is how a program ran.
 type Outcome struct {
-	Took   time.Duration
+	Took time.Duration
+	// Marks are those that the watcher has not been given. A phase that is left open ends with the program.
+	Marks  []Mark
 	Phases []Phase
-	// BadMark is the first fault in the lines that mark phases. Later lines are not used.
+	// BadMark is the first fault in the lines that mark phases. Phases lacks those that it may have spoilt.
 	BadMark error
 }
+
+// A Watcher is called several times a second with the time since the start, and the marks since its last call.
+type Watcher func(elapsed time.Duration, marks []Mark) error
 
 // An ExitError is a program's failure, with the code that a shell would give for it.
 type ExitError struct {

@@ -8,24 +8,39 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
 	"time"
+
+	"github.com/flipwatt/flipwatt/results"
 )
 
-// PhasesVariable names the file to which a program writes "begin NAME" and "end NAME".
+// PhasesVariable names the file to which a program writes "begin NAME" and "end NAME [COUNT]".
 const PhasesVariable = "FLIPWATT_PHASES"
 
 // mostPhases bounds the rows that one run of a program makes.
 const mostPhases = 1000
 
-// A Phase is a named stretch of a program's run. Its times count from the program's start.
-type Phase struct {
-	Name       string
-	Begin, End time.Duration
-	open       bool
+// A Mark is a time, from the program's start, at which a phase begins or ends. A phase's marks alternate. Where
+// several processes mark one phase at once, only the first begin and the last end are Marks.
+type Mark struct {
+	Phase string
+	At    time.Duration
 }
 
-var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pN_.:+-]{0,63}$`)
+// A Phase is what a program has said of one name.
+type Phase struct {
+	Name string
+	// Repeats is how often it began, and Counted how many of those ended with a count. Units is the sum of the counts.
+	Repeats, Counted int64
+	Units            results.Float
+}
+
+var (
+	namePattern  = regexp.MustCompile(`^[\pL\pN][\pL\pN_.:+-]{0,63}$`)
+	countPattern = regexp.MustCompile(`^\d+\.?\d*(?:[eE][-+]?\d\d?)?$`)
+)
 
 // CheckName accepts the names of commands and phases that stay text in a notebook or a spreadsheet.
 func CheckName(name string) error {
@@ -33,65 +48,123 @@ func CheckName(name string) error {
 		return fmt.Errorf("pandas would read the name %q as a missing value; choose another", name)
 	}
 	if !namePattern.MatchString(name) {
-		return fmt.Errorf("%.70q is not a name; use up to 64 letters, digits and _ . : + -, starting with a letter or digit", name)
+		return fmt.Errorf("%.70q is not a name; use up to 64 letters, digits and _ . : + -, "+
+			"starting with a letter or digit", name)
 	}
 	return nil
 }
 
 // marks collects phases from lines, each timed as it arrives.
 type marks struct {
-	phases []Phase
+	now func() time.Duration
+
+	mu     sync.Mutex
+	byName map[string]*phase
+	phases []*phase // in the order of their first marks
+	fresh  []Mark
 	fault  error
 }
 
-// read goes on to the end after a fault too, so that the program never blocks on a full pipe.
-func (m *marks) read(r io.Reader, now func() time.Duration) {
+type phase struct {
+	Phase
+	open    int  // begins that have not ended
+	counted bool // an end of this repeat had a count
+	spoilt  bool // a bad line may have been one of its marks
+}
+
+// read goes on after a fault too, so that the program never blocks on a full pipe and other phases are not lost.
+func (m *marks) read(r io.Reader) {
+	m.byName = map[string]*phase{}
 	lines := bufio.NewScanner(r)
-	for n := 1; m.fault == nil && lines.Scan(); n++ {
-		if err := m.add(lines.Text(), now()); err != nil {
+	for n := 1; lines.Scan(); n++ {
+		m.mu.Lock()
+		if err := m.add(strings.Fields(lines.Text()), m.now()); err != nil && m.fault == nil {
 			m.fault = fmt.Errorf("line %d written to $%s: %w", n, PhasesVariable, err)
 		}
+		m.mu.Unlock()
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		m.phases = nil
 		m.fault = fmt.Errorf("a line written to $%s has no end; finish each mark with a line break", PhasesVariable)
 	}
 	_, _ = io.Copy(io.Discard, r) // a failed read ends the marks as well
 }
 
-func (m *marks) add(line string, at time.Duration) error {
-	words := strings.Fields(line)
-	if len(words) == 0 {
+func (m *marks) add(words []string, at time.Duration) (err error) {
+	switch {
+	case len(words) == 0:
 		return nil
-	}
-	verb, name := strings.ToLower(words[0]), strings.Join(words[1:], " ")
-	if name == "" || (verb != "begin" && verb != "end") {
-		return fmt.Errorf(`%.70q is not a mark; write "begin NAME" or "end NAME"`, line)
-	}
-	open := slices.IndexFunc(m.phases, func(p Phase) bool { return p.open && p.Name == name })
-	switch err := CheckName(name); {
-	case err != nil:
-		return err
-	case verb == "end" && open < 0:
-		return fmt.Errorf(`phase %s ends but has not begun; write "begin %s" first`, name, name)
-	case verb == "end":
-		m.phases[open].End, m.phases[open].open = at, false
-	case open >= 0:
-		return fmt.Errorf("phase %s begins again before it has ended; end it first, and mark phases from one process only", name)
-	case len(m.phases) == mostPhases:
-		return fmt.Errorf("more than %d phases in one run; mark the whole loop, not each pass", mostPhases)
+	case len(words) == 2 && strings.EqualFold(words[0], "begin"):
+		err = m.begin(words[1], at)
+	case (len(words) == 2 || len(words) == 3) && strings.EqualFold(words[0], "end"):
+		err = m.end(words[1], words[2:], at)
 	default:
-		m.phases = append(m.phases, Phase{Name: name, Begin: at, open: true})
+		err = fmt.Errorf(`%.70q is not a mark; write "begin NAME", and "end NAME" or "end NAME COUNT", `+
+			"with one word for a name", strings.Join(words, " "))
+	}
+	for _, word := range words {
+		if err != nil && m.byName[word] != nil {
+			m.byName[word].spoilt = true
+		}
+	}
+	return err
+}
+
+func (m *marks) begin(name string, at time.Duration) error {
+	p := m.byName[name]
+	if p == nil {
+		if err := CheckName(name); err != nil {
+			return err
+		}
+		if len(m.phases) == mostPhases {
+			return fmt.Errorf("more than %d names of phases in one run; give every pass of a loop the same name, "+
+				"and they are summed", mostPhases)
+		}
+		p = &phase{Phase: Phase{Name: name}}
+		m.byName[name], m.phases = p, append(m.phases, p)
+	}
+	if p.open++; p.open == 1 {
+		p.Repeats, p.counted, m.fresh = p.Repeats+1, false, append(m.fresh, Mark{p.Name, at})
 	}
 	return nil
 }
 
-// until returns the phases of a program that ended at the given time. One that is still open ends
-// with the program, unless a fault may have hidden its end.
-func (m *marks) until(end time.Duration) []Phase {
-	var phases []Phase
+func (m *marks) end(name string, count []string, at time.Duration) error {
+	p := m.byName[name]
+	if p == nil || p.open == 0 {
+		return cmp.Or(CheckName(name), fmt.Errorf(`phase %s ends but has not begun; write "begin %[1]s" first`, name))
+	}
+	if p.open--; p.open == 0 {
+		m.fresh = append(m.fresh, Mark{p.Name, at})
+	}
+	if len(count) == 0 {
+		return nil
+	}
+	units, err := strconv.ParseFloat(count[0], 64)
+	if err != nil || !countPattern.MatchString(count[0]) {
+		return fmt.Errorf("%.70q is not a count; write a number such as 4096 or 0.5, without separators or a unit",
+			count[0])
+	}
+	if p.Units = results.Some(p.Units.Value + units); !p.counted {
+		p.Counted, p.counted = p.Counted+1, true
+	}
+	return nil
+}
+
+// take returns the time, and all the marks up to it that it has not returned before.
+func (m *marks) take() (time.Duration, []Mark) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	fresh := m.fresh
+	m.fresh = nil
+	return m.now(), fresh
+}
+
+// sound returns the phases once read has ended, without those of which a bad line may have hidden a mark.
+func (m *marks) sound() (phases []Phase) {
 	for _, p := range m.phases {
-		if !p.open || m.fault == nil {
-			phases = append(phases, Phase{Name: p.Name, Begin: min(p.Begin, end), End: min(cmp.Or(p.End, end), end)})
+		if !p.spoilt && (p.open == 0 || m.fault == nil) {
+			phases = append(phases, p.Phase)
 		}
 	}
 	return phases

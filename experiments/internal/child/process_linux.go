@@ -63,8 +63,8 @@ func (k *keeper) clear() {
 }
 
 // Run runs a program to its end. It passes on the signals, and kills the program if ctx ends or if
-// watch fails. watch is called several times a second with the time since the start.
-func Run(ctx context.Context, spec Spec, signals <-chan os.Signal, started func(), watch func(time.Duration) error) (Outcome, error) {
+// watch fails.
+func Run(ctx context.Context, spec Spec, signals <-chan os.Signal, started func(), watch Watcher) (Outcome, error) {
 	dir, err := os.MkdirTemp("", "flipwatt-")
 	if err != nil {
 		return Outcome{}, fmt.Errorf("cannot make a pipe for phases: %w; set TMPDIR to a writable folder", err)
@@ -91,20 +91,19 @@ func Run(ctx context.Context, spec Spec, signals <-chan os.Signal, started func(
 		return Outcome{}, errors.Join(err, streams.finish(ctx))
 	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: k.cmd.Process.Pid}
-	var m marks
 	read := make(chan struct{})
 	started()
 	start := time.Now()
-	since := func() time.Duration { return time.Since(start) }
+	m := &marks{now: func() time.Duration { return time.Since(start) }}
 	go func() {
-		m.read(reader, since)
+		m.read(reader)
 		close(read)
 	}()
-	took, err := supervise(ctx, cmd, k, signals, since, watch)
+	took, err := supervise(ctx, cmd, k, signals, m, watch)
 	// The deadline is for a process that has escaped the keeper and holds the pipe.
 	_, _ = writer.Close(), reader.SetReadDeadline(time.Now().Add(time.Second))
 	<-read
-	return Outcome{took, m.until(took), m.fault}, cmp.Or(streams.finish(ctx), err)
+	return Outcome{took, m.fresh, m.sound(), m.fault}, cmp.Or(streams.finish(ctx), err)
 }
 
 // openPipe makes a named pipe. While writer is open, the program may open and close it freely.
@@ -121,7 +120,8 @@ func openPipe(path string) (reader, writer *os.File, err error) {
 	return reader, writer, nil
 }
 
-func supervise(ctx context.Context, cmd *exec.Cmd, k *keeper, signals <-chan os.Signal, since func() time.Duration, watch func(time.Duration) error) (time.Duration, error) {
+func supervise(ctx context.Context, cmd *exec.Cmd, k *keeper, signals <-chan os.Signal, m *marks,
+	watch Watcher) (time.Duration, error) {
 	defer k.clear()
 	if err := cmd.Start(); errors.Is(err, fs.ErrNotExist) || errors.Is(err, exec.ErrNotFound) {
 		return 0, &ExitError{127, err}
@@ -131,7 +131,7 @@ func supervise(ctx context.Context, cmd *exec.Cmd, k *keeper, signals <-chan os.
 	ended := make(chan time.Duration, 1)
 	go func() {
 		_ = cmd.Wait() // ProcessState has the result
-		ended <- since()
+		ended <- m.now()
 	}()
 	ticker := time.NewTicker(200 * time.Millisecond)
 	defer ticker.Stop()
@@ -148,7 +148,10 @@ func supervise(ctx context.Context, cmd *exec.Cmd, k *keeper, signals <-chan os.
 		case <-ctx.Done():
 			return 0, ctx.Err()
 		case <-ticker.C:
-			if err := watch(since()); err != nil {
+			if len(ended) > 0 {
+				continue // the watcher must not get ahead of the program's end
+			}
+			if err := watch(m.take()); err != nil {
 				return 0, err
 			}
 		}

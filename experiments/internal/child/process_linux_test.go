@@ -12,7 +12,7 @@ import (
 
 func run(t *testing.T, script string, stdout, stderr io.Writer, signals <-chan os.Signal) error {
 	spec := Spec{Args: []string{"sh", "-c", script}, Stdout: stdout, Stderr: stderr}
-	_, err := Run(t.Context(), spec, signals, func() {}, func(time.Duration) error { return nil })
+	_, err := Run(t.Context(), spec, signals, func() {}, func(time.Duration, []Mark) error { return nil })
 	return err
 }
 

@@ -5,12 +5,11 @@ package child
 import (
 	"context"
 	"os"
-	"time"
 
 	"github.com/flipwatt/flipwatt/results"
 )
 
 // Run needs Linux.
-func Run(context.Context, Spec, <-chan os.Signal, func(), func(time.Duration) error) (Outcome, error) {
+func Run(context.Context, Spec, <-chan os.Signal, func(), Watcher) (Outcome, error) {
 	return Outcome{}, results.Unsupported.Errorf("measuring a program needs Linux; run it there, and analyse its results here")
 }

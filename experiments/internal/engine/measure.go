@@ -11,18 +11,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/flipwatt/flipwatt/analysis"
-	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
 	"github.com/flipwatt/flipwatt/experiments/internal/child"
+	"github.com/flipwatt/flipwatt/experiments/internal/machine"
 	"github.com/flipwatt/flipwatt/experiments/internal/plan"
-	"github.com/flipwatt/flipwatt/experiments/internal/protocol"
-	"github.com/flipwatt/flipwatt/experiments/internal/recorder"
 	"github.com/flipwatt/flipwatt/results"
 )
-
-// moderateHeat is the heater level whose temperature --temp auto holds for commands. Their own load
-// is unknown, and comes between spells of start-up in which the card cools.
-const moderateHeat = 0.35
 
 // Streams connect the measured commands with their user.
 type Streams struct {
@@ -31,59 +24,83 @@ type Streams struct {
 	Signals <-chan os.Signal
 }
 
-// A commandRun is one session's work on a Comparison.
+// A Place is where commands are measured.
+type Place struct {
+	Cards []Options
+	// TotalDir is the run directory for the sum of several cards.
+	TotalDir string
+}
+
+// A commandRun is the work on a Comparison.
 type commandRun struct {
-	*session
 	Comparison
 	streams Streams
-	// abort kills the running command, whereas the session's own context waits for it.
+	// abort kills the running command, whereas the sessions' own context waits for it.
 	abort     context.Context
+	cards     team
+	total     *directory // nil for one card
+	env       []string   // for the commands
+	pace      float64    // the cards' seconds for each of the commands'
 	nextTrial int
-	setting   string   // the temp_setting
-	env       []string // for the commands
+	// counts says, for each phase, whether its first row had units.
+	counts map[string]bool
 }
 
 // Measure runs commands in balanced rounds, each behind the temperature gate. It calls locate once
 // the request is known to be sound, so that a mistake in it shows on a machine without a GPU too.
-func Measure(ctx context.Context, c Comparison, streams Streams, locate func() (Options, error)) (err error) {
+func Measure(ctx context.Context, c Comparison, streams Streams, locate func() (Place, error)) (err error) {
 	slots, temp, err := c.resolve()
 	if err != nil {
 		return err
 	}
-	opts, err := locate()
+	place, err := locate()
 	if err != nil {
+		return err
+	}
+	m := results.NewManifest("measure", place.Cards[0].ToolVersion)
+	m.Seed, m.Label = c.Seed, c.Label
+	if m.Campaign, err = json.Marshal(c); err != nil {
 		return err
 	}
 	stopping, stop := context.WithCancelCause(ctx)
 	finished := make(chan struct{})
 	streams.Signals = relay(streams.Signals, stop, finished)
-	r := &commandRun{session: newSession(stopping, opts, 0), Comparison: c, streams: streams, abort: ctx}
-	r.setting, r.env = plan.Setting(temp), opts.Card.OnlyVisible()
+	r := &commandRun{Comparison: c, streams: streams, abort: ctx, counts: map[string]bool{}}
+	var cards []machine.Card
+	for _, opts := range place.Cards {
+		r.cards, cards = append(r.cards, newStation(stopping, opts)), append(cards, opts.Card)
+	}
+	r.env, r.pace = machine.OnlyVisible(cards), cards[0].Pace()
 	defer func() {
-		err = r.close(err)
+		if err = r.cards.close(err); r.total != nil && r.total.out != nil {
+			err = r.total.out.End(err)
+		}
 		close(finished)
 		stop(nil)
 	}()
 
-	if err := r.prepare(temp); err != nil {
+	if err := r.cards.each(func(s *station) error { return s.prepare(temp, m) }); err != nil {
 		return err
 	}
-	for range c.Warmup {
-		for _, command := range c.Commands {
-			r.progress.Enter("warm-up run of " + command.Name)
-			_, outcome, err := r.execute(command)
-			if err = cmp.Or(err, outcome.BadMark); err != nil {
-				return err
-			}
+	if place.TotalDir != "" {
+		r.total = r.cards.totalDirectory(place.TotalDir)
+		if err := r.total.begin(m); err != nil {
+			return err
 		}
 	}
-	if err := protocol.WarmUp(r.thermostat, r.recorder, r.progress, temp, 0, r.moderateLoad); err != nil {
+	if err := r.warmCaches(); err != nil {
 		return err
 	}
-	r.progress.Total = c.Rounds * len(slots)
+	if err := r.cards.each(func(s *station) error { return s.warm(temp, c.Rounds*len(slots)) }); err != nil {
+		return err
+	}
 	for round := range c.Rounds {
 		for order, slot := range plan.Order(len(slots), round, c.Seed) {
-			if err := r.trial(slots[slot], round, order); err != nil {
+			shared := results.Trial{
+				Workload: "command", Pattern: slots[slot].Name, Baseline: c.Baseline, TempSetting: plan.Setting(temp),
+				Round: round, Order: order, Reps: 1, Protocol: results.ProtocolGated,
+			}
+			if err := r.trial(slots[slot], shared); err != nil {
 				return err
 			}
 		}
@@ -114,123 +131,117 @@ func relay(signals <-chan os.Signal, stop context.CancelCauseFunc, finished <-ch
 	return passed
 }
 
-// prepare makes a CUDA context only if there is a temperature to hold.
-func (r *commandRun) prepare(temp campaign.Temperature) (err error) {
-	if temp.Mode != campaign.TempOff {
-		if err := r.openDevice(); err != nil {
-			return err
+func (r *commandRun) warmCaches() error {
+	for range r.Warmup {
+		for _, command := range r.Commands {
+			for _, s := range r.cards.alive() {
+				s.progress.Enter("warm-up run of " + command.Name)
+			}
+			outcome, err := r.execute(command, false)
+			if err = cmp.Or(err, outcome.BadMark); err != nil {
+				return err
+			}
 		}
 	}
-	if err := r.openSensor(); err != nil {
-		return err
-	}
-	if err := r.openHeater(temp); err != nil {
-		return err
-	}
-	if err := r.testSensor(r.moderateLoad); err != nil {
-		return err
-	}
-	m := results.NewManifest("measure", r.ToolVersion)
-	m.Seed, m.Label = r.Seed, r.Label
-	if m.Campaign, err = json.Marshal(r.Comparison); err != nil {
-		return err
-	}
-	return r.begin(m)
+	return nil
 }
 
-// moderateLoad leaves the card idle if there is no heater.
-func (r *commandRun) moderateLoad(d time.Duration) error {
-	if r.thermostat.Heat == nil {
-		return r.recorder.Rest(d)
+// trial runs a command once, and stores a row for it and one for each of its phases, on every card.
+func (r *commandRun) trial(command Command, shared results.Trial) error {
+	for _, s := range r.cards.alive() {
+		s.progress.trial(fmt.Sprintf("round %d of %d, %s", shared.Round+1, r.Rounds, command.Name), s.clock.Now(), 0)
 	}
-	return r.thermostat.Heat(moderateHeat, d)
-}
-
-// trial runs a command once, and stores a row for it and one for each of its phases.
-func (r *commandRun) trial(command Command, round, order int) error {
-	r.progress.trial(fmt.Sprintf("round %d of %d, %s", round+1, r.Rounds, command.Name), r.clock.Now(), 0)
-	shared := results.Trial{
-		Workload: "command", Pattern: command.Name, Baseline: r.Baseline, TempSetting: r.setting,
-		Round: round, Order: order, Reps: 1, Protocol: results.ProtocolGated,
-	}
-	var startS float64
-	var outcome child.Outcome
-	// The card rests on both sides, so that the ticks which straddle the ends hold nothing else.
-	measure := func() (err error) {
-		margin := recorder.Duration(r.recorder.Trace.MarginS())
-		if err := r.recorder.Rest(margin); err != nil {
+	// The first card through the gate cools while it waits for the last, so several pass it twice.
+	for range min(2, len(r.cards.alive())) {
+		if err := r.cards.each(func(s *station) error { return s.passGate(shared) }); err != nil {
 			return err
 		}
-		if startS, outcome, err = r.execute(command); err != nil {
-			return err
-		}
-		if err := cmp.Or(r.recorder.Rest(margin), r.recorder.AwaitSensor()); err != nil {
-			return err
-		}
-		// The method may have changed meanwhile, to one that needs more.
-		return r.recorder.Rest(recorder.Duration(r.recorder.Trace.MarginS()) - margin)
 	}
-	err := protocol.BehindGate(r.thermostat, r.recorder, &shared, func() error { return r.recorder.Quietly(measure) })
+	if err := r.cards.each((*station).rest); err != nil {
+		return err
+	}
+	outcome, err := r.execute(command, true)
 	if err != nil {
-		return cmp.Or(err, r.recorder.Collect())
-	}
-	rows := []results.Trial{r.commandRow(shared, startS, outcome.Took)}
-	for _, phase := range outcome.Phases {
-		rows = append(rows, r.phaseRow(shared, startS, phase))
-	}
-	// Saving the samples frees the older ones, so it comes after the estimates.
-	if err := r.recorder.Collect(); err != nil {
 		return err
 	}
-	for _, row := range rows {
+	if err := r.checkCounts(command, outcome.Phases); err != nil {
+		return err
+	}
+	// Each card numbers its rows from its own share of the trial's numbers.
+	rows := 1 + len(outcome.Phases)
+	for i, s := range r.cards {
+		s.rows, s.firstTrial = nil, r.nextTrial+i*rows
+	}
+	r.nextTrial += len(r.cards) * rows
+	if err := r.cards.each(func(s *station) error { return s.store(r.onCards(outcome.Took), outcome.Phases) }); err != nil {
+		return err
+	}
+	for i := 0; i < rows && r.total != nil; i++ {
+		row := r.cards.sum(i)
 		row.Trial, r.nextTrial = r.nextTrial, r.nextTrial+1
-		if err := r.dir.append(row); err != nil {
+		if err := r.total.append(row); err != nil {
 			return err
 		}
 	}
-	r.progress.Done++
 	return outcome.BadMark
 }
 
-func (r *commandRun) execute(command Command) (startS float64, outcome child.Outcome, err error) {
+// onCards converts a time of the command's.
+func (r *commandRun) onCards(d time.Duration) time.Duration {
+	return time.Duration(r.pace * float64(d))
+}
+
+func (r *commandRun) execute(command Command, measured bool) (child.Outcome, error) {
 	spec := child.Spec{Args: command.Args, Env: r.env, Stdout: r.streams.Stdout, Stderr: r.streams.Stderr}
-	// A simulated clock moves only when told to; a real one is never behind.
-	follow := func(elapsed time.Duration) error {
-		r.clock.Sleep(recorder.Duration(startS-r.recorder.NowS()) + elapsed)
-		return r.recorder.Collect()
+	started := func() {
+		for _, s := range r.cards.alive() {
+			s.start(measured)
+		}
 	}
-	outcome, err = child.Run(r.abort, spec, r.streams.Signals, func() { startS = r.recorder.NowS() }, follow)
+	follow := func(elapsed time.Duration, marks []child.Mark) error {
+		for i := range marks {
+			marks[i].At = r.onCards(marks[i].At)
+		}
+		return r.cards.each(func(s *station) error { return s.follow(r.onCards(elapsed), marks) })
+	}
+	outcome, err := child.Run(r.abort, spec, r.streams.Signals, started, follow)
 	if outcome.BadMark != nil {
 		outcome.BadMark = results.BadInput.Errorf("command %s: %w", command.Name, outcome.BadMark)
 	}
-	if exit := (*child.ExitError)(nil); errors.As(err, &exit) {
-		err = fmt.Errorf("command %s failed: %w. That run has no row; earlier rows are kept", command.Name, err)
+	exit, failed := errors.AsType[*child.ExitError](err)
+	if err != nil && !failed {
+		return outcome, err
 	}
-	return startS, outcome, cmp.Or(err, follow(outcome.Took), r.recorder.Tick())
-}
-
-// commandRow leaves the energy empty if the command was over within a tick, since it would be all error.
-func (r *commandRun) commandRow(row results.Trial, startS float64, took time.Duration) results.Trial {
-	trace := &r.recorder.Trace
-	return r.span(row, startS, startS+took.Seconds(), trace.PeriodS().Value, trace.Enclosing)
-}
-
-// phaseRow asks for more ticks than commandRow, because the load next to a phase is not known to be idle.
-func (r *commandRun) phaseRow(row results.Trial, startS float64, p child.Phase) results.Trial {
-	row.Workload = "phase:" + p.Name
-	beginS := startS + p.Begin.Truncate(time.Microsecond).Seconds()
-	// Until the command's first sample, the gate's reading is the latest.
-	row.TempStartC = r.recorder.LastTempC(startS, beginS, row.TempStartC)
-	_, leastS := r.recorder.Trace.Method()
-	return r.span(row, beginS, startS+p.End.Seconds(), leastS, r.recorder.Trace.Phase)
-}
-
-func (r *commandRun) span(row results.Trial, startS, endS, leastS float64, estimate recorder.Estimator) results.Trial {
-	if endS-startS < leastS {
-		estimate = func(_, _ float64) analysis.Estimate { return analysis.Estimate{Doubt: errors.New("too short")} }
+	err = cmp.Or(follow(outcome.Took, outcome.Marks), r.cards.each(func(s *station) error { return s.recorder.Tick() }))
+	if failed {
+		err = fmt.Errorf("command %s failed: %w", command.Name, exit)
 	}
-	row.Flags = slices.Clone(row.Flags)
-	r.recorder.Describe(&row, startS, endS, estimate)
-	row.TempEndC = r.recorder.LastTempC(startS, endS, row.TempEndC)
-	return row
+	if alive := r.cards.alive(); err != nil && measured && len(alive) > 0 {
+		s := alive[0]
+		err = fmt.Errorf("%w. That run has no row; earlier rows are kept, and 'flipwatt integrate' reads its "+
+			"samples, which in %s run from %.3f to %.3f s", err, s.Dir, s.startS, s.startS+r.onCards(outcome.Took).Seconds())
+	}
+	return outcome, err
+}
+
+// checkCounts takes the units from a phase whose counts are incomplete, and says when rows cannot be compared.
+func (r *commandRun) checkCounts(command Command, phases []child.Phase) (err error) {
+	for i, p := range phases {
+		doubt := results.Doubt{Remedy: `End every repeat with "end ` + p.Name + ` COUNT", if need be with a count of 0`}
+		if p.Counted > 0 && p.Counted < p.Repeats {
+			phases[i].Units = results.Float{}
+			doubt.Message = fmt.Sprintf("some repeats of phase %s in command %s have no count, "+
+				"so those rows have no units", p.Name, command.Name)
+		}
+		if counted, seen := r.counts[p.Name]; !seen {
+			r.counts[p.Name] = phases[i].Units.Value > 0
+		} else if counted != (phases[i].Units.Value > 0) {
+			doubt.Message = cmp.Or(doubt.Message, fmt.Sprintf("only some runs count units in phase %s, "+
+				"and those cannot be compared with the others", p.Name))
+		}
+		if dir := r.cards.alive()[0].dir; doubt.Message != "" && !slices.Contains(dir.session.Doubts, doubt) {
+			err = cmp.Or(err, dir.noteDoubt(doubt))
+		}
+	}
+	return err
 }

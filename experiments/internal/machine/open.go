@@ -12,6 +12,10 @@ import (
 // Simulated returns a simulated card.
 func Simulated(opts sim.Options) Card { return Card{Properties: opts.Properties(), simulated: opts} }
 
+// Pace is how many seconds pass on the card in each second of a measured program: more than one only on a
+// simulated card with a speed.
+func (c Card) Pace() float64 { return max(1, c.simulated.Speed) }
+
 // OpenDevice makes a CUDA context on the card, for the calling goroutine.
 func (c Card) OpenDevice() (gpu.Device, error) {
 	if c.Properties.Simulated {

@@ -2,7 +2,6 @@ package recorder
 
 import (
 	"cmp"
-	"slices"
 	"sort"
 	"time"
 
@@ -43,7 +42,7 @@ func (r *Recorder) Record(row *results.Trial, work func() (time.Duration, error)
 		if row.TempEndC = r.TempC(); r.silent && r.Trace.Steady(startS, endS).Doubt != nil {
 			err = r.AwaitSensor()
 		}
-		r.Describe(row, startS, endS, r.Trace.Steady)
+		r.Describe(row, startS, endS)
 		row.TempMeanC = cmp.Or(row.TempMeanC, row.TempEndC)
 		if r.short && took < r.LeastWindow() {
 			err = cmp.Or(err, r.countShort(row.PowerW.Known && row.EnergyMethod == results.MethodSamples))
@@ -52,19 +51,25 @@ func (r *Recorder) Record(row *results.Trial, work func() (time.Duration, error)
 	})
 }
 
-// An Estimator gives the mean power of a window.
-type Estimator func(startS, endS float64) analysis.Estimate
-
-// Describe fills in the times, the energy and the sensor readings of a window.
-func (r *Recorder) Describe(row *results.Trial, startS, endS float64, estimate Estimator) {
+// Describe fills in the times, the energy and the sensor readings of a window of steady load.
+func (r *Recorder) Describe(row *results.Trial, startS, endS float64) {
 	endS = microseconds(endS)
-	seconds, e := endS-startS, estimate(startS, endS)
+	r.describeEnergy(row, startS, endS, endS-startS, r.Trace.Steady(startS, endS))
+	row.EnergyCounterJ, row.PeakPowerW = r.Trace.TwoReadsJ(startS, endS), r.Trace.PeakW(startS, endS)
+	var inside readings
+	for _, sample := range r.samplesIn(startS+sensorLeadInS, endS) {
+		inside.add(sample, sample.CallStartS >= startS+memPowerLeadInS)
+	}
+	inside.describe(row)
+}
+
+// describeEnergy is for work that took some seconds in all, from startS to endS.
+func (r *Recorder) describeEnergy(row *results.Trial, startS, endS, seconds float64, e analysis.Estimate) {
 	row.StartUTC = r.epoch.Add(Duration(startS - r.offsetS)).UTC().Format("2006-01-02T15:04:05.000Z")
 	row.StartS, row.EndS, row.DurationS = results.Some(startS), results.Some(endS), results.Some(seconds)
 
 	row.PowerW, row.EnergyJ, row.EnergyMethod = e.PowerW, results.Some(e.PowerW.Float64()*seconds), e.Method
 	row.IdlePowerW, row.EnergyAboveIdleJ = r.idleW, results.Some((e.PowerW.Float64()-r.idleW.Float64())*seconds)
-	row.EnergyCounterJ, row.PeakPowerW = r.Trace.TwoReadsJ(startS, endS), r.Trace.PeakW(startS, endS)
 	row.Ticks = results.Int{Value: int64(e.Ticks), Known: e.Ticks > 0}
 	if _, leastS := r.Trace.Method(); seconds < leastS && !r.short &&
 		(e.Doubt != nil || e.Method == results.MethodEnclosing) {
@@ -72,16 +77,30 @@ func (r *Recorder) Describe(row *results.Trial, startS, endS float64, estimate E
 	} else if e.Doubt != nil || (r.changedMethod() && e.Method != results.MethodSamples) {
 		row.Flags = append(row.Flags, results.FlagSensorFault)
 	}
+}
 
-	inside := r.samplesIn(startS+sensorLeadInS, endS)
-	row.TempMeanC = mean(inside, dieTempC)
-	row.MemTempC = mean(inside, func(x results.Sample) results.Int { return x.MemTempC })
-	row.SMMHz = mean(inside, func(x results.Sample) results.Int { return x.SMMHz })
-	row.MemMHz = mean(inside, func(x results.Sample) results.Int { return x.MemMHz })
-	late := r.samplesIn(startS+memPowerLeadInS, endS)
-	row.MemPowerW = results.Some(mean(late, func(x results.Sample) results.Int { return x.MemPowerMW }).Float64() / 1000)
+// readings sums up the slow sensors.
+type readings struct {
+	tempC, memTempC, smMHz, memMHz, memPowerMW sum
+	reasons                                    int64
+}
+
+// add takes a sample, which is late if it came long enough into the work for memory power.
+func (s *readings) add(x results.Sample, late bool) {
+	s.tempC.add(x.TempC)
+	s.memTempC.add(x.MemTempC)
+	s.smMHz.add(x.SMMHz)
+	s.memMHz.add(x.MemMHz)
+	if s.reasons |= x.Reasons.Value; late {
+		s.memPowerMW.add(x.MemPowerMW)
+	}
+}
+
+func (s *readings) describe(row *results.Trial) {
+	row.TempMeanC, row.MemTempC, row.SMMHz, row.MemMHz = s.tempC.mean(), s.memTempC.mean(), s.smMHz.mean(), s.memMHz.mean()
+	row.MemPowerW = results.Some(s.memPowerMW.mean().Float64() / 1000)
 	for _, reason := range throttleReasons {
-		if slices.ContainsFunc(inside, func(x results.Sample) bool { return x.Reasons.Value&reason.bits != 0 }) {
+		if s.reasons&reason.bits != 0 {
 			row.Throttle = append(row.Throttle, reason.word)
 		}
 	}
@@ -89,6 +108,17 @@ func (r *Recorder) Describe(row *results.Trial, startS, endS float64, estimate E
 		row.Flags = append(row.Flags, results.FlagThrottled)
 	}
 }
+
+// A sum is of the known values of one sensor.
+type sum struct{ total, n float64 }
+
+func (s *sum) add(v results.Int) {
+	if v.Known {
+		s.total, s.n = s.total+v.Float64(), s.n+1
+	}
+}
+
+func (s *sum) mean() results.Float { return results.Some(s.total / s.n) }
 
 // OthersPresent reports a process on the card besides this one.
 func (r *Recorder) OthersPresent() bool { return r.sensor.Processes().Value > r.opts.OwnProcesses }
@@ -101,11 +131,9 @@ func (r *Recorder) samplesIn(fromS, toS float64) []results.Sample {
 
 // mean averages the known values of one sensor.
 func mean(samples []results.Sample, sensor func(results.Sample) results.Int) results.Float {
-	var sum, n float64
+	var s sum
 	for _, sample := range samples {
-		if v := sensor(sample); v.Known {
-			sum, n = sum+v.Float64(), n+1
-		}
+		s.add(sensor(sample))
 	}
-	return results.Some(sum / n)
+	return s.mean()
 }

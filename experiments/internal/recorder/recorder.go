@@ -36,7 +36,8 @@ type Recorder struct {
 	short           bool             // they can measure short windows
 	fetching        bool             // a window may need them
 	fetchedAt       time.Duration
-	holding         bool // nothing is written or forgotten during a measurement
+	holding         bool          // nothing is written or forgotten during a measurement
+	neededS         results.Float // a job needs the samples from then on
 	idleW           results.Float
 	health
 }
@@ -118,6 +119,9 @@ func (r *Recorder) Collect() error {
 		return lost
 	}
 	oldS := r.NowS() - keptS
+	if r.neededS.Known {
+		oldS = min(oldS, r.neededS.Value)
+	}
 	r.Trace.Forget(oldS)
 	r.recent = slices.DeleteFunc(r.recent, func(sample results.Sample) bool { return sample.CallEndS < oldS })
 	unsaved := r.unsaved

@@ -1,0 +1,41 @@
+package summary
+
+import (
+	"slices"
+
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// PerUnit marks a setup whose trials count units, and are compared for each of them.
+func PerUnit(s Setup, counted bool) Setup {
+	s.perUnit = counted
+	return s
+}
+
+// InJob marks a setup as that of a run in which one program had several cards.
+func InJob(s Setup, runID string) Setup {
+	s.job = runID
+	return s
+}
+
+// SharesJob reports a card that ran one program together with others, so that it is no separate observation of it.
+func SharesJob(s Setup) bool { return s.job != "" }
+
+// Sums reports whether card is one of the groups that add up to total.
+func Sums(total, card Group) bool {
+	return total.GPUUUID == results.TotalUUID && card.GPUUUID != results.TotalUUID && card.job == total.job &&
+		card.Workload == total.Workload && card.perUnit == total.perUnit
+}
+
+// TotalsFirst puts the totals of several cards before the other groups.
+func TotalsFirst(groups []Group) []Group {
+	isTotal := func(g Group) bool { return g.GPUUUID == results.TotalUUID }
+	return slices.Concat(slices.DeleteFunc(slices.Clone(groups), func(g Group) bool { return !isTotal(g) }),
+		slices.DeleteFunc(slices.Clone(groups), isTotal))
+}
+
+// CardName is the shortest name that tells a card from others.
+func CardName(s Setup) string {
+	s.GPUName = ""
+	return s.card()
+}
