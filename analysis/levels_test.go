@@ -11,8 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	"gonum.org/v1/gonum/stat/combin"
-
 	"github.com/flipwatt/flipwatt/analysis/internal/dataset"
 	"github.com/flipwatt/flipwatt/analysis/internal/levels"
 	"github.com/flipwatt/flipwatt/results"
@@ -206,54 +204,6 @@ func TestManyCardsMakeAShortTable(t *testing.T) {
 		t.Errorf("%d rows, %d tables in all, and by default:\n%s", len(s.Rows()), strings.Count(all, "SIMULATED"),
 			short)
 	}
-}
-
-// splits calls visit with the trials labelled a and b, once for each way to put half of their runs into a.
-func splits(t *testing.T, dir string, visit func(trials []results.Trial)) {
-	runs, err := results.Find(dir)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, half := range combin.Combinations(len(runs), len(runs)/2) {
-		if len(runs)%2 == 0 && half[0] > 0 {
-			continue // the mirror image of another
-		}
-		var trials []results.Trial
-		for i, run := range runs {
-			err := results.ScanTrials(run.TrialsPath, func(tr results.Trial) error {
-				tr.Label = map[bool]string{true: "a", false: "b"}[slices.Contains(half, i)]
-				trials = append(trials, tr)
-				return nil
-			})
-			if err != nil {
-				t.Fatal(err)
-			}
-		}
-		visit(trials)
-	}
-}
-
-func TestByFindsNoDifferenceBetweenRecordedRepeats(t *testing.T) {
-	for _, dir := range []string{"testdata/h100-five-runs"} {
-		var all, found, intervals, missed int
-		splits(t, dir, func(trials []results.Trial) {
-			rows := withP(analyzeWith(t, Options{By: "label"}, trials).Rows())
-			all, intervals = all+1, intervals+len(rows)
-			if slices.ContainsFunc(rows, func(r Row) bool { return r.PHolm.Value < 0.05 }) {
-				found++
-			}
-			missed += len(slices.DeleteFunc(rows, func(r Row) bool { return r.P.Value >= 0.05 }))
-		})
-		t.Logf("%s: a difference in %d of %d splits; %d of %d intervals exclude zero", dir, found, all, missed,
-			intervals)
-		if intervals == 0 || found > all/10 {
-			t.Errorf("%s: want a difference in at most a tenth", dir)
-		}
-	}
-}
-
-func withP(rows []Row) []Row {
-	return slices.DeleteFunc(rows, func(r Row) bool { return !r.P.Known })
 }
 
 func TestLaTeXCompiles(t *testing.T) {

@@ -10,11 +10,12 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-// hungrier stores a run's trials as if the same work had taken 5% more energy.
+// hungrier stores a run's trials, under a label, as if the same work had taken 5% more energy.
 func hungrier(t *testing.T, dir string) string {
 	trials := trialsOf(t, dir)
 	for i := range trials {
 		row := &trials[i]
+		row.Label = "hungrier"
 		for _, cell := range []*results.Float{&row.PowerW, &row.EnergyJ, &row.PJPerBit, &row.UJPerLaunch} {
 			cell.Value *= 1.05
 		}
@@ -31,7 +32,7 @@ func hungrier(t *testing.T, dir string) string {
 }
 
 // Each pair is two default runs on a card whose power levels latch, an hour apart.
-func TestTheEnergyGateTellsFivePercentFromNone(t *testing.T) {
+func TestAPlantedFivePercentIsGatedAndCovered(t *testing.T) {
 	t.Parallel()
 	passes := func(a, b string) bool {
 		c, err := analysis.Compare(a, b, results.Some(2.0))
@@ -40,7 +41,7 @@ func TestTheEnergyGateTellsFivePercentFromNone(t *testing.T) {
 		}
 		return c.Err() == nil
 	}
-	var equalPassed, worseFailed int
+	var equalPassed, worseFailed, intervals, covering int
 	for seed := range 100 {
 		a := mustRun(t, fmt.Sprintf("sim:levels:seed=%d", seed), "sizes=64MiB")
 		b := mustRun(t, fmt.Sprintf("sim:levels:seed=%d:start=1h", seed), "sizes=64MiB")
@@ -50,9 +51,22 @@ func TestTheEnergyGateTellsFivePercentFromNone(t *testing.T) {
 		if !passes(a, hungrier(t, b)) {
 			worseFailed++
 		}
+		s, err := analysis.Analyze([]string{a, b}, analysis.Options{By: "label"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, r := range s.Rows() {
+			if r.Level != "hungrier" {
+				continue
+			}
+			if intervals++; r.CILowPct.Float64() <= 5 && 5 <= r.CIHighPct.Float64() {
+				covering++
+			}
+		}
 	}
-	t.Logf("of 100 pairs, %d equal ones passed and %d worse ones failed", equalPassed, worseFailed)
-	if equalPassed < 95 || worseFailed < 95 {
-		t.Error("want 95 of each")
+	t.Logf("of 100 pairs, %d equal ones passed and %d worse ones failed; %d of %d intervals of --by hold the 5%%",
+		equalPassed, worseFailed, covering, intervals)
+	if equalPassed < 95 || worseFailed < 95 || intervals != 300 || covering < 276 {
+		t.Error("want 95 of each, and 92% of 300 intervals")
 	}
 }
