@@ -188,3 +188,24 @@ func TestTheSoundSourceIsUsed(t *testing.T) {
 		}
 	}
 }
+
+func TestAFastCounterWhoseStepsAreLostGivesWayToInstantPower(t *testing.T) {
+	const periodS = 0.015
+	var trace Trace
+	poll := func(atS, readS float64) {
+		trace.Add(results.Sample{CallStartS: atS, CallEndS: atS + readS, PowerInstantMW: results.Some[int64](300_000),
+			EnergyMJ: results.Some(int64(1e9 + 300_000*periodS*math.Floor(atS/periodS)))})
+	}
+	for atS := 0.0; atS < 1; atS += 0.001 {
+		poll(atS, 1e-4)
+	}
+	for atS := 1.0; atS < 3; atS += 0.06 {
+		poll(atS, periodS) // each read spans a step
+	}
+	for startS, method := range map[float64]string{0: results.MethodTicks, 2: results.MethodInstant} {
+		e := trace.Steady(startS, startS+1)
+		if wantPower(t, e, 300, 1e-3); e.Method != method {
+			t.Errorf("from %g s the method is %s, want %s", startS, e.Method, method)
+		}
+	}
+}

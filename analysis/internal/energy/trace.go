@@ -21,6 +21,8 @@ const (
 	leastTicks = 2
 	// leastCounterWindowS allows for the sampler, which does not read a fast counter at every step.
 	leastCounterWindowS = 0.4
+	// On a counter that steps faster than this, a busy host's delays can hide which step a poll has read.
+	fastPeriodS = 0.05
 )
 
 var errNoSensor = errors.New(
@@ -134,15 +136,23 @@ func (t *Trace) Steady(startS, endS float64) Estimate {
 	switch method, _ := t.Method(); method {
 	case results.MethodTicks, results.MethodCounter:
 		e := t.steadyCounter(startS, endS)
+		if errors.Is(e.Doubt, errTooFewTicks) && t.grid.PeriodS() < fastPeriodS && len(t.instant) > 0 &&
+			endS-startS >= leastCounterWindowS {
+			return t.steadyInstant(startS, endS)
+		}
 		e.Method = method
 		return t.check(e, startS, endS, t.compare(startS, endS))
 	case results.MethodInstant:
-		return t.check(meanPower(method, t.instant, startS+instantLeadInS, endS), startS, endS, nil)
+		return t.steadyInstant(startS, endS)
 	case results.MethodAverage:
 		return t.check(meanPower(method, t.average, startS+averageLeadInS, endS), startS, endS, nil)
 	default:
 		return Estimate{Doubt: errNoSensor}
 	}
+}
+
+func (t *Trace) steadyInstant(startS, endS float64) Estimate {
+	return t.check(meanPower(results.MethodInstant, t.instant, startS+instantLeadInS, endS), startS, endS, nil)
 }
 
 // meanPower integrates readings, which need not be evenly spaced, by the trapezoid rule.
