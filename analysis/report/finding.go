@@ -52,7 +52,7 @@ func largestDifference(rows []analysis.Row) (text string, about analysis.Row) {
 		return claim(r) + when(len(rows) > 2, ", the largest of "+count(len(rows), "difference")), r
 	}
 	return fmt.Sprintf("no difference stands out from chance: the largest is %s for %s against %s (%s)",
-		difference(r), subject(r), against(r), join(", ", "95% interval", extent(r), setting(r))), r
+		difference(r), subject(r), r.Baseline+summary.LevelWords(r, r.Reference), join(", ", "95% interval", extent(r), setting(r))), r
 }
 
 // throttling says how many of the trials behind a row, and behind what it is compared with, were throttled.
