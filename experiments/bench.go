@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -104,10 +105,8 @@ func energyTrials(ctx context.Context, target *Target, card machine.Card, c *cam
 	} else if err != nil {
 		return nil, err
 	}
-	if m, err := results.ReadManifest(target.Out); err == nil && target.Log != nil {
-		for _, doubt := range m.Sessions[len(m.Sessions)-1].Doubts {
-			fmt.Fprintf(target.Log, "warning: %s. %s.\n", doubt.Message, doubt.Remedy)
-		}
+	if target.Log != nil {
+		warnOfSessions(target.Log, target.Out)
 	}
 	err = results.ScanTrials(filepath.Join(target.Out, results.TrialsFile), func(t results.Trial) error {
 		if t.GPUUUID == card.Properties.UUID {
@@ -116,6 +115,24 @@ func energyTrials(ctx context.Context, target *Target, card machine.Card, c *cam
 		return nil
 	})
 	return trials, err
+}
+
+// warnOfSessions tells of the failures and doubts of every session, since the table rests on the rows of them all.
+func warnOfSessions(log io.Writer, dir string) {
+	runs, _ := results.Find(filepath.Join(dir, results.ManifestFile)) // if it cannot be read, perf.Extend says so
+	for _, run := range runs {
+		warnings := run.Failures
+		for _, session := range run.Manifest.Sessions {
+			for _, doubt := range session.Doubts {
+				if text := doubt.Message + ". " + doubt.Remedy; !slices.Contains(warnings, text) {
+					warnings = append(warnings, text)
+				}
+			}
+		}
+		for _, text := range warnings {
+			fmt.Fprintf(log, "warning: %s.\n", text)
+		}
+	}
 }
 
 // runInWindowThatFits lengthens the window for a slow sensor, since bench has no flag for it.

@@ -1,7 +1,7 @@
 package recorder
 
 import (
-	"errors"
+	"cmp"
 
 	"github.com/flipwatt/flipwatt/results"
 )
@@ -20,7 +20,7 @@ func (r *Recorder) TempC() results.Float {
 // MeanTempC runs a load, and returns the mean die temperature under it.
 func (r *Recorder) MeanTempC(load func() error) (results.Float, error) {
 	startS := r.NowS()
-	err := r.hold(func() error { return errors.Join(load(), r.Collect()) })
+	err := r.hold(func() error { return cmp.Or(load(), r.Collect()) })
 	return mean(r.samplesIn(startS, r.NowS()), dieTempC), err
 }
 
