@@ -1,15 +1,16 @@
 """A loop of 20 ms steps, each marked as a phase with its count of tokens, in turn with the same loop marked once.
 
-Usage: flipwatt measure --rounds 1 -- python3 steps.py
+Usage: flipwatt measure --rounds 1 -- python3 steps.py [STEPS_PER_TURN]
 """
 
 import os
+import sys
 
 import torch
 
 SIZE = 8192  # a step's tokens, and the width of its layers
 LAYERS = 15  # 20 ms on an H100
-STEPS = 150
+STEPS = int(sys.argv[1]) if len(sys.argv) > 1 else 150
 
 # Opened once and without a buffer, so that a mark is one write.
 phases = os.open(os.environ.get("FLIPWATT_PHASES", os.devnull), os.O_WRONLY)

@@ -39,11 +39,13 @@ func accumulate(readings []powerReading, lagS float64) []counterValue {
 	return points
 }
 
+// averageLagS is how late a one-second average shows a change of load, on average.
+const averageLagS = 0.5
+
 // averageCurve sums readings that are each the mean of the second before.
 func averageCurve(readings []powerReading) curve {
-	const lagS = 0.5
-	return curve{method: results.MethodAverage, points: accumulate(readings, lagS),
-		stepS: 1, earlyS: lagS, lateS: averageLeadInS - lagS}
+	return curve{method: results.MethodAverage, points: accumulate(readings, averageLagS),
+		stepS: 1, earlyS: averageLagS, lateS: averageLeadInS - averageLagS}
 }
 
 // clip returns the parts between two times of the spans that marksS starts and ends in turn.

@@ -167,6 +167,18 @@ func TestIntegrateLogs(t *testing.T) {
 		"a job's tail": {
 			log: averaged("power.draw"), windows: "10,20\n9,20.4", wantJ: []float64{6000, 6140}, method: "power_enclosing",
 		},
+		"an average by its ramps": {
+			log: averaged("power.draw"), windows: "5,15", wantJ: []float64{3500}, method: "power_average",
+		},
+		"instant by its jumps": {
+			log: "time_s,power_w\n" + rowsOf(0.1, 30,
+				func(s float64) string { return fmt.Sprint(s, ",", 10*(busyJ(s+0.05)-busyJ(s-0.05)), "\n") }),
+			windows: "5,15", wantJ: []float64{3500}, method: "power_readings",
+		},
+		"a slow ramp": {
+			log:     "time_s,power_w\n" + rowsOf(0.1, 30, func(s float64) string { return fmt.Sprint(s, ",", 20*s, "\n") }),
+			windows: "5,15", wantJ: []float64{2000}, method: "power_readings",
+		},
 		"a known average": {
 			log: averaged("power.draw.average"), windows: "5,15", wantJ: []float64{3500}, method: "power_average",
 		},

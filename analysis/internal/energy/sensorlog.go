@@ -78,10 +78,32 @@ func powerLog(kind source, readings []powerReading) *sensorLog {
 	if s.stepS = updateS; len(changes) > 2 {
 		s.stepS = min(updateS, medianGapS(accumulate(changes, 0)))
 	}
-	if kind == average {
+	if kind == anyPower {
+		s.source = s.kind()
+	}
+	if s.source == average {
 		s.stepS = 1
 	}
 	return s
+}
+
+// kind tells from the readings whether they are a one-second average, which takes that second to cross its range.
+// It stays anyPower if they are too far apart, or the load never changes fast enough to show it.
+func (s *sensorLog) kind() source {
+	swingW, steep := rangeW(s.readings), false
+	if s.intervalS > 5*updateS || swingW < 0.2*s.meanW(s.startS, s.endS) {
+		return anyPower
+	}
+	for i, r := range s.readings[1:] {
+		if before := s.readings[i]; math.Abs(r.powerW-before.powerW) > swingW*(r.atS-before.atS+3*updateS) {
+			return instant
+		}
+		steep = steep || math.Abs(r.powerW-s.powerAt(r.atS-1)) > 0.7*swingW
+	}
+	if steep {
+		return average
+	}
+	return anyPower
 }
 
 // meanByTime joins the readings that have one time stamp, as they do if it has only whole seconds.
@@ -146,6 +168,9 @@ func (s *sensorLog) estimate(startS, endS float64) (r result) {
 		r = s.byPower(startS, endS, gaps)
 	}
 	r.edgeErrorJ = s.windowErrorJ(startS, endS, r.PowerW.Value)
+	if r.Method == methodPowerReadings && s.source != instant { // the readings are, or may be, half a second late
+		r.edgeErrorJ.Value += averageLagS * math.Abs(s.powerAt(endS)-s.powerAt(startS))
+	}
 	return r
 }
 
@@ -200,8 +225,9 @@ func (s *sensorLog) byPower(startS, endS float64, gaps []span) (r result) {
 	if restW, ok := s.returnsToRest(startS, endS); ok {
 		energyJ := s.sumJ(startS, endS+averageLeadInS) - restW*averageLeadInS
 		r.Method, r.PowerW = methodPowerEnclosing, results.Some(energyJ/(endS-startS))
-	} else if lagS := 0.5; s.source == average && endS+lagS <= s.endS {
-		r.Method, r.PowerW = results.MethodAverage, results.Some(s.sumJ(startS+lagS, endS+lagS)/(endS-startS))
+	} else if s.source == average && endS < s.endS && endS+averageLagS-s.endS <= mostMissing*(endS-startS) {
+		energyJ := s.sumJ(startS+averageLagS, endS+averageLagS)
+		r.Method, r.PowerW = results.MethodAverage, results.Some(energyJ/(endS-startS))
 	}
 	r.Doubt = cmp.Or(r.Doubt, s.snapshotDoubt(startS, endS, r.PowerW.Value))
 	return r
