@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/flipwatt/flipwatt/analysis/internal/ticks"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -67,16 +68,22 @@ type counterValue struct{ atS, energyJ float64 }
 
 // points returns the steps from fromS on that were read by polls that ended by toS.
 func (t *Trace) points(fromS, toS float64) ([]counterValue, error) {
+	if !t.PeriodS().Known {
+		return t.pointsTimedBy(whenRead, fromS, toS)
+	}
+	return t.pointsTimedBy(t.grid.TickS, fromS, toS)
+}
+
+func whenRead(p ticks.Poll) (atS float64, known bool) { return (p.StartS + p.EndS) / 2, true }
+
+func (t *Trace) pointsTimedBy(timeS func(ticks.Poll) (float64, bool), fromS, toS float64) ([]counterValue, error) {
 	var points []counterValue
 	first := sort.Search(len(t.counter), func(i int) bool { return t.counter[i].StartS >= fromS })
 	for _, p := range t.counter[first:] {
 		if p.EndS > toS {
 			break
 		}
-		atS, ok := t.grid.TickS(p)
-		if !t.PeriodS().Known {
-			atS, ok = (p.StartS+p.EndS)/2, true
-		}
+		atS, ok := timeS(p)
 		if !ok || atS < fromS {
 			continue
 		}

@@ -189,7 +189,7 @@ func TestTheSoundSourceIsUsed(t *testing.T) {
 	}
 }
 
-func TestAFastCounterWhoseStepsAreLostGivesWayToInstantPower(t *testing.T) {
+func TestAFastCounterWhoseStepsAreLostStillGivesPower(t *testing.T) {
 	const periodS = 0.015
 	var trace Trace
 	poll := func(atS, readS float64) {
@@ -199,7 +199,7 @@ func TestAFastCounterWhoseStepsAreLostGivesWayToInstantPower(t *testing.T) {
 	for atS := 0.0; atS < 1; atS += 0.001 {
 		poll(atS, 1e-4)
 	}
-	for atS := 1.0; atS < 3; atS += 0.06 {
+	for atS := 1.0; atS < 5; atS += 0.064 {
 		poll(atS, periodS) // each read spans a step
 	}
 	for startS, method := range map[float64]string{0: results.MethodTicks, 2: results.MethodInstant} {
@@ -208,4 +208,5 @@ func TestAFastCounterWhoseStepsAreLostGivesWayToInstantPower(t *testing.T) {
 			t.Errorf("from %g s the method is %s, want %s", startS, e.Method, method)
 		}
 	}
+	wantPower(t, trace.Enclosing(2, 4), 300, 0.01)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/flipwatt/flipwatt/analysis/internal/ticks"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -47,6 +48,9 @@ func (t *Trace) Spans(marksS []float64, fromS, toS, idleW float64) (e Estimate, 
 	startS, endS, marginS := parts[0].startS, parts[len(parts)-1].endS, t.MarginS()
 	first := sort.SearchFloat64s(marksS, startS-marginS)
 	c, err := t.curve(min(startS, marksS[first])-marginS, endS+marginS)
+	if err == nil && !c.encloses(startS, endS) && 0 < c.periodS && c.periodS < fastPeriodS {
+		c, err = t.untimedCurve(min(startS, marksS[first])-marginS, endS+marginS)
+	}
 	if err == nil && !c.encloses(startS, endS) {
 		err = errNotEnclosed
 	}
@@ -83,6 +87,21 @@ func (t *Trace) curve(fromS, toS float64) (curve, error) {
 	// The counter lags, so a window's last joules come a little after its end.
 	return curve{method: results.MethodEnclosing, points: points, periodS: t.grid.PeriodS(),
 		lateS: counterLeadInS / 2}, err
+}
+
+// untimedCurve is for a fast counter whose steps cannot be told apart: each value is at most a period old.
+func (t *Trace) untimedCurve(fromS, toS float64) (curve, error) {
+	periodS, lastS := t.grid.PeriodS(), math.Inf(-1)
+	points, err := t.pointsTimedBy(func(p ticks.Poll) (float64, bool) {
+		atS, _ := whenRead(p)
+		apart := atS-lastS > updateS // or a period more or less would show as a change of power
+		if apart {
+			lastS = atS
+		}
+		return atS - periodS/2, apart
+	}, fromS, toS)
+	return curve{method: results.MethodEnclosing, points: points, stepS: updateS, earlyS: periodS,
+		lateS: counterLeadInS/2 + periodS}, err
 }
 
 func (t *Trace) longestGapS(startS, endS float64) (longestS float64) {
