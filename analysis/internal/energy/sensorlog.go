@@ -53,9 +53,8 @@ func counterLog(readings []counterValue) *sensorLog {
 	if len(s.points) < 2 {
 		return nil
 	}
-	s.span, s.intervalS = span{readings[0].atS, readings[len(readings)-1].atS}, medianGapS(s.points)
-	rows := slices.CompactFunc(slices.Clone(readings), func(a, b counterValue) bool { return a.atS == b.atS })
-	if len(s.points) > 2 && s.intervalS > 1.5*medianGapS(rows) {
+	s.span, s.intervalS = span{readings[0].atS, readings[len(readings)-1].atS}, medianGapS(s.points, nil)
+	if len(s.points) > 2 && s.intervalS > 1.5*medianGapS(readings, nil) {
 		s.points = s.points[1:] // the first row came somewhere inside a step
 		if s.intervalS > 2*updateS {
 			s.stills = nil // a coarse counter rests under a light load
@@ -72,12 +71,9 @@ func powerLog(kind source, readings []powerReading) *sensorLog {
 	}
 	s := &sensorLog{source: kind, readings: readings, span: span{readings[0].atS, readings[len(readings)-1].atS}}
 	s.curve = curve{method: methodPowerReadings, points: accumulate(readings, 0)}
-	s.intervalS = medianGapS(s.points)
+	s.intervalS = medianGapS(s.points, nil)
 	// A sensor that is read more often than it changes repeats itself.
-	changes := slices.CompactFunc(slices.Clone(readings), func(a, b powerReading) bool { return a.powerW == b.powerW })
-	if s.stepS = updateS; len(changes) > 2 {
-		s.stepS = min(updateS, medianGapS(accumulate(changes, 0)))
-	}
+	s.stepS = min(updateS, medianGapS(s.points, func(i int) bool { return readings[i].powerW == readings[i-1].powerW }))
 	if kind == anyPower {
 		s.source = s.kind()
 	}
@@ -107,7 +103,11 @@ func (s *sensorLog) kind() source {
 }
 
 // meanByTime joins the readings that have one time stamp, as they do if it has only whole seconds.
+// It leaves the readings as they are if there are none such.
 func meanByTime(readings []powerReading) []powerReading {
+	if slices.IsSortedFunc(readings, func(a, b powerReading) int { return cmp.Or(cmp.Compare(a.atS, b.atS), -1) }) {
+		return readings
+	}
 	joined, n := make([]powerReading, 0, len(readings)), 0.0
 	for _, r := range readings {
 		if last := len(joined) - 1; last >= 0 && joined[last].atS == r.atS {
@@ -120,12 +120,17 @@ func meanByTime(readings []powerReading) []powerReading {
 	return joined
 }
 
-func medianGapS(points []counterValue) float64 {
-	gapsS := make([]float64, len(points)-1)
-	for i := range gapsS {
-		gapsS[i] = points[i+1].atS - points[i].atS
+// medianGapS is the usual time between the points that are not to be skipped. It is infinite without two such.
+func medianGapS(points []counterValue, skip func(i int) bool) float64 {
+	gapsS, lastS := make([]float64, 0, len(points)), points[0].atS
+	for i, p := range points {
+		if p.atS > lastS && (skip == nil || !skip(i)) {
+			gapsS, lastS = append(gapsS, p.atS-lastS), p.atS
+		}
 	}
-	slices.Sort(gapsS)
+	if slices.Sort(gapsS); len(gapsS) == 0 {
+		return math.Inf(1)
+	}
 	return gapsS[(len(gapsS)-1)/2]
 }
 
@@ -225,7 +230,7 @@ func (s *sensorLog) byPower(startS, endS float64, gaps []span) (r result) {
 	if restW, ok := s.returnsToRest(startS, endS); ok {
 		energyJ := s.sumJ(startS, endS+averageLeadInS) - restW*averageLeadInS
 		r.Method, r.PowerW = methodPowerEnclosing, results.Some(energyJ/(endS-startS))
-	} else if s.source == average && endS < s.endS && endS+averageLagS-s.endS <= mostMissing*(endS-startS) {
+	} else if s.source == average && (span{startS, endS}) != s.span { // the whole log has nothing to shift in
 		energyJ := s.sumJ(startS+averageLagS, endS+averageLagS)
 		r.Method, r.PowerW = results.MethodAverage, results.Some(energyJ/(endS-startS))
 	}
