@@ -99,22 +99,28 @@ func asIfAt(t *testing.T, dir string, later time.Duration) string {
 // Each seed is a card on another day, on which three runs follow each other. The long-run mean is that of all such runs.
 func TestIntervalsCoverTheLongRunMeanOnLatchingLevels(t *testing.T) {
 	if testing.Short() {
-		t.Skip("600 simulated runs")
+		t.Skip("1,600 simulated runs")
 	}
-	const days, apart = 150, 30 * time.Second
-	found := map[string][]analysis.Row{}
-	for day := range days {
-		var paths []string
-		for i := range 3 {
-			start := time.Hour + time.Duration(i)*apart
-			dir := mustRun(t, fmt.Sprintf("sim:levels:seed=%d:start=%gs", day, start.Seconds()), "")
-			found["one run"] = append(found["one run"], rowsOf(t, dir)["random"])
-			paths = append(paths, asIfAt(t, dir, start))
+	// With fewer days, chance alone would often take a coverage of 95% out of the range.
+	const days, apart = 400, 30 * time.Second
+	one, pooled, precise := make([]analysis.Row, 3*days), make([]analysis.Row, days), make([]analysis.Row, days)
+	t.Run("days", func(t *testing.T) {
+		for day := range days {
+			t.Run(fmt.Sprint(day), func(t *testing.T) {
+				t.Parallel()
+				var paths []string
+				for i := range 3 {
+					start := time.Hour + time.Duration(i)*apart
+					dir := mustRun(t, fmt.Sprintf("sim:levels:seed=%d:start=%gs", day, start.Seconds()), "")
+					one[3*day+i], paths = rowsOf(t, dir)["random"], append(paths, asIfAt(t, dir, start))
+				}
+				pooled[day] = rowsOf(t, paths...)["random"]
+				dir := mustRun(t, fmt.Sprint("sim:levels:seed=", days+day), "rounds=4 precision=0.3%")
+				precise[day] = rowsOf(t, dir)["random"]
+			})
 		}
-		found["pooled runs"] = append(found["pooled runs"], rowsOf(t, paths...)["random"])
-		dir := mustRun(t, fmt.Sprint("sim:levels:seed=", days+day), "rounds=4 precision=0.3%")
-		found["to a precision"] = append(found["to a precision"], rowsOf(t, dir)["random"])
-	}
+	})
+	found := map[string][]analysis.Row{"one run": one, "pooled runs": pooled, "to a precision": precise}
 	for name, rows := range found {
 		var meanPct, coveredPct float64
 		for _, row := range rows {
