@@ -24,7 +24,7 @@ func WriteLaTeX(w io.Writer, groups []summary.Group) error {
 			cells[0] = "{" + latexText(cell(columns[0])) + "}" // The braces keep a [ or * from the \\ before it.
 			fmt.Fprintf(&out, "%s \\\\\n", strings.Join(cells, " & "))
 		}
-		fmt.Fprintf(&out, "\n\\begin{table}[htbp]\n\\centering\n\\caption{%s}\n", latexText(caption(g)))
+		fmt.Fprintf(&out, "\n\\begin{table}[htbp]\n\\centering\n\\caption{%s}\\smallskip\n", latexText(caption(g)))
 		out.WriteString("\\footnotesize\\setlength{\\tabcolsep}{3pt}\n")
 		fmt.Fprintf(&out, "\\begin{tabular}{l%s}\n\\toprule\n", strings.Repeat("r", len(columns)-1))
 		line(func(c grid.Column) string { return c.Name })
