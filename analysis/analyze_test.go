@@ -41,7 +41,8 @@ func TestDifferenceIsForEqualWork(t *testing.T) {
 	if math.Abs(row.DiffPct.Value-25) > 1e-9 || math.Abs(row.TimeDiffPct.Value-25) > 1e-9 {
 		t.Errorf("energy %v%%, time %v%%; want 25 for both", row.DiffPct, row.TimeDiffPct)
 	}
-	if row.CILowPct.Known || row.CIHighPct.Known || row.P.Known || row.PHolm.Known || row.DetectablePct.Known || row.GFLOPS.Known {
+	if row.CILowPct.Known || row.CIHighPct.Known || row.P.Known || row.PHolm.Known || row.DetectablePct.Known ||
+		row.GFLOPS.Known {
 		t.Errorf("one round of a copy gave figures that cannot be known: %+v", row)
 	}
 }
@@ -69,7 +70,10 @@ func TestRoundsPairOnlyWithinTheirRunAndSetup(t *testing.T) {
 }
 
 func TestRowOrderDoesNotMatter(t *testing.T) {
-	trials := synthetic{rounds: 12, plant: func(tr *results.Trial, _ string) float64 { return float64(tr.Round + tr.Order) }}.trials()
+	trials := synthetic{rounds: 12, plant: func(tr *results.Trial,
+		_ string) float64 {
+		return float64(tr.Round + tr.Order)
+	}}.trials()
 	want := mustAnalyze(t, Options{}, trials)
 	rand.New(rand.NewPCG(1, 1)).Shuffle(len(trials), reflect.Swapper(trials))
 	got := mustAnalyze(t, Options{}, trials)
@@ -80,7 +84,8 @@ func TestRowOrderDoesNotMatter(t *testing.T) {
 
 func TestOnlyCardsOfOneModelArePooled(t *testing.T) {
 	other := editTrials(synthetic{card: "c", rounds: 4}.trials(), func(tr *results.Trial) { tr.GPUName = "Other" })
-	s := mustAnalyze(t, Options{}, synthetic{card: "a", rounds: 4}.trials(), synthetic{seed: 1, card: "b", rounds: 40}.trials(), other)
+	s := mustAnalyze(t, Options{}, synthetic{card: "a", rounds: 4}.trials(),
+		synthetic{seed: 1, card: "b", rounds: 40}.trials(), other)
 	if len(s.AcrossCards) != 1 {
 		t.Fatalf("%d pooled groups, want 1", len(s.AcrossCards))
 	}
@@ -110,7 +115,8 @@ func TestChoiceOfBaseline(t *testing.T) {
 
 func TestAbsentBaseline(t *testing.T) {
 	without := synthetic{card: "b", rounds: 5, patterns: []string{"ones", "random"}}.trials()
-	if _, err := analyzeRuns(t, Options{}, without); !errors.Is(err, results.BadInput) || !strings.Contains(err.Error(), "ones, random") {
+	if _, err := analyzeRuns(t, Options{}, without); !errors.Is(err, results.BadInput) ||
+		!strings.Contains(err.Error(), "ones, random") {
 		t.Errorf("got %v, want a list of the patterns", err)
 	}
 	s := mustAnalyze(t, Options{}, synthetic{rounds: 5}.trials(), without)
@@ -125,7 +131,8 @@ func TestAbsentBaseline(t *testing.T) {
 
 func TestDuplicatesCountOnce(t *testing.T) {
 	trials := synthetic{rounds: 5}.trials()
-	rounded := editTrials(trials[:7], func(tr *results.Trial) { tr.EnergyJ.Value = math.Round(tr.EnergyJ.Value*1e4) / 1e4 })
+	rounded := editTrials(trials[:7],
+		func(tr *results.Trial) { tr.EnergyJ.Value = math.Round(tr.EnergyJ.Value*1e4) / 1e4 })
 	s := mustAnalyze(t, Options{}, trials, rounded)
 	if !reflect.DeepEqual(s.Groups, mustAnalyze(t, Options{}, trials).Groups) {
 		t.Error("a copy changed the results")
@@ -152,7 +159,8 @@ func TestSimulatedAndRealDoNotMix(t *testing.T) {
 	simulated := synthetic{rounds: 2}.trials()
 	measured := editTrials(synthetic{card: "b", rounds: 2}.trials(), func(tr *results.Trial) { tr.Simulated = false })
 	for _, runs := range [][][]results.Trial{{simulated, measured}, {slices.Concat(measured, simulated)}} {
-		if _, err := analyzeRuns(t, Options{}, runs...); !errors.Is(err, results.BadInput) || !strings.Contains(err.Error(), "cannot mix") {
+		if _, err := analyzeRuns(t, Options{}, runs...); !errors.Is(err, results.BadInput) ||
+			!strings.Contains(err.Error(), "cannot mix") {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -162,7 +170,8 @@ func TestSimulatedAndRealDoNotMix(t *testing.T) {
 }
 
 func TestPatternsSortNaturally(t *testing.T) {
-	want := []string{"zeros", "block:2", "block:16", "density:0", "density:0.125", "density:0.5", "density:1", "ones", "control"}
+	want := []string{"zeros", "block:2", "block:16", "density:0", "density:0.125", "density:0.5", "density:1", "ones",
+		"control"}
 	got := slices.Sorted(slices.Values(want))
 	if !slices.Equal(dataset.SortPatterns(got, "zeros"), want) {
 		t.Errorf("got %v", got)
@@ -194,7 +203,8 @@ func TestOnlyWhatSeveralCardsRanIsPooled(t *testing.T) {
 	if s := mustAnalyze(t, Options{}, card("a", "ones"), card("b", "random")); len(s.AcrossCards) > 0 {
 		t.Errorf("pooled: %+v", s.AcrossCards)
 	}
-	pooled := mustAnalyze(t, Options{}, card("a", "ones", "random"), card("b", "random"), card("c", "checker")).AcrossCards[0]
+	pooled := mustAnalyze(t, Options{}, card("a", "ones", "random"), card("b", "random"),
+		card("c", "checker")).AcrossCards[0]
 	if pooled.Cards != 2 || len(pooled.Rows) != 2 || pooled.Rows[0].N != 2 || pooled.Rows[1].Pattern != "random" {
 		t.Errorf("pooled: %+v", pooled)
 	}

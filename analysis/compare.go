@@ -70,10 +70,12 @@ func Compare(pathA, pathB string, thresholdPct results.Float) (*Comparison, erro
 
 	alone := c.having(verdictOnlyA) + c.having(verdictOnlyB)
 	if alone == len(c.Figures) && len(c.failures) == 0 {
-		return nil, results.BadInput.Errorf("%s and %s have no figure in common; compare runs of one command with the same flags", a.path, b.path)
+		return nil, results.BadInput.Errorf("%s and %s have no figure in common; "+
+			"compare runs of one command with the same flags", a.path, b.path)
 	}
 	if alone > 0 {
-		c.Warnings = append(c.Warnings, fmt.Sprintf("%d of %d figures are on one side only, and were not compared", alone, len(c.Figures)))
+		c.Warnings = append(c.Warnings,
+			fmt.Sprintf("%d of %d figures are on one side only, and were not compared", alone, len(c.Figures)))
 	}
 	if n := c.having(verdictUnknown); n > 0 {
 		c.Warnings = append(c.Warnings,
@@ -133,7 +135,8 @@ func (c *Comparison) compareChecksums() {
 	}
 	for _, key := range []string{"fma", "pattern"} {
 		if a, b := c.a.checksums[key], c.b.checksums[key]; a != b && a != "" && b != "" {
-			c.failures = append(c.failures, fmt.Sprintf("the %s checksum differs: %s in %s, %s in %s", key, a, c.a.path, b, c.b.path))
+			c.failures = append(c.failures,
+				fmt.Sprintf("the %s checksum differs: %s in %s, %s in %s", key, a, c.a.path, b, c.b.path))
 		}
 	}
 }
@@ -148,8 +151,9 @@ func (c *Comparison) pairFigures(thresholdPct results.Float) {
 			continue
 		}
 		f := ComparedFigure{
-			Simulated: m.Simulated, Suite: key.suite, Test: key.test, Params: key.params, Metric: key.metric, Unit: key.unit,
-			A: a, B: b, Ratio: results.Some(b.Float64() / a.Float64()), Better: betterDirection(m),
+			Simulated: m.Simulated, Suite: key.suite, Test: key.test, Params: key.params,
+			Metric: key.metric, Unit: key.unit, A: a, B: b,
+			Ratio: results.Some(b.Float64() / a.Float64()), Better: betterDirection(m),
 		}
 		switch {
 		case !inB:
@@ -191,7 +195,8 @@ func (c *Comparison) WriteTable(w io.Writer) {
 		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", f.Suite, strings.TrimSpace(f.Test+" "+f.Params), f.Metric,
 			figureText(f.A), figureText(f.B), f.Unit, ratio, cmp.Or(words[f.Verdict], f.Verdict))
 	}
-	fmt.Fprintf(w, "\n%d better, %d worse, %d the same.", c.having(verdictBetter), c.having(verdictWorse)+c.having(verdictRegressed), c.having(verdictSame))
+	fmt.Fprintf(w, "\n%d better, %d worse, %d the same.", c.having(verdictBetter),
+		c.having(verdictWorse)+c.having(verdictRegressed), c.having(verdictSame))
 	if n := c.having(verdictNoise) + c.having(verdictOnce); n > 0 {
 		fmt.Fprintf(w, " No verdict on %d within noise or taken once.", n)
 	}

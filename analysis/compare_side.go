@@ -94,10 +94,12 @@ func (s *compareSide) index() error {
 				s.path, strings.Join(strings.Fields(m.Suite+" "+m.Test+" "+m.Params+" "+m.Metric), " "))
 		}
 		if m.Simulated != s.figures[0].Simulated {
-			return results.BadInput.Errorf("%s mixes simulated and real figures; put each kind in a file of its own", s.path)
+			return results.BadInput.Errorf("%s mixes simulated and real figures; put each kind in a file of its own",
+				s.path)
 		}
 		if m.Value.Value > 0 && slices.Contains(failureCounts, m.Metric) {
-			s.faults = append(s.faults, fmt.Sprintf("%s reports FAIL: %s %s has %s=%s", s.path, m.Suite, m.Test, m.Metric, m.Value))
+			s.faults = append(s.faults,
+				fmt.Sprintf("%s reports FAIL: %s %s has %s=%s", s.path, m.Suite, m.Test, m.Metric, m.Value))
 		}
 		s.values[key], s.simulated = m.Value, s.simulated || m.Simulated
 	}

@@ -31,7 +31,8 @@ func TestCompareVerdictFollowsUnitAndThreshold(t *testing.T) {
 		{"outliers", "count", 3, 30, verdictDiffers},
 		{"sm_mhz", "MHz", 1980, 1000, verdictDiffers},
 	} {
-		f := ComparedFigure{A: results.Some(c.a), B: results.Some(c.b), Better: betterDirection(results.Metric{Metric: c.metric, Unit: c.unit})}
+		f := ComparedFigure{A: results.Some(c.a), B: results.Some(c.b),
+			Better: betterDirection(results.Metric{Metric: c.metric, Unit: c.unit})}
 		if got := f.judge(results.Some(5.0)); got != c.want {
 			t.Errorf("%v to %v %s is %s, want %s", c.a, c.b, c.unit, got, c.want)
 		}
@@ -86,7 +87,8 @@ func TestTheGatePassesNoEnergyThatItDidNotCompare(t *testing.T) {
 		passes bool
 	}{
 		"equal": {whole, whole, true}, "more in B": {whole, twoLimits, true}, "more in A": {twoLimits, whole, false},
-		"blind in A": {blind, whole, false}, "blind in B": {whole, blind, false}, "blind in both": {blind, blind, false},
+		"blind in A": {blind, whole, false}, "blind in B": {whole, blind, false}, "blind in both": {blind, blind,
+			false},
 	} {
 		got, err := Compare(saveTrials(t, c.a), saveTrials(t, c.b), results.Some(5.0))
 		if err != nil {

@@ -93,7 +93,8 @@ func betterDirection(m results.Metric) string {
 	unit := strings.ToLower(m.Unit)
 	numerator, _, _ := strings.Cut(unit, "/")
 	switch base := strings.TrimLeft(numerator, "kmuµμnp"); {
-	case strings.HasSuffix(unit, "/s"), strings.HasSuffix(unit, "flops"), unit == "%" && strings.Contains(m.Metric, "peak"):
+	case strings.HasSuffix(unit, "/s"), strings.HasSuffix(unit, "flops"),
+		unit == "%" && strings.Contains(m.Metric, "peak"):
 		return "higher"
 	case base == "s", base == "j":
 		return "lower"

@@ -22,10 +22,11 @@ func linearSweep(n int) []results.Trial {
 		bits[patterns[i]] = results.BitStats{OnesFraction: draw(), Toggle4B: draw(), Toggle32B: draw(), DBI8B: draw()}
 	}
 	bits[results.ControlPattern] = bits["p0"]
-	return editTrials(synthetic{rounds: 4, patterns: append(patterns, results.ControlPattern)}.trials(), func(t *results.Trial) {
-		t.Baseline, t.BitStats = "p0", bits[t.Pattern]
-		setPower(t, 370-10*t.OnesFraction.Value+80*t.Toggle32B.Value+150*t.DBI8B.Value)
-	})
+	return editTrials(synthetic{rounds: 4, patterns: append(patterns, results.ControlPattern)}.trials(),
+		func(t *results.Trial) {
+			t.Baseline, t.BitStats = "p0", bits[t.Pattern]
+			setPower(t, 370-10*t.OnesFraction.Value+80*t.Toggle32B.Value+150*t.DBI8B.Value)
+		})
 }
 
 func TestFitRecoversPlantedCosts(t *testing.T) {
@@ -42,7 +43,8 @@ func TestFitRecoversPlantedCosts(t *testing.T) {
 	fit := s.Fits[0]
 	want := []Term{{Feature: "ones_fraction", Watts: -10}, {Feature: "toggle_4b", Watts: 0},
 		{Feature: "toggle_32b", Watts: 80}, {Feature: "dbi_8b", Watts: 150}}
-	if !slices.EqualFunc(fit.Terms, want, func(a, b Term) bool { return a.Feature == b.Feature && math.Abs(a.Watts-b.Watts) < 0.2 }) ||
+	if !slices.EqualFunc(fit.Terms, want,
+		func(a, b Term) bool { return a.Feature == b.Feature && math.Abs(a.Watts-b.Watts) < 0.2 }) ||
 		math.Abs(fit.ConstantW-370) > 0.2 || fit.WorstErrorPct > 0.05 {
 		t.Errorf("got %+v", fit)
 	}
@@ -62,7 +64,8 @@ func TestHeldOutPatternCannotHelpItself(t *testing.T) {
 		}
 	})
 	before, after := mustAnalyze(t, Options{Fit: true}, trials).Fits[0], mustAnalyze(t, Options{Fit: true}, odd).Fits[0]
-	if a, b := before.HeldOut[3], after.HeldOut[3]; math.Abs(a.PredictedW-b.PredictedW) > 1e-6 || math.Abs(b.ErrorPct+50) > 0.1 {
+	if a, b := before.HeldOut[3], after.HeldOut[3]; math.Abs(a.PredictedW-b.PredictedW) > 1e-6 ||
+		math.Abs(b.ErrorPct+50) > 0.1 {
 		t.Errorf("doubling a pattern's power moved its prediction: %+v, then %+v", a, b)
 	}
 	if after.WorstErrorPct < 49.9 || after.MeanErrorPct < 100.0/13 {

@@ -131,10 +131,11 @@ func TestWorkloadsAreComparedPerBit(t *testing.T) {
 func TestUnlikeConditionsAreKeptApartAndNamed(t *testing.T) {
 	base := editTrials(synthetic{rounds: 5}.trials(), func(tr *results.Trial) { tr.Driver = "580" })
 	for title, edit := range map[string]func(*results.Trial){
-		"temp auto, label x, 5 rounds":              func(tr *results.Trial) { tr.Label = "x" },
-		"temp auto, limit 450 W, 5 rounds":          func(tr *results.Trial) { tr.PowerLimitW = results.Some(450.0) },
-		"temp auto, driver 570, 5 rounds":           func(tr *results.Trial) { tr.Driver = "570" },
-		"temp auto, interleaved protocol, 5 rounds": func(tr *results.Trial) { tr.Protocol = results.ProtocolInterleaved },
+		"temp auto, label x, 5 rounds":     func(tr *results.Trial) { tr.Label = "x" },
+		"temp auto, limit 450 W, 5 rounds": func(tr *results.Trial) { tr.PowerLimitW = results.Some(450.0) },
+		"temp auto, driver 570, 5 rounds":  func(tr *results.Trial) { tr.Driver = "570" },
+		"temp auto, interleaved protocol, " +
+			"5 rounds": func(tr *results.Trial) { tr.Protocol = results.ProtocolInterleaved },
 	} {
 		for _, card := range []string{"card", "another card"} {
 			s := analyzeInMemory(t, slices.Concat(base, editTrials(base, func(tr *results.Trial) {
@@ -170,7 +171,8 @@ func TestConditionsComeFromTheManifest(t *testing.T) {
 		for seed, value := range []string{c.a, c.b} {
 			dir := saveTrials(t,
 				synthetic{seed: uint64(seed), rounds: 4, patterns: []string{"zeros", "file:w.bin+sort"}}.trials())
-			manifest := fmt.Appendf(nil, `{"format_version":1,"simulated":true,"status":"complete",`+c.manifest+"}", value)
+			manifest := fmt.Appendf(nil, `{"format_version":1,"simulated":true,"status":"complete",`+c.manifest+"}",
+				value)
 			if err := os.WriteFile(filepath.Join(dir, results.ManifestFile), manifest, 0o666); err != nil {
 				t.Fatal(err)
 			}
@@ -219,7 +221,8 @@ func TestLaTeXCompiles(t *testing.T) {
 			tr.Pattern = strings.NewReplacer("ones", "[1]", "random", "*").Replace(tr.Pattern)
 		})
 	var source strings.Builder
-	source.WriteString("\\documentclass{article}\\usepackage{booktabs}\\pdfpagewidth=60cm\\textwidth=50cm\\begin{document}\n")
+	source.WriteString("\\documentclass{article}\\usepackage{booktabs}" +
+		"\\pdfpagewidth=60cm\\textwidth=50cm\\begin{document}\n")
 	for _, by := range []string{"", "label"} {
 		if err := analyzeWith(t, Options{By: by}, trials).WriteLaTeX(&source); err != nil {
 			t.Fatal(err)
@@ -233,7 +236,8 @@ func TestLaTeXCompiles(t *testing.T) {
 	if err != nil {
 		t.Fatalf("%v\n%s\n%s", err, out, &source)
 	}
-	for _, want := range []string{"SIMULATED", `\input{x} 50% $a`, "& #1 <|>", "[U+65E5]", "[1]", "pJ/bit", "±", "−10."} {
+	for _, want := range []string{"SIMULATED", `\input{x} 50% $a`, "& #1 <|>", "[U+65E5]", "[1]", "pJ/bit", "±",
+		"−10."} {
 		if !strings.Contains(string(out), want) {
 			t.Errorf("the PDF lacks %q:\n%s", want, out)
 		}
@@ -263,7 +267,8 @@ func TestAKernelThatDoesHalfTheWorkInALaunchSavesNothing(t *testing.T) {
 	load := func(trials []results.Trial) []*dataset.Group {
 		manifest := &results.Manifest{Simulated: true,
 			Inputs: []results.Input{{Use: "workload " + trials[0].Workload, SHA256: "ab"}}}
-		runs := []results.Run{{TrialsPath: filepath.Join(saveTrials(t, trials), results.TrialsFile), Manifest: manifest}}
+		runs := []results.Run{{TrialsPath: filepath.Join(saveTrials(t, trials), results.TrialsFile),
+			Manifest: manifest}}
 		d, err := dataset.Load(runs, dataset.Options{}, results.ScanTrials)
 		if err != nil {
 			t.Fatal(err)

@@ -26,7 +26,8 @@ func eachCardsRepeats(t *testing.T, test func(t *testing.T, runs []results.Run))
 			if err != nil {
 				t.Fatal(err)
 			}
-			long := func(r results.Run) bool { return strings.HasPrefix(filepath.Base(r.Dir), "long-") } // other windows
+			// A run with long windows is no repeat of the others.
+			long := func(r results.Run) bool { return strings.HasPrefix(filepath.Base(r.Dir), "long-") }
 			test(t, slices.DeleteFunc(runs, long))
 		})
 	}

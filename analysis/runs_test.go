@@ -107,7 +107,8 @@ func sweep(card *latchingCard, missed float64) (trials []results.Trial) {
 func TestPowerAgainstTemperature(t *testing.T) {
 	covered := tally{}
 	for seed := range 300 {
-		// This card's levels are the assumed share of the power of zeros. For a hungrier pattern the interval errs wide.
+		// This card's levels are the assumed share of the power of zeros.
+		// For a hungrier pattern the interval errs wide.
 		r := rowOf(t, analyzeInMemory(t, sweep(newLatchingCard(seed), 0)).Groups[3], "zeros")
 		covered.add("w_per_c", r.WPerCLow, results.Some(0.85), r.WPerCHigh)
 	}

@@ -42,7 +42,8 @@ func TestAgainstSciPy(t *testing.T) {
 		return ok && math.Abs(x-want) <= 1e-6*math.Abs(want)
 	}
 	for _, w := range want.Rows {
-		row := got[slices.IndexFunc(got, func(g map[string]any) bool { return g["gpu_uuid"] == w["gpu_uuid"] && g["pattern"] == w["pattern"] })]
+		row := got[slices.IndexFunc(got,
+			func(g map[string]any) bool { return g["gpu_uuid"] == w["gpu_uuid"] && g["pattern"] == w["pattern"] })]
 		for column, value := range w {
 			if x, ok := value.(float64); ok && !agree(row[column], x) {
 				t.Errorf("%s %s: %s = %v, SciPy has %v", w["gpu_uuid"], w["pattern"], column, row[column], x)

@@ -66,7 +66,8 @@ func (c synthetic) trials() []results.Trial {
 func setPower(t *results.Trial, powerW float64) {
 	bytesMoved := 2 * t.Bytes.Float64() * float64(t.Reps)
 	t.PowerW, t.EnergyJ = results.Some(powerW), results.Some(powerW*t.DurationS.Value)
-	t.GBps, t.PJPerBit = results.Some(bytesMoved/t.DurationS.Value/1e9), results.Some(t.EnergyJ.Value/(8*bytesMoved)*1e12)
+	t.GBps = results.Some(bytesMoved / t.DurationS.Value / 1e9)
+	t.PJPerBit = results.Some(t.EnergyJ.Value / (8 * bytesMoved) * 1e12)
 }
 
 // saveTrials returns a new directory that holds the trials.

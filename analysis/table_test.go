@@ -44,7 +44,8 @@ func TestWriteTable(t *testing.T) {
 		variant(2, 5, func(tr *results.Trial) {
 			capped(tr)
 			noBits(tr)
-			tr.Workload, tr.GFLOPS, tr.PJPerFLOP = "fma", results.Some(60e3/tr.DurationS.Value), results.Some(tr.EnergyJ.Value/60)
+			tr.Workload = "fma"
+			tr.GFLOPS, tr.PJPerFLOP = results.Some(60e3/tr.DurationS.Value), results.Some(tr.EnergyJ.Value/60)
 		}),
 		variant(3, 5, func(tr *results.Trial) {
 			noBits(tr)

@@ -26,8 +26,9 @@ func TestCleanDataIsQuiet(t *testing.T) {
 		"two":        {synthetic{rounds: 12, patterns: []string{"zeros", "random"}}, 1, 200},
 		"sweep":      {synthetic{rounds: 4, patterns: append(sweep, "zeros", "random", "control")}, 1, 100},
 		"many cards": {synthetic{rounds: 10}, 16, 50},
-		"resumed":    {synthetic{rounds: 30, plant: func(t *results.Trial, _ string) float64 { t.Session = t.Round / 4; return 0 }}, 1, 100},
-		"long":       {synthetic{rounds: 2000}, 1, 5},
+		"resumed": {synthetic{rounds: 30,
+			plant: func(t *results.Trial, _ string) float64 { t.Session = t.Round / 4; return 0 }}, 1, 100},
+		"long": {synthetic{rounds: 2000}, 1, 5},
 	} {
 		var alarms []Warning
 		for seed := range c.campaigns {
@@ -59,10 +60,13 @@ func TestPlantedEffectsAreFound(t *testing.T) {
 		{"drift", "ones: the ratio to the baseline drifted by -", func(t *results.Trial, _ string) float64 {
 			return when(t.Pattern == "ones", -0.07*float64(t.Round))
 		}},
-		{"order", "first trial to its last", func(t *results.Trial, _ string) float64 { return 0.2 * float64(t.Order) }},
+		{"order", "first trial to its last",
+			func(t *results.Trial, _ string) float64 { return 0.2 * float64(t.Order) }},
 		{"order", "first trial differs", func(t *results.Trial, _ string) float64 { return when(t.Order == 0, -0.6) }},
-		{"order", "after the hungriest", func(_ *results.Trial, previous string) float64 { return when(previous == "random", 0.6) }},
-		{"temperature", "cool trial", func(t *results.Trial, _ string) float64 { return 0.4 * (t.TempStartC.Value - 48) }},
+		{"order", "after the hungriest",
+			func(_ *results.Trial, previous string) float64 { return when(previous == "random", 0.6) }},
+		{"temperature", "cool trial",
+			func(t *results.Trial, _ string) float64 { return 0.4 * (t.TempStartC.Value - 48) }},
 		{"temperature", "cool round", func(t *results.Trial, _ string) float64 {
 			t.TempStartC.Value += float64(t.Round % 2 * 8)
 			return float64(t.Round % 2)
@@ -75,13 +79,17 @@ func TestPlantedEffectsAreFound(t *testing.T) {
 			t.Session = t.Round / 5
 			return when(t.Pattern == "random" && t.Session == 0, 2)
 		}},
-		{"control", "zeros differs from itself by +0.", func(t *results.Trial, _ string) float64 { return when(t.Pattern == "control", 0.25) }},
+		{"control", "zeros differs from itself by +0.",
+			func(t *results.Trial, _ string) float64 { return when(t.Pattern == "control", 0.25) }},
 	} {
 		const campaigns = 40
 		found := 0
 		for seed := range uint64(campaigns) {
 			warnings := analyzeInMemory(t, synthetic{seed: seed, rounds: 15, plant: c.plant}.trials()).Warnings
-			if slices.ContainsFunc(warnings, func(w Warning) bool { return w.Kind == c.kind && strings.Contains(w.Message, c.says) && w.Remedy != "" }) {
+			if slices.ContainsFunc(warnings, func(w Warning) bool {
+				return w.Kind == c.kind &&
+					strings.Contains(w.Message, c.says) && w.Remedy != ""
+			}) {
 				found++
 			}
 		}
@@ -96,17 +104,20 @@ func TestTemperaturesThatDoNotLastIntoTheTrials(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if len(s.Warnings) != 1 || !strings.Contains(s.Warnings[0].Message, "started up to 6.5 °C apart but ended only 1.5 °C apart") {
+	if len(s.Warnings) != 1 || !strings.Contains(s.Warnings[0].Message,
+		"started up to 6.5 °C apart but ended only 1.5 °C apart") {
 		t.Error(s.Warnings)
 	}
 	for _, c := range []struct {
 		name, secondCard string
 		startC, endC     float64
 		warns            bool
-	}{{"lost", "", 8, 2, true}, {"held", "", 8, 7, false}, {"close targets", "", 2, 0, false}, {"two cards", "B", 8, 2, false}, {"no reading", "", 8, math.NaN(), false}} {
+	}{{"lost", "", 8, 2, true}, {"held", "", 8, 7, false}, {"close targets", "", 2, 0, false}, {"two cards", "B", 8, 2,
+		false}, {"no reading", "", 8, math.NaN(), false}} {
 		at := func(seed uint64, card string, startC, endC float64) []results.Trial {
 			return editTrials(synthetic{seed: seed, card: card, rounds: 4}.trials(), func(tr *results.Trial) {
-				tr.TempSetting, tr.TempStartC, tr.TempEndC = fmt.Sprint(44+startC), results.Some(44+startC), results.Some(48+endC)
+				tr.TempSetting = fmt.Sprint(44 + startC)
+				tr.TempStartC, tr.TempEndC = results.Some(44+startC), results.Some(48+endC)
 			})
 		}
 		kinds := warningKinds(mustAnalyze(t, Options{}, at(0, "", 0, 0), at(1, c.secondCard, c.startC, c.endC)))
@@ -127,29 +138,32 @@ func TestAStepBetweenSessionsIsNoDrift(t *testing.T) {
 }
 
 func TestEveryRowIsAccountedFor(t *testing.T) {
-	trials := editTrials(synthetic{rounds: 10, patterns: []string{"zeros", "ones", "random"}}.trials(), func(tr *results.Trial) {
-		switch at := fmt.Sprint(tr.Round, tr.Pattern); {
-		case tr.Round == 0:
-			tr.Flags = results.Flags{results.FlagAbandoned, results.FlagThrottled}
-			setPower(tr, 9000)
-		case at == "1zeros":
-			tr.Flags, tr.EnergyJ = results.Flags{results.FlagSensorFault}, results.Float{}
-		case at == "2ones":
-			tr.Flags = results.Flags{results.FlagMismatch, results.FlagAbandoned}
-			setPower(tr, 9000)
-		case at == "2random":
-			tr.EnergyJ = results.Float{}
-		case at == "3random":
-			tr.Flags = results.Flags{results.FlagThrottled, "novel"}
-		}
-	})
+	trials := editTrials(synthetic{rounds: 10, patterns: []string{"zeros", "ones", "random"}}.trials(),
+		func(tr *results.Trial) {
+			switch at := fmt.Sprint(tr.Round, tr.Pattern); {
+			case tr.Round == 0:
+				tr.Flags = results.Flags{results.FlagAbandoned, results.FlagThrottled}
+				setPower(tr, 9000)
+			case at == "1zeros":
+				tr.Flags, tr.EnergyJ = results.Flags{results.FlagSensorFault}, results.Float{}
+			case at == "2ones":
+				tr.Flags = results.Flags{results.FlagMismatch, results.FlagAbandoned}
+				setPower(tr, 9000)
+			case at == "2random":
+				tr.EnergyJ = results.Float{}
+			case at == "3random":
+				tr.Flags = results.Flags{results.FlagThrottled, "novel"}
+			}
+		})
 	s := mustAnalyze(t, Options{}, trials)
 	want := []string{
-		"3 of 30 trials left out as abandoned", "1 of 30 trials left out as mismatch", "1 of 30 trials left out as no_energy",
+		"3 of 30 trials left out as abandoned", "1 of 30 trials left out as mismatch", "1 of 30 trials left out as " +
+			"no_energy",
 		"1 of 30 trials left out as sensor_fault", "3 of 30 trials unpaired",
 		"1 of 24 usable trials flagged novel", "1 of 24 usable trials flagged throttled",
 	}
-	if !slices.EqualFunc(s.Warnings, want, func(w Warning, prefix string) bool { return strings.HasPrefix(w.Message, prefix) && w.Remedy != "" }) {
+	if !slices.EqualFunc(s.Warnings, want,
+		func(w Warning, prefix string) bool { return strings.HasPrefix(w.Message, prefix) && w.Remedy != "" }) {
 		t.Errorf("got %q,\nwant %q", s.Warnings, want)
 	}
 	row := rowOf(t, s.Groups[0], "random")
@@ -159,7 +173,8 @@ func TestEveryRowIsAccountedFor(t *testing.T) {
 }
 
 func TestWarningsAboutTheDesign(t *testing.T) {
-	throttled := editTrials(synthetic{rounds: 4}.trials(), func(tr *results.Trial) { tr.Flags = results.Flags{results.FlagThrottled} })
+	throttled := editTrials(synthetic{rounds: 4}.trials(),
+		func(tr *results.Trial) { tr.Flags = results.Flags{results.FlagThrottled} })
 	fixed := editTrials(synthetic{rounds: 10, patterns: []string{"zeros", "ones"}}.trials(), func(tr *results.Trial) {
 		tr.Order = len(tr.Pattern) - len("ones")
 	})

@@ -25,10 +25,12 @@ func openDevice(uuid string) (source, error) {
 	if err := load(); err != nil {
 		return nil, err
 	}
-	handle, code := call("nvmlDeviceGetHandleByUUID", func() (gonvml.Device, gonvml.Return) { return gonvml.DeviceGetHandleByUUID(uuid) })
+	handle, code := call("nvmlDeviceGetHandleByUUID",
+		func() (gonvml.Device, gonvml.Return) { return gonvml.DeviceGetHandleByUUID(uuid) })
 	if code != gonvml.SUCCESS {
 		return nil, results.Unsupported.Errorf("NVML cannot open %s (error %d), which CUDA lists. "+
-			"Check that nvidia-smi -L shows it; a MIG slice or virtual GPU has no power sensor of its own", uuid, int(code))
+			"Check that nvidia-smi -L shows it; "+
+			"a MIG slice or virtual GPU has no power sensor of its own", uuid, int(code))
 	}
 	return device{handle, uuid, ga100OrOlder(handle)}, nil
 }
@@ -51,7 +53,8 @@ func reading[T uint32 | uint64](value T, code gonvml.Return) results.Int {
 	return results.Some(int64(value))
 }
 
-func (d device) clock(symbol string, query func(gonvml.ClockType) (uint32, gonvml.Return), kind gonvml.ClockType) results.Int {
+func (d device) clock(symbol string, query func(gonvml.ClockType) (uint32, gonvml.Return),
+	kind gonvml.ClockType) results.Int {
 	return reading(call(symbol, func() (uint32, gonvml.Return) { return query(kind) }))
 }
 
@@ -62,8 +65,10 @@ func (d device) card() results.Card {
 	card.Driver, _ = call("nvmlSystemGetDriverVersion", gonvml.SystemGetDriverVersion)
 	card.VBIOS, _ = call("nvmlDeviceGetVbiosVersion", d.handle.GetVbiosVersion)
 	card.PowerLimitW = d.powerLimitW()
-	card.MaxSMMHz = results.Some(d.clock("nvmlDeviceGetMaxClockInfo", d.handle.GetMaxClockInfo, gonvml.CLOCK_SM).Float64())
-	card.MaxMemMHz = results.Some(d.clock("nvmlDeviceGetMaxClockInfo", d.handle.GetMaxClockInfo, gonvml.CLOCK_MEM).Float64())
+	card.MaxSMMHz = results.Some(d.clock("nvmlDeviceGetMaxClockInfo", d.handle.GetMaxClockInfo,
+		gonvml.CLOCK_SM).Float64())
+	card.MaxMemMHz = results.Some(d.clock("nvmlDeviceGetMaxClockInfo", d.handle.GetMaxClockInfo,
+		gonvml.CLOCK_MEM).Float64())
 	if has("nvmlDeviceGetEccMode") {
 		if mode, _, code := d.handle.GetEccMode(); code == gonvml.SUCCESS {
 			card.ECC = map[gonvml.EnableState]string{gonvml.FEATURE_ENABLED: "on", gonvml.FEATURE_DISABLED: "off"}[mode]
@@ -125,7 +130,8 @@ func field(f gonvml.FieldValue) results.Int {
 func (d device) reasons() results.Int {
 	bits, code := call("nvmlDeviceGetCurrentClocksEventReasons", d.handle.GetCurrentClocksEventReasons)
 	if code == gonvml.ERROR_FUNCTION_NOT_FOUND {
-		bits, code = call("nvmlDeviceGetCurrentClocksThrottleReasons", d.handle.GetCurrentClocksThrottleReasons) //nolint:staticcheck // older drivers have no other
+		//nolint:staticcheck // older drivers have no other
+		bits, code = call("nvmlDeviceGetCurrentClocksThrottleReasons", d.handle.GetCurrentClocksThrottleReasons)
 	}
 	return results.Int{Value: int64(bits), Known: code == gonvml.SUCCESS}
 }

@@ -17,15 +17,19 @@ var load = sync.OnceValue(func() error {
 	case gonvml.SUCCESS:
 		return nil
 	case gonvml.ERROR_LIBRARY_NOT_FOUND:
-		return results.Unsupported.Errorf("libnvidia-ml.so.1, the driver's sensor library, was not found. Install it with the NVIDIA driver " +
+		return results.Unsupported.Errorf("libnvidia-ml.so.1, the driver's sensor library, was not found. " +
+			"Install it with the NVIDIA driver " +
 			"(in a container, add the 'utility' driver capability), or try flipwatt without a GPU with --device sim")
 	case gonvml.ERROR_LIB_RM_VERSION_MISMATCH:
 		return results.Unsupported.Errorf("the NVIDIA kernel driver and libnvidia-ml.so.1 have different versions. " +
-			"After a driver upgrade, reboot; otherwise take the other copy of the library out of LD_LIBRARY_PATH or the container")
+			"After a driver upgrade, reboot; " +
+			"otherwise take the other copy of the library out of LD_LIBRARY_PATH or the container")
 	case gonvml.ERROR_DRIVER_NOT_LOADED:
-		return results.Unsupported.Errorf("the NVIDIA kernel driver is not loaded. Use a node with a GPU, or --device sim")
+		return results.Unsupported.Errorf("the NVIDIA kernel driver is not loaded. Use a node with a GPU, " +
+			"or --device sim")
 	default:
-		return results.Unsupported.Errorf("NVML failed to start with error %d. Check that nvidia-smi works here", int(code))
+		return results.Unsupported.Errorf("NVML failed to start with error %d. Check that nvidia-smi works here",
+			int(code))
 	}
 })
 

@@ -11,7 +11,8 @@ import (
 )
 
 // bitflipColumns is a row of the original bit-flip program, which prints one per round.
-var bitflipColumns = []string{"reps", "random mJ", "random seconds", "ones mJ", "ones seconds", "zeros mJ", "zeros seconds"}
+var bitflipColumns = []string{"reps", "random mJ", "random seconds", "ones mJ", "ones seconds", "zeros mJ",
+	"zeros seconds"}
 
 // bitflipOrder lists the patterns as that program runs them, which is not how it prints them.
 var bitflipOrder = []struct {
@@ -45,7 +46,8 @@ func parseBitflip(r io.Reader, name string) (card string, trials []Trial, err er
 		case err != nil:
 			return err
 		case !whole && !fourPlaces.MatchString(line):
-			return errors.New("the file ends inside this row's last number; delete the line or, if it is whole, add the line break")
+			return errors.New("the file ends inside this row's last number; delete the line or, if it is whole, " +
+				"add the line break")
 		case len(trials) > 0 && round[0].Reps != trials[0].Reps:
 			return fmt.Errorf("the repetition count changes: %w", errSecondRun)
 		}
@@ -58,7 +60,8 @@ func parseBitflip(r io.Reader, name string) (card string, trials []Trial, err er
 func parseBitflipRound(line string, round int) ([]Trial, error) {
 	cells, numbers := sheet.Row(line, len(bitflipColumns))
 	if cells == nil {
-		return nil, fmt.Errorf("a row of the bit-flip program has seven numbers (%s); repair or delete this line", strings.Join(bitflipColumns, ", "))
+		return nil, fmt.Errorf("a row of the bit-flip program has seven numbers (%s); repair or delete this line",
+			strings.Join(bitflipColumns, ", "))
 	}
 	values := make([]float64, len(cells))
 	for i, cell := range cells {

@@ -64,7 +64,8 @@ func findAt(path string) ([]Run, error) {
 	case info.IsDir():
 		runs, err := findBelow(filepath.Clean(path), findDepth)
 		if err == nil && len(runs) == 0 {
-			err = BadInput.Errorf("%s holds no run: no %s or %s in it or its subdirectories", path, ManifestFile, TrialsFile)
+			err = BadInput.Errorf("%s holds no run: no %s or %s in it or its subdirectories", path, ManifestFile,
+				TrialsFile)
 		}
 		return runs, err
 	case filepath.Base(path) == TrialsFile || filepath.Base(path) == ManifestFile:
@@ -144,7 +145,8 @@ func parseManifest(r io.Reader, name string) (Manifest, error) {
 	var syntax *json.SyntaxError
 	switch {
 	case m.FormatVersion > FormatVersion: // before err: a newer format may have other types
-		return Manifest{}, BadInput.Errorf("%s has format_version %d, and this flipwatt knows only up to %d; use a newer flipwatt",
+		return Manifest{}, BadInput.Errorf("%s has format_version %d, and this flipwatt knows only up to %d; "+
+			"use a newer flipwatt",
 			name, m.FormatVersion, FormatVersion)
 	case errors.As(err, &syntax):
 		name = fmt.Sprintf("%s:%d", name, 1+strings.Count(string(data[:syntax.Offset]), "\n"))

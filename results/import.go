@@ -29,7 +29,8 @@ func ReadImport(path string, bufferBytes Int) (*Import, error) {
 	if err != nil {
 		return nil, err
 	}
-	im := &Import{input: Input{Path: path, Bytes: int64(len(data)), SHA256: fmt.Sprintf("%x", sha256.Sum256(data)), Use: "imported"}}
+	im := &Import{input: Input{Path: path, Bytes: int64(len(data)), SHA256: fmt.Sprintf("%x", sha256.Sum256(data)),
+		Use: "imported"}}
 	if im.Perf, err = parsePerfLog(data, path); err != nil && !errors.Is(err, errNoPerfLines) {
 		return nil, err
 	}
@@ -38,11 +39,14 @@ func ReadImport(path string, bufferBytes Int) (*Import, error) {
 	}
 	switch {
 	case len(im.Trials) == 0 && len(im.Perf.Metrics) == 0:
-		return nil, BadInput.Errorf("%s holds no results: expected the bit-flip program's rows of seven numbers, or PERF lines with figures", path)
+		return nil, BadInput.Errorf("%s holds no results: expected the bit-flip program's rows of seven numbers, "+
+			"or PERF lines with figures", path)
 	case len(im.Trials) == 0 && bufferBytes.Known:
-		return nil, BadInput.Errorf("--size is for the bit-flip program's output, but %s is a PERF log; leave it out", path)
+		return nil, BadInput.Errorf("--size is for the bit-flip program's output, but %s is a PERF log; leave it out",
+			path)
 	case len(im.Trials) > 0 && im.Perf.Simulated:
-		return nil, BadInput.Errorf("%s mixes simulated PERF lines with measured trials; put each in a file of its own", path)
+		return nil, BadInput.Errorf("%s mixes simulated PERF lines with measured trials; put each in a file of its own",
+			path)
 	}
 	im.card = cmp.Or(im.card, im.Perf.Device)
 	im.label(bufferBytes)

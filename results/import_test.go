@@ -23,7 +23,8 @@ func parsePerf(t *testing.T, text string) PerfLog {
 func TestPerfLogAmongOtherOutput(t *testing.T) {
 	clean := content(t, perfRecording)
 	want := parsePerf(t, clean)
-	copyRate := Metric{Suite: "perf", Test: "copy", Params: "dir=dtoh bytes=16777216", Metric: "gbps", Value: Some(8.87), Unit: "GB/s"}
+	copyRate := Metric{Suite: "perf", Test: "copy", Params: "dir=dtoh bytes=16777216", Metric: "gbps",
+		Value: Some(8.87), Unit: "GB/s"}
 	if want.Device != "NVIDIA H100 80GB HBM3" || want.Simulated || want.Fault() != "" || len(want.Metrics) != 31 ||
 		!slices.Contains(want.Metrics, copyRate) || want.Checksums["fma"] != "0.00999368541" {
 		t.Fatalf("got %+v", want)
@@ -31,14 +32,16 @@ func TestPerfLogAmongOtherOutput(t *testing.T) {
 	for name, text := range map[string]string{
 		"CRLF":     "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
 		"prefixes": strings.ReplaceAll(clean, "PERF ", "[ 12.5] guest: \x1b[32mPERF\x1b[0m "),
-		"noise":    strings.Repeat("=", 200_000) + "\n" + strings.ReplaceAll(clean, "\n", "\nSUPERF copy x\n10%\r20%\r"),
-		"pasted":   strings.ReplaceAll(clean, " ", "\u00a0"),
+		"noise": strings.Repeat("=", 200_000) + "\n" + strings.ReplaceAll(clean, "\n",
+			"\nSUPERF copy x\n10%\r20%\r"),
+		"pasted": strings.ReplaceAll(clean, " ", "\u00a0"),
 	} {
 		if got := parsePerf(t, text); !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}
-	if log := parsePerf(t, strings.Replace(clean, "NVIDIA", "Simulated", 1)); !log.Simulated || !log.Metrics[0].Simulated {
+	if log := parsePerf(t, strings.Replace(clean, "NVIDIA", "Simulated", 1)); !log.Simulated ||
+		!log.Metrics[0].Simulated {
 		t.Error("a simulated device's figures are not labelled")
 	}
 }
@@ -62,12 +65,14 @@ func TestBitflipRowsBecomeTrials(t *testing.T) {
 	for _, row := range im.Trials[3:6] {
 		patterns, joules = append(patterns, row.Pattern), append(joules, row.EnergyJ.Value)
 	}
-	if len(im.Trials) != 30 || !slices.Equal(patterns, []string{"ones", "zeros", "random"}) || !slices.Equal(joules, []float64{3983.178, 3867.520, 5039.958}) {
+	if len(im.Trials) != 30 || !slices.Equal(patterns, []string{"ones", "zeros", "random"}) ||
+		!slices.Equal(joules, []float64{3983.178, 3867.520, 5039.958}) {
 		t.Fatalf("%d trials; the second round is %q with %v J", len(im.Trials), patterns, joules)
 	}
 	row := im.Trials[5]
 	if row.Trial != 5 || row.Round != 1 || row.Order != 2 || row.GPUName != "NVIDIA H100 80GB HBM3" ||
-		math.Abs(row.PowerW.Value-504.066) > 1e-3 || math.Abs(row.GBps.Value-2407.45) > 1e-2 || math.Abs(row.PJPerBit.Value-26.172) > 1e-3 {
+		math.Abs(row.PowerW.Value-504.066) > 1e-3 || math.Abs(row.GBps.Value-2407.45) > 1e-2 ||
+		math.Abs(row.PJPerBit.Value-26.172) > 1e-3 {
 		t.Errorf("got %+v", row)
 	}
 }
@@ -84,10 +89,11 @@ func TestCopiesOfOneOutputShareTheirRunID(t *testing.T) {
 		return im.Trials[0].RunID
 	}
 	for name, text := range map[string]string{
-		"no banner":   strings.TrimSpace(rows),
-		"spreadsheet": "reps;a;b;c;d;e;f\r\n" + strings.NewReplacer(", ", ";", ".", ",", "\n", "\r\n").Replace(strings.ReplaceAll(rows, "10.0030", "10.003")),
-		"srun":        "0: " + strings.ReplaceAll(clean, "\n", "\n0: "),
-		"with PERF":   content(t, perfRecording) + clean,
+		"no banner": strings.TrimSpace(rows),
+		"spreadsheet": "reps;a;b;c;d;e;f\r\n" + strings.NewReplacer(", ", ";", ".", ",", "\n",
+			"\r\n").Replace(strings.ReplaceAll(rows, "10.0030", "10.003")),
+		"srun":      "0: " + strings.ReplaceAll(clean, "\n", "\n0: "),
+		"with PERF": content(t, perfRecording) + clean,
 	} {
 		if runID(text) != runID(clean) {
 			t.Errorf("%s has another run id", name)
@@ -137,7 +143,8 @@ func FuzzPerfLog(f *testing.F) {
 		if wantNilOrBadInput(t, err); err != nil {
 			return
 		}
-		if again := parsePerf(t, string(log.lines)); again.Fault() != log.Fault() || !slices.Equal(again.Metrics, log.Metrics) {
+		if again := parsePerf(t, string(log.lines)); again.Fault() != log.Fault() ||
+			!slices.Equal(again.Metrics, log.Metrics) {
 			t.Fatalf("the log gives %+v, its PERF lines alone %+v", log, again)
 		}
 	})
@@ -149,7 +156,8 @@ func FuzzBitflip(f *testing.F) {
 		_, trials, err := parseBitflip(strings.NewReader(text), "fuzz")
 		wantNilOrBadInput(t, err)
 		for i, row := range trials {
-			if row.Trial != i || row.Reps <= 0 || row.DurationS.Value <= 0 || row.EnergyJ.Known && row.EnergyJ.Value <= 0 {
+			if row.Trial != i || row.Reps <= 0 || row.DurationS.Value <= 0 ||
+				row.EnergyJ.Known && row.EnergyJ.Value <= 0 {
 				t.Fatalf("trial %d is %+v", i, row)
 			}
 		}

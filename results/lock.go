@@ -95,7 +95,8 @@ func (d *heldDir) release() error {
 }
 
 func errBusy(dir string) error {
-	return BadInput.Errorf("another flipwatt process is writing to %s; wait for it to end, or choose another --out", dir)
+	return BadInput.Errorf("another flipwatt process is writing to %s; wait for it to end, or choose another --out",
+		dir)
 }
 
 func errUnwritable(dir string, cause error) error {

@@ -142,7 +142,8 @@ func TestClaimOfAKilledProcessLapses(t *testing.T) {
 		text, _ := json.Marshal(c.holder)
 		putFiles(t, dir, map[string]string{claimFile: string(text)})
 		age(t, dir, c.age)
-		if state, err := stateOf(t, dir), beginAndStop(dir); state != c.want || (err == nil) != (c.want == StateKilled) {
+		if state, err := stateOf(t, dir), beginAndStop(dir); state != c.want ||
+			(err == nil) != (c.want == StateKilled) {
 			t.Errorf("%+v: the state is %s, and resuming gives %v", c, state, err)
 		}
 	}

@@ -189,7 +189,8 @@ func (log *PerfLog) addFigures(word string, values map[string]string) error {
 		}
 	}
 	params := strings.Join(pairs, " ")
-	if slices.ContainsFunc(log.Metrics, func(old Metric) bool { return old.Test == spec.test && old.Params == params }) {
+	if slices.ContainsFunc(log.Metrics,
+		func(old Metric) bool { return old.Test == spec.test && old.Params == params }) {
 		return errSecondRun
 	}
 	var figures []float64

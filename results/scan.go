@@ -22,7 +22,8 @@ import (
 // If the manifest beside the file says that the run is unfinished, a last line without a line break
 // is a row still being written, or torn by a kill. It is left out, and Run.Warnings says so.
 func ScanTrials(path string, fn func(Trial) error) error {
-	required := each("run_id", "trial", "round", "gpu_uuid", "simulated", "workload", "pattern", "bytes", "reps", "power_w", "energy_j", "flags")
+	required := each("run_id", "trial", "round", "gpu_uuid", "simulated", "workload", "pattern", "bytes", "reps",
+		"power_w", "energy_j", "flags")
 	return scanFile(path, required, fn)
 }
 
@@ -38,10 +39,11 @@ var sampleColumns = append(each("call_start_s", "call_end_s"),
 // ReadMetrics reads a metrics.csv by the rules of ScanTrials. Only run_id and gpu_uuid may be absent.
 func ReadMetrics(path string) ([]Metric, error) {
 	var metrics []Metric
-	err := scanFile(path, each("simulated", "suite", "test", "params", "metric", "value", "unit"), func(m Metric) error {
-		metrics = append(metrics, m)
-		return nil
-	})
+	err := scanFile(path, each("simulated", "suite", "test", "params", "metric", "value", "unit"),
+		func(m Metric) error {
+			metrics = append(metrics, m)
+			return nil
+		})
 	return metrics, err
 }
 

@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	cleanHeader = "run_id,trial,round,gpu_uuid,simulated,workload,pattern,bytes,reps,flags,temp_setting,energy_j,power_w\n"
-	cleanRows   = "r1,0,0,GPU-1,true,copy,zeros,1073741824,100000,,55,1.234,370.25\n" +
+	cleanHeader = "run_id,trial,round,gpu_uuid,simulated,workload,pattern,bytes,reps," +
+		"flags,temp_setting,energy_j,power_w\n"
+	cleanRows = "r1,0,0,GPU-1,true,copy,zeros,1073741824,100000,,55,1.234,370.25\n" +
 		"r1,1,0,GPU-1,true,copy,'-x,1073741824,100000,throttled|abandoned,55,,511.5\n"
 	cleanTrials = cleanHeader + cleanRows
 )
@@ -50,27 +51,33 @@ func TestTrialsAsPeopleSaveThem(t *testing.T) {
 		Reps: 100000, TempSetting: "55", EnergyJ: Some(1.234), PowerW: Some(370.25),
 	}
 	second := first
-	second.Trial, second.Pattern, second.Flags, second.EnergyJ, second.PowerW = 1, "-x", Flags{FlagThrottled, FlagAbandoned}, Float{}, Some(511.5)
-	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(edited(",", "\t", "\n", "\r\n"))
+	second.Trial, second.Pattern, second.Flags, second.EnergyJ, second.PowerW = 1, "-x", Flags{FlagThrottled,
+		FlagAbandoned}, Float{}, Some(511.5)
+	utf16, err := unicode.UTF16(unicode.LittleEndian,
+		unicode.UseBOM).NewEncoder().String(edited(",", "\t", "\n", "\r\n"))
 	check(t, err)
 	lines := slices.Collect(strings.Lines(cleanTrials))
 
 	for name, text := range map[string]string{
-		"clean":                 cleanTrials,
-		"Excel":                 "\ufeff" + edited("\n", "\r\n", "true", "TRUE") + ",,,,,,,,,,,,\r\n\r\n",
-		"German Excel":          "sep=;\r\n" + edited(",", ";", ".", ",", "\n", "\r\n", "true", "WAHR", "1073741824", "1.073.741.824"),
+		"clean": cleanTrials,
+		"Excel": "\ufeff" + edited("\n", "\r\n", "true", "TRUE") + ",,,,,,,,,,,,\r\n\r\n",
+		"German Excel": "sep=;\r\n" + edited(",", ";", ".", ",", "\n", "\r\n", "true", "WAHR", "1073741824",
+			"1.073.741.824"),
 		"Excel Unicode text":    utf16,
 		"Excel for Mac":         edited("\n", "\r"),
 		"Google Sheets":         strings.TrimSuffix(edited("\n", "\r\n"), "\r\n"),
 		"quoted decimal commas": edited("1.234", `"1,234"`, "370.25", `"370,25"`, "511.5", `"511,5"`),
-		"pandas":                "," + edited("\nr1,0", "\n0,r1,0", "\nr1,1", "\n1,r1,1", "true", "True", "824", "824.0", ",55,", ",55.0,"),
-		"R":                     edited("run_id", `"","run_id"`, "r1", `"1","r1"`, ",,", ",NA,", "100000", "1e+05", "true", "TRUE"),
-		"titles":                "My runs, 2026\n\n# second try\n" + cleanTrials,
-		"header typed":          edited("run_id", "Run ID", "power_w", " POWER_W "),
-		"extra column":          strings.TrimSuffix(edited("power_w\n", "power_w,note\n", "\n", ",ok\n"), "\n"),
-		"reordered":             edited("energy_j,power_w", "power_w,energy_j", "1.234,370.25", "370.25,1.234", ",,511.5", ",511.5,"),
-		"joined":                lines[0] + lines[1] + lines[0] + lines[2],
-		"flags typed":           edited("throttled|abandoned", "Throttled; abandoned."),
+		"pandas": "," + edited("\nr1,0", "\n0,r1,0", "\nr1,1", "\n1,r1,1", "true", "True", "824",
+			"824.0", ",55,", ",55.0,"),
+		"R": edited("run_id", `"","run_id"`, "r1", `"1","r1"`, ",,", ",NA,", "100000", "1e+05",
+			"true", "TRUE"),
+		"titles":       "My runs, 2026\n\n# second try\n" + cleanTrials,
+		"header typed": edited("run_id", "Run ID", "power_w", " POWER_W "),
+		"extra column": strings.TrimSuffix(edited("power_w\n", "power_w,note\n", "\n", ",ok\n"), "\n"),
+		"reordered": edited("energy_j,power_w", "power_w,energy_j", "1.234,370.25", "370.25,1.234",
+			",,511.5", ",511.5,"),
+		"joined":      lines[0] + lines[1] + lines[0] + lines[2],
+		"flags typed": edited("throttled|abandoned", "Throttled; abandoned."),
 	} {
 		got, err := readTrials(tempFile(t, "t.csv", text))
 		if want := []Trial{first, second}; err != nil || !reflect.DeepEqual(got, want) {
@@ -137,10 +144,12 @@ func TestSamplesNeedOneSensor(t *testing.T) {
 		return nil
 	}
 	check(t, ScanSamples(tempFile(t, "s.csv", "call_start_s,call_end_s,power_avg_mw\n0.25,0.5,\n1,2,3\n"), keep))
-	if want := []Sample{{CallStartS: 0.25, CallEndS: 0.5}, {CallStartS: 1, CallEndS: 2, PowerAvgMW: Some[int64](3)}}; !slices.Equal(got, want) {
+	if want := []Sample{{CallStartS: 0.25, CallEndS: 0.5},
+		{CallStartS: 1, CallEndS: 2, PowerAvgMW: Some[int64](3)}}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	wantBadInput(t, ScanSamples(tempFile(t, "s.csv", "call_start_s,call_end_s,temp_c\n"), keep), "energy_mj or power_instant_mw or power_avg_mw")
+	wantBadInput(t, ScanSamples(tempFile(t, "s.csv", "call_start_s,call_end_s,temp_c\n"), keep),
+		"energy_mj or power_instant_mw or power_avg_mw")
 }
 
 func TestWindowsKeepTheirCells(t *testing.T) {
@@ -166,10 +175,11 @@ func FuzzTrials(f *testing.F) {
 	f.Add(cleanTrials)
 	f.Add("\ufefftitle\r\n" + edited(",", ";", ".", ",", "\n", "\r\n"))
 	read := func(text string) (rows []Trial, err error) {
-		err = scan(strings.NewReader(text), "fuzz", false, each("run_id", "workload", "pattern"), func(row Trial) error {
-			rows = append(rows, row)
-			return nil
-		})
+		err = scan(strings.NewReader(text), "fuzz", false, each("run_id", "workload", "pattern"),
+			func(row Trial) error {
+				rows = append(rows, row)
+				return nil
+			})
 		return rows, err
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -179,7 +189,8 @@ func FuzzTrials(f *testing.F) {
 		check(t, writeRows(saved, rows, true))
 		again, err := read(saved.String())
 		check(t, err)
-		if !slices.EqualFunc(rows, again, func(a, b Trial) bool { return a.Bytes == b.Bytes && a.PowerW.String() == b.PowerW.String() }) {
+		if !slices.EqualFunc(rows, again,
+			func(a, b Trial) bool { return a.Bytes == b.Bytes && a.PowerW.String() == b.PowerW.String() }) {
 			t.Fatalf("read %v, then %v", rows, again)
 		}
 	})

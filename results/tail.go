@@ -69,6 +69,7 @@ func endsTorn(path string) bool {
 	if !inUnfinishedRun(path) || withFile(OpenInput, path, e.read) != nil || !e.torn || e.size == 0 {
 		return false
 	}
-	s, err := sheet.Open(strings.NewReader(e.head), path, sheet.Schema{Required: [][]string{{"run_id", "call_start_s"}}})
+	s, err := sheet.Open(strings.NewReader(e.head), path,
+		sheet.Schema{Required: [][]string{{"run_id", "call_start_s"}}})
 	return err == nil && !s.Resaved
 }

@@ -100,7 +100,8 @@ func checkEmpty(files fs.FS, dir string) error {
 	}
 	for _, entry := range entries {
 		if !slices.Contains([]string{lockFile, claimFile, pendingFile}, entry.Name()) {
-			return BadInput.Errorf("%s already exists and holds %s; flipwatt never overwrites, so choose another --out", dir, entry.Name())
+			return BadInput.Errorf("%s already exists and holds %s; flipwatt never overwrites, so choose another --out",
+				dir, entry.Name())
 		}
 	}
 	return nil

@@ -69,11 +69,13 @@ func TestFullDiskLeavesWholeFiles(t *testing.T) {
 		underSizeLimit(t, len(trials), func() error { return w.Abandon(func(Trial) bool { return true }) }),
 		underSizeLimit(t, 20, w.SaveManifest),
 	} {
-		if !errors.Is(err, syscall.EFBIG) || !strings.Contains(err.Error(), "free some space") || strings.Contains(err.Error(), "\n") {
+		if !errors.Is(err, syscall.EFBIG) || !strings.Contains(err.Error(), "free some space") ||
+			strings.Contains(err.Error(), "\n") {
 			t.Errorf("got error %v", err)
 		}
 	}
-	if _, err := os.Stat(filepath.Join(dir, pendingFile)); err == nil || content(t, trialsPath) != trials || content(t, manifestPath) != manifest {
+	if _, err := os.Stat(filepath.Join(dir, pendingFile)); err == nil || content(t, trialsPath) != trials ||
+		content(t, manifestPath) != manifest {
 		t.Fatal("a failed write left a trace")
 	}
 	check(t, w.AppendTrial(sampleTrial(1)))

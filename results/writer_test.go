@@ -213,7 +213,8 @@ func TestReplaceMetricsKeepsOtherSuites(t *testing.T) {
 		check(t, w.ReplaceMetrics([]Metric{m}))
 	}
 	check(t, w.Close())
-	if got, err := ReadMetrics(filepath.Join(dir, MetricsFile)); err != nil || !slices.Equal(got, []Metric{bench, redone}) {
+	if got, err := ReadMetrics(filepath.Join(dir, MetricsFile)); err != nil ||
+		!slices.Equal(got, []Metric{bench, redone}) {
 		t.Errorf("got %v, %v", got, err)
 	}
 }

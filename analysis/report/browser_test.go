@@ -29,9 +29,13 @@ func inChromium(t *testing.T, page string) (found probe) {
 		skipOutsideCI(t, "chromium is not on PATH")
 	}
 	files := map[string]string{"/": "testdata/probe.html", "/report.html": page}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { http.ServeFile(w, r, files[r.URL.Path]) }))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter,
+		r *http.Request) {
+		http.ServeFile(w, r, files[r.URL.Path])
+	}))
 	defer server.Close()
-	args := []string{"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
+	args := []string{"--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
+		"--disable-background-networking",
 		"--disable-component-update", "--disable-sync", "--user-data-dir=" + t.TempDir(), "--dump-dom"}
 	if os.Geteuid() == 0 {
 		args = append(args, "--no-sandbox") // Chromium does not start as root without it
@@ -59,7 +63,8 @@ func TestPageIsReadableInChromium(t *testing.T) {
 				f.sizes, f.temps = []int64{4 << 10, 32 << 20, 1 << 30}, []string{"48C", "52C"}
 			}
 			for f.card = range 2 {
-				addPerformance(t, f.write(t, filepath.Join(root, fmt.Sprint(f.card))), "launch", "raw launch", "graph", awkward)
+				addPerformance(t, f.write(t, filepath.Join(root, fmt.Sprint(f.card))), "launch", "raw launch", "graph",
+					awkward)
 			}
 			page := filepath.Join(root, "report.html")
 			_, err := Write(analyze(t, root), Outputs{Page: page})

@@ -117,7 +117,8 @@ func barPlots(name, axis string, groups []analysis.Group, bar func(analysis.Row)
 
 // forestPlots draws each result across cards beside the results of its cards.
 func forestPlots(s *analysis.Summary, c colours) (plots []plot) {
-	pooled := slices.DeleteFunc(compared(overview(s)), func(g analysis.Group) bool { return g.GPUUUID != analysis.AllCards })
+	pooled := slices.DeleteFunc(compared(overview(s)),
+		func(g analysis.Group) bool { return g.GPUUUID != analysis.AllCards })
 	for _, groups := range lists.Partition(pooled, func(g analysis.Group) string { return g.GPUName }) {
 		heading, titles := contrastGroups(groups)
 		var cards set
@@ -143,7 +144,8 @@ func forestPlots(s *analysis.Summary, c colours) (plots []plot) {
 			plots = append(plots, plot{
 				Figure: figure.Figure{Heading: heading, Chart: chart},
 				Name:   "cards",
-				Caption: "Each card’s difference from " + baselineOf(shown) + " (squares) and the mean across cards, in which each " +
+				Caption: "Each card’s difference from " + baselineOf(shown) + " (squares) and the mean across cards, " +
+					"in which each " +
 					"counts once (diamond). Each panel has its own scale. " + intervalNote(shown),
 				rows: shown,
 			})
@@ -157,7 +159,8 @@ func forestPanel(pooled analysis.Row, members []analysis.Row, cards []string, c 
 	rows []analysis.Row) {
 	for _, card := range cards {
 		e := figure.Estimate{Value: math.NaN(), Low: math.NaN(), High: math.NaN()}
-		if i := slices.IndexFunc(members, func(r analysis.Row) bool { return r.GPUUUID == card && r.Pattern == pooled.Pattern }); i >= 0 {
+		if i := slices.IndexFunc(members,
+			func(r analysis.Row) bool { return r.GPUUUID == card && r.Pattern == pooled.Pattern }); i >= 0 {
 			e, rows = estimate(members[i], c), append(rows, members[i])
 		}
 		e.Label = shortID(card)

@@ -30,7 +30,8 @@ func (r *run) readDispatches(path string) error {
 	}
 	defer f.Close() //nolint:errcheck // only read
 	if err := r.scanDispatches(csv.NewReader(f)); err != nil {
-		return results.BadInput.Errorf("%s: %w; restore the file that `flipwatt dispatch` wrote, or move it away", path, err)
+		return results.BadInput.Errorf("%s: %w; restore the file that `flipwatt dispatch` wrote, or move it away", path,
+			err)
 	}
 	return nil
 }
@@ -89,14 +90,16 @@ func dispatchPlots(runs []*run) (plots []plot) {
 				h := t.histogram()
 				chart.Panels = append(chart.Panels, h)
 				for i, n := range h.Counts {
-					rows = append(rows, binRow{r.simulated, t.test, t.params, results.Some(h.Edges[i]), results.Some(h.Edges[i+1]), int(n)})
+					rows = append(rows, binRow{r.simulated, t.test, t.params, results.Some(h.Edges[i]),
+						results.Some(h.Edges[i+1]), int(n)})
 				}
 			}
 			plots = append(plots, plot{
-				Figure:  figure.Figure{Heading: r.heading("Empty-kernel dispatch", runs), Chart: chart},
-				Name:    "dispatch-histogram",
-				Caption: "Time to dispatch one burst of empty kernels and wait for it; each test has its own scale. Outliers (beyond 1.5 × IQR) are counted but not drawn.",
-				rows:    rows,
+				Figure: figure.Figure{Heading: r.heading("Empty-kernel dispatch", runs), Chart: chart},
+				Name:   "dispatch-histogram",
+				Caption: "Time to dispatch one burst of empty kernels and wait for it; each test has its own scale. " +
+					"Outliers (beyond 1.5 × IQR) are counted but not drawn.",
+				rows: rows,
 			})
 		}
 	}

@@ -18,7 +18,8 @@ func isEarlierPage(data []byte) bool {
 }
 
 var (
-	figureName = regexp.MustCompile(`^(differences|pj-per-bit|levels|cards|trace|dispatch-histogram|sweep-[a-z-]+)(-\d+)?\.\w+$`)
+	figureName = regexp.MustCompile(
+		`^(differences|pj-per-bit|levels|cards|trace|dispatch-histogram|sweep-[a-z-]+)(-\d+)?\.\w+$`)
 	// figureKinds know each format by how flipwatt writes it. An editor that saves a figure writes it otherwise.
 	figureKinds = map[string]kind{
 		".svg": regexp.MustCompile(`^<svg width="468pt" (?s:.*)<text textLength=`).Match,

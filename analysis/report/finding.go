@@ -18,13 +18,15 @@ func finding(groups []analysis.Group, runs []*run, simulated bool) string {
 	if simulated {
 		opening = "In this simulation, "
 	}
-	differences := slices.DeleteFunc(rowsOf(compared(groups)), func(r analysis.Row) bool { return r.Pattern == results.ControlPattern })
+	differences := slices.DeleteFunc(rowsOf(compared(groups)),
+		func(r analysis.Row) bool { return r.Pattern == results.ControlPattern })
 	switch {
 	case len(differences) > 0:
 		text, r := largestDifference(differences)
 		return opening + text + "." + throttling(groups, r)
 	case len(groups) > 0:
-		r := slices.MaxFunc(rowsOf(groups), func(a, b analysis.Row) int { return cmp.Compare(a.EnergyJ.Value, b.EnergyJ.Value) })
+		r := slices.MaxFunc(rowsOf(groups),
+			func(a, b analysis.Row) int { return cmp.Compare(a.EnergyJ.Value, b.EnergyJ.Value) })
 		return fmt.Sprintf("%s%s used %s J%s%s (%s; nothing to compare it with).%s", opening, r.Pattern,
 			digits(r.EnergyJ, 4), around(" in ", digits(r.DurationS, 3), " s"),
 			around(" at ", digits(r.PowerW, 4), " W"),
@@ -42,7 +44,8 @@ func finding(groups []analysis.Group, runs []*run, simulated bool) string {
 
 // largestDifference prefers a difference that chance does not explain to a larger one that it might.
 func largestDifference(rows []analysis.Row) (text string, about analysis.Row) {
-	significant := slices.DeleteFunc(slices.Clone(rows), func(r analysis.Row) bool { return !r.PHolm.Known || r.PHolm.Value >= 0.05 })
+	significant := slices.DeleteFunc(slices.Clone(rows),
+		func(r analysis.Row) bool { return !r.PHolm.Known || r.PHolm.Value >= 0.05 })
 	r := largest(rows)
 	switch {
 	case len(significant) > 0 && largest(significant) != r:
@@ -52,7 +55,8 @@ func largestDifference(rows []analysis.Row) (text string, about analysis.Row) {
 		return claim(r) + when(len(rows) > 2, ", the largest of "+count(len(rows), "difference")), r
 	}
 	return fmt.Sprintf("no difference stands out from chance: the largest is %s for %s against %s (%s)",
-		difference(r), subject(r), r.Baseline+summary.LevelWords(r, r.Reference), join(", ", "95% interval", extent(r), setting(r))), r
+		difference(r), subject(r), r.Baseline+summary.LevelWords(r, r.Reference),
+		join(", ", "95% interval", extent(r), setting(r))), r
 }
 
 // throttling says how many of the trials behind a row, and behind what it is compared with, were throttled.
@@ -69,7 +73,9 @@ func throttling(groups []analysis.Group, about analysis.Row) string {
 }
 
 func largest(rows []analysis.Row) analysis.Row {
-	return slices.MaxFunc(rows, func(a, b analysis.Row) int { return cmp.Compare(math.Abs(a.DiffPct.Value), math.Abs(b.DiffPct.Value)) })
+	return slices.MaxFunc(rows, func(a, b analysis.Row) int {
+		return cmp.Compare(math.Abs(a.DiffPct.Value), math.Abs(b.DiffPct.Value))
+	})
 }
 
 func claim(r analysis.Row) string {

@@ -44,8 +44,10 @@ func sixtyPatterns() []string {
 		"file:/scratch/projects/language-models/checkpoints/step-240000/model-00001-of-00004.safetensors"}
 	for i := range 9 {
 		share := float64(i) / 8
-		patterns = append(patterns, fmt.Sprint("density:", share), fmt.Sprint("sparse:", share), fmt.Sprint("block:", 1<<i),
-			fmt.Sprintf("toggle:%g:4", share), fmt.Sprintf("toggle:%g:32", share), fmt.Sprintf("const:0x%08X", 0x01010101<<i&0xFFFFFFFF))
+		patterns = append(patterns, fmt.Sprint("density:", share), fmt.Sprint("sparse:", share),
+			fmt.Sprint("block:", 1<<i),
+			fmt.Sprintf("toggle:%g:4", share), fmt.Sprintf("toggle:%g:32", share), fmt.Sprintf("const:0x%08X",
+				0x01010101<<i&0xFFFFFFFF))
 	}
 	return patterns
 }
@@ -75,7 +77,8 @@ func plantedPct(pattern string) float64 {
 func (f fixture) write(t testing.TB, dir string) string {
 	t.Helper()
 	random := rand.New(rand.NewPCG(uint64(1+f.repeat), uint64(f.card)))
-	card := results.Card{Name: "Made-up GPU", UUID: fmt.Sprintf("GPU-%08x-0000-0000-0000-000000000000", f.card), Driver: "580.1", PowerLimitW: results.Some(700.0)}
+	card := results.Card{Name: "Made-up GPU", UUID: fmt.Sprintf("GPU-%08x-0000-0000-0000-000000000000", f.card),
+		Driver: "580.1", PowerLimitW: results.Some(700.0)}
 	m := results.Manifest{
 		FormatVersion: 1, ToolVersion: "1.2.3", RunID: fmt.Sprint("run", f.card, strings.Repeat("+", f.repeat)),
 		Command: "run", Simulated: true, Status: results.StatusComplete,
@@ -92,10 +95,14 @@ func (f fixture) write(t testing.TB, dir string) string {
 					effect := plantedPct(patterns[p]) * math.Log2(float64(bytes)) / 30 * (1 + 0.01*float64(f.card+i))
 					powerW := (370 + 2*float64(i)) * (1 + effect/100) * (1 + 0.001*random.NormFloat64())
 					trial := results.Trial{
-						RunID: m.RunID, Trial: len(trials), Round: round, Order: order, StartS: results.Some(startS + 0.2), EndS: results.Some(startS + 1.2),
-						GPUName: card.Name, GPUUUID: card.UUID, Simulated: true, Workload: "copy", Pattern: patterns[p], Bytes: results.Some(bytes), Reps: 1400,
-						DurationS: results.Some(1.0), PowerW: results.Some(powerW), EnergyJ: results.Some(powerW), GBps: results.Some(3006.0),
-						PJPerBit: results.Some(powerW / 24), IdlePowerW: results.Some(120.0), TempStartC: results.Some(tempC), TempTargetC: results.Some(tempC),
+						RunID: m.RunID, Trial: len(trials), Round: round, Order: order,
+						StartS: results.Some(startS + 0.2), EndS: results.Some(startS + 1.2),
+						GPUName: card.Name, GPUUUID: card.UUID, Simulated: true, Workload: "copy",
+						Pattern: patterns[p], Bytes: results.Some(bytes), Reps: 1400,
+						DurationS: results.Some(1.0), PowerW: results.Some(powerW),
+						EnergyJ: results.Some(powerW), GBps: results.Some(3006.0),
+						PJPerBit: results.Some(powerW / 24), IdlePowerW: results.Some(120.0),
+						TempStartC: results.Some(tempC), TempTargetC: results.Some(tempC),
 						TempSetting: temp, Baseline: patterns[0], Mismatches: results.Some[int64](0),
 					}
 					trial.StartUTC = time.Unix(int64(1e9+60*f.repeat)+int64(startS), 0).UTC().Format(time.RFC3339)
@@ -119,7 +126,8 @@ func madeUpSamples(startS, powerW, tempC float64) (samples []results.Sample) {
 		if i < 2 {
 			w = 430
 		}
-		samples = append(samples, results.Sample{CallStartS: atS, CallEndS: atS + 0.003, PowerInstantMW: results.Some(int64(1000 * w)), TempC: results.Some(int64(tempC + (w-400)/50))})
+		samples = append(samples, results.Sample{CallStartS: atS, CallEndS: atS + 0.003,
+			PowerInstantMW: results.Some(int64(1000 * w)), TempC: results.Some(int64(tempC + (w-400)/50))})
 	}
 	return samples
 }
@@ -131,11 +139,13 @@ func addPerformance(t testing.TB, dir string, tests ...string) {
 	dispatches := [][]string{strings.Split("run_id,simulated,test,params,index,seconds,outlier", ",")}
 	for i, test := range tests {
 		for j, name := range []string{"mean", "p50", "p99"} {
-			metrics = append(metrics, results.Metric{Simulated: true, Suite: "dispatch", Test: test, Params: "wait=active", Metric: name, Value: results.Some(5.25 + float64(i+j)), Unit: "us"})
+			metrics = append(metrics, results.Metric{Simulated: true, Suite: "dispatch", Test: test,
+				Params: "wait=active", Metric: name, Value: results.Some(5.25 + float64(i+j)), Unit: "us"})
 		}
 		for j := range 200 {
 			seconds := (5*math.Pow(20, float64(i)) + 0.2*random.NormFloat64()) * 1e-6
-			dispatches = append(dispatches, []string{"run0", "true", test, "wait=active", fmt.Sprint(j), fmt.Sprint(seconds), "false"})
+			dispatches = append(dispatches,
+				[]string{"run0", "true", test, "wait=active", fmt.Sprint(j), fmt.Sprint(seconds), "false"})
 		}
 		dispatches = append(dispatches, []string{"run0", "true", test, "wait=active", "200", "0.01", "true"})
 	}

@@ -18,7 +18,8 @@ func overview(s *analysis.Summary) []analysis.Group {
 		firstSeen[g.Workload] = i
 	}
 	slices.SortStableFunc(groups, func(a, b analysis.Group) int {
-		return cmp.Or(cmp.Compare(firstSeen[a.Workload], firstSeen[b.Workload]), cmp.Compare(a.Bytes.Value, b.Bytes.Value))
+		return cmp.Or(cmp.Compare(firstSeen[a.Workload], firstSeen[b.Workload]),
+			cmp.Compare(a.Bytes.Value, b.Bytes.Value))
 	})
 	return groups
 }
@@ -37,7 +38,8 @@ const (
 )
 
 func facetsOf(g analysis.Group) facets {
-	f := facets{modelFacet: g.GPUName, cardFacet: shortID(g.GPUUUID), workloadFacet: g.Workload, baselineFacet: "against " + g.Baseline}
+	f := facets{modelFacet: g.GPUName, cardFacet: shortID(g.GPUUUID), workloadFacet: g.Workload,
+		baselineFacet: "against " + g.Baseline}
 	f[conditionsFacet] = summary.Distinction(g.Setup)
 	if g.GPUUUID == analysis.AllCards {
 		f[modelFacet], f[cardFacet] = when(g.Factor != "gpu_name", fmt.Sprintf("%d × %s", g.Cards, g.GPUName)), ""

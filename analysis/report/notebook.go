@@ -22,7 +22,8 @@ var notebookSource string
 // notebook makes the file at path. Users' text enters it only as Python string literals.
 func notebook(s *analysis.Summary, path string) (file, error) {
 	if len(s.Groups) == 0 {
-		return file{}, results.BadInput.Errorf("these results hold no usable trial for a notebook to load: leave out --notebook")
+		return file{}, results.BadInput.Errorf("these results hold no usable trial for a notebook to load: " +
+			"leave out --notebook")
 	}
 	var trials strings.Builder
 	for _, run := range s.Runs {
@@ -39,7 +40,8 @@ func notebook(s *analysis.Summary, path string) (file, error) {
 	)
 	data, err := json.MarshalIndent(map[string]any{
 		"nbformat": 4, "nbformat_minor": 5, "cells": cells(fill),
-		"metadata": map[string]any{"kernelspec": map[string]string{"name": "python3", "display_name": "Python 3", "language": "python"}},
+		"metadata": map[string]any{"kernelspec": map[string]string{"name": "python3", "display_name": "Python 3",
+			"language": "python"}},
 	}, "", " ")
 	if err != nil {
 		return file{}, err
@@ -56,7 +58,8 @@ func cells(fill *strings.Replacer) (all []map[string]any) {
 		if kind == " [markdown]" {
 			cell["cell_type"], source = "markdown", strings.NewReplacer("\n# ", "\n", "\n#", "\n").Replace("\n"+source)
 		} else {
-			cell["cell_type"], cell["execution_count"], cell["outputs"], source = "code", nil, []any{}, fill.Replace(source)
+			cell["cell_type"], cell["execution_count"], cell["outputs"] = "code", nil, []any{}
+			source = fill.Replace(source)
 		}
 		cell["source"] = strings.TrimSpace(source)
 		all = append(all, cell)

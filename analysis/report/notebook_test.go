@@ -17,30 +17,37 @@ import (
 
 func TestNotebookReproducesTheAnalysis(t *testing.T) {
 	python := cmp.Or(os.Getenv("PYTHON"), "python3")
-	const probe = "import importlib.util as u; assert all(map(u.find_spec, 'nbclient ipykernel pandas scipy matplotlib'.split()))"
+	const probe = "import importlib.util as u; assert all(map(u.find_spec, " +
+		"'nbclient ipykernel pandas scipy matplotlib'.split()))"
 	if exec.Command(python, "-c", probe).Run() != nil {
-		skipOutsideCI(t, python+" lacks nbclient, ipykernel, pandas, scipy or matplotlib; PYTHON names another interpreter")
+		skipOutsideCI(t, python+" lacks nbclient, ipykernel, pandas, scipy or matplotlib; "+
+			"PYTHON names another interpreter")
 	}
 	project := filepath.Join(t.TempDir(), "before")
 	runs := filepath.Join(project, `it's "Δ" {runs}\n`)
-	troubled := fixture{patterns: []string{"zeros", "random", "NA", awkward}, sizes: []int64{1 << 20, 1 << 30}, edit: func(t *results.Trial) {
-		switch t.Trial {
-		case 1:
-			t.Flags = results.Flags{results.FlagThrottled, results.FlagAbandoned}
-		case 6:
-			t.Mismatches = results.Some[int64](3)
-		case 11:
-			t.EnergyJ = results.Float{}
-		case 17:
-			t.Flags, t.Reps = results.Flags{results.FlagThrottled}, 1300
-		}
-	}}
+	troubled := fixture{patterns: []string{"zeros", "random", "NA", awkward}, sizes: []int64{1 << 20, 1 << 30},
+		edit: func(t *results.Trial) {
+			switch t.Trial {
+			case 1:
+				t.Flags = results.Flags{results.FlagThrottled, results.FlagAbandoned}
+			case 6:
+				t.Mismatches = results.Some[int64](3)
+			case 11:
+				t.EnergyJ = results.Float{}
+			case 17:
+				t.Flags, t.Reps = results.Flags{results.FlagThrottled}, 1300
+			}
+		}}
 	troubled.write(t, filepath.Join(runs, "copy"))
 	for troubled.card = range 2 {
 		troubled.write(t, filepath.Join(runs, fmt.Sprint(troubled.card)))
 	}
-	fixture{card: 2, rounds: 1, edit: func(t *results.Trial) { t.Workload, t.Bytes = "command", results.Int{} }}.write(t, filepath.Join(runs, "measured"))
-	resaved := strings.NewReplacer(",", ";", ".", ",", "true", "TRUE", "\n", "\r\n").Replace(read(t, runs, "measured", results.TrialsFile))
+	fixture{card: 2, rounds: 1, edit: func(t *results.Trial) {
+		t.Workload, t.Bytes = "command",
+			results.Int{}
+	}}.write(t, filepath.Join(runs, "measured"))
+	resaved := strings.NewReplacer(",", ";", ".", ",", "true", "TRUE", "\n",
+		"\r\n").Replace(read(t, runs, "measured", results.TrialsFile))
 	must(t, os.WriteFile(filepath.Join(runs, "measured", results.TrialsFile), []byte("\ufeff"+resaved), 0o666))
 
 	// Further runs of card 0: three in a row, of which one is shorter, and one under another label.
@@ -91,13 +98,15 @@ func TestNotebookReproducesTheAnalysis(t *testing.T) {
 		if i < 0 || table[i]["simulated"] != "True" {
 			t.Fatalf("the notebook has no simulated row for %s, %s", want.Setup, want.Pattern)
 		}
-		columns := map[string]results.Float{"power_w": want.PowerW, "energy_j": want.EnergyJ, "pj_per_bit": want.PJPerBit,
-			"diff_pct": want.DiffPct, "ci_low_pct": want.CILowPct, "ci_high_pct": want.CIHighPct}
+		columns := map[string]results.Float{"power_w": want.PowerW, "energy_j": want.EnergyJ,
+			"pj_per_bit": want.PJPerBit,
+			"diff_pct":   want.DiffPct, "ci_low_pct": want.CILowPct, "ci_high_pct": want.CIHighPct}
 		if want.DiffPct.Known {
 			columns["n"] = results.Some(float64(want.N))
 		}
 		for name, value := range columns {
-			if got := results.Some(number(table[i][name])); got.Known != value.Known || math.Abs(got.Value-value.Value) > 1e-6 {
+			if got := results.Some(number(table[i][name])); got.Known != value.Known ||
+				math.Abs(got.Value-value.Value) > 1e-6 {
 				t.Errorf("%s, %s: the notebook's %s is %v, analyze's %v", want.Setup, want.Pattern, name, got, value)
 			}
 		}

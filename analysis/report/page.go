@@ -69,7 +69,8 @@ func newPage(s *analysis.Summary) (*page, error) {
 		return nil, err
 	}
 	groups := overview(s)
-	p := &page{Simulated: s.Simulated, Warnings: slices.Concat(failures(runs), s.Warnings), Methods: methods(runs, s), Sources: sourceTable(runs)}
+	p := &page{Simulated: s.Simulated, Warnings: slices.Concat(failures(runs), s.Warnings), Methods: methods(runs, s),
+		Sources: sourceTable(runs)}
 	for _, r := range runs {
 		p.Simulated = p.Simulated || r.simulated
 	}

@@ -74,7 +74,8 @@ func pageAndFigures(s *analysis.Summary, out Outputs) ([]file, error) {
 		}
 	}
 	if len(files) == 0 {
-		return nil, results.BadInput.Errorf("these results hold nothing to plot: use --out for a page with their tables")
+		return nil, results.BadInput.Errorf("these results hold nothing to plot: " +
+			"use --out for a page with their tables")
 	}
 	return files, nil
 }

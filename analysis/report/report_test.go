@@ -74,9 +74,11 @@ func TestEachKindOfResultGetsItsFindingAndFigures(t *testing.T) {
 			"differences pj-per-bit trace"},
 		"control only": {fixture{patterns: []string{"zeros", "control"}}, "nothing to compare it with",
 			"differences pj-per-bit trace"},
-		"one command":  {fixture{patterns: []string{"a"}, edit: command}, "a used 358.", "trace"},
-		"two commands": {fixture{patterns: []string{"a", "bb"}, edit: command}, "more energy than a (Made-up GPU, phase:train;", "differences trace"},
-		"no energy":    {fixture{edit: func(t *results.Trial) { t.EnergyJ = results.Float{} }}, "no usable trial", "trace"},
+		"one command": {fixture{patterns: []string{"a"}, edit: command}, "a used 358.", "trace"},
+		"two commands": {fixture{patterns: []string{"a", "bb"}, edit: command},
+			"more energy than a (Made-up GPU, phase:train;", "differences trace"},
+		"no energy": {fixture{edit: func(t *results.Trial) { t.EnergyJ = results.Float{} }}, "no usable trial",
+			"trace"},
 		"sizes": {fixture{sizes: []int64{3 << 20, 7 << 19}}, "3.5 MiB",
 			"differences pj-per-bit sweep-size sweep-size-power trace"},
 		"temperatures": {fixture{temps: []string{"48C", "52C"}}, "52 °C",
@@ -119,9 +121,11 @@ func svgTexts(t *testing.T, svg string) (texts []string) {
 
 func TestFiguresAreWellFormedLabelledAndBackedByTheSummary(t *testing.T) {
 	root, out := t.TempDir(), t.TempDir()
-	patterns := []string{"zeros", awkward, "bell\a", "block:16", "block:2", "toggle:0.5:4", "toggle:0.5", "toggle:0.5:64", "toggle:0.25"}
+	patterns := []string{"zeros", awkward, "bell\a", "block:16", "block:2", "toggle:0.5:4", "toggle:0.5",
+		"toggle:0.5:64", "toggle:0.25"}
 	for card := range 2 {
-		addPerformance(t, fixture{patterns: patterns, card: card}.write(t, filepath.Join(root, strconv.Itoa(card))), awkward)
+		addPerformance(t, fixture{patterns: patterns, card: card}.write(t, filepath.Join(root, strconv.Itoa(card))),
+			awkward)
 	}
 	s := analyze(t, root)
 	written, err := Write(s, Outputs{Figures: out})
@@ -145,7 +149,8 @@ func TestFiguresAreWellFormedLabelledAndBackedByTheSummary(t *testing.T) {
 	}
 	for i, row := range readCSV(t, out, "differences.csv") {
 		want := s.AcrossCards[0].Rows[i+1]
-		if row["pattern"] != when(want.Pattern == awkward, "'")+want.Pattern || row["diff_pct"] != want.DiffPct.String() {
+		if row["pattern"] != when(want.Pattern == awkward, "'")+want.Pattern ||
+			row["diff_pct"] != want.DiffPct.String() {
 			t.Errorf("differences.csv has %v, want %v", row, want)
 		}
 	}
@@ -163,7 +168,8 @@ func TestFiguresAreWellFormedLabelledAndBackedByTheSummary(t *testing.T) {
 
 func TestNoCurveJoinsTwoCards(t *testing.T) {
 	small, large := fixture{sizes: []int64{1 << 20}}, fixture{sizes: []int64{1 << 30}, card: 1}
-	if names := plotNames(pageOf(t, small.write(t, t.TempDir()), large.write(t, t.TempDir()))); slices.Contains(names, "sweep-size-power") {
+	if names := plotNames(pageOf(t, small.write(t, t.TempDir()), large.write(t, t.TempDir()))); slices.Contains(names,
+		"sweep-size-power") {
 		t.Errorf("figures are %v: the difference between the cards would pass for an effect of size", names)
 	}
 }
@@ -186,7 +192,8 @@ func TestMethodsSayOnlyWhatHappened(t *testing.T) {
 	methodsOf := func(paths ...string) string { return strings.Join(pageOf(t, paths...).Methods, "\n") }
 	dir := fixture{}.write(t, t.TempDir())
 	wantText(t, methodsOf(dir, fixture{}.write(t, t.TempDir())), // the second is a copy
-		[]string{"flipwatt 1.2.3", "driver 580.1", "700 W", "simulated", "12 trials of 3 patterns", "window of 1s", "seed 7", "asked for 4 rounds", "48 °C", "verified in 12 of 12"},
+		[]string{"flipwatt 1.2.3", "driver 580.1", "700 W", "simulated", "12 trials of 3 patterns", "window of 1s",
+			"seed 7", "asked for 4 rounds", "48 °C", "verified in 12 of 12"},
 		[]string{"throttl", "resumed", "incomplete", "across cards", "control"})
 
 	troubled := fixture{rounds: 2, temps: []string{"off"}, edit: func(t *results.Trial) {
@@ -200,7 +207,8 @@ func TestMethodsSayOnlyWhatHappened(t *testing.T) {
 	m.Status, m.Sessions = results.StatusStopped, append(m.Sessions, m.Sessions...)
 	writeManifest(t, troubled, m)
 	wantText(t, methodsOf(troubled),
-		[]string{"not controlled", "No verification", "throttled in 3 trials", "resumed", "a further 3 trials", "status: stopped", "no interval"},
+		[]string{"not controlled", "No verification", "throttled in 3 trials", "resumed", "a further 3 trials",
+			"status: stopped", "no interval"},
 		[]string{"steered", "Student"})
 
 	m.Status, m.Error = results.StatusFailed, "checksum differs"
@@ -218,7 +226,8 @@ func TestMethodsSayOnlyWhatHappened(t *testing.T) {
 func TestNothingIsWrittenOverResults(t *testing.T) {
 	dir, other := fixture{}.write(t, t.TempDir()), fixture{}.write(t, t.TempDir())
 	before := read(t, dir, results.TrialsFile)
-	link, notes, figures := filepath.Join(other, "link.html"), filepath.Join(other, "mine.ipynb"), filepath.Join(other, "figures")
+	link, notes, figures := filepath.Join(other, "link.html"), filepath.Join(other, "mine.ipynb"), filepath.Join(other,
+		"figures")
 	must(t, os.Link(filepath.Join(dir, results.TrialsFile), link))
 	must(t, os.WriteFile(notes, []byte("my work"), 0o666))
 	for _, out := range []Outputs{
@@ -234,11 +243,13 @@ func TestNothingIsWrittenOverResults(t *testing.T) {
 			t.Errorf("%+v: got %v, want a refusal", out, err)
 		}
 	}
-	if _, err := os.Stat(figures); err == nil || read(t, dir, results.TrialsFile) != before || read(t, notes) != "my work" {
+	if _, err := os.Stat(figures); err == nil || read(t, dir, results.TrialsFile) != before ||
+		read(t, notes) != "my work" {
 		t.Error("a refused report wrote something")
 	}
 	for range 2 {
-		_, err := Write(analyze(t, dir), Outputs{Page: filepath.Join(dir, "report.html"), Figures: dir, Notebook: filepath.Join(dir, "n.ipynb")})
+		_, err := Write(analyze(t, dir),
+			Outputs{Page: filepath.Join(dir, "report.html"), Figures: dir, Notebook: filepath.Join(dir, "n.ipynb")})
 		must(t, err)
 	}
 }
@@ -264,7 +275,8 @@ func TestThinningKeepsExtremesAndGaps(t *testing.T) {
 		if math.Abs(r.Mean-400) > 1 {
 			t.Errorf("the mean at %g s is %g, want about 400", r.Time, r.Mean)
 		}
-		if r.High > 600 && math.Abs(r.Time-spikeS) < signal.slotS || r.Low < 200 && math.Abs(r.Time-dipS) < signal.slotS {
+		if r.High > 600 && math.Abs(r.Time-spikeS) < signal.slotS ||
+			r.Low < 200 && math.Abs(r.Time-dipS) < signal.slotS {
 			extremes = append(extremes, r.Time)
 		}
 	}
@@ -292,10 +304,12 @@ func TestHistogramCountsEverySampleButTheOutliers(t *testing.T) {
 		must(t, err)
 		total += n
 	}
-	if total != 200 || !slices.Contains(svgTexts(t, read(t, out, "dispatch-histogram.svg")), "wait=active; 200 samples, 1 outlier") {
+	if total != 200 || !slices.Contains(svgTexts(t, read(t, out, "dispatch-histogram.svg")),
+		"wait=active; 200 samples, 1 outlier") {
 		t.Errorf("the bins hold %d samples, want 200 and a note of the outlier", total)
 	}
-	if h := (&dispatchTest{keptUS: []float64{7, 7, 7}}).histogram(); !slices.Equal(h.Counts, []float64{3}) || h.Edges[0] >= h.Edges[1] {
+	if h := (&dispatchTest{keptUS: []float64{7, 7, 7}}).histogram(); !slices.Equal(h.Counts, []float64{3}) ||
+		h.Edges[0] >= h.Edges[1] {
 		t.Errorf("equal samples gave %+v, want one bar with a width", h)
 	}
 }
@@ -305,7 +319,8 @@ func BenchmarkDayOfSamples(b *testing.B) {
 	dir := fixture{}.write(b, b.TempDir())
 	samples := []byte("call_start_s,call_end_s,energy_mj,power_instant_mw,temp_c\n")
 	for i := range 86400 * 50 {
-		samples = fmt.Appendf(samples, "%.3f,%.3f,%d,%d,%d\n", float64(i)/50, float64(i)/50+0.003, 8000*i, 400000+i%1000, 48+i%3)
+		samples = fmt.Appendf(samples, "%.3f,%.3f,%d,%d,%d\n", float64(i)/50, float64(i)/50+0.003, 8000*i,
+			400000+i%1000, 48+i%3)
 	}
 	must(b, os.WriteFile(filepath.Join(dir, results.SamplesFile), samples, 0o666))
 	for b.Loop() {
@@ -333,12 +348,14 @@ func TestPoolingTakesNoPointFromACurve(t *testing.T) {
 		// want has a letter for each point of each curve of differences: P if pooled, C if of one card.
 		want string
 	}{
-		"all shared":    {[]fixture{{patterns: three}, {patterns: three}}, "PPP"},
-		"peak shared":   {[]fixture{{patterns: three}, {patterns: []string{"zeros", "density:0.5"}}}, "CCC"},
-		"most shared":   {[]fixture{{patterns: three}, {patterns: three[:3]}}, "PP CCC"},
-		"a size shared": {[]fixture{{patterns: two, sizes: []int64{1 << 20, 1 << 25, 1 << 30}}, {patterns: two}}, "CCC"},
+		"all shared":  {[]fixture{{patterns: three}, {patterns: three}}, "PPP"},
+		"peak shared": {[]fixture{{patterns: three}, {patterns: []string{"zeros", "density:0.5"}}}, "CCC"},
+		"most shared": {[]fixture{{patterns: three}, {patterns: three[:3]}}, "PP CCC"},
+		"a size shared": {[]fixture{{patterns: two, sizes: []int64{1 << 20, 1 << 25, 1 << 30}}, {patterns: two}},
+			"CCC"},
 		"sizes shared by two and by three": {[]fixture{
-			{patterns: two, sizes: []int64{1 << 20, 1 << 30}}, {patterns: two, sizes: []int64{1 << 20, 1 << 30}}, {patterns: two},
+			{patterns: two, sizes: []int64{1 << 20, 1 << 30}}, {patterns: two,
+				sizes: []int64{1 << 20, 1 << 30}}, {patterns: two},
 		}, "CC CC"},
 	} {
 		var dirs, got []string
@@ -348,7 +365,8 @@ func TestPoolingTakesNoPointFromACurve(t *testing.T) {
 		}
 		points := sweepPlots(analyze(t, dirs...), newColours(nil))[0].rows.([]sweepPoint)
 		for _, curve := range lists.Partition(points, func(p sweepPoint) string { return p.Curve }) {
-			got = append(got, strings.Repeat(map[bool]string{true: "P", false: "C"}[curve[0].GPUUUID == analysis.AllCards], len(curve)))
+			got = append(got, strings.Repeat(map[bool]string{true: "P",
+				false: "C"}[curve[0].GPUUUID == analysis.AllCards], len(curve)))
 		}
 		if strings.Join(got, " ") != c.want {
 			t.Errorf("%s: curves %q, want %q", name, got, c.want)

@@ -133,7 +133,8 @@ func (r *run) noteOrigin(simulated bool) {
 func checkOrigin(runs []*run, simulated bool) error {
 	for _, r := range runs {
 		if simulated && r.real {
-			return results.BadInput.Errorf("cannot mix simulated results with real ones (in %s): report them separately", r.path())
+			return results.BadInput.Errorf("cannot mix simulated results with real ones (in %s): "+
+				"report them separately", r.path())
 		}
 	}
 	return nil

@@ -18,7 +18,8 @@ type file struct {
 	replaces kind
 }
 
-var runFiles = []string{results.TrialsFile, results.SamplesFile, results.MetricsFile, results.PerfLogFile, results.ManifestFile, dispatchFile}
+var runFiles = []string{results.TrialsFile, results.SamplesFile, results.MetricsFile, results.PerfLogFile,
+	results.ManifestFile, dispatchFile}
 
 // save writes the files once it has found that none of them would destroy results or a user's own work.
 // Then it removes those of the earlier files that it did not replace.
@@ -115,7 +116,8 @@ func checkTarget(f file, inputs []os.FileInfo) error {
 	}
 	isInput := err == nil && slices.ContainsFunc(inputs, func(in os.FileInfo) bool { return os.SameFile(in, info) })
 	if isInput || slices.Contains(runFiles, strings.ToLower(filepath.Base(resolve(path)))) {
-		return results.BadInput.Errorf("%s is a run's own file, which a report never replaces: choose another name", path)
+		return results.BadInput.Errorf("%s is a run's own file, which a report never replaces: choose another name",
+			path)
 	}
 	if err == nil && info.Mode().IsRegular() && info.Size() > 0 && !f.replaces.holds(path) {
 		return results.BadInput.Errorf("%s exists and may hold your own work: choose another name, "+

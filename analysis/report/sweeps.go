@@ -161,7 +161,8 @@ func charts(points []sweepPoint) (all [][][]sweepPoint) {
 
 // withoutPooled leaves out a card's curve if one curve across cards stands for every point of it.
 func withoutPooled(curves [][]sweepPoint) [][]sweepPoint {
-	across := slices.DeleteFunc(slices.Clone(curves), func(c []sweepPoint) bool { return c[0].GPUUUID != analysis.AllCards })
+	across := slices.DeleteFunc(slices.Clone(curves),
+		func(c []sweepPoint) bool { return c[0].GPUUUID != analysis.AllCards })
 	return slices.DeleteFunc(curves, func(card []sweepPoint) bool {
 		return card[0].GPUUUID != analysis.AllCards &&
 			slices.ContainsFunc(across, func(all []sweepPoint) bool { return poolsCurve(all, card) })

@@ -67,7 +67,8 @@ func groupTables(groups []analysis.Group) (tables []table) {
 			numbers("n", func(r row) string { return strconv.Itoa(r.N) }),
 			numbers("Power (W)", func(r row) string { return digits(r.PowerW, 4) }),
 			numbers("Energy (J)", func(r row) string { return when(!r.PJPerBit.Known, digits(r.EnergyJ, 4)) }),
-			numbers("Above idle (J)", func(r row) string { return when(!r.PJPerBit.Known, digits(r.EnergyAboveIdleJ, 4)) }),
+			numbers("Above idle (J)",
+				func(r row) string { return when(!r.PJPerBit.Known, digits(r.EnergyAboveIdleJ, 4)) }),
 			numbers("Time (s)", func(r row) string { return when(timed && !r.PJPerBit.Known, digits(r.DurationS, 4)) }),
 			numbers("J/unit", func(r row) string { return digits(r.JPerUnit, 4) }),
 			numbers("Edge error (J)", func(r row) string { return digits(r.EdgeErrorJ, 2) }),
@@ -75,7 +76,9 @@ func groupTables(groups []analysis.Group) (tables []table) {
 			numbers("pJ/bit", func(r row) string { return digits(r.PJPerBit, 4) }),
 			numbers("Above idle (pJ/bit)", func(r row) string { return digits(r.PJPerBitAboveIdle, 4) }),
 			numbers("pJ/FLOP", func(r row) string { return digits(r.PJPerFLOP, 4) }),
-			numbers("µJ/launch", func(r row) string { return when(!r.PJPerBit.Known && !r.PJPerFLOP.Known, digits(r.UJPerLaunch, 4)) }),
+			numbers("µJ/launch", func(r row) string {
+				return when(!r.PJPerBit.Known && !r.PJPerFLOP.Known, digits(r.UJPerLaunch, 4))
+			}),
 			numbers("Power diff. (W)", func(r row) string { return plusMinus(r.DiffW, r.DiffWHigh, 1) }),
 			numbers("Energy diff. (%), 95% interval", func(r row) string {
 				return cmp.Or(plusMinus(r.DiffPct, r.CIHighPct, 2),
@@ -84,7 +87,9 @@ func groupTables(groups []analysis.Group) (tables []table) {
 			}),
 			numbers("p (Holm)", func(r row) string { return probability(r.PHolm) }),
 			numbers("Time diff. (%)", func(r row) string { return when(timed, signed(r.TimeDiffPct, 2)) }),
-			numbers("Throttled", func(r row) string { return when(r.Throttled > 0, fmt.Sprint(r.Throttled, " of ", r.Trials)) }),
+			numbers("Throttled", func(r row) string {
+				return when(r.Throttled > 0, fmt.Sprint(r.Throttled, " of ", r.Trials))
+			}),
 		))
 	}
 	return tables
@@ -162,7 +167,8 @@ func takeSharedParams(suite []results.Metric) string {
 		shared = slices.DeleteFunc(shared, func(p string) bool { return !slices.Contains(own, p) })
 	}
 	for i, m := range suite {
-		suite[i].Params = join(" ", slices.DeleteFunc(strings.Fields(m.Params), func(p string) bool { return slices.Contains(shared, p) })...)
+		suite[i].Params = join(" ", slices.DeleteFunc(strings.Fields(m.Params),
+			func(p string) bool { return slices.Contains(shared, p) })...)
 	}
 	return join(" ", shared...)
 }
@@ -198,7 +204,9 @@ func sourceTable(runs []*run) table {
 	return tabulate("Sources", runs,
 		words("Path", (*run).name),
 		words("Run", manifest(func(m *results.Manifest) string { return m.RunID })),
-		words("Command", manifest(func(m *results.Manifest) string { return m.Command + around(", shard ", m.Shard, "") })),
+		words("Command", manifest(func(m *results.Manifest) string {
+			return m.Command + around(", shard ", m.Shard, "")
+		})),
 		words("Status", manifest(func(m *results.Manifest) string { return m.Status + around(": ", m.Error, "") })),
 		numbers("Trials", func(r *run) string { return strconv.Itoa(r.rows) }),
 	)

@@ -29,7 +29,8 @@ func (t *sensorTrace) read(path string) error {
 			t.startS, t.endS = timeS, timeS
 		}
 		if timeS < t.endS-gapS {
-			return results.BadInput.Errorf("%s goes back in time from %g s to %g s: sort it by call_end_s, or move it away", path, t.endS, timeS)
+			return results.BadInput.Errorf("%s goes back in time from %g s to %g s: sort it by call_end_s, "+
+				"or move it away", path, t.endS, timeS)
 		}
 		t.endS = max(t.endS, timeS)
 		t.instantW.add(timeS, s.PowerInstantMW.Float64()/1000)
@@ -85,7 +86,8 @@ func (t *thinned) lines() (lines [][]figure.Reading) {
 			lines = append(lines, nil)
 		}
 		line := &lines[len(lines)-1]
-		*line = append(*line, figure.Reading{Time: (b.firstS + b.lastS) / 2, Mean: b.sum / b.n, Low: b.low, High: b.high})
+		*line = append(*line, figure.Reading{Time: (b.firstS + b.lastS) / 2, Mean: b.sum / b.n, Low: b.low,
+			High: b.high})
 	}
 	return lines
 }

@@ -67,7 +67,8 @@ func newTracer(lengthS float64, simulated bool) *tracer {
 	case lengthS > 600:
 		unit, unitS = "min", 60
 	}
-	return &tracer{chart: figure.Trace{TimeLabel: "Time (" + unit + ")", MarkName: "flagged trial"}, simulated: simulated, unitS: unitS}
+	return &tracer{chart: figure.Trace{TimeLabel: "Time (" + unit + ")", MarkName: "flagged trial"},
+		simulated: simulated, unitS: unitS}
 }
 
 func (t *tracer) signal(series, label string, signal *thinned) {
@@ -83,7 +84,8 @@ func (t *tracer) signal(series, label string, signal *thinned) {
 		}
 	}
 	if signal.readings > maxBuckets && len(t.notes) == 0 {
-		t.notes.add(fmt.Sprintf("The line is the mean of the readings in every %.3g s, and the grey band spans the lowest to the highest.", signal.slotS))
+		t.notes.add(fmt.Sprintf("The line is the mean of the readings in every %.3g s, "+
+			"and the grey band spans the lowest to the highest.", signal.slotS))
 	}
 	t.chart.Signals = append(t.chart.Signals, figure.Signal{Label: label, Lines: lines})
 }
@@ -109,8 +111,10 @@ func (t *tracer) shade(trials []trial, resolutionS float64, c colours) {
 	}
 	t.notes.add("Trials are shaded.")
 	for _, tr := range trials {
-		t.chart.Shades = append(t.chart.Shades, figure.Shade{Start: tr.startS / t.unitS, End: tr.endS / t.unitS, Kind: slices.Index(patterns, tr.pattern)})
-		t.rows = append(t.rows, traceRow{Simulated: t.simulated, Series: "trial", TimeS: results.Some(tr.startS), EndS: results.Some(tr.endS), Label: tr.pattern})
+		t.chart.Shades = append(t.chart.Shades,
+			figure.Shade{Start: tr.startS / t.unitS, End: tr.endS / t.unitS, Kind: slices.Index(patterns, tr.pattern)})
+		t.rows = append(t.rows, traceRow{Simulated: t.simulated, Series: "trial", TimeS: results.Some(tr.startS),
+			EndS: results.Some(tr.endS), Label: tr.pattern})
 	}
 }
 
@@ -119,7 +123,8 @@ func (t *tracer) mark(trials []trial, resolutionS float64) {
 		atS := (tr.startS + tr.endS) / 2
 		if n := len(t.chart.Marks); tr.flagged && (n == 0 || atS > t.chart.Marks[n-1]*t.unitS+resolutionS) {
 			t.chart.Marks = append(t.chart.Marks, atS/t.unitS)
-			t.rows = append(t.rows, traceRow{Simulated: t.simulated, Series: "flagged", TimeS: results.Some(atS), Label: tr.pattern})
+			t.rows = append(t.rows, traceRow{Simulated: t.simulated, Series: "flagged", TimeS: results.Some(atS),
+				Label: tr.pattern})
 		}
 	}
 }

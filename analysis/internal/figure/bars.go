@@ -48,7 +48,8 @@ func NewBars(axis string, groups []Group) []Bars {
 	for _, g := range groups {
 		for _, e := range g.Rows {
 			all.scale.add(e.Value, e.Low, e.High)
-			all.rows = append(all.rows, barRow{e, wrap(labelStyle, e.Label, labelRoom), wrap(titleStyle, g.Title, width)})
+			all.rows = append(all.rows,
+				barRow{e, wrap(labelStyle, e.Label, labelRoom), wrap(titleStyle, g.Title, width)})
 		}
 	}
 	all.padding = min(11, max(1.4, 90/vg.Length(len(all.rows))))

@@ -78,7 +78,9 @@ func (f Forest) draw(c draw.Canvas) {
 	for line := range slices.Chunk(f.panels, forestColumns) {
 		bottom := c.Max.Y - forestLineHeight(line) + gap
 		top := bottom + axisHeight + forestRowsHeight(line[0])
-		eachRow(line[0], top, func(_ int, label block, y vg.Length) { label.drawBeside(c, c.Min.X+left, y, draw.XRight) })
+		eachRow(line[0], top, func(_ int, label block, y vg.Length) {
+			label.drawBeside(c, c.Min.X+left, y, draw.XRight)
+		})
 		for i, g := range line {
 			x := c.Min.X + left + vg.Length(i)*panelWidth
 			panel := draw.Canvas{Canvas: c.Canvas, Rectangle: box(x+panelGap/2, bottom, x+panelWidth-panelGap/2, top)}

@@ -55,7 +55,8 @@ func (hs Histograms) draw(c draw.Canvas) {
 			title, note := hs.captions(h)
 			title.draw(c, x, c.Max.Y, draw.XLeft)
 			note.draw(c, x, c.Max.Y-title.height(), draw.XLeft)
-			hs.drawPanel(draw.Canvas{Canvas: c.Canvas, Rectangle: box(x, bottom, x+hs.panelWidth()-panelGap, bottom+histogramHeight)}, h)
+			hs.drawPanel(draw.Canvas{Canvas: c.Canvas,
+				Rectangle: box(x, bottom, x+hs.panelWidth()-panelGap, bottom+histogramHeight)}, h)
 		}
 		c.Max.Y = bottom - gap
 	}

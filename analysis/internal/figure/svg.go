@@ -29,7 +29,8 @@ func (f Figure) SVG() ([]byte, error) {
 	parts := bytes.Split(element, []byte("<text "))
 	svg := bytes.Clone(parts[0])
 	for i, length := range canvas.textLengths {
-		svg = fmt.Appendf(svg, `<text textLength="%.2f" lengthAdjust="spacingAndGlyphs" %s`, length.Points(), parts[i+1])
+		svg = fmt.Appendf(svg, `<text textLength="%.2f" lengthAdjust="spacingAndGlyphs" %s`, length.Points(),
+			parts[i+1])
 	}
 	return svg, nil
 }

@@ -16,7 +16,8 @@ type Problem struct {
 
 // NewProblem returns a problem without points, for at least one feature.
 func NewProblem(features int) *Problem {
-	return &Problem{sumX: make([]float64, features), sumXY: make([]float64, features), sumXX: mat.NewSymDense(features, nil)}
+	return &Problem{sumX: make([]float64, features), sumXY: make([]float64, features),
+		sumXX: mat.NewSymDense(features, nil)}
 }
 
 // Add puts a point into the problem.

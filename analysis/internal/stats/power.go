@@ -36,7 +36,8 @@ func detectableShift(df int) float64 {
 	for high-low > 1e-9 {
 		shift, power := (low+high)/2, 0.0
 		for i := range s {
-			power += weight[i] * (distuv.UnitNormal.CDF(shift-critical*s[i]) + distuv.UnitNormal.CDF(-shift-critical*s[i]))
+			power += weight[i] * (distuv.UnitNormal.CDF(shift-critical*s[i]) +
+				distuv.UnitNormal.CDF(-shift-critical*s[i]))
 		}
 		if power < wantedPower {
 			low = shift

@@ -13,7 +13,10 @@ import (
 func TestHolmSkipsUnknownsAndKeepsOrder(t *testing.T) {
 	got := Holm([]float64{0.04, math.NaN(), 0.01, 0.03, 0.9})
 	want := []float64{0.09, math.NaN(), 0.04, 0.09, 0.9}
-	if !slices.EqualFunc(got, want, func(a, b float64) bool { return math.Abs(a-b) < 1e-12 || math.IsNaN(a) && math.IsNaN(b) }) {
+	if !slices.EqualFunc(got, want, func(a, b float64) bool {
+		return math.Abs(a-b) < 1e-12 ||
+			math.IsNaN(a) && math.IsNaN(b)
+	}) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
@@ -63,13 +66,16 @@ func TestSlopeMatchesTheFullRegression(t *testing.T) {
 	classical := floats.Distance(y, fitted.RawVector().Data, 2) * math.Sqrt(inverse.At(0, 0)/float64(df))
 
 	got := Slope(append(x, math.NaN()), append(y, 99), append(row, 0), append(column, 0))
-	if math.Abs(got.Value-solution.AtVec(0)) > 1e-7 || got.DF != df || got.SE < classical*(1-1e-7) || got.SE > 1.5*classical {
-		t.Errorf("got %+v, want slope %v, %d degrees of freedom and an error of at least %v", got, solution.AtVec(0), df, classical)
+	if math.Abs(got.Value-solution.AtVec(0)) > 1e-7 || got.DF != df || got.SE < classical*(1-1e-7) ||
+		got.SE > 1.5*classical {
+		t.Errorf("got %+v, want slope %v, %d degrees of freedom and an error of at least %v", got, solution.AtVec(0),
+			df, classical)
 	}
 }
 
 func TestSlopeOfAConfoundedFactorIsUnknown(t *testing.T) {
-	if got := Slope([]float64{0, 1, 0, 1, 0, 1}, []float64{1, 5, 2, 6, 1, 7}, []int{0, 1, 0, 1, 0, 1}); !math.IsNaN(got.P()) {
+	if got := Slope([]float64{0, 1, 0, 1, 0, 1}, []float64{1, 5, 2, 6, 1, 7},
+		[]int{0, 1, 0, 1, 0, 1}); !math.IsNaN(got.P()) {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -107,7 +107,8 @@ func groupColumns(g summary.Group) []grid.Column {
 
 // elementSizesDiffer reports that energy per bit does not rank the rows as energy per element does.
 func elementSizesDiffer(rows []row) bool {
-	bits := lists.Finite(lists.Map(rows, func(r row) float64 { return r.PJPerElement.Float64() / r.PJPerBit.Float64() }))
+	bits := lists.Finite(lists.Map(rows,
+		func(r row) float64 { return r.PJPerElement.Float64() / r.PJPerBit.Float64() }))
 	return len(bits) > 1 && slices.Max(bits) > 1.001*slices.Min(bits)
 }
 

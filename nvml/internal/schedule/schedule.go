@@ -17,7 +17,8 @@ const (
 	acquireTime = 6 * time.Second
 	// pause separates the reads of a search, for drivers whose reads do not block.
 	pause = time.Millisecond
-	// untimed is the time between reads when there are no ticks to follow, and retryTime the time until the next search.
+	// untimed is the time between reads when there are no ticks to follow, and retryTime the time
+	// until the next search.
 	untimed   = 20 * time.Millisecond
 	retryTime = 30 * time.Second
 	// leastGap keeps a card with fast ticks from being read at every one.
