@@ -70,8 +70,7 @@ func TestRoundsPairOnlyWithinTheirRunAndSetup(t *testing.T) {
 }
 
 func TestRowOrderDoesNotMatter(t *testing.T) {
-	trials := synthetic{rounds: 12, plant: func(tr *results.Trial,
-		_ string) float64 {
+	trials := synthetic{rounds: 12, plant: func(tr *results.Trial, _ string) float64 {
 		return float64(tr.Round + tr.Order)
 	}}.trials()
 	want := mustAnalyze(t, Options{}, trials)

@@ -143,6 +143,8 @@ func energyFigure(setup Setup, a Row, nameModel bool) ComparedFigure {
 		Params: strings.TrimSpace(params + " " + summary.Distinction(setup)),
 	}
 	switch {
+	case a.JPerUnit.Known:
+		f.Metric, f.Unit, f.A = "j_per_unit", "J/unit", a.JPerUnit
 	case a.GFLOPS.Value > a.GBps.Value && a.PJPerFLOP.Known:
 		f.Metric, f.Unit, f.A = "pj_per_flop", "pJ/FLOP", a.PJPerFLOP
 	case a.PJPerBit.Known:

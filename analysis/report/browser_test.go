@@ -29,8 +29,7 @@ func inChromium(t *testing.T, page string) (found probe) {
 		skipOutsideCI(t, "chromium is not on PATH")
 	}
 	files := map[string]string{"/": "testdata/probe.html", "/report.html": page}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter,
-		r *http.Request) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		http.ServeFile(w, r, files[r.URL.Path])
 	}))
 	defer server.Close()
