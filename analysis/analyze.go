@@ -4,6 +4,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/flipwatt/flipwatt/analysis/internal/atlas"
 	"github.com/flipwatt/flipwatt/analysis/internal/between"
 	"github.com/flipwatt/flipwatt/analysis/internal/dataset"
 	"github.com/flipwatt/flipwatt/analysis/internal/diagnose"
@@ -47,6 +48,8 @@ type Summary struct {
 	Levels   []Group
 	Warnings []Warning
 	Fits     []Fit
+	// Atlas has the costs of the parts that ran at three rates or more. Tables show it in place of their Groups.
+	Atlas []Cost
 	// Options are those that the analysis was made with.
 	Options Options
 }
@@ -95,8 +98,11 @@ func summarise(runs []results.Run, d *dataset.Dataset, opts Options) (*Summary, 
 		return nil, err
 	}
 	s := &Summary{Runs: runs, Options: opts, Simulated: d.Simulated}
+	s.Atlas = atlas.Costs(d.Groups)
+	rest := setAtlasApart(d, s.Atlas)
 	s.Groups, s.AcrossCards = paired.Summarise(d.Groups, opts.BetweenRuns)
-	s.Warnings = diagnose.Warnings(runs, d, s.Groups, opts.BetweenRuns)
+	s.Warnings = append(diagnose.Warnings(runs, rest, s.Groups[:len(rest.Groups)], opts.BetweenRuns),
+		atlas.Warnings(s.Atlas)...)
 	if opts.By != "" && len(d.Groups) > 0 {
 		groups, warnings, err := levels.By(opts.By, d.Groups, opts.BetweenRuns)
 		if err != nil {
@@ -141,7 +147,11 @@ func (s *Summary) shown() (groups []Group, abridged bool) {
 // come first, and stand for the cards' own if there are many, unless Options.All is set.
 func (s *Summary) WriteTable(w io.Writer) error {
 	groups, abridged := s.shown()
-	err := table.Write(w, groups, s.Fits, s.Options.All)
+	groups = s.besideAtlas(groups)
+	err := table.WriteAtlas(w, s.shownCosts(), len(groups)+len(s.Fits) > 0)
+	if err == nil {
+		err = table.Write(w, groups, s.Fits, s.Options.All)
+	}
 	if err == nil && abridged {
 		_, err = io.WriteString(w, "\nFor each card's own table: flipwatt analyze --all, or --format csv\n")
 	}
@@ -151,9 +161,14 @@ func (s *Summary) WriteTable(w io.Writer) error {
 // WriteLaTeX writes the groups of WriteTable as booktabs tables.
 func (s *Summary) WriteLaTeX(w io.Writer) error {
 	groups, _ := s.shown()
-	return table.WriteLaTeX(w, groups)
+	return table.WriteLaTeX(w, s.shownCosts(), s.besideAtlas(groups))
 }
 
 // WriteCSV writes Rows. If there are fits, each row also has its setup's model and its pattern's held-out
-// error, so that the output stays one table.
-func (s *Summary) WriteCSV(w io.Writer) error { return table.WriteCSV(w, s.Rows(), s.Fits) }
+// error, so that the output stays one table. Of an atlas and nothing else it writes Atlas, unless Options.All is set.
+func (s *Summary) WriteCSV(w io.Writer) error {
+	if len(s.Groups) > 0 && len(s.besideAtlas(s.Groups))+len(s.Fits) == 0 {
+		return results.WriteCSV(w, s.Atlas)
+	}
+	return table.WriteCSV(w, s.Rows(), s.Fits)
+}

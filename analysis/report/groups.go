@@ -54,7 +54,7 @@ func facetsOf(g analysis.Group) facets {
 }
 
 func temperature(setting string) string {
-	if setting == "auto" || setting == "off" {
+	if setting == "auto" || setting == "held" || setting == "off" {
 		return "temp " + setting
 	}
 	return strings.TrimSuffix(setting, "C") + " °C"

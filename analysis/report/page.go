@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
 	"html/template"
@@ -68,6 +69,7 @@ func newPage(s *analysis.Summary) (*page, error) {
 	if err != nil {
 		return nil, err
 	}
+	s = besideAtlas(s)
 	groups := overview(s)
 	p := &page{Simulated: s.Simulated, Warnings: slices.Concat(failures(runs), s.Warnings), Methods: methods(runs, s),
 		Sources: sourceTable(runs)}
@@ -78,6 +80,7 @@ func newPage(s *analysis.Summary) (*page, error) {
 		return nil, err
 	}
 	p.Finding = finding(groups, runs, p.Simulated)
+	p.Finding = cmp.Or(atlasFinding(s.Atlas, p.Simulated), p.Finding)
 	if len(compared(s.Levels)) > 0 {
 		p.Finding = finding(s.Levels, runs, p.Simulated)
 	}
@@ -105,6 +108,7 @@ func sections(s *analysis.Summary, groups []analysis.Group, runs []*run) []secti
 	}
 	all := []section{
 		{"levels", "Conditions compared", levelPlots(s.Levels, c), groupTables(s.Levels), ""},
+		atlasSection(s.Atlas),
 		{"differences", "Energy", differencePlots(groups, c), groupTables(groups), ""},
 		{"per-bit", "Energy per bit", perBitPlots(groups, c), nil, ""},
 		{"sweeps", "Sweeps", sweepPlots(s, c), nil, ""},

@@ -96,7 +96,9 @@ func printAnalysis(w io.Writer, f *format, summary *analysis.Summary) error {
 			Rows      []analysis.Row     `json:"rows"`
 			Warnings  []analysis.Warning `json:"warnings"`
 			Fits      []analysis.Fit     `json:"fits,omitempty"`
-		}{summary.Simulated, summary.Rows(), append([]analysis.Warning{}, summary.Warnings...), summary.Fits}, nil)
+			Atlas     []analysis.Cost    `json:"atlas,omitempty"`
+		}{summary.Simulated, summary.Rows(), append([]analysis.Warning{}, summary.Warnings...), summary.Fits,
+			summary.Atlas}, nil)
 	case "latex":
 		return summary.WriteLaTeX(w)
 	default:

@@ -22,7 +22,7 @@ var campaignFlags = []campaignFlag{
 	{"patterns", "patterns", "the data: a `list` such as zeros,density:0..1+1/8,block:1..256x2,file:weights.npy", true},
 	{"patterns-b", "patterns_b", "the second operand of a product: a `list` that is crossed with --patterns", true},
 	{"size", "sizes", "of one buffer: a `list` such as 512MiB,1GB or 4MiB..1GiBx2", true},
-	{"temp", "temperatures", "die temperature: a `list` of auto, off, or degrees Celsius to hold", true},
+	{"temp", "temperatures", "die temperature: a `list` of auto, held, off, or degrees Celsius to hold", true},
 	{"protocol", "protocol", "`name`: interleaved, or gated to start each trial from one temperature", false},
 	{"window", "window", "`time` that one trial lasts, at least 400ms; auto varies it from 0.25 to 0.43 s", false},
 	{"rounds", "rounds", "`number` of rounds, each running every pattern once; the least number with --precision", false},

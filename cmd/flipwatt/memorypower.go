@@ -14,7 +14,7 @@ import (
 // explainMemoryPower says which window would fill mem_power_w, if a campaign has none although its card reports it.
 func explainMemoryPower(w io.Writer, summary *analysis.Summary) {
 	run := summary.Runs[0]
-	if run.Manifest == nil || run.Manifest.Command != "run" ||
+	if run.Manifest == nil || run.Manifest.Command != "run" || summary.Atlas != nil ||
 		slices.ContainsFunc(summary.Rows(), func(r analysis.Row) bool { return r.MemPowerW.Known }) {
 		return
 	}

@@ -44,6 +44,8 @@ type Group struct {
 
 // A Run is what one run on one card gave to a group, in however many sessions.
 type Run struct {
+	// ID is the same in every group that the run has trials in.
+	ID int
 	// StartS and EndS are the Unix times at which its first and last rounds began, or NaN.
 	StartS, EndS float64
 	// PrecisionPct is the --precision of a complete run, or 0.
@@ -75,6 +77,7 @@ type Series struct {
 // A Trial is one usable row.
 type Trial struct {
 	Number, Order int
+	Throttled     bool
 	RoundValues
 }
 

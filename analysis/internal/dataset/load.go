@@ -226,7 +226,7 @@ func (g *Group) add(run int, t *results.Trial, from *source) {
 	}
 	inGroup := lists.Number(g.runs, run)
 	if inGroup == len(g.Runs) {
-		g.Runs = append(g.Runs, Run{StartS: math.NaN(), EndS: math.NaN()})
+		g.Runs = append(g.Runs, Run{ID: run, StartS: math.NaN(), EndS: math.NaN()})
 		if from.Status == results.StatusComplete {
 			g.Runs[inGroup].PrecisionPct = from.precisionPct
 		}
@@ -240,7 +240,8 @@ func (g *Group) add(run int, t *results.Trial, from *source) {
 		g.Runs[inGroup].extend(t.StartUTC)
 	}
 	g.Rounds[round].FirstOrder = min(g.Rounds[round].FirstOrder, t.Order)
-	s.Trials = append(s.Trials, Trial{t.Trial, t.Order, RoundValues{round, ValuesOf(t)}})
+	s.Trials = append(s.Trials,
+		Trial{t.Trial, t.Order, t.Flags.Has(results.FlagThrottled), RoundValues{round, ValuesOf(t)}})
 	for i, x := range readings(t) {
 		s.Means[i].Add(x.Float64())
 	}

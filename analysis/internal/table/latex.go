@@ -8,35 +8,40 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/flipwatt/flipwatt/analysis/internal/atlas"
 	"github.com/flipwatt/flipwatt/analysis/internal/grid"
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/analysis/internal/summary"
 )
 
-// WriteLaTeX writes a table for each group. It needs only the package booktabs.
-func WriteLaTeX(w io.Writer, groups []summary.Group) error {
+// WriteLaTeX writes a table for the costs and for each group. It needs only the package booktabs.
+func WriteLaTeX(w io.Writer, costs []atlas.Cost, groups []summary.Group) error {
 	var out strings.Builder
 	out.WriteString("% Needs \\usepackage{booktabs}\n")
+	atlasLaTeX(&out, costs)
 	for _, g := range groups {
-		columns := paperColumns(g)
-		line := func(cell func(c grid.Column) string) {
-			cells := lists.Map(columns, func(c grid.Column) string { return latexNumber(cell(c)) })
-			cells[0] = "{" + latexText(cell(columns[0])) + "}" // The braces keep a [ or * from the \\ before it.
-			fmt.Fprintf(&out, "%s \\\\\n", strings.Join(cells, " & "))
-		}
-		fmt.Fprintf(&out, "\n\\begin{table}[htbp]\n\\centering\n\\caption{%s}\\smallskip\n", latexText(caption(g)))
-		out.WriteString("\\footnotesize\\setlength{\\tabcolsep}{3pt}\n")
-		fmt.Fprintf(&out, "\\begin{tabular}{l%s}\n\\toprule\n", strings.Repeat("r", len(columns)-1))
-		line(func(c grid.Column) string { return c.Name })
-		line(func(c grid.Column) string { return c.Unit })
-		out.WriteString("\\midrule\n")
-		for i := range g.Rows {
-			line(func(c grid.Column) string { return c.Cells[i] })
-		}
-		out.WriteString("\\bottomrule\n\\end{tabular}\n\\end{table}\n")
+		latexTable(&out, caption(g), paperColumns(g))
 	}
 	_, err := io.WriteString(w, out.String())
 	return err
+}
+
+func latexTable(out *strings.Builder, caption string, columns []grid.Column) {
+	line := func(cell func(c grid.Column) string) {
+		cells := lists.Map(columns, func(c grid.Column) string { return latexNumber(cell(c)) })
+		cells[0] = "{" + latexText(cell(columns[0])) + "}" // The braces keep a [ or * from the \\ before it.
+		fmt.Fprintf(out, "%s \\\\\n", strings.Join(cells, " & "))
+	}
+	fmt.Fprintf(out, "\n\\begin{table}[htbp]\n\\centering\n\\caption{%s}\\smallskip\n", latexText(caption))
+	out.WriteString("\\footnotesize\\setlength{\\tabcolsep}{3pt}\n")
+	fmt.Fprintf(out, "\\begin{tabular}{l%s}\n\\toprule\n", strings.Repeat("r", len(columns)-1))
+	line(func(c grid.Column) string { return c.Name })
+	line(func(c grid.Column) string { return c.Unit })
+	out.WriteString("\\midrule\n")
+	for i := range columns[0].Cells {
+		line(func(c grid.Column) string { return c.Cells[i] })
+	}
+	out.WriteString("\\bottomrule\n\\end{tabular}\n\\end{table}\n")
 }
 
 // paperColumns are those of the terminal that fit a printed page. A difference in time takes the room of some others.

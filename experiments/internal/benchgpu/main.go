@@ -41,6 +41,10 @@ var parts = map[string]func(*bench) error{
 	"temperature": (*bench).held,
 	"reach":       (*bench).reach,
 	"sweeps":      (*bench).sweeps,
+	"atlas":       (*bench).atlas,
+	"rates":       (*bench).rates,
+	"gemm":        (*bench).gemm,
+	"mixed":       (*bench).mixed,
 }
 
 const usualParts = "bandwidth,perf,precision,long,control,temperature,bias,reach,original,measure,sweeps"

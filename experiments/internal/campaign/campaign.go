@@ -57,18 +57,22 @@ type Temperature struct {
 // A TempMode says how the target temperature is chosen.
 type TempMode int
 
-// The target is where the campaign's own load levels off, is given, or there is none.
+// The target is where the campaign's own load levels off, is given, or there is none. TempHeld is found as
+// TempAuto is, and then held as TempFixed is.
 const (
 	TempAuto TempMode = iota
 	TempFixed
 	TempOff
+	TempHeld
 )
 
-// String is the spelling in a campaign file: auto, off or, say, 50C.
+// String is the spelling in a campaign file: auto, held, off or, say, 50C.
 func (t Temperature) String() string {
 	switch t.Mode {
 	case TempAuto:
 		return "auto"
+	case TempHeld:
+		return "held"
 	case TempOff:
 		return "off"
 	default:

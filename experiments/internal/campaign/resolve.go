@@ -204,6 +204,8 @@ func parseTemperatures(text string) ([]Temperature, error) {
 	switch {
 	case strings.EqualFold(text, "auto"):
 		return []Temperature{{Mode: TempAuto}}, nil
+	case strings.EqualFold(text, "held"):
+		return []Temperature{{Mode: TempHeld}}, nil
 	case units.IsOff(text):
 		return []Temperature{{Mode: TempOff}}, nil
 	}

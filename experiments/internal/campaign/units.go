@@ -57,7 +57,7 @@ func parsePrecision(text string) (float64, error) {
 func parseDegrees(text string) (*big.Rat, error) {
 	n, unit, ok := units.Quantity(text)
 	if !ok || !slices.Contains([]string{"", "c", "°", "°c", "° c", "ºc", "℃", "degc"}, unit) {
-		return nil, units.NotA("a temperature in degrees Celsius", text, "50C, auto or off")
+		return nil, units.NotA("a temperature in degrees Celsius", text, "50C, auto, held or off")
 	}
 	return n, nil
 }

@@ -36,6 +36,8 @@ type campaignRun struct {
 	plan   *plan.Plan
 	rounds *campaignDirectory
 	bench  *bench.Bench
+	// leftOut names the parts of an atlas that the card cannot run, with the reasons.
+	leftOut string
 }
 
 // Run measures what is left of a plan. inputs are the campaign's hashed files.
@@ -44,6 +46,7 @@ func Run(ctx context.Context, p *plan.Plan, inputs []results.Input, opts Options
 	r.rounds = &campaignDirectory{directory: r.dir}
 	defer func() { err = r.close(err) }()
 
+	p, r.leftOut = p.On(opts.Card.Properties)
 	if r.plan, err = r.rounds.resume(p, inputs); err != nil {
 		return err
 	}
@@ -69,6 +72,7 @@ func (r *campaignRun) prepare(inputs []results.Input) error {
 	}
 	for _, step := range []func() error{
 		r.openSensor,
+		r.noteLeftOut,
 		func() error { return r.openHeater(r.plan.Temperatures...) },
 		r.openBench,
 		func() error { return r.testSensor(r.steadyLoad) },
@@ -80,6 +84,15 @@ func (r *campaignRun) prepare(inputs []results.Input) error {
 		}
 	}
 	return errors.Join(perfErr, perfLog.Store(r.dir.out))
+}
+
+func (r *campaignRun) noteLeftOut() error {
+	if r.leftOut == "" {
+		return nil
+	}
+	return r.dir.noteDoubt(results.Doubt{
+		Message: "parts are left out: " + r.leftOut, Remedy: "Measure those on a card and driver that have them",
+	})
 }
 
 func (r *campaignRun) openBench() (err error) {

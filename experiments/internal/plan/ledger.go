@@ -96,7 +96,9 @@ func (l *Ledger) Next(temp campaign.Temperature) (cell, round int, err error) {
 		if err != nil {
 			return -1, 0, err
 		}
-		if more && (cell < 0 || b.nextRound < round) {
+		// The rates of an atlas go up and down in turn, so that drift and lag do not tilt its slopes.
+		backwards := c.Workload.SharePct > 0 && b.nextRound == round && round%2 == 1
+		if more && (cell < 0 || b.nextRound < round || backwards) {
 			cell, round = i, b.nextRound
 		}
 	}

@@ -27,6 +27,8 @@ var parts = map[gpu.Part]part{
 	"mma-fp8":      {1900e12, 0.1, 0.36},
 }
 
+func usesParts(step gpu.Step) bool { return step.Model.Level != "" || step.Model.Unit != "" }
+
 // partsCost is cost for a step that names the parts that it uses.
 func partsCost(step gpu.Step, activity float64) (seconds, extraJ float64) {
 	model, share := step.Model, 1.0

@@ -74,7 +74,7 @@ func (b *body) run(l load, d time.Duration, opts *Options) {
 
 // cost returns the seconds that one launch of a step takes, its energy above idle, and the activity of its data.
 func (c *Card) cost(step gpu.Step, mode gpu.Mode) (seconds, extraJ, activity float64) {
-	if step.Model.Level != "" || step.Model.Unit != "" {
+	if usesParts(step) {
 		activity = dataActivity(c.memory.Words(step.Model.Data))
 		if second := step.Model.Second; second.Bytes > 0 {
 			activity = (activity + dataActivity(c.memory.Words(second))) / 2

@@ -30,11 +30,13 @@ func (b *batch) Queue(n int64) error {
 	}
 	if b.version != c.memory.version || c.opts.Corrupt != nil {
 		b.seconds, b.extraJ = 0, 0
-		applied := map[string]bool{} // a graph repeats a few steps many times
+		applied := map[string]bool{}
 		for _, step := range b.steps {
 			seconds, extraJ, activity := c.cost(step, b.mode)
 			b.seconds, b.extraJ, b.activity = b.seconds+seconds, b.extraJ+extraJ, activity
-			if key := fmt.Sprint(step.Entry, step.Args, step.Dst, step.Src); b.mode != gpu.Graphed || !applied[key] {
+			// A graph repeats a few steps many times, and a part's kernel gives the same result each time.
+			once := b.mode == gpu.Graphed || usesParts(step)
+			if key := fmt.Sprint(step.Entry, step.Args, step.Dst, step.Src); !once || !applied[key] {
 				applied[key] = true
 				c.apply(step)
 			}

@@ -53,6 +53,9 @@ func (t *Thermostat) Approach(
 		return t.reach(float64(temp.TargetC), false)
 	case campaign.TempAuto:
 		return t.boostWhileRising(length, rehearse)
+	case campaign.TempHeld:
+		t.hold = &efforts{byLoad: map[load]float64{}, level: boostLevel}
+		return t.boostWhileRising(length, rehearse)
 	}
 	return nil
 }

@@ -43,7 +43,7 @@ func (t *Thermostat) Warm(temp campaign.Temperature, length time.Duration, rehea
 	switch temp.Mode {
 	case campaign.TempFixed:
 		return t.reach(float64(temp.TargetC), true)
-	case campaign.TempAuto:
+	case campaign.TempAuto, campaign.TempHeld:
 		return t.levelOff(length, rehearse)
 	}
 	return nil

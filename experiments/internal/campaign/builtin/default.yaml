@@ -5,7 +5,7 @@ workloads: [copy]                # see `flipwatt list`
 patterns: [zeros, ones, random]  # ranges work too: density:0..1+1/8, block:1..256x2
 patterns_b: same                 # for a second operand: the same kind, or a list to cross with the first
 sizes: [1GiB]                    # of one buffer
-temperatures: [auto]             # auto, off, or degrees Celsius such as 50C
+temperatures: [auto]             # auto, held, off, or degrees Celsius such as 50C
 protocol: interleaved            # or gated: each trial waits for its starting temperature
 window: auto                     # the length of one trial: 0.25 to 0.43 s, or a time such as 2s
 rounds: 12                       # each round runs every pattern once

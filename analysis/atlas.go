@@ -1,0 +1,38 @@
+package analysis
+
+import (
+	"slices"
+
+	"github.com/flipwatt/flipwatt/analysis/internal/atlas"
+	"github.com/flipwatt/flipwatt/analysis/internal/dataset"
+)
+
+// A Cost is the energy of one more bit or operation in one part of a card, in the columns of docs/atlas.md.
+// See [atlas.Cost].
+type Cost = atlas.Cost
+
+// setAtlasApart moves the groups behind the costs to the end of d, and returns d without them. Checks on differences
+// between patterns do not bear on the costs, which have their own.
+func setAtlasApart(d *dataset.Dataset, costs []Cost) *dataset.Dataset {
+	rest := *d
+	rest.Groups = slices.DeleteFunc(slices.Clone(d.Groups), func(g *dataset.Group) bool { return atlas.Covers(costs, g.Setup) })
+	behind := slices.DeleteFunc(d.Groups, func(g *dataset.Group) bool { return !atlas.Covers(costs, g.Setup) })
+	d.Groups = slices.Concat(rest.Groups, behind)
+	return &rest
+}
+
+// shownCosts are the costs that tables show: none where they compare levels.
+func (s *Summary) shownCosts() []Cost {
+	if s.Levels != nil {
+		return nil
+	}
+	return s.Atlas
+}
+
+// besideAtlas leaves out the groups that the costs stand for, unless Options.All is set.
+func (s *Summary) besideAtlas(groups []Group) []Group {
+	if s.Options.All {
+		return groups
+	}
+	return atlas.Without(s.shownCosts(), groups)
+}

@@ -1,0 +1,146 @@
+package atlas
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/flipwatt/flipwatt/analysis/internal/grid"
+	"github.com/flipwatt/flipwatt/analysis/internal/lists"
+	"github.com/flipwatt/flipwatt/analysis/internal/stats"
+	"github.com/flipwatt/flipwatt/analysis/internal/summary"
+)
+
+// mostKinds of data fit beside each other on a page.
+const mostKinds = 4
+
+// A Sheet is the costs of one card under one condition, as tables and figures show them.
+type Sheet struct {
+	Title string
+	// Kinds are the patterns, where normal stands for each part's own type.
+	Kinds []string
+	// Parts has a row for each, with a cost for each kind. One that was not measured has no pattern.
+	Parts [][]Cost
+	// Costs are those of Parts that were measured.
+	Costs []Cost
+}
+
+// Sheets lays the costs out, on as many sheets as it takes.
+func Sheets(costs []Cost) (sheets []Sheet) {
+	whole := func(c Cost) summary.Setup { c.Workload = "atlas"; return c.Setup }
+	for _, card := range lists.Partition(costs, whole) {
+		parts, kindOf := lists.Partition(card, func(c Cost) string { return c.Part }), naming(card)
+		kinds := lists.Map(lists.Partition(card, kindOf), func(alike []Cost) string { return kindOf(alike[0]) })
+		for some := range slices.Chunk(kinds, mostKinds) {
+			s := Sheet{Title: whole(card[0]).String(), Kinds: some}
+			for _, part := range parts {
+				row := slices.Repeat([]Cost{{Part: part[0].Part, Per: part[0].Per}}, len(some))
+				for _, c := range part {
+					if i := slices.Index(some, kindOf(c)); i >= 0 {
+						row[i], s.Costs = c, append(s.Costs, c)
+					}
+				}
+				s.Parts = append(s.Parts, row)
+			}
+			sheets = append(sheets, s)
+		}
+	}
+	return sheets
+}
+
+// naming calls normal values of every type normal, unless some part has two types of them or all have the same.
+func naming(costs []Cost) func(Cost) string {
+	isNormal := func(c Cost) bool {
+		return strings.HasPrefix(c.Pattern, "normal:") && !strings.ContainsAny(c.Pattern, "+ ")
+	}
+	normals := slices.DeleteFunc(slices.Clone(costs), func(c Cost) bool { return !isNormal(c) })
+	merged := len(lists.Partition(normals, func(c Cost) string { return c.Part })) == len(normals) &&
+		len(lists.Partition(normals, func(c Cost) string { return c.Pattern })) > 1
+	return func(c Cost) string {
+		if merged && isNormal(c) {
+			return "normal"
+		}
+		return c.Pattern
+	}
+}
+
+// Columns is the sheet as a table.
+func (s Sheet) Columns() []grid.Column {
+	columns := []grid.Column{
+		{Name: "part", Cells: lists.Map(s.Parts, func(row []Cost) string { return row[0].Part })},
+		{Name: "rates", Cells: lists.Map(s.Parts, rateWords)},
+		{Name: "per", Cells: lists.Map(s.Parts, func(row []Cost) string { return row[0].Per })},
+	}
+	for i, kind := range s.Kinds {
+		cells := alignSigns(lists.Map(s.Parts, func(row []Cost) string { return Words(row[i]) }))
+		columns = append(columns, grid.Column{Name: kind, Unit: "pJ", Cells: cells})
+	}
+	return columns
+}
+
+// alignSigns pads the cells so that, set flush right, their ± stand above each other.
+func alignSigns(cells []string) []string {
+	after := func(cell string) int { return len(cell) - strings.Index(cell, "±") }
+	widest := slices.Max(lists.Map(cells, after))
+	return lists.Map(cells, func(cell string) string {
+		if cell == "" {
+			return ""
+		}
+		return cell + strings.Repeat(" ", widest-after(cell))
+	})
+}
+
+// Words gives a cost with its interval, to three digits or as many as the interval needs to show.
+func Words(c Cost) string {
+	if !c.PJ.Known {
+		return ""
+	}
+	half := c.PJHigh.Value - c.PJ.Value
+	places := max(decimals(c.PJ.Value, 3), decimals(half, 1))
+	return fmt.Sprintf("%.*f ± %.*f", places, c.PJ.Value, places, half)
+}
+
+func decimals(x float64, digits int) int {
+	return int(min(6, max(0, float64(digits-1)-math.Floor(math.Log10(math.Abs(x))))))
+}
+
+// rateWords gives the range of a part's rates, in bytes for a memory.
+func rateWords(row []Cost) string {
+	var rates []float64
+	for _, c := range row {
+		rates = append(rates, c.RateLow.Float64(), c.RateHigh.Float64())
+	}
+	if rates = lists.Finite(rates); len(rates) == 0 {
+		return ""
+	}
+	low, high, unit := slices.Min(rates), slices.Max(rates), "Top/s"
+	if row[0].Per == PerBit {
+		low, high, unit = low/8, high/8, "TB/s"
+	}
+	places := decimals(high, 2)
+	return fmt.Sprintf("%.*f to %.*f %s", places, low, places, high, unit)
+}
+
+// Notes say how to read the sheet. Each is a sentence without its full stop.
+func (s Sheet) Notes() []string {
+	notes := []string{"A cost is the slope of power over the rates, ± its 95% interval. A multiply-add is 2 ops"}
+	var baseW, tempC stats.Sum
+	var spanC float64
+	var runs int
+	for _, c := range s.Costs {
+		baseW.Add(c.BaseW.Float64())
+		tempC.Add(c.TempMeanC.Float64())
+		spanC, runs = max(spanC, c.TempSpanC.Value), max(runs, c.Runs)
+	}
+	if baseW.N > 0 {
+		notes = append(notes, fmt.Sprintf("At a rate of 0 the lines give %.0f W on average, which is in no cost", baseW.Mean()),
+			fmt.Sprintf("From %s; intervals include an assumed variation between runs (SD %g%%)",
+				lists.Count(runs, "run"), 100*betweenRunsShare))
+	}
+	if tempC.N > 0 {
+		notes = append(notes, fmt.Sprintf("The die was at %.1f °C on average, and within %.1f °C over the rates of each cost",
+			tempC.Mean(), spanC))
+	}
+	return notes
+}
