@@ -34,7 +34,8 @@ var (
 	powerQuantity = quantity{"--power", "W, mW, uW or kW",
 		map[string]float64{"w": 1, "watts": 1, "mw": 1e-3, "uw": 1e-6, "µw": 1e-6, "kw": 1e3}}
 	energyQuantity = quantity{"--energy", "J, mJ, uJ, kJ, Wh or kWh",
-		map[string]float64{"j": 1, "joules": 1, "mj": 1e-3, "uj": 1e-6, "µj": 1e-6, "kj": 1e3, "wh": 3600, "kwh": 3.6e6}}
+		map[string]float64{"j": 1, "joules": 1, "mj": 1e-3, "uj": 1e-6, "µj": 1e-6, "kj": 1e3, "wh": 3600,
+			"kwh": 3.6e6}}
 	cardQuantity = quantity{flag: "--card"}
 )
 
@@ -46,7 +47,8 @@ var (
 	averageNames = []string{"power_draw_average", "power_avg"}
 	energyNames  = []string{"total_energy_consumption", "total_energy", "energy"}
 	cardNames    = []string{
-		"index", "gpu_index", "gpu", "gpu_id", "card", "device", "uuid", "gpu_uuid", "pci_bus_id", "gpu_bus_id", "serial",
+		"index", "gpu_index", "gpu", "gpu_id", "card", "device", "uuid", "gpu_uuid", "pci_bus_id", "gpu_bus_id",
+		"serial",
 	}
 )
 

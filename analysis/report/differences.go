@@ -59,6 +59,13 @@ func intervalNote(rows []analysis.Row) string {
 	return "Whiskers are 95% intervals " + join(" or ", units...) + "; a narrow one can hide behind its mark."
 }
 
+// equalWork says what the rows' energies are divided by.
+func equalWork(rows []analysis.Row) string {
+	return "per repetition of the workload" +
+		when(slices.ContainsFunc(rows, func(r analysis.Row) bool { return r.JPerUnit.Known }),
+			", or per unit where a phase counts them")
+}
+
 // differencePlots draws every difference from the baseline, with its interval.
 func differencePlots(groups []analysis.Group, c colours) []plot {
 	groups = compared(groups)
@@ -66,7 +73,7 @@ func differencePlots(groups []analysis.Group, c colours) []plot {
 		func(r analysis.Row) figure.Estimate { return estimate(r, c) },
 		func(shown []analysis.Row) string {
 			return "Difference in energy from " + baselineOf(shown) +
-				" per repetition of the workload, paired within rounds. " +
+				" " + equalWork(shown) + ", paired within rounds. " +
 				intervalNote(shown)
 		})
 }

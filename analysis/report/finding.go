@@ -18,6 +18,7 @@ func finding(groups []analysis.Group, runs []*run, simulated bool) string {
 	if simulated {
 		opening = "In this simulation, "
 	}
+	groups = slices.DeleteFunc(slices.Clone(groups), func(g analysis.Group) bool { return summary.IsSummed(g, groups) })
 	differences := slices.DeleteFunc(rowsOf(compared(groups)),
 		func(r analysis.Row) bool { return r.Pattern == results.ControlPattern })
 	switch {

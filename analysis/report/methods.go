@@ -25,6 +25,9 @@ type facts struct {
 }
 
 func (f *facts) add(t *results.Trial) {
+	if t.GPUUUID == results.TotalUUID {
+		return // it repeats the cards' own rows
+	}
 	wrong := t.Mismatches.Value > 0 || t.Flags.Has(results.FlagMismatch)
 	if t.Flags.Has(results.FlagAbandoned) && !wrong {
 		f.abandoned++
@@ -106,10 +109,13 @@ func methods(runs []*run, s *analysis.Summary) (paragraphs []string) {
 func (st study) origin() string {
 	var versions, models, cards, drivers, limits, ecc set
 	cards.add(st.cards...)
+	isTotal := func(s results.Session) bool { return s.Card.UUID == results.TotalUUID }
 	for _, r := range st.runs {
-		models.add(r.cards()...)
+		if !slices.ContainsFunc(r.sessions(), isTotal) {
+			models.add(r.cards()...)
+		}
 	}
-	for _, s := range st.sessions {
+	for _, s := range slices.DeleteFunc(slices.Clone(st.sessions), isTotal) {
 		versions.add(s.ToolVersion)
 		cards.add(s.Card.UUID)
 		drivers.add(s.Card.Driver)
@@ -245,7 +251,8 @@ func (st study) progress() string {
 }
 
 func statistics(rows []analysis.Row, acrossCards bool) string {
-	text := "A difference is the mean over rounds of the energy per repetition of the workload, relative to " + baselineOf(rows) + " in the same round on the same card."
+	text := "A difference is the mean over rounds of the energy " + equalWork(rows) + ", relative to " +
+		baselineOf(rows) + " in the same round on the same card."
 	if slices.ContainsFunc(rows, func(r analysis.Row) bool { return r.CILowPct.Known }) {
 		text += " Intervals are 95% Student’s t intervals, each for its own difference; p values are adjusted by Holm’s method within each table." +
 			" A card’s intervals say where the mean of many such runs on it lies: " +

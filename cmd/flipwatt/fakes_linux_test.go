@@ -80,6 +80,10 @@ func TestFakeLibraries(t *testing.T) {
 			args: "measure --device 2,0 --temp off --rounds 1 -- testdata/card.sh", text: "sees 2,3 PCI_BUS_ID.",
 		},
 		{
+			name: "measure with a context on each card", env: both + "FAKE_CUDA_CARDS=1,0",
+			args: "measure --device all --rounds 1 -- sleep 0.5", text: "2 × Fake GPU (total)",
+		},
+		{
 			name: "no bus order", env: "LD_LIBRARY_PATH=" + cuda + ":" + oldNVML +
 				" FAKE_CUDA_CARDS=3,2 CUDA_VISIBLE_DEVICES=5,4",
 			args: "measure --device 1 --temp off --rounds 1 -- testdata/card.sh", text: "sees 4 .",

@@ -42,7 +42,8 @@ func TestEightCardsAddUp(t *testing.T) {
 		var energyJ, perUnitJ float64
 		for card := range 8 {
 			row := readTrials(t, filepath.Join(dir, fmt.Sprint("gpu", card)))[i]
-			if energyJ, perUnitJ = energyJ+row.EnergyJ.Float64(), perUnitJ+row.JPerUnit.Value; row.RunID != total.RunID {
+			energyJ, perUnitJ = energyJ+row.EnergyJ.Float64(), perUnitJ+row.JPerUnit.Value
+			if row.RunID != total.RunID {
 				t.Errorf("card %d is of the run %s, and the total of %s", card, row.RunID, total.RunID)
 			}
 		}
@@ -113,7 +114,8 @@ func TestADayLongJobTakesLittleMemory(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	p := start(t, nil, "measure", "--device", "sim:speed=10000", "--temp", "off", "--rounds", "1", "--out", dir,
-		"--", "sh", "-c", `exec > "$FLIPWATT_PHASES"; for i in $(seq 87); do echo begin a; sleep 0.1; echo end a 1; done`)
+		"--", "sh", "-c",
+		`exec > "$FLIPWATT_PHASES"; for i in $(seq 87); do echo begin a; sleep 0.1; echo end a 1; done`)
 	peak := peakMiB(p)
 	p.want(t, 0, "phase:a")
 	if t.Logf("%d MiB", peak); peak == 0 || peak >= 100 {

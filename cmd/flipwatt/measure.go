@@ -43,8 +43,10 @@ json its output goes to stderr.`,
 	lines := flags.StringArray("cmd", nil, "a shell command to compare, as `NAME=COMMAND`; repeat it for each")
 	flags.IntVar(&c.Rounds, "rounds", 6, "`number` of rounds, each running every command once")
 	flags.IntVar(&c.Warmup, "warmup", 0, "`number` of unmeasured runs of each command, to fill caches")
-	flags.StringVar(&c.Temperature, "temp", "auto", "`temperature` before each run: auto, degrees Celsius, or off, which makes no CUDA context")
-	flags.StringVar(&c.Baseline, "baseline", "", "`name` of the command that the others are compared with (default: the first)")
+	flags.StringVar(&c.Temperature, "temp", "auto",
+		"`temperature` before each run: auto, degrees Celsius, or off, which makes no CUDA context")
+	flags.StringVar(&c.Baseline, "baseline", "",
+		"`name` of the command that the others are compared with (default: the first)")
 	flags.BoolVar(&c.Control, "control", false, "run the baseline twice under two names, as an A/A check")
 	flags.Uint64Var(&c.Seed, "seed", 1, "`number` that fixes the order")
 	flags.StringVar(&c.Label, "label", "", labelUsage)
@@ -74,7 +76,8 @@ json its output goes to stderr.`,
 
 func parseCommands(lines, args []string) (commands []experiments.Command, err error) {
 	if len(args) > 0 && len(lines) > 0 {
-		return nil, results.BadInput.Errorf("both --cmd and the program %s are given; use one form, and quote each --cmd whole: --cmd NAME='PROGRAM ARGS'", args[0])
+		return nil, results.BadInput.Errorf("both --cmd and the program %s are given; use one form, and quote "+
+			"each --cmd whole: --cmd NAME='PROGRAM ARGS'", args[0])
 	}
 	if len(args) > 0 {
 		return []experiments.Command{{Args: args}}, nil
@@ -82,7 +85,8 @@ func parseCommands(lines, args []string) (commands []experiments.Command, err er
 	for _, line := range lines {
 		name, script, _ := strings.Cut(line, "=")
 		if name == "" || strings.TrimSpace(script) == "" {
-			return nil, results.BadInput.Errorf("--cmd %s: write NAME=COMMAND, such as --cmd small='python run.py --size 1'", shellQuote(line))
+			return nil, results.BadInput.Errorf("--cmd %s: write NAME=COMMAND, such as --cmd small='python run.py "+
+				"--size 1'", shellQuote(line))
 		}
 		commands = append(commands, experiments.Command{Name: name, Args: []string{"sh", "-c", script}})
 	}

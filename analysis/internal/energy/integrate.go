@@ -1,10 +1,12 @@
 package energy
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/flipwatt/flipwatt/results"
@@ -16,7 +18,12 @@ const mostWindowWarnings = 50
 // Integrate is analysis.IntegrateLog.
 func Integrate(path, windowsPath string, columns results.LogColumns) (rows [][]string, warnings []string, err error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		path = filepath.Join(path, results.SamplesFile)
+		dir := path
+		path = filepath.Join(dir, results.SamplesFile)
+		if _, err := os.Stat(path); err != nil {
+			return nil, nil, results.BadInput.Errorf("%s has no %s; give a log, or the run directory of one card",
+				dir, results.SamplesFile)
+		}
 	}
 	log, cards, err := readLog(path, columns)
 	if err != nil {
@@ -40,7 +47,10 @@ func Integrate(path, windowsPath string, columns results.LogColumns) (rows [][]s
 			if windowsPath == "" {
 				w = card.whole()
 			}
-			r := card.estimate(w.StartS, w.EndS)
+			r := failed(errRepeats)
+			if !sumsRepeats(header, w) {
+				r = card.estimate(w.StartS, w.EndS)
+			}
 			if r.Doubt != nil {
 				warnings = append(warnings, warning(i, w, card, r))
 			}
@@ -59,6 +69,18 @@ func Integrate(path, windowsPath string, columns results.LogColumns) (rows [][]s
 		warnings = append(warnings[:mostWindowWarnings], fmt.Sprintf("%d more rows are empty or in doubt", more))
 	}
 	return rows, append(log.Warnings, warnings...), nil
+}
+
+var errRepeats = errors.New("it is the sum of a phase's repeats, and their own times are not stored")
+
+// sumsRepeats reports a row of a trials.csv whose window also holds the pauses between its repeats.
+func sumsRepeats(header []string, w results.Window) bool {
+	i := slices.Index(header, "repeats")
+	if i < 0 || !slices.Contains(header, "run_id") {
+		return false
+	}
+	repeats, _ := strconv.ParseFloat(w.Cells[i], 64) // 0 for an empty cell
+	return repeats > 1
 }
 
 func warning(i int, w results.Window, card *cardLog, r result) string {
@@ -90,8 +112,8 @@ func readLog(path string, columns results.LogColumns) (*results.Log, []*cardLog,
 		card.finish()
 	}
 	if !slices.ContainsFunc(cards, func(c *cardLog) bool { return len(c.sensors) > 0 }) {
-		return nil, nil, results.BadInput.Errorf("%s has fewer than two readings of power, and no energy counter "+
-			"that rises; log for longer, or name another column with --power or --energy", path)
+		return nil, nil, results.BadInput.Errorf("%s has fewer than two readings of power for each card, and no "+
+			"energy counter that rises; log for longer, or name other columns with --power, --energy or --card", path)
 	}
 	if m, err := results.ReadManifest(filepath.Dir(path)); err == nil && log.Samples {
 		if cards[0].resumed = len(m.Sessions) > 1; m.Simulated {

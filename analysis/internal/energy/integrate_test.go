@@ -104,7 +104,9 @@ func TestIntegrateLogs(t *testing.T) {
 			wantJ: []float64{8000, 6000},
 		},
 		"counter across a gap": {
-			log:     slow("time_s,energy_j", func(s float64) string { return holed(s, fmt.Sprint(s, ",", busyJ(s), "\n")) }),
+			log: slow("time_s,energy_j", func(s float64) string {
+				return holed(s, fmt.Sprint(s, ",", busyJ(s), "\n"))
+			}),
 			windows: "5,40\n5,25", wantJ: []float64{8500, none}, warning: "gap",
 		},
 		"counter that is reset": {
@@ -113,15 +115,21 @@ func TestIntegrateLogs(t *testing.T) {
 			windows: "20,40", wantJ: []float64{6000}, method: "power_readings", warning: "fell or stood still",
 		},
 		"counter that freezes": {
-			log:     slow("time_s,energy_j", func(atS float64) string { return fmt.Sprint(atS, ",", 300*min(atS, 40), "\n") }),
+			log: slow("time_s,energy_j", func(atS float64) string {
+				return fmt.Sprint(atS, ",", 300*min(atS, 40), "\n")
+			}),
 			windows: "10,30\n10,50", wantJ: []float64{6000, none}, warning: "stood still",
 		},
 		"counter in the wrong unit": {
-			log:     slow("time_s,energy_j,power_w", func(atS float64) string { return fmt.Sprint(atS, ",", atS, ",300\n") }),
+			log: slow("time_s,energy_j,power_w", func(atS float64) string {
+				return fmt.Sprint(atS, ",", atS, ",300\n")
+			}),
 			windows: "10,30", wantJ: []float64{20}, warning: "check their units",
 		},
 		"power across a gap": {
-			log:     slow("time_s,power_w", func(atS float64) string { return holed(atS, fmt.Sprint(atS+500, ",300\n")) }),
+			log: slow("time_s,power_w", func(atS float64) string {
+				return holed(atS, fmt.Sprint(atS+500, ",300\n"))
+			}),
 			windows: "5,15\n5,40\n22,28", wantJ: []float64{3000, none, none}, warning: "not read for 11 s",
 		},
 		"power that is too rarely read": {
@@ -131,7 +139,10 @@ func TestIntegrateLogs(t *testing.T) {
 		},
 		"nvidia-smi":        {log: smi, windows: "2,10", wantJ: []float64{2000, 800}, method: "power_readings"},
 		"nvidia-smi, whole": {log: smi, wantJ: []float64{2750, 1100}},
-		"no units":          {log: smiHeader + twoCards("%s, %d, %.2f\n"), windows: "0,11", wantJ: []float64{2750, 1100}},
+		"no units": {
+			log: smiHeader + twoCards("%s, %d, %.2f\n"), windows: "0,11",
+			wantJ: []float64{2750, 1100},
+		},
 		"no header": {
 			log: twoCards("%s, %d, %.2f W\n"), columns: columns{Time: "1", Card: "2", Power: "3"},
 			wantJ: []float64{2750, 1100},
@@ -145,9 +156,13 @@ func TestIntegrateLogs(t *testing.T) {
 				strings.ReplaceAll(twoCards("%s;%d;%.2f W;\r\n\r\n"), ".", ","),
 			wantJ: []float64{2750, 1100},
 		},
-		"appended to": {log: strings.Replace(smi, "\n"+stamp(5), "\n"+smiHeader+stamp(5), 1), wantJ: []float64{2750, 1100}},
+		"appended to": {
+			log:   strings.Replace(smi, "\n"+stamp(5), "\n"+smiHeader+stamp(5), 1),
+			wantJ: []float64{2750, 1100},
+		},
 		"missing cells": {
-			log:   strings.ReplaceAll(strings.Replace(smi, "5.000, 0, 250.00 W", "5.000, 0, [N/A]", 1), "100.00 W", "[N/A]"),
+			log: strings.ReplaceAll(strings.Replace(smi, "5.000, 0, 250.00 W", "5.000, 0, [N/A]", 1), "100.00 W",
+				"[N/A]"),
 			wantJ: []float64{2750, none}, warning: "card 1: left empty: the card has no readings",
 		},
 		"killed in a cell": {log: smi + stamp(12) + ", 0, 25", wantJ: []float64{2750, 1100}, warning: "half-written"},
@@ -161,11 +176,16 @@ func TestIntegrateLogs(t *testing.T) {
 			windows: "2026-03-04 12:00:00+02:00,2026-03-04 05:00:20 -0500", wantJ: []float64{20000},
 		},
 		"a zone on one side only": {
-			log: smi, windows: "2020-01-01T00:00:00Z,2020-01-01T00:00:10Z", wantJ: []float64{none, none}, warning: "set TZ",
+			log: smi, windows: "2020-01-01T00:00:00Z,2020-01-01T00:00:10Z", wantJ: []float64{none, none},
+			warning: "set TZ",
 		},
-		"spaces": {log: "# t p\n0  100\n1  100\n2  100\n", columns: columns{Time: "1:s", Power: "2:mW"}, wantJ: []float64{0.2}},
+		"spaces": {
+			log: "# t p\n0  100\n1  100\n2  100\n", columns: columns{Time: "1:s", Power: "2:mW"},
+			wantJ: []float64{0.2},
+		},
 		"a job's tail": {
-			log: averaged("power.draw"), windows: "10,20\n9,20.4", wantJ: []float64{6000, 6140}, method: "power_enclosing",
+			log: averaged("power.draw"), windows: "10,20\n9,20.4", wantJ: []float64{6000, 6140},
+			method: "power_enclosing",
 		},
 		"an average by its ramps": {
 			log: averaged("power.draw"), windows: "5,15", wantJ: []float64{3500}, method: "power_average",
@@ -176,7 +196,9 @@ func TestIntegrateLogs(t *testing.T) {
 			windows: "5,15", wantJ: []float64{3500}, method: "power_readings",
 		},
 		"a slow ramp": {
-			log:     "time_s,power_w\n" + rowsOf(0.1, 30, func(s float64) string { return fmt.Sprint(s, ",", 20*s, "\n") }),
+			log: "time_s,power_w\n" + rowsOf(0.1, 30, func(s float64) string {
+				return fmt.Sprint(s, ",", 20*s, "\n")
+			}),
 			windows: "5,15", wantJ: []float64{2000}, method: "power_readings",
 		},
 		"a known average": {

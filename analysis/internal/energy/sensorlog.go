@@ -153,7 +153,8 @@ func (s *sensorLog) longestGapS(startS, endS float64) (longestS float64) {
 }
 
 func (s *sensorLog) errOutside() error {
-	return fmt.Errorf("the readings cover only %.9g to %.9g s; check that both files are on one clock", s.startS, s.endS)
+	return fmt.Errorf("the readings cover only %.9g to %.9g s; check that both files are on one clock", s.startS,
+		s.endS)
 }
 
 func (s *sensorLog) estimate(startS, endS float64) (r result) {
@@ -222,7 +223,8 @@ func (s *sensorLog) byPower(startS, endS float64, gaps []span) (r result) {
 		missingS += min(gap.endS, endS) - max(gap.startS, startS)
 	}
 	if missingS > mostMissing*(endS-startS) {
-		return failed(fmt.Errorf("%w: power was not read for %.3g s of it", errGap, missingS))
+		return failed(fmt.Errorf("power was not read for %.3g s of it, first from %.9g to %.9g s; "+
+			"give windows on either side", missingS, gaps[0].startS, gaps[0].endS))
 	} else if missingS > 0 {
 		r.Doubt = fmt.Errorf("power was not read for %.3g s of it, which is filled in from both sides", missingS)
 	}
@@ -282,7 +284,8 @@ func (s *sensorLog) snapshotDoubt(startS, endS, powerW float64) error {
 	}
 	var squares float64
 	for i, r := range readings[1:] {
-		squares += math.Pow(r.powerW-readings[i].powerW, 2)
+		changeW := r.powerW - readings[i].powerW
+		squares += changeW * changeW
 	}
 	// Twice the standard error of the mean, with the variance taken from neighbours so that a trend adds none.
 	if share := 2 * math.Sqrt(squares/2) / float64(len(readings)-1) / powerW; share > allowed {

@@ -48,7 +48,8 @@ func TestSpansAddUp(t *testing.T) {
 			marksS, seconds := repeats(c.n, c.onS, c.offS), float64(c.n)*c.onS
 			e, errorJ := marked(marksS, 600, lagS).Spans(marksS, 0, math.Inf(1), 120)
 			off, claimed := math.Abs(e.PowerW.Float64()/600-1), errorJ/(600*seconds)
-			if e.Doubt != nil || !(off <= c.mostOff && off <= claimed+0.002) || claimed > c.mostClaimed || claimed < c.least {
+			if e.Doubt != nil || !(off <= c.mostOff && off <= claimed+0.002) || claimed > c.mostClaimed ||
+				claimed < c.least {
 				t.Errorf("%+v, lag %g: %+v, with an error of %.4f", c, lagS, e, claimed)
 			}
 		}

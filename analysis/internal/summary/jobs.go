@@ -27,6 +27,11 @@ func Sums(total, card Group) bool {
 		card.Workload == total.Workload && card.perUnit == total.perUnit
 }
 
+// IsSummed reports that a total among the groups stands for a card.
+func IsSummed(card Group, groups []Group) bool {
+	return slices.ContainsFunc(groups, func(total Group) bool { return Sums(total, card) })
+}
+
 // TotalsFirst puts the totals of several cards before the other groups.
 func TotalsFirst(groups []Group) []Group {
 	isTotal := func(g Group) bool { return g.GPUUUID == results.TotalUUID }

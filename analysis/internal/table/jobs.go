@@ -12,11 +12,6 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-// isSummed reports that a card has its rows below a total, in place of a table of its own.
-func isSummed(card summary.Group, groups []summary.Group) bool {
-	return slices.ContainsFunc(groups, func(total summary.Group) bool { return summary.Sums(total, card) })
-}
-
 // cardsTable has a row for each command on each card of a total. It is empty for any other group.
 func cardsTable(total summary.Group, groups []summary.Group) string {
 	var rows []row

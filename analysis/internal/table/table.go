@@ -26,7 +26,7 @@ const visibleTimePct = 0.5
 func Write(w io.Writer, groups []summary.Group, fits []summary.Fit, all bool) error {
 	var blocks []string
 	for _, g := range summary.TotalsFirst(groups) {
-		if all || !isSummed(g, groups) {
+		if all || !summary.IsSummed(g, groups) {
 			blocks = append(blocks, groupTable(g)+cardsTable(g, groups))
 		}
 	}

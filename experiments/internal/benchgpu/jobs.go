@@ -106,7 +106,7 @@ func (b *bench) integrateLog(log []byte, job results.Trial) error {
 		}
 		energyJ, err := strconv.ParseFloat(table[row][slices.Index(table[0], "energy_j")], 64)
 		if err != nil {
-			return fmt.Errorf("integrate gives no energy for %s; see %s", c.name, b.dir(fmt.Sprint("integrate-", i, ".err")))
+			return fmt.Errorf("integrate gives no energy for %s; its warnings are in %s", c.name, b.out)
 		}
 		b.ratio("integrate on "+c.name+" against measure, J", energyJ, job.EnergyJ.Float64(), c.target)
 	}

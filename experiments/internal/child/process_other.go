@@ -11,5 +11,6 @@ import (
 
 // Run needs Linux.
 func Run(context.Context, Spec, <-chan os.Signal, func(), Watcher) (Outcome, error) {
-	return Outcome{}, results.Unsupported.Errorf("measuring a program needs Linux; run it there, and analyse its results here")
+	return Outcome{}, results.Unsupported.Errorf("measuring a program needs Linux; run it there, and analyse its " +
+		"results here")
 }

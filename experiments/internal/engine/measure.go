@@ -173,7 +173,8 @@ func (r *commandRun) trial(command Command, shared results.Trial) error {
 		s.rows, s.firstTrial = nil, r.nextTrial+i*rows
 	}
 	r.nextTrial += len(r.cards) * rows
-	if err := r.cards.each(func(s *station) error { return s.store(r.onCards(outcome.Took), outcome.Phases) }); err != nil {
+	took := r.onCards(outcome.Took)
+	if err := r.cards.each(func(s *station) error { return s.store(took, outcome.Phases) }); err != nil {
 		return err
 	}
 	for i := 0; i < rows && r.total != nil; i++ {
@@ -219,7 +220,8 @@ func (r *commandRun) execute(command Command, measured bool) (child.Outcome, err
 	if alive := r.cards.alive(); err != nil && measured && len(alive) > 0 {
 		s := alive[0]
 		err = fmt.Errorf("%w. That run has no row; earlier rows are kept, and 'flipwatt integrate' reads its "+
-			"samples, which in %s run from %.3f to %.3f s", err, s.Dir, s.startS, s.startS+r.onCards(outcome.Took).Seconds())
+			"samples, which in %s run from %.3f to %.3f s", err, s.Dir, s.startS,
+			s.startS+r.onCards(outcome.Took).Seconds())
 	}
 	return outcome, err
 }

@@ -86,7 +86,8 @@ func (t team) totalDirectory(path string) *directory {
 		names = append(names, fmt.Sprint(models[model], " × ", model))
 	}
 	first := t.alive()[0]
-	card := results.Card{Name: strings.Join(names, " + "), UUID: results.TotalUUID, Driver: first.dir.session.Card.Driver}
+	card := results.Card{Name: strings.Join(names, " + "), UUID: results.TotalUUID}
+	card.Driver = first.dir.session.Card.Driver
 	return &directory{
 		path: path, simulated: first.dir.simulated, session: results.NewSession(first.ToolVersion, card),
 		readLimitW: func() results.Float {

@@ -97,7 +97,8 @@ func (s *readings) add(x results.Sample, late bool) {
 }
 
 func (s *readings) describe(row *results.Trial) {
-	row.TempMeanC, row.MemTempC, row.SMMHz, row.MemMHz = s.tempC.mean(), s.memTempC.mean(), s.smMHz.mean(), s.memMHz.mean()
+	row.TempMeanC, row.MemTempC = s.tempC.mean(), s.memTempC.mean()
+	row.SMMHz, row.MemMHz = s.smMHz.mean(), s.memMHz.mean()
 	row.MemPowerW = results.Some(s.memPowerMW.mean().Float64() / 1000)
 	for _, reason := range throttleReasons {
 		if s.reasons&reason.bits != 0 {
