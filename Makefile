@@ -1,12 +1,13 @@
 PREFIX ?= $(HOME)/.local
 GO ?= go
+PYTHON ?= python3
 
 # go-nvml's header warns about its own deprecated functions.
 export CGO_CFLAGS := -O2 -g -Wno-deprecated-declarations $(CGO_CFLAGS)
 # go-nvml resolves its symbols after start-up, so a toolchain that binds at once by default would kill the program.
 LINK := -ldflags=-extldflags=-Wl,-z,lazy
 
-.PHONY: run test build install test-race test-gpu test-slurm test-dist bench-gpu ptx dist clean tools
+.PHONY: run test build install test-race test-gpu test-slurm test-dist bench-gpu bench-predict models ptx dist clean tools
 
 run: build
 	@if bin/flipwatt doctor --device GPU-none 2>&1 | grep -q 'no NVIDIA driver'; then \
@@ -39,6 +40,17 @@ test-slurm: tools
 bench-gpu: build
 	$(GO) build -trimpath $(LINK) -o bin/benchgpu ./experiments/internal/benchgpu
 	bin/benchgpu -flipwatt bin/flipwatt -reference '$(REFERENCE)' $(ARGS)
+
+bench-predict: .tools/tensors/esrgan.safetensors
+	$(MAKE) bench-gpu ARGS='-parts held-out,example $(ARGS)'
+
+.tools/tensors/esrgan.safetensors:
+	mkdir -p .tools
+	cd .tools && npm pack --silent @upscalerjs/esrgan-thick@1.0.0
+	$(PYTHON) docs/examples/weights.py .tools/upscalerjs-esrgan-thick-1.0.0.tgz $(@D)
+
+models: tools
+	$(GO) test ./experiments/internal/predict -count=1 -run TestShippedModelsAreThoseOfTheSampleData -update
 
 ptx:
 	cuda/kernels/build.sh

@@ -24,6 +24,7 @@ import (
 // A bench is one go through the parts.
 type bench struct {
 	flipwatt, reference, device, out, temp, stored string
+	tensors                                        string
 	runs                                           int
 	table                                          *tabwriter.Writer
 }
@@ -45,6 +46,10 @@ var parts = map[string]func(*bench) error{
 	"rates":       (*bench).rates,
 	"gemm":        (*bench).gemm,
 	"mixed":       (*bench).mixed,
+
+	"held-out":      (*bench).heldOut,
+	"example":       (*bench).example,
+	"predict-speed": (*bench).predictSpeed,
 }
 
 const usualParts = "bandwidth,perf,precision,long,control,temperature,bias,reach,original,measure,sweeps"
@@ -55,6 +60,7 @@ func main() {
 	flag.StringVar(&b.reference, "reference", "", "folder with the built programs bitflip and perf_workload")
 	flag.StringVar(&b.device, "device", "0", "CUDA ordinal, or sim to try the benchmark itself")
 	flag.StringVar(&b.out, "out", results.DefaultDir(), "folder for every run and log")
+	flag.StringVar(&b.tensors, "tensors", ".tools/tensors", "folder that docs/examples/weights.py has filled")
 	flag.IntVar(&b.runs, "runs", 8, "default runs, for the precision part")
 	flag.StringVar(&b.temp, "temp", "auto", "temperature of those runs")
 	flag.StringVar(&b.stored, "stored", "", "folder with the bias part's long-* and temperature-held, if not -out")

@@ -116,6 +116,9 @@ func workloadNames(workloads []workload.Workload) (names []string) {
 	return names
 }
 
+// ParsePatterns reads patterns as the flag --patterns takes them, with lists and ranges.
+func ParsePatterns(text string) ([]pattern.Pattern, error) { return parsePatterns(value{text: text}) }
+
 // parsePatterns keeps the first of the spellings that name one pattern.
 func parsePatterns(v value) (patterns []pattern.Pattern, err error) {
 	seen := map[string]bool{}

@@ -117,13 +117,29 @@ func (c chain) Buffer(size, seed uint64) (tensor.Tensor, error) {
 	return list[0], nil
 }
 
+// evenBytes of most generated data are like all the rest.
+const evenBytes = 32 << 20
+
+func (c chain) TypicalBytes(size uint64) uint64 {
+	if g, generated := c.source.(generator); !generated || g.uneven || anyReorders(c.transforms) {
+		return size
+	}
+	return min(size, evenBytes)
+}
+
+func anyReorders(transforms []transform) bool {
+	return slices.ContainsFunc(transforms, func(t transform) bool { return t.reorders })
+}
+
 func (c chain) Data(size, seed uint64) (Data, error) {
 	list, err := c.transformed(c.tensors(size, seed), 0, len(c.transforms), seed)
 	data := Data{Tensors: list, Spelling: c.Name()}
+	if g, ok := c.source.(generator); ok {
+		data.Numbers = g.element != plainWords
+	}
 	if f, ok := c.source.(file); ok && err == nil {
-		data.Summary = f.summary(list)
-		data.Reordered = (len(list) > 1 || list.Bytes() != size) &&
-			slices.ContainsFunc(c.transforms[c.onHost:], func(t transform) bool { return t.reorders })
+		data.Summary, data.Numbers = f.summary(list), !f.isPlain()
+		data.Reordered = (len(list) > 1 || list.Bytes() != size) && anyReorders(c.transforms[c.onHost:])
 		if !c.sampled && (data.Reordered || list.Bytes() > size) {
 			data.Spelling += sampleSuffix
 		}

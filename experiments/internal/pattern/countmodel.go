@@ -66,16 +66,16 @@ func countToggles(a, b []byte) (total int) {
 func countDBI(a, b []byte) (total int) {
 	i := 0
 	for ; i+8 <= len(a); i += 8 {
-		total += dbiLines(binary.LittleEndian.Uint64(a[i:i+8]) ^ binary.LittleEndian.Uint64(b[i:i+8]))
+		total += DBILines(binary.LittleEndian.Uint64(a[i:i+8]) ^ binary.LittleEndian.Uint64(b[i:i+8]))
 	}
 	for ; i < len(a); i++ {
-		total += dbiLines(uint64(a[i] ^ b[i]))
+		total += DBILines(uint64(a[i] ^ b[i]))
 	}
 	return total
 }
 
-// dbiLines sums min(k, 8-k) over the bytes of x, where k is the number of ones in the byte.
-func dbiLines(x uint64) int {
+// DBILines sums min(k, 8-k) over the bytes of x, where k is the number of ones in the byte.
+func DBILines(x uint64) int {
 	const each = 0x0101010101010101
 	k := x - x>>1&(0x55*each)
 	k = k&(0x33*each) + k>>2&(0x33*each)

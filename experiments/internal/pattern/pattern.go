@@ -26,6 +26,8 @@ type Pattern interface {
 	BitsPerElement(size uint64) results.Float
 	// Buffer is what Fill writes to a buffer of that size, computed on the host.
 	Buffer(size, seed uint64) (tensor.Tensor, error)
+	// TypicalBytes is a size, up to the one given, at which the pattern already has the bit statistics of that one.
+	TypicalBytes(size uint64) uint64
 	// Data is the pattern as it is before it meets a buffer. size is how much to generate, and the size of the
 	// buffer that Data.Spelling is for.
 	Data(size, seed uint64) (Data, error)
@@ -36,6 +38,8 @@ type Data struct {
 	Tensors tensor.List
 	// Summary says what a file holds. It is empty for generated data.
 	Summary string
+	// Numbers reports that its elements are numbers, or weights in blocks, and not just words of bits.
+	Numbers bool
 	// Spelling names a pattern that fills a buffer with this data, or with an even sample of it.
 	Spelling string
 	// Reordered reports that the pattern's own name does not: it sorts or shuffles a file only once it is tiled or cut.

@@ -1,0 +1,99 @@
+package predict
+
+import (
+	"encoding/json"
+	"flag"
+	"math"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/flipwatt/flipwatt/analysis"
+)
+
+const sampleData = "../../../docs/data/"
+
+var update = flag.Bool("update", false, "rebuild the shipped models from docs/data")
+
+// The runs are named, so that those added to docs/data to check the model stay out of it.
+var shippedRuns = map[string][]string{
+	"h100": {"block-period", "default", "density", "dtypes", "toggle", "temperature", "repeats/card-1", "repeats/card-2"},
+	"h200": {"default"},
+}
+
+func TestShippedModelsAreThoseOfTheSampleData(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it generates every pattern of the sweeps")
+	}
+	t.Parallel()
+	for _, card := range Cards {
+		var paths []string
+		for _, run := range shippedRuns[card] {
+			paths = append(paths, sampleData+card+"/"+run)
+		}
+		e, warnings, err := Gather(t.Context(), paths)
+		if err != nil || warnings != nil {
+			t.Fatal(err, warnings)
+		}
+		path, text := "models/"+card+".json", string(must(json.Marshal(e)))
+		if text = strings.ReplaceAll(text, `{"pattern"`, "\n"+`{"pattern"`) + "\n"; *update {
+			must(0, os.WriteFile(path, []byte(text), 0o666))
+		} else if string(must(os.ReadFile(path))) != text {
+			t.Errorf("%s is out of date: run 'make models'", path)
+		}
+	}
+}
+
+// With -v this prints the figures that docs/predict.md quotes. Each point is held against a model, intervals and all,
+// that was made without it, and as its own card measured it.
+func TestHeldOutErrorsOfTheShippedModel(t *testing.T) {
+	e := shippedEvidence("h100")
+	for name, related := range map[string]func(p, q Point) bool{"pattern": twins, "family": sameFamily} {
+		var totalPct, worstPct, inside float64
+		var doubts []float64
+		for _, p := range e.Points {
+			others := e
+			others.Points = slices.DeleteFunc(slices.Clone(e.Points), func(q Point) bool { return related(p, q) })
+			c := must(Fit(others)).cost(p.Statistics)
+			miss := math.Abs(c.diffPct - p.DiffPct)
+			if totalPct, worstPct, doubts = totalPct+miss, max(worstPct, miss), append(doubts, c.diffDoubt); miss > 2 {
+				t.Logf("  %s: %+.2f ± %.2f for %+.2f, outside: %v", p.Pattern, c.diffPct, c.diffDoubt, p.DiffPct, c.outside)
+			}
+			if miss <= c.diffDoubt {
+				inside++
+			}
+		}
+		n := float64(len(e.Points))
+		slices.Sort(doubts)
+		t.Logf("without its %s: mean %.2f, worst %.2f points; %v of %v inside; median half-width %.1f",
+			name, totalPct/n, worstPct, inside, n, doubts[len(doubts)/2])
+		if totalPct/n > 1 || inside < 0.9*n {
+			t.Error("the mean must be at most 1 point, with 9 in 10 inside their intervals")
+		}
+	}
+	m := must(Fit(e))
+	t.Logf("error %.2f points, largest novelty %.2f, cards %#v", m.errorPct, m.noveltyLimit, m.cards)
+}
+
+func TestIntervalsHoldACardThatTheModelHasNotSeen(t *testing.T) {
+	c := must(Shipped("h100")).cost(ofRandomBits)
+	rows := must(analysis.Analyze([]string{"../../../analysis/testdata/h100-five-runs"}, analysis.Options{})).Rows()
+	random := rows[slices.IndexFunc(rows, func(r analysis.Row) bool { return r.Pattern == "random" })]
+	near(t, "the difference", random.DiffPct.Value, c.diffPct, c.diffDoubt)
+	near(t, "pJ/bit", random.PJPerBit.Value, c.pjPerBit, c.pjDoubt)
+}
+
+func TestH200MatchesItsRunAndSaysHowLittleThatIs(t *testing.T) {
+	h100, h200 := must(Shipped("h100")), must(Shipped("H200"))
+	for _, p := range shippedEvidence("h200").Points {
+		c, unscaled := h200.cost(p.Statistics), h100.cost(p.Statistics)
+		near(t, p.Pattern, c.diffPct, p.DiffPct, 0.5)
+		if c.diffPct-c.diffDoubt > unscaled.diffPct || c.diffDoubt <= unscaled.diffDoubt {
+			t.Errorf("%s is %+v on the H200 and %+v on the H100", p.Pattern, c, unscaled)
+		}
+	}
+	if !strings.Contains(h200.basis[0], "Only zeros, ones, random were measured") {
+		t.Error(h200.basis)
+	}
+}

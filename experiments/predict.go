@@ -1,0 +1,93 @@
+package experiments
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
+	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
+	"github.com/flipwatt/flipwatt/experiments/internal/predict"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// Prediction and PredictionRow are the result of Predict. For their fields run:
+//
+//	go doc github.com/flipwatt/flipwatt/experiments/internal/predict Row
+type (
+	Prediction    = predict.Prediction // the ranked rows, with notes and warnings
+	PredictionRow = predict.Row        // one pattern or tensor, in the columns of docs/predict.md
+)
+
+// PredictOptions choose a model, and what it is applied to.
+type PredictOptions struct {
+	// Card names a shipped model: "h100", which is the default, or "h200".
+	Card string
+	// Runs, in place of Card, are the run directories to fit a model to.
+	Runs []string
+	// PerTensor asks for a row for each tensor of a file.
+	PerTensor bool
+	// Observe, if set, hears how many bytes of the patterns' data are done, and must return at once.
+	Observe func(doneBytes, totalBytes uint64)
+}
+
+// Predict says what it would cost to stream each pattern's data from a card's main memory, as the workload copy does.
+// It needs no GPU, and its figures are no measurements. Each of the patterns may be a list or a range, as in a
+// campaign.
+func Predict(ctx context.Context, patterns []string, opts PredictOptions) (*Prediction, error) {
+	var parsed []pattern.Pattern
+	for _, text := range patterns {
+		more, err := parsePatterns(text)
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range more {
+			if !slices.ContainsFunc(parsed, func(q pattern.Pattern) bool { return q.Name() == p.Name() }) {
+				parsed = append(parsed, p)
+			}
+		}
+	}
+	if parsed == nil {
+		return nil, results.BadInput.Errorf("there is nothing to predict: give a pattern, such as file:weights.npy")
+	}
+	model, warnings, err := opts.model(ctx)
+	if err != nil {
+		return nil, err
+	}
+	prediction, err := model.Predict(ctx, parsed, opts.PerTensor, opts.Observe)
+	if err == nil {
+		prediction.Warnings = append(warnings, prediction.Warnings...)
+	}
+	return prediction, err
+}
+
+// parsePatterns takes text as one pattern if it can, since a path may hold commas.
+func parsePatterns(text string) ([]pattern.Pattern, error) {
+	p, err := pattern.Parse(text, "")
+	if err == nil || !strings.Contains(text, ",") && !strings.Contains(text, "..") && !strings.Contains(text, "//") {
+		return []pattern.Pattern{p}, err
+	}
+	return campaign.ParsePatterns(text)
+}
+
+func (opts PredictOptions) model(ctx context.Context) (model *predict.Model, warnings []string, err error) {
+	if len(opts.Runs) == 0 {
+		if model, err = predict.Shipped(cmp.Or(opts.Card, predict.Cards[0])); err != nil {
+			return nil, nil, fmt.Errorf("--card: %w", err)
+		}
+		return model, nil, nil
+	}
+	if opts.Card != "" {
+		return nil, nil, results.BadInput.Errorf("--card and --model each choose a model: give one of them")
+	}
+	evidence, warnings, err := predict.Gather(ctx, opts.Runs)
+	if err == nil {
+		model, err = predict.Fit(evidence)
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("--model: %w%s", err, strings.Join(append([]string{""}, warnings...), "\n  "))
+	}
+	return model, warnings, nil
+}
