@@ -38,7 +38,7 @@ Its figures come from a model, and are no measurements. Notes and warnings go to
 		Args: cobra.MinimumNArgs(1),
 	}
 	cmd.Flags().StringVar(&opts.Card, "card", "", "the shipped model to use: `h100` (the default) or h200")
-	cmd.Flags().StringArrayVar(&opts.Runs, "model", nil, "fit a model to the runs in `DIR`; more directories may follow")
+	cmd.Flags().StringArrayVar(&opts.Runs, "model", nil, "fit a model to the runs in `DIR`, and in any that follow")
 	cmd.Flags().BoolVar(&opts.PerTensor, "per-tensor", false, "give a row for each tensor of a file")
 	out := addFormatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -60,7 +60,8 @@ Its figures come from a model, and are no measurements. Notes and warnings go to
 			return err
 		}
 		err = out.print(cmd.OutOrStdout(), prediction.Rows, func(w io.Writer) { writePrediction(w, prediction.Rows) })
-		fmt.Fprintf(cmd.ErrOrStderr(), "\nThese are predictions, with 95%% intervals for a measurement.\n%s\n", strings.Join(prediction.Notes, "\n"))
+		fmt.Fprintln(cmd.ErrOrStderr(), "\nThese are predictions, with 95% intervals for a measurement.")
+		fmt.Fprintln(cmd.ErrOrStderr(), strings.Join(prediction.Notes, "\n"))
 		printWarnings(cmd, prediction.Warnings)
 		fmt.Fprintf(cmd.ErrOrStderr(), "\n%s\n", checkAdvice(prediction.Check))
 		return err
@@ -99,8 +100,8 @@ func writePrediction(w io.Writer, rows []experiments.PredictionRow) {
 			doubt = "  outside the model"
 		}
 		fmt.Fprintf(w, "  %s\t%s\t%+.1f ± %.1f%%\t%.1f ± %.1f\t%s\t%s%s\n", name(r.Pattern, r.Tensor),
-			humanize.IBytes(r.Bytes), r.DiffPct, r.CIHighPct-r.DiffPct, r.PJPerBit, r.PJPerBitHigh-r.PJPerBit, perElement,
-			formatEnergy(r), doubt)
+			humanize.IBytes(r.Bytes), r.DiffPct, r.CIHighPct-r.DiffPct, r.PJPerBit, r.PJPerBitHigh-r.PJPerBit,
+			perElement, formatEnergy(r), doubt)
 	}
 }
 
@@ -140,7 +141,8 @@ func showReading(w io.Writer) (observe func(doneBytes, totalBytes uint64), stop 
 	return func(done, total uint64) {
 		if done > 0 && time.Since(last) > 5*time.Second {
 			last = time.Now()
-			fmt.Fprintf(w, "%s read %s of %s\n", last.Format(time.TimeOnly), humanize.IBytes(done), humanize.IBytes(total))
+			fmt.Fprintf(w, "%s read %s of %s\n", last.Format(time.TimeOnly), humanize.IBytes(done),
+				humanize.IBytes(total))
 		}
 	}, func() {}
 }

@@ -9,7 +9,8 @@ import (
 	"github.com/flipwatt/flipwatt/experiments/internal/sim"
 )
 
-// generated lists the example of every family and transform that the device computes, and the corners of their parameters.
+// generated lists the example of every family and transform that the device computes, and the corners of their
+// parameters.
 func generated(t testing.TB) []string {
 	specs := []string{
 		"block:1", "block:3", "block:1099511627776", "const:0x0123456789ABCDEF",
@@ -43,7 +44,8 @@ func TestFillMatchesDefinition(t *testing.T) {
 	onEachDevice(t, func(t *testing.T, dev gpu.Device) {
 		for _, spec := range generated(t) {
 			for _, size := range testSizes {
-				sameWords(t, spec, filled(t, dev, mustParse(t, spec, ""), size), defined(t, spec, int(size/4), testSeed))
+				sameWords(t, spec, filled(t, dev, mustParse(t, spec, ""), size),
+					defined(t, spec, int(size/4), testSeed))
 			}
 		}
 	})
@@ -96,7 +98,8 @@ func TestFillAndCountFreeWhatTheyAllocate(t *testing.T) {
 func BenchmarkSimulator(b *testing.B) {
 	dev := sim.New(sim.Options{})
 	dst := alloc(b, dev, 1<<30)
-	for _, spec := range []string{"zeros", "block:8", "random", "density:0.25", "density:0.3", "toggle:0.3", "normal:fp32", "normal:fp8", "sparse:0.5:fp8"} {
+	for _, spec := range []string{"zeros", "block:8", "random", "density:0.25", "density:0.3", "toggle:0.3",
+		"normal:fp32", "normal:fp8", "sparse:0.5:fp8"} {
 		p := mustParse(b, spec, "")
 		b.Run(spec, func(b *testing.B) {
 			for b.Loop() {

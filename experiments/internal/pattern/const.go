@@ -12,7 +12,8 @@ func init() {
 	registerPlain(constant("zeros", 0), "every bit 0")
 	registerPlain(constant("ones", 0xFFFFFFFF), "every bit 1")
 	registerPlain(constant("checker", 0xAAAAAAAA), "alternating bits: every word 0xAAAAAAAA")
-	register(Family{"const:0xHEX", "one 4-byte word repeated, or an 8-byte one if it has over 8 digits", "const:0x0F0F0F0F"}, parseConst)
+	register(Family{"const:0xHEX", "one 4-byte word repeated, or an 8-byte one if it has over 8 digits",
+		"const:0x0F0F0F0F"}, parseConst)
 }
 
 func parseConst(params string, _ *recipe) (source, error) {

@@ -64,7 +64,8 @@ func Count(dev gpu.Device, buf gpu.Buffer) (stats results.BitStats, err error) {
 	counters := make([]byte, len(fields)*countSlots*8)
 	vectors := vectorsIn(buf)
 	err = withCopy(dev, counters, func(totals gpu.Buffer) error {
-		step := gpu.Launch("count", "count_bits", min(vectors, maxCountThreads), countModel(totals, buf), totals, buf, vectors)
+		step := gpu.Launch("count", "count_bits", min(vectors, maxCountThreads), countModel(totals, buf), totals, buf,
+			vectors)
 		if err := gpu.Do(dev, step); err != nil {
 			return err
 		}

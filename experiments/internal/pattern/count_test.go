@@ -29,8 +29,9 @@ func plainStats(words []uint32) results.BitStats {
 	}
 	s := results.BitStats{
 		OnesFraction: mean(0, len(data), func(i int) int { return bits.OnesCount8(data[i]) }),
-		Toggle4B:     toggle(4), Toggle8B: toggle(8), Toggle16B: toggle(16), Toggle32B: toggle(32), Toggle64B: toggle(64),
-		DBI1B: dbi(1), DBI2B: dbi(2), DBI4B: dbi(4), DBI8B: dbi(8), DBI16B: dbi(16), DBI32B: dbi(32),
+		Toggle4B:     toggle(4), Toggle8B: toggle(8), Toggle16B: toggle(16), Toggle32B: toggle(32),
+		Toggle64B: toggle(64),
+		DBI1B:     dbi(1), DBI2B: dbi(2), DBI4B: dbi(4), DBI8B: dbi(8), DBI16B: dbi(16), DBI32B: dbi(32),
 	}
 	if sectors := len(data) / 32; sectors > 1 {
 		s.ToggleFar = mean(0, 32*sectors, func(i int) int {

@@ -14,7 +14,8 @@ func Register(name, summary string, word func(index, seed uint64) uint32) error 
 	g := generator{name: strings.ToLower(name), element: plainWords, word: word, takesSeed: true, uneven: true}
 	switch {
 	case !customName.MatchString(name):
-		return results.BadInput.Errorf("pattern name %q: use a letter and then up to 63 letters, digits, hyphens or underscores", name)
+		return results.BadInput.Errorf(
+			"pattern name %q: use a letter and then up to 63 letters, digits, hyphens or underscores", name)
 	case word == nil:
 		return results.BadInput.Errorf("pattern %q: the word function is nil", name)
 	case strings.EqualFold(name, results.ControlPattern) || !registerPlain(g, summary):

@@ -23,7 +23,8 @@ func TestRegisteredPatternIsUploadedInChunksAndTransformed(t *testing.T) {
 }
 
 func TestRegisterRefusesBadAndTakenNames(t *testing.T) {
-	for _, name := range []string{"", "zeros", "Block", "file", "control", "a:b", "a+b", "a,b", "a b", "=a", "1st", "a\n"} {
+	for _, name := range []string{"", "zeros", "Block", "file", "control", "a:b", "a+b", "a,b", "a b", "=a", "1st",
+		"a\n"} {
 		if err := Register(name, "", counter); !errors.Is(err, results.BadInput) {
 			t.Errorf("%q gave %v", name, err)
 		}

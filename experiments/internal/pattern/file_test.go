@@ -65,7 +65,8 @@ var savedByNumPy []byte
 
 func TestFileThatNumPyWrote(t *testing.T) {
 	p := mustParse(t, "file:"+save(t, t.TempDir(), "a.npy", savedByNumPy)+"+invert+sort", "elsewhere")
-	sameWords(t, p.Name(), filled(t, sim.New(sim.Options{}), p, 16), []uint32{0xFFFDFFFC, 0xFFFFFFFE, 0x00010000, 0x00030002})
+	sameWords(t, p.Name(), filled(t, sim.New(sim.Options{}), p, 16),
+		[]uint32{0xFFFDFFFC, 0xFFFFFFFE, 0x00010000, 0x00030002})
 }
 
 func TestInputsHashTheWholeFileAndSayHowItFits(t *testing.T) {
@@ -121,7 +122,8 @@ func TestPathsMayHoldPlusSigns(t *testing.T) {
 	save(t, dir, "a+delta", []byte("2222"))
 	save(t, dir, "a+invert", []byte("3333"))
 	for spec, want := range map[string]uint32{
-		"a+delta": 0x32323232, "a+delta+invert": ^uint32(0x32323232), "a+invert": ^uint32(0x31313131), "a+raw": 0x31313131,
+		"a+delta": 0x32323232, "a+delta+invert": ^uint32(0x32323232), "a+invert": ^uint32(0x31313131),
+		"a+raw": 0x31313131,
 	} {
 		sameWords(t, spec, wordsOf(onHost(t, mustParse(t, "file:"+spec, dir), 4, 0)), []uint32{want})
 	}
@@ -134,7 +136,8 @@ func TestPathsMayHoldPlusSigns(t *testing.T) {
 func TestAFileThatChangesIsNoticed(t *testing.T) {
 	dev := sim.New(sim.Options{})
 	dst := alloc(t, dev, 16)
-	for name, content := range map[string]string{"rewritten": "abcdefgX", "grown": "abcdefghi", "shrunk": "abc", "removed": ""} {
+	for name, content := range map[string]string{"rewritten": "abcdefgX", "grown": "abcdefghi", "shrunk": "abc",
+		"removed": ""} {
 		path := save(t, t.TempDir(), "a.bin", []byte("abcdefgh"))
 		before, err := os.Stat(path)
 		must(t, err)
@@ -146,7 +149,8 @@ func TestAFileThatChangesIsNoticed(t *testing.T) {
 		if content == "" {
 			must(t, os.Remove(path))
 		}
-		if err := p.Fill(t.Context(), dev, dst, dst, 0); !errors.Is(err, results.BadInput) || !strings.Contains(err.Error(), path) {
+		if err := p.Fill(t.Context(), dev, dst, dst, 0); !errors.Is(err, results.BadInput) ||
+			!strings.Contains(err.Error(), path) {
 			t.Errorf("a %s file gave %v", name, err)
 		}
 	}
@@ -202,7 +206,8 @@ func TestCancellingStopsBetweenChunks(t *testing.T) {
 	for _, p := range []Pattern{large, mustParse(t, "normal:fp4", "")} {
 		ctx, cancel := context.WithCancel(t.Context())
 		dev := &cancelling{Device: sim.New(sim.Options{}), cancel: cancel}
-		if err := p.Fill(ctx, dev, gpu.Buffer{Bytes: 16 << 20}, gpu.Buffer{}, 0); !errors.Is(err, context.Canceled) || dev.uploads != 1 {
+		if err := p.Fill(ctx, dev, gpu.Buffer{Bytes: 16 << 20}, gpu.Buffer{}, 0); !errors.Is(err, context.Canceled) ||
+			dev.uploads != 1 {
 			t.Errorf("%s gave %v after %d uploads", p.Name(), err, dev.uploads)
 		}
 		if _, err := large.Inputs(ctx, nil); !errors.Is(err, context.Canceled) {

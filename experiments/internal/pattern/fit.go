@@ -17,7 +17,8 @@ const sampleSuffix = "+sample"
 
 func init() {
 	registerSuffix(Family{
-		sampleSuffix, "of a file larger than the buffer, take an even sample in place of the start", "file:weights.npy+sample",
+		sampleSuffix, "of a file larger than the buffer, take an even sample in place of the start",
+		"file:weights.npy+sample",
 	}, func(_ string, into *recipe) error {
 		into.sampled = true
 		return nil

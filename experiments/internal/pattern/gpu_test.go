@@ -54,7 +54,8 @@ func TestTransformsAndCountBeyond4GiB(t *testing.T) {
 		must(t, mustParse(t, spec, "").Fill(t.Context(), dev, dst, scratch, testSeed))
 		s, err := Count(dev, dst)
 		must(t, err)
-		return asBytes(download(t, dev, dst.Slice(largeBytes-tailBytes, tailBytes))), s.OnesFraction.Value, s.Toggle32B.Value
+		return asBytes(download(t, dev, dst.Slice(largeBytes-tailBytes, tailBytes))), s.OnesFraction.Value,
+			s.Toggle32B.Value
 	}
 	_, ones, toggles := fill("block:1073741824")
 	near(t, "ones", ones, float64(4<<30)/largeBytes, 1e-15)
@@ -68,8 +69,10 @@ func TestTransformsAndCountBeyond4GiB(t *testing.T) {
 	mixed, mixedOnes, _ := fill("uniform:int8+shuffle")
 	for i := 1; i < tailBytes; i++ {
 		from := shuffled(uint64(largeBytes-tailBytes+i), largeBytes, transformKey(0, testSeed))
-		if inverted[i] != ^plain[i] || xored[i] != plain[i]^plain[i-1] || mixed[i] != byte(random.word(from/4, keyOf(testSeed))>>(from%4*8)) {
-			t.Fatalf("byte %d of the tail: %#x inverted to %#x, XORed to %#x, shuffled to %#x", i, plain[i], inverted[i], xored[i], mixed[i])
+		if inverted[i] != ^plain[i] || xored[i] != plain[i]^plain[i-1] ||
+			mixed[i] != byte(random.word(from/4, keyOf(testSeed))>>(from%4*8)) {
+			t.Fatalf("byte %d of the tail: %#x inverted to %#x, XORed to %#x, shuffled to %#x", i, plain[i],
+				inverted[i], xored[i], mixed[i])
 		}
 	}
 	near(t, "ones after shuffling", mixedOnes, plainOnes, 0)
@@ -84,7 +87,8 @@ func TestTransformsAndCountBeyond4GiB(t *testing.T) {
 func BenchmarkPrepare1GiB(b *testing.B) {
 	dev, dir := gputest.Open(b), exampleDir(b)
 	dst, scratch := alloc(b, dev, 1<<30), alloc(b, dev, 1<<30)
-	specs := []string{"density:0.3", "toggle:0.3:4", "sparse:0.5:fp8", "normal:fp8+shuffle", "normal:fp8+sort", "normal:fp16+sort", "file:weights.npy+sort"}
+	specs := []string{"density:0.3", "toggle:0.3:4", "sparse:0.5:fp8", "normal:fp8+shuffle", "normal:fp8+sort",
+		"normal:fp16+sort", "file:weights.npy+sort"}
 	for _, f := range Families() {
 		specs = append(specs, f.Example)
 	}

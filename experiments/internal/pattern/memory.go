@@ -20,7 +20,8 @@ const (
 
 func checkSize(b gpu.Buffer) error {
 	if b.Bytes == 0 || b.Bytes%vectorBytes != 0 {
-		return results.BadInput.Errorf("a buffer of %d bytes cannot hold a pattern: use a positive multiple of %d", b.Bytes, vectorBytes)
+		return results.BadInput.Errorf("a buffer of %d bytes cannot hold a pattern: use a positive multiple of %d",
+			b.Bytes, vectorBytes)
 	}
 	return nil
 }

@@ -12,11 +12,12 @@ import (
 
 func TestSpellingsShareOneName(t *testing.T) {
 	for want, spellings := range map[string][]string{
-		"zeros":                            {"ZEROS", " Zeros "},
-		"block:8":                          {"Block:008"},
-		"const:0x000000FF":                 {"const:0xff", "CONST:0X00FF"},
-		"const:0x0000000000000001":         {"const:0x000000001"},
-		"density:0.25":                     {"density:25%", "density:1/4", "density:.250", "density:010/040", "density:2.5E-1"},
+		"zeros":                    {"ZEROS", " Zeros "},
+		"block:8":                  {"Block:008"},
+		"const:0x000000FF":         {"const:0xff", "CONST:0X00FF"},
+		"const:0x0000000000000001": {"const:0x000000001"},
+		"density:0.25": {"density:25%", "density:1/4", "density:.250", "density:010/040",
+			"density:2.5E-1"},
 		"density:0.007":                    {"density:0.7%", "density:7/1000"},
 		"density:1":                        {"density:100%", "density:1.0"},
 		"toggle:0.5":                       {"toggle:50%:32"},
@@ -37,7 +38,8 @@ func TestSpellingsShareOneName(t *testing.T) {
 func TestEveryListedExampleIsCanonical(t *testing.T) {
 	dir := exampleDir(t)
 	for _, f := range Families() {
-		if got := mustParse(t, f.Example, dir).Name(); got != f.Example || f.Summary == "" || !strings.Contains(got, f.name()) {
+		if got := mustParse(t, f.Example, dir).Name(); got != f.Example || f.Summary == "" ||
+			!strings.Contains(got, f.name()) {
 			t.Errorf("%+v parses to %s", f, got)
 		}
 	}
@@ -52,12 +54,13 @@ func refused(t *testing.T, spec, dir, want string) {
 
 func TestBadNamesAreExplained(t *testing.T) {
 	for want, specs := range map[string][]string{
-		"start with a pattern's name":        {"", "+sort", ":8"},
-		"did you mean zeros?":                {"zero", "zeroes"},
-		"did you mean random?":               {"radnom", "rand", "radnom+sort"},
-		"did you mean checker?":              {"checkerboard"},
-		"did you mean sort?":                 {"random+srot", "random+sorted+xor", "file:a.npy+srot"},
-		"did you mean quant?":                {"normal:bf16+qaunt:int4", "file:a.npy+quantize:int4+xor", "file:parse.go+qunt:int8"},
+		"start with a pattern's name": {"", "+sort", ":8"},
+		"did you mean zeros?":         {"zero", "zeroes"},
+		"did you mean random?":        {"radnom", "rand", "radnom+sort"},
+		"did you mean checker?":       {"checkerboard"},
+		"did you mean sort?":          {"random+srot", "random+sorted+xor", "file:a.npy+srot"},
+		"did you mean quant?": {"normal:bf16+qaunt:int4", "file:a.npy+quantize:int4+xor",
+			"file:parse.go+qunt:int8"},
 		`unknown transform "compress"`:       {"file:parse.go+compress", "file:parse.go+compress+sort"},
 		"write it as +cast:DTYPE":            {"random+cast", "file:parse.go+cast:"},
 		"the choices are int8, int4":         {"normal:fp32+quant:fp8"},
@@ -69,11 +72,13 @@ func TestBadNamesAreExplained(t *testing.T) {
 		"unknown transform":                  {"random+", "random+compress"},
 		"takes no parameters":                {"zeros:1", "random:", "random+delta:1"},
 		"write it as block:N, such as block": {"block", "block:"},
-		"N must be a whole number":           {"block:0", "block:-1", "block:1.5", "block:8:8", "block:99999999999999999999"},
-		"BITS must be":                       {"int:0", "uint:33", "normal:fp32+trunc:53"},
-		"hexadecimal digits":                 {"const:255", "const:0x", "const:0xG", "const:0x00000000000000001"},
-		"the share P must be":                {"density:25", "density:-0.1", "density:NaN", "density:1/0", "density:101%", "toggle:x", "sparse:2:fp16"},
-		"multiple of 4":                      {"toggle:0.5:0", "toggle:0.5:6", "toggle:0.5:"},
+		"N must be a whole number": {"block:0", "block:-1", "block:1.5", "block:8:8",
+			"block:99999999999999999999"},
+		"BITS must be":       {"int:0", "uint:33", "normal:fp32+trunc:53"},
+		"hexadecimal digits": {"const:255", "const:0x", "const:0xG", "const:0x00000000000000001"},
+		"the share P must be": {"density:25", "density:-0.1", "density:NaN", "density:1/0",
+			"density:101%", "toggle:x", "sparse:2:fp16"},
+		"multiple of 4": {"toggle:0.5:0", "toggle:0.5:6", "toggle:0.5:"},
 	} {
 		for _, spec := range specs {
 			refused(t, spec, "", want)
@@ -82,7 +87,9 @@ func TestBadNamesAreExplained(t *testing.T) {
 }
 
 func TestAnyTextIsRefusedOrGetsANameThatParsesToItself(t *testing.T) {
-	texts := rapid.StringMatching(`(density|toggle|sparse|block|const|int|Normal|ones)(:(0?\.?[0-9]{1,3}(%|/[0-9]{1,3}|e-[0-9]{1,2})?|0x[0-9a-f]{0,17}|fp8)){0,2}(\+(sort|XOR|x|cast:fp4|prune:1/3|trunc:2|planes)){0,2}`)
+	texts := rapid.StringMatching(`(density|toggle|sparse|block|const|int|Normal|ones)` +
+		`(:(0?\.?[0-9]{1,3}(%|/[0-9]{1,3}|e-[0-9]{1,2})?|0x[0-9a-f]{0,17}|fp8)){0,2}` +
+		`(\+(sort|XOR|x|cast:fp4|prune:1/3|trunc:2|planes)){0,2}`)
 	for seed := range 3000 {
 		spec := texts.Example(seed)
 		p, err := Parse(spec, "")

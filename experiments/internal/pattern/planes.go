@@ -8,7 +8,8 @@ import (
 
 func init() {
 	registerPlainTransform(Family{
-		"+planes", "the lowest byte of every element, then the next byte of every element, and so on", "normal:bf16+planes",
+		"+planes", "the lowest byte of every element, then the next byte of every element, and so on",
+		"normal:bf16+planes",
 	}, transform{apply: func(t tensor.Tensor, _ uint64) (tensor.Tensor, error) { return inPlanes(t), nil }})
 }
 

@@ -72,12 +72,15 @@ func TestSeededPatternsArePinned(t *testing.T) {
 
 func TestBitsAreIndependentWithTheirDensity(t *testing.T) {
 	for spec, p := range map[string]float64{
-		"random": 0.5, "density:0": 0, "density:0.001": 0.001, "density:1/3": 1. / 3, "density:7/8": 0.875, "density:1": 1,
+		"random": 0.5, "density:0": 0, "density:0.001": 0.001, "density:1/3": 1. / 3, "density:7/8": 0.875,
+		"density:1": 1,
 	} {
 		words := defined(t, spec, sampleWords, testSeed)
 		for bit := range 32 {
-			nearShare(t, fmt.Sprint(spec, " bit ", bit), shareOf(words, func(w uint32) bool { return w>>bit&1 == 1 }), p, sampleWords)
-			nearShare(t, spec+" neighbours", shareOf(words, func(w uint32) bool { return bits.RotateLeft32(w, bit)&3 == 3 }), p*p, sampleWords)
+			nearShare(t, fmt.Sprint(spec, " bit ", bit), shareOf(words, func(w uint32) bool { return w>>bit&1 == 1 }),
+				p, sampleWords)
+			nearShare(t, spec+" neighbours",
+				shareOf(words, func(w uint32) bool { return bits.RotateLeft32(w, bit)&3 == 3 }), p*p, sampleWords)
 		}
 		s := plainStats(words)
 		nearShare(t, spec+" ones", s.OnesFraction.Value, p, 32*sampleWords)
@@ -123,13 +126,15 @@ func valuesOf(t *testing.T, spec string) (values []float64) {
 }
 
 func TestIntegersCoverTheirRangeEvenly(t *testing.T) {
-	for spec, span := range map[string][2]float64{"int:1": {-1, 0}, "int:4": {-8, 7}, "uint:3": {0, 7}, "uniform:int8": {-128, 127}} {
+	for spec, span := range map[string][2]float64{"int:1": {-1, 0}, "int:4": {-8, 7}, "uint:3": {0, 7},
+		"uniform:int8": {-128, 127}} {
 		values := valuesOf(t, spec)
 		if got := [2]float64{slices.Min(values), slices.Max(values)}; got != span {
 			t.Errorf("%s spans %v, want %v", spec, got, span)
 		}
 		for want := span[0]; want <= span[1]; want++ {
-			nearShare(t, spec, shareOf(values, func(v float64) bool { return v == want }), 1/(span[1]-span[0]+1), len(values))
+			nearShare(t, spec, shareOf(values, func(v float64) bool { return v == want }), 1/(span[1]-span[0]+1),
+				len(values))
 		}
 	}
 }
@@ -180,7 +185,8 @@ func TestNormalQuantilesAreExactIntoTheTails(t *testing.T) {
 	for i := range uint64(20_000) {
 		r := max(draw(i, 1)>>(i%32), 1<<32)
 		want := -distuv.UnitNormal.Quantile(math.Ldexp(float64(r), -65))
-		near(t, fmt.Sprint("the magnitude for ", r), math.Ldexp(float64(normalQuantiles().magnitude(r)), -places), want, 1e-5)
+		near(t, fmt.Sprint("the magnitude for ", r), math.Ldexp(float64(normalQuantiles().magnitude(r)), -places), want,
+			1e-5)
 	}
 }
 
@@ -207,7 +213,8 @@ func TestLowMantissaBitsAreLively(t *testing.T) {
 	for _, spec := range []string{"normal:fp32", "uniform:fp32"} {
 		words := defined(t, spec, sampleWords, testSeed)
 		for bit := range 16 {
-			nearShare(t, fmt.Sprint(spec, " bit ", bit), shareOf(words, func(w uint32) bool { return w>>bit&1 == 1 }), 0.5, sampleWords)
+			nearShare(t, fmt.Sprint(spec, " bit ", bit), shareOf(words, func(w uint32) bool { return w>>bit&1 == 1 }),
+				0.5, sampleWords)
 		}
 	}
 }

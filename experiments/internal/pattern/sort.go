@@ -44,10 +44,13 @@ func radixSort(dev gpu.Device, j job) error {
 		src, dst, flips := j.data, j.scratch, rankFlips(j.element)
 		pass := gpu.Model{Bytes: float64(src.Bytes)}
 		for shift := uint32(0); shift < j.element.Bits; shift += digitBits {
-			args := []any{src, vectors, divideUp(vectors, threads), shift, uint32(flips[0] >> shift), uint32(flips[1] >> shift)}
-			steps = append(steps, gpu.Launch("transform", j.kernel("tally"), threads, pass, append([]any{counts}, args...)...))
+			args := []any{src, vectors, divideUp(vectors, threads), shift, uint32(flips[0] >> shift),
+				uint32(flips[1] >> shift)}
+			steps = append(steps,
+				gpu.Launch("transform", j.kernel("tally"), threads, pass, append([]any{counts}, args...)...))
 			steps = append(steps, scan("sum", counts, counters, 1)...)
-			steps = append(steps, gpu.Launch("transform", j.kernel("scatter"), threads, pass, append([]any{dst, counts}, args...)...))
+			steps = append(steps,
+				gpu.Launch("transform", j.kernel("scatter"), threads, pass, append([]any{dst, counts}, args...)...))
 			src, dst = dst, src
 		}
 		steps[len(steps)-1].Model = j.model

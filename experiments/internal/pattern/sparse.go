@@ -35,7 +35,8 @@ func sparse(name string, p share, dense generator) generator {
 	g.word = func(i, key uint64) uint32 { return dense.word(i, key) & keptBits(i, key, threshold, width) }
 	g.finish = func(dst gpu.Buffer, key uint64) []gpu.Step {
 		model := gpu.Model{Bytes: 2 * float64(dst.Bytes), Data: dst}
-		return []gpu.Step{gpu.Launch("fill", "zero_elements", vectorsIn(dst), model, dst, vectorsIn(dst), key, threshold, width)}
+		return []gpu.Step{gpu.Launch("fill", "zero_elements", vectorsIn(dst), model, dst, vectorsIn(dst), key,
+			threshold, width)}
 	}
 	return g
 }

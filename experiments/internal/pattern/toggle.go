@@ -27,7 +27,8 @@ func parseToggle(params string, _ *recipe) (source, error) {
 	distance := uint64(sectorBytes)
 	if hasDistance {
 		if distance, err = parseWhole("DISTANCE_BYTES", distanceText, maxToggleBytes); err != nil || distance%4 != 0 {
-			return nil, fmt.Errorf("DISTANCE_BYTES must be a multiple of 4 from 4 to %d, not %q", maxToggleBytes, distanceText)
+			return nil,
+				fmt.Errorf("DISTANCE_BYTES must be a multiple of 4 from 4 to %d, not %q", maxToggleBytes, distanceText)
 		}
 	}
 	return toggle(p, distance), nil

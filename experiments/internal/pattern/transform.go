@@ -86,5 +86,6 @@ func (j job) kernel(name string) string { return fmt.Sprintf("%s_%d", name, j.el
 func (j job) gather(dev gpu.Device, kernel string, args ...any) error {
 	vectors := vectorsIn(j.data)
 	args = append([]any{j.data, j.scratch, vectors}, args...)
-	return gpu.Do(dev, gpu.Copy(j.scratch, j.data), gpu.Launch("transform", j.kernel(kernel), vectors, j.model, args...))
+	return gpu.Do(dev, gpu.Copy(j.scratch, j.data),
+		gpu.Launch("transform", j.kernel(kernel), vectors, j.model, args...))
 }

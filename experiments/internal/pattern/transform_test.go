@@ -104,7 +104,8 @@ func TestEachTensorIsTransformedInItsOwnType(t *testing.T) {
 			"+trunc:1": {one, one, minusOne, 0x03FF0101},
 			"+only:b":  {0x03FF0101},
 			// One type is left, so the device sorts the whole buffer.
-			"+only:b+sort":        {0xFFFFFFFF, 0xFFFFFFFF, 0x01010101, 0x01010101, 0x01010101, 0x01010101, 0x03030303, 0x03030303},
+			"+only:b+sort": {0xFFFFFFFF, 0xFFFFFFFF, 0x01010101, 0x01010101, 0x01010101, 0x01010101, 0x03030303,
+				0x03030303},
 			"+only:b+sort+sample": {0x030101FF},
 		} {
 			p := mustParse(t, "file:m.safetensors"+suffixes, dir)

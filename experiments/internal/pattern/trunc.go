@@ -8,7 +8,8 @@ import (
 )
 
 func init() {
-	registerTransform(Family{"+trunc:BITS", "clear the lowest BITS bits of each float's mantissa", "normal:fp32+trunc:13"},
+	registerTransform(
+		Family{"+trunc:BITS", "clear the lowest BITS bits of each float's mantissa", "normal:fp32+trunc:13"},
 		parseTrunc)
 }
 

@@ -6,7 +6,8 @@ import (
 )
 
 func init() {
-	registerPlainTransform(Family{"+xor", "XOR each element with the original one before it", "normal:bf16+xor"}, transform{
+	family := Family{"+xor", "XOR each element with the original one before it", "normal:bf16+xor"}
+	registerPlainTransform(family, transform{
 		apply: func(t tensor.Tensor, _ uint64) (tensor.Tensor, error) {
 			return withPrevious(t, func(code, before uint64) uint64 { return code ^ before }), nil
 		},

@@ -115,7 +115,8 @@ func usable(r analysis.Row) bool {
 
 func (g *gatherer) addGroup(ctx context.Context, run results.Run, group analysis.Group, zeros analysis.Row) error {
 	if g.GPUName != "" && (group.GPUName != g.GPUName || group.Simulated != g.Simulated) {
-		return results.BadInput.Errorf("%s is from %s, and the runs before it are from %s: give runs of one model of card",
+		return results.BadInput.Errorf(
+			"%s is from %s, and the runs before it are from %s: give runs of one model of card",
 			run.Dir, cardName(group.GPUName, group.Simulated), cardName(g.GPUName, g.Simulated))
 	}
 	g.GPUName, g.Simulated = cmp.Or(group.GPUName, "an unnamed card"), group.Simulated

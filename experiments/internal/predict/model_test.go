@@ -81,7 +81,8 @@ func TestAHungryCardIsNotTakenForCostlyData(t *testing.T) {
 
 func TestRepeatsOfAPatternCountOnceForEachCard(t *testing.T) {
 	got := merged([]Point{
-		{"random", "1", 30, 10, ofRandomBits}, {"random", "2", 50, 10, ofRandomBits}, {"random", "1", 40, 12, ofRandomBits},
+		{"random", "1", 30, 10, ofRandomBits}, {"random", "2", 50, 10, ofRandomBits},
+		{"random", "1", 40, 12, ofRandomBits},
 	})
 	if len(got) != 2 || got[0].DiffPct != 35 || got[0].ZerosPJPerBit != 11 || got[1].DiffPct != 50 {
 		t.Error(got)

@@ -128,7 +128,8 @@ func (m *Model) price(ctx context.Context, c *counter, s *subject, perTensor boo
 	sectors := min(sampledSectors, max(1<<11, 16*sampledSectors/uint64(len(parts))))
 	hasElements := s.BitsPerElement(bufferBytes).Known
 	for _, part := range parts {
-		statistics, err := c.statistics(ctx, part, sectors)
+		// Tiling a short tensor adds little to count.
+		statistics, err := c.statistics(ctx, part, min(sectors, max(512, part.Bytes())))
 		if err != nil {
 			return err
 		}
@@ -184,7 +185,8 @@ func (p *Prediction) add(s *subject) {
 			"The interval is widened for that and may still miss: measure it")
 	}
 	if s.Reordered {
-		p.Warnings = append(p.Warnings, fmt.Sprintf("%s is predicted with each tensor reordered on its own. Under that "+
-			"name a run would reorder the whole buffer, once tiled or cut: measure %s instead", s.Name(), s.Spelling))
+		p.Warnings = append(p.Warnings, fmt.Sprintf("%s is predicted with each tensor reordered on its own. "+
+			"Under that name a run would reorder the whole buffer, once tiled or cut: measure %s instead",
+			s.Name(), s.Spelling))
 	}
 }

@@ -25,7 +25,8 @@ var Cards = []string{"h100", "h200"}
 func Shipped(card string) (*Model, error) {
 	name := strings.ToLower(strings.TrimSpace(card))
 	if !slices.Contains(Cards, name) {
-		return nil, results.BadInput.Errorf("there is no model for %q: use %s, or fit one to your own runs with --model",
+		return nil, results.BadInput.Errorf(
+			"there is no model for %q: use %s, or fit one to your own runs with --model",
 			card, strings.Join(Cards, " or "))
 	}
 	m, err := Fit(shippedEvidence(Cards[0]))

@@ -18,7 +18,8 @@ var update = flag.Bool("update", false, "rebuild the shipped models from docs/da
 
 // The runs are named, so that those added to docs/data to check the model stay out of it.
 var shippedRuns = map[string][]string{
-	"h100": {"block-period", "default", "density", "dtypes", "toggle", "temperature", "repeats/card-1", "repeats/card-2"},
+	"h100": {"block-period", "default", "density", "dtypes", "toggle", "temperature", "repeats/card-1",
+		"repeats/card-2"},
 	"h200": {"default"},
 }
 
@@ -58,7 +59,8 @@ func TestHeldOutErrorsOfTheShippedModel(t *testing.T) {
 			c := must(Fit(others)).cost(p.Statistics)
 			miss := math.Abs(c.diffPct - p.DiffPct)
 			if totalPct, worstPct, doubts = totalPct+miss, max(worstPct, miss), append(doubts, c.diffDoubt); miss > 2 {
-				t.Logf("  %s: %+.2f ± %.2f for %+.2f, outside: %v", p.Pattern, c.diffPct, c.diffDoubt, p.DiffPct, c.outside)
+				t.Logf("  %s: %+.2f ± %.2f for %+.2f, outside: %v", p.Pattern, c.diffPct, c.diffDoubt, p.DiffPct,
+					c.outside)
 			}
 			if miss <= c.diffDoubt {
 				inside++

@@ -61,7 +61,8 @@ func (c *counter) statistics(ctx context.Context, list tensor.List, sectors uint
 			return nil, err
 		}
 		stretch := min(windowBytes, bytes-offset)
-		floats.AddScaled(mean, float64(stretch)/float64(bytes), count(c.window, int(max(16, sectors*stretch/bytes)), rng))
+		floats.AddScaled(mean, float64(stretch)/float64(bytes),
+			count(c.window, int(max(16, sectors*stretch/bytes)), rng))
 		if c.advance != nil {
 			c.advance(stretch)
 		}

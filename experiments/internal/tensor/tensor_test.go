@@ -25,8 +25,10 @@ func TestValuesAtTheEnds(t *testing.T) {
 		e       *Type
 		x, want float64
 	}{
-		{FP4, -inf, -6}, {FP4, 0.25, 0}, {FP4, 0.26, 0.5}, {FP4, nan, 0}, {Int4, nan, 0}, {Int4, -inf, -8}, {Uint8, -1, 0},
-		{FP8, 464, 448}, {FP8, -inf, -448}, {FP8, nan, nan}, {E5M2, 61440, inf}, {E4M3FNUZ, 240, 240}, {E5M2FNUZ, inf, nan},
+		{FP4, -inf, -6}, {FP4, 0.25, 0}, {FP4, 0.26, 0.5}, {FP4, nan, 0}, {Int4, nan, 0}, {Int4, -inf, -8},
+		{Uint8, -1, 0},
+		{FP8, 464, 448}, {FP8, -inf, -448}, {FP8, nan, nan}, {E5M2, 61440, inf}, {E4M3FNUZ, 240, 240},
+		{E5M2FNUZ, inf, nan},
 		{BF16, nan, nan}, {FP32, 1e300, inf}, {FP32, 1e-45, math.SmallestNonzeroFloat32}, {FP16, 5e-324, 0},
 	} {
 		if got := c.e.Value(c.e.Code(c.x)); got != c.want && (!math.IsNaN(got) || !math.IsNaN(c.want)) {

@@ -27,7 +27,8 @@ func ggufBlocks(name string, weights, bytes uint64) ggufType {
 }
 
 var ggufTypes = map[uint64]ggufType{
-	0: ggufNumbers(tensor.FP32), 1: ggufNumbers(tensor.FP16), 28: ggufNumbers(tensor.FP64), 30: ggufNumbers(tensor.BF16),
+	0: ggufNumbers(tensor.FP32), 1: ggufNumbers(tensor.FP16), 28: ggufNumbers(tensor.FP64),
+	30: ggufNumbers(tensor.BF16),
 	24: ggufNumbers(tensor.Int8), 25: ggufNumbers(tensor.Int16), 26: ggufNumbers(tensor.Int32),
 	27: ggufNumbers(tensor.Int64),
 

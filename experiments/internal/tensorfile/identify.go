@@ -39,6 +39,7 @@ var impostors = []struct {
 	magic, what string
 }{
 	{0, "version https://git-lfs", "a Git LFS" + notTheData + "'git lfs pull'"},
+	{0, "version https://hawser", "a Git LFS" + notTheData + "'git lfs pull'"},
 	{0, "/annex/objects/", "a git-annex" + notTheData + "'git annex get'"},
 	{0, "outs:\n- ", "a DVC" + notTheData + "'dvc pull'"},
 	{0, "\x1f\x8b\x08", "a gzip" + unpackIt},
@@ -51,6 +52,8 @@ var impostors = []struct {
 	{257, "ustar", "a tar" + unpackIt},
 	{0, "\x89HDF\r\n\x1a\n", "an HDF5 file" + convertIt},
 	{0, "PAR1\x15", "a Parquet file" + convertIt},
+	{0, "\x80\x04\x95", "a pickle" + convertIt},
+	{0, "\x80\x05\x95", "a pickle" + convertIt},
 	{4, "TFL3", "a TensorFlow Lite model" + convertIt},
 	{0, "\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19",
 		"a checkpoint in the format of PyTorch before 1.6, a bare pickle: load it, and save it again with torch.save"},
@@ -62,7 +65,12 @@ var impostorExtensions = map[string]string{
 	".msgpack": "a MessagePack file",
 }
 
-var webPage = regexp.MustCompile(`(?i)^\s*<(!doctype html|html|\?xml)`)
+const byteOrderMark = "\uFEFF"
+
+var (
+	webPage    = regexp.MustCompile(`(?i)^\s*<(!doctype html|html|\?xml)`)
+	jsonObject = regexp.MustCompile(`^\{\s*"`)
+)
 
 // identify goes by a file's first bytes, and then by its name. It returns nil for plain bytes.
 func identify(f *stableFile) (*format, error) {
@@ -72,22 +80,23 @@ func identify(f *stableFile) (*format, error) {
 	}
 	start, extension := string(first), strings.ToLower(filepath.Ext(f.path))
 	refuse := func(what string) (*format, error) { return nil, fmt.Errorf("%s is %s. %s", f.path, what, plainRemedy) }
+	text := strings.TrimPrefix(start, byteOrderMark)
 	switch {
 	case strings.HasPrefix(start, npyMagic):
 		return npyFormat, nil
 	case strings.HasPrefix(start, ggufMagic):
 		return ggufFormat, nil
-	case len(start) > 10 && binary.LittleEndian.Uint64(first) <= maxHeaderBytes && start[8:10] == `{"`:
+	case len(start) > 10 && binary.LittleEndian.Uint64(first) <= maxHeaderBytes && jsonObject.MatchString(start[8:]):
 		return safetensorsFormat, nil
 	case strings.HasPrefix(start, "PK\x03\x04"), strings.HasPrefix(start, "PK\x05\x06"):
 		return identifyZip(f)
-	case webPage.MatchString(start) && (extension == ".bin" || promisedBy(extension) != nil):
+	case webPage.MatchString(text) && (extension == ".bin" || promisedBy(extension) != nil):
 		return refuse("a web page, as a download that failed leaves: download the file itself")
 	case impostorExtensions[extension] != "":
 		return refuse(impostorExtensions[extension] + convertIt)
 	}
 	for _, i := range impostors {
-		if strings.HasPrefix(start[min(i.offset, len(start)):], i.magic) {
+		if strings.HasPrefix(text[min(i.offset, len(text)):], i.magic) {
 			return refuse(i.what)
 		}
 	}

@@ -116,8 +116,8 @@ var (
 	npyTypes = map[string]*tensor.Type{
 		"b1": tensor.Bool, "i1": tensor.Int8, "i2": tensor.Int16, "i4": tensor.Int32, "i8": tensor.Int64,
 		"u1": tensor.Uint8, "u2": tensor.Uint16, "u4": tensor.Uint32, "u8": tensor.Uint64,
-		"f1": tensor.E5M2, "f2": tensor.FP16, "f4": tensor.FP32, "f8": tensor.FP64, "c8": tensor.FP32, "c16": tensor.FP64,
-		"m8": tensor.Int64, "M8": tensor.Int64,
+		"f1": tensor.E5M2, "f2": tensor.FP16, "f4": tensor.FP32, "f8": tensor.FP64,
+		"c8": tensor.FP32, "c16": tensor.FP64, "m8": tensor.Int64, "M8": tensor.Int64,
 	}
 	// npyAliases are spellings that numpy.dtype takes and other programs write.
 	npyAliases = map[string]string{

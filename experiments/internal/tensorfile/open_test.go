@@ -144,10 +144,18 @@ func TestFormatsAreKnownByTheirContents(t *testing.T) {
 		"alone.pt": "PyTorch checkpoint", "make.py": Plain,
 	} {
 		for _, as := range []string{"blob", "a.bin", "config.json"} {
-			if got := must(Open(saved(t, as, strings.ReplaceAll(fixture(name), "weight_map", "")))).Format; got != want {
+			if got := must(Open(saved(t, as,
+				strings.ReplaceAll(fixture(name), "weight_map", "")))).Format; got != want {
 				t.Errorf("%s under the name %s is %s", name, as, got)
 			}
 		}
+	}
+}
+
+func TestSafetensorsWithAnIndentedHeaderAreKnownByTheirContents(t *testing.T) {
+	header := "{\n " + `"w": {"dtype": "U8", "shape": [2], "data_offsets": [0, 2]}}`
+	if got := must(Open(saved(t, "a.bin", safetensors(header, "xy")))).Format; got != "safetensors" {
+		t.Error(got)
 	}
 }
 
@@ -159,6 +167,10 @@ func TestBadFilesAreExplainedAndStillOpenAsPlainBytes(t *testing.T) {
 	good, none, one := array("'<f4'", "(25,)", data), uint64(0), uint64(1)
 	for _, c := range []struct{ name, contents, want string }{
 		{"pytorch_model.bin", lfs, "Git LFS pointer"},
+		{"a.bin", byteOrderMark + lfs, "Git LFS pointer"},
+		{"a.bin", strings.Replace(lfs, "git-lfs", "hawser", 1), "Git LFS pointer"},
+		{"a.bin", "\x80\x04\x95\x02\x00\x00\x00\x00\x00\x00\x00N.", "a pickle"},
+		{"blob", `{ "metadata": {}, "weight_map": {"w": "gone.safetensors"}}`, "gone.safetensors"},
 		{"a.safetensors", lfs, "git lfs pull"},
 		{"a.index.json", lfs, "git lfs pull"},
 		{"a.gguf", "/annex/objects/SHA256E-s1--5a\n", "git annex get"},
@@ -177,7 +189,8 @@ func TestBadFilesAreExplainedAndStillOpenAsPlainBytes(t *testing.T) {
 		{"a.zip", zipped("notes.txt", data, nil), "neither .npy arrays nor"},
 		{"a.npz", zipped("a.npy", good, func(h *zip.FileHeader) { h.Flags = 1 }), "encrypted"},
 		{"a.npz", zipped("a.npy", good, func(h *zip.FileHeader) { h.Method = 14 }), "compression method 14"},
-		{"a.npz", zipped("a.npy", good, func(h *zip.FileHeader) { h.Method, h.UncompressedSize64 = 8, 65<<30 }), "64 GiB"},
+		{"a.npz", zipped("a.npy", good, func(h *zip.FileHeader) { h.Method, h.UncompressedSize64 = 8, 65<<30 }),
+			"64 GiB"},
 		{"a.npz", zipped("a.npy", good[:len(good)-1], nil), "cut short"},
 		{"a.npy", "1,2,3,4,5,6,7\n", "not one that numpy.save writes"},
 		{"a.npy", npyMagic + "\x04\x00\x00\x00", "format version 4"},
@@ -228,7 +241,8 @@ func TestFilesCutAnywhereAreRefused(t *testing.T) {
 func TestDamagedArrayInAnArchiveIsFoundByHashing(t *testing.T) {
 	long := array("'|u1'", "(9,)", "123456789")
 	c := must(Open(saved(t, "a.npz", zipped("a.npy", long, func(h *zip.FileHeader) { h.CRC32 = 1 }))))
-	if _, _, err := c.Hash(t.Context()); !errors.Is(err, results.BadInput) || !strings.Contains(err.Error(), "damaged") {
+	if _, _, err := c.Hash(t.Context()); !errors.Is(err, results.BadInput) ||
+		!strings.Contains(err.Error(), "damaged") {
 		t.Error(err)
 	}
 }

@@ -48,7 +48,8 @@ func unpickle(data []byte) (any, error) {
 			return root, u.err
 		}
 		if !u.pushValue(op) && !u.build(op) && !u.arrange(op) {
-			u.fail(fmt.Errorf("its pickle has the instruction %#x, which torch.save does not write; %s", op, fetchAgain))
+			u.fail(fmt.Errorf("its pickle has the instruction %#x, which torch.save does not write; %s", op,
+				fetchAgain))
 		}
 		if u.made+len(u.marks) > maxPickleValues {
 			u.fail(fmt.Errorf("its pickle has more than the limit of %d values", maxPickleValues))

@@ -14,13 +14,17 @@ import (
 	"strings"
 )
 
+var indexStart = regexp.MustCompile(`^\x{FEFF}?\s*\{\s*"(metadata|weight_map)"`)
+
 // readIndex returns the shard of each tensor if f is the index of a checkpoint, and otherwise nil.
 func readIndex(f *stableFile) (map[string]string, error) {
 	name := strings.ToLower(f.path)
-	if !strings.HasSuffix(name, ".json") {
+	stream := f.stream()
+	start, _ := stream.Peek(64) // a file that cannot be read fails again later
+	if !strings.HasSuffix(name, ".json") && !indexStart.Match(start) {
 		return nil, nil
 	}
-	text, err := io.ReadAll(io.LimitReader(f.stream(), maxHeaderBytes))
+	text, err := io.ReadAll(io.LimitReader(stream, maxHeaderBytes))
 	if err != nil {
 		return nil, err
 	}
@@ -30,7 +34,7 @@ func readIndex(f *stableFile) (map[string]string, error) {
 	var index struct {
 		Shards map[string]string `json:"weight_map"`
 	}
-	switch err = json.Unmarshal(bytes.TrimPrefix(text, []byte("\uFEFF")), &index); {
+	switch err = json.Unmarshal(bytes.TrimPrefix(text, []byte(byteOrderMark)), &index); {
 	case f.size() > maxHeaderBytes:
 		err = errLongHeader
 	case err != nil:
@@ -122,11 +126,13 @@ func openFolder(folder string) (*Contents, error) {
 			return nil, severalModels(folder, names[0], names[1])
 		}
 	}
-	return nil, fmt.Errorf("%s is a folder without a checkpoint's index or a file of tensors: name the file itself", folder)
+	return nil,
+		fmt.Errorf("%s is a folder without a checkpoint's index or a file of tensors: name the file itself", folder)
 }
 
 func severalModels(folder, one, other string) error {
-	return fmt.Errorf("%s holds more than one model, such as %s and %s: name the file that you mean", folder, one, other)
+	return fmt.Errorf("%s holds more than one model, such as %s and %s: name the file that you mean", folder, one,
+		other)
 }
 
 var shardNumber = regexp.MustCompile(`^(.*-)(\d{1,6})(-of-(\d{1,6})\..*)$`)

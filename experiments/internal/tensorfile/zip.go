@@ -52,7 +52,8 @@ func zipMembers(f *stableFile) (members []member, err error) {
 		case file.Method == zip.Deflate:
 			unpacked += min(file.UncompressedSize64, maxUnpackedBytes+1)
 		case file.Method != zip.Store:
-			return nil, fmt.Errorf("it uses compression method %d, and flipwatt knows only deflate; unpack it", file.Method)
+			return nil,
+				fmt.Errorf("it uses compression method %d, and flipwatt knows only deflate; unpack it", file.Method)
 		case file.CompressedSize64 != file.UncompressedSize64:
 			return nil, fmt.Errorf("it gives two sizes for %q; %s", file.Name, fetchAgain)
 		}
