@@ -64,7 +64,9 @@ func atlasAxis(row []analysis.Cost) string {
 
 func atlasChart(sheet atlas.Sheet) figure.Clusters {
 	bar := func(c analysis.Cost) figure.Estimate {
-		return figure.Estimate{Value: c.PJ.Float64(), Low: c.PJLow.Float64(), High: c.PJHigh.Float64(), Text: atlas.Words(c)}
+		return figure.Estimate{
+			Value: c.PJ.Float64(), Low: c.PJLow.Float64(), High: c.PJHigh.Float64(), Text: atlas.Words(c),
+		}
 	}
 	chart := figure.Clusters{Series: sheet.Kinds}
 	for _, parts := range lists.Partition(sheet.Parts, atlasAxis) {
@@ -85,7 +87,8 @@ func atlasFinding(costs []analysis.Cost, simulated bool) string {
 		least, most := slices.MinFunc(part, byCost), slices.MaxFunc(part, byCost)
 		if ratio := most.PJ.Value / least.PJ.Value; ratio > widest {
 			widest = ratio
-			text = fmt.Sprintf("the data mattered most in %s: one more %s cost %s pJ on %s, and %s pJ on %s (%s; 95%% intervals).",
+			text = fmt.Sprintf("the data mattered most in %s: "+
+				"one more %s cost %s pJ on %s, and %s pJ on %s (%s; 95%% intervals).",
 				most.Part, when(most.Per == atlas.PerBit, "bit")+when(most.Per == atlas.PerOp, "operation"),
 				atlas.Words(most), most.Pattern, atlas.Words(least), least.Pattern, most.GPUName)
 		}

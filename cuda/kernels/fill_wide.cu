@@ -14,8 +14,8 @@ DEVICE u64 magnitude_of(u64 r, const u32 *quantiles) {
 DEVICE u32 normal_word(u64 i, u64 key, u32 bits, const u32 *quantiles) {
   u64 n = i / (bits / 32), r = draw(n, key), magnitude = magnitude_of(r, quantiles);
   if (bits == 32) return (u32)(magnitude >> (PLACES - 28)) * (r & 1 ? -1 : 1);
-  double value = (double)(magnitude ^ draw(n, ~key) >> 32) / (1ull << PLACES);
-  return (u32)((__builtin_bit_cast(u64, value) | r << 63) >> i % 2 * 32);
+  double value = (double)magnitude / (1ull << PLACES);
+  return (u32)(((__builtin_bit_cast(u64, value) ^ draw(n, ~key) >> 32) | r << 63) >> i % 2 * 32);
 }
 
 KERNEL(fill_normal_wide, u32x4 *dst, u64 vectors, u64 key, u32 bits, const u32 *quantiles) {

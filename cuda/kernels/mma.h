@@ -1,5 +1,5 @@
 // Matrix products on the tensor cores. A warp holds 4 fragments of A and 8 of B, which never change. In a round,
-// 8 tiles of sums start from zero, and in each pass tile j takes the product of fragments s and (s + j) % 8 for every s.
+// 8 tiles of sums start from zero. In each pass, tile j takes the product of fragments s and (s + j) % 8 for every s.
 #pragma once
 #include "part.h"
 

@@ -134,13 +134,14 @@ func (s Sheet) Notes() []string {
 		spanC, runs = max(spanC, c.TempSpanC.Value), max(runs, c.Runs)
 	}
 	if baseW.N > 0 {
-		notes = append(notes, fmt.Sprintf("At a rate of 0 the lines give %.0f W on average, which is in no cost", baseW.Mean()),
+		notes = append(notes,
+			fmt.Sprintf("At a rate of 0 the lines give %.0f W on average, which is in no cost", baseW.Mean()),
 			fmt.Sprintf("From %s; intervals include an assumed variation between runs (SD %g%%)",
 				lists.Count(runs, "run"), 100*betweenRunsShare))
 	}
 	if tempC.N > 0 {
-		notes = append(notes, fmt.Sprintf("The die was at %.1f °C on average, and within %.1f °C over the rates of each cost",
-			tempC.Mean(), spanC))
+		notes = append(notes, fmt.Sprintf(
+			"The die was at %.1f °C on average, and within %.1f °C over the rates of each cost", tempC.Mean(), spanC))
 	}
 	return notes
 }

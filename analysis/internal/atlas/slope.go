@@ -50,7 +50,8 @@ func cost(setup summary.Setup, pattern string, shares []*dataset.Group) Cost {
 		c.RateLow, c.RateHigh = results.Some(slices.Min(rates)), results.Some(slices.Max(rates))
 	}
 	if tempsC = lists.Finite(tempsC); len(tempsC) > 0 {
-		c.TempMeanC, c.TempSpanC = results.Some(stats.Mean(tempsC).Value), results.Some(slices.Max(tempsC)-slices.Min(tempsC))
+		c.TempMeanC = results.Some(stats.Mean(tempsC).Value)
+		c.TempSpanC = results.Some(slices.Max(tempsC) - slices.Min(tempsC))
 	}
 	c.Rates = countRates(rates)
 	c.fit(points)

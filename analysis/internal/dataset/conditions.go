@@ -74,12 +74,19 @@ func Protocol(t *results.Trial) string {
 
 // content is the hash of the bytes or the command behind a trial's pattern, or empty if its name says all.
 func (s *source) content(t *results.Trial) string {
-	hash, longest := cmp.Or(t.DataSHA256, s.commands[t.Pattern]), 0
-	if hash != "" || !strings.HasPrefix(t.Pattern, "file:") {
-		return hash
+	first, second := cmp.Or(t.DataSHA256, s.commands[t.Pattern], s.fileHash(t.Pattern)), s.fileHash(t.PatternB)
+	if first == "" || second == "" || second == first {
+		return cmp.Or(first, second)
 	}
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(first+second)))
+}
+
+// fileHash is that of the file that a pattern names, if it names one.
+func (s *source) fileHash(pattern string) (hash string) {
+	path, isFile := strings.CutPrefix(pattern, "file:")
+	longest := 0
 	for _, in := range s.Inputs {
-		if len(in.Path) > longest && strings.HasPrefix(t.Pattern[len("file:"):], in.Path) {
+		if isFile && len(in.Path) > longest && strings.HasPrefix(path, in.Path) {
 			hash, longest = in.SHA256, len(in.Path)
 		}
 	}

@@ -109,8 +109,8 @@ func (b *bench) mixed() error {
 		if err != nil {
 			return err
 		}
-		b.ratio(fmt.Sprintf("%s on %s, %d throttled: predicted against measured, W", row.Workload, row.Pattern, row.Throttled),
-			predictedW, row.PowerW.Float64(), "")
+		name := fmt.Sprintf("%s on %s, %d throttled", row.Workload, row.Pattern, row.Throttled)
+		b.ratio(name+": predicted against measured, W", predictedW, row.PowerW.Float64(), "")
 		errorsPct = append(errorsPct, 100*math.Abs(predictedW/row.PowerW.Float64()-1))
 	}
 	if errorsPct == nil {

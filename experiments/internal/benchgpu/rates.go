@@ -89,7 +89,8 @@ func (b *bench) gemm() (err error) {
 	}
 	rows, err := b.benchRows("gemm", "--workload", "gemm-bf16", "--size", "128MiB", "--patterns", "file:"+matrix)
 	if err == nil {
-		b.ratio("gemm-bf16 against PyTorch's, TFLOPS", rows["gemm-bf16"].GFLOPS.Float64()/1000, torchGFLOPS/1000, "≥ 0.97")
+		b.ratio("gemm-bf16 against PyTorch's, TFLOPS",
+			rows["gemm-bf16"].GFLOPS.Float64()/1000, torchGFLOPS/1000, "≥ 0.97")
 	}
 	return err
 }

@@ -32,6 +32,24 @@ func shareOf[T any](items []T, holds func(T) bool) float64 {
 	return float64(n) / float64(len(items))
 }
 
+func TestWideNormalNumbersHaveTheirSpreadAndAllTheirBits(t *testing.T) {
+	for spec, deviation := range map[string]float64{"normal:fp64": 1, "normal:int32": 1 << int32Places} {
+		data, err := mustParse(t, spec, "").Buffer(1<<20, 1)
+		must(t, err)
+		var sum, squares, odd float64
+		must(t, data.Scan(t.Context(), func(codes []uint64, _ uint64) {
+			for _, code := range codes {
+				x := data.Type.Value(code) / deviation
+				sum, squares, odd = sum+x, squares+x*x, odd+float64(code&1)
+			}
+		}))
+		n := float64(data.Count)
+		near(t, spec+": the mean", sum/n, 0, 0.01)
+		near(t, spec+": the variance", squares/n, 1, 0.015)
+		near(t, spec+": the share of set last bits", odd/n, 0.5, 0.03)
+	}
+}
+
 func TestFixedPatterns(t *testing.T) {
 	const all = 0xFFFFFFFF
 	for spec, want := range map[string][]uint32{

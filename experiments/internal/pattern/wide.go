@@ -24,8 +24,8 @@ func wideNormal(t *tensor.Type) generator {
 			if t == tensor.Int32 {
 				return uint32(table.magnitude(r)>>(places-int32Places)) * (1 - 2*uint32(r&1))
 			}
-			value := float64(table.magnitude(r)^draw(n, ^key)>>32) / (1 << places)
-			return uint32((math.Float64bits(value) | r<<63) >> (i % 2 * 32))
+			value := float64(table.magnitude(r)) / (1 << places)
+			return uint32((math.Float64bits(value) ^ draw(n, ^key)>>32 | r<<63) >> (i % 2 * 32))
 		},
 	}
 }

@@ -71,8 +71,9 @@ func TestValidateOnCard(t *testing.T) {
 
 func TestBenchOnCard(t *testing.T) {
 	dev := gputest.Open(t)
-	all := slices.DeleteFunc(workload.All(), func(w workload.Workload) bool { return w.Refusal(dev.Properties()) != nil })
-	rows, err := benchRows(context.Background(), t, dev, 64<<10, BenchOptions{Warmup: 1, Iters: 2, CrossCheck: true}, all...)
+	refused := func(w workload.Workload) bool { return w.Refusal(dev.Properties()) != nil }
+	all, opts := slices.DeleteFunc(workload.All(), refused), BenchOptions{Warmup: 1, Iters: 2, CrossCheck: true}
+	rows, err := benchRows(context.Background(), t, dev, 64<<10, opts, all...)
 	if err != nil || len(rows) != len(all) {
 		t.Fatalf("error %v after %d rows", err, len(rows))
 	}

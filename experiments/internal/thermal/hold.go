@@ -116,7 +116,7 @@ func (t *Thermostat) findRange(nearC float64, trial func() (results.Float, error
 // Hold runs measure, which fills in the row's mean temperature, after the heat or rest that keeps that at
 // a fixed target. It learns from the result, and flags a miss. Without such a target it only measures.
 func (t *Thermostat) Hold(row *results.Trial, window time.Duration, measure func() error) error {
-	h, key := t.hold, load{row.Workload, row.Pattern, row.Bytes.Value}
+	h, key := t.hold, load{row.Workload, row.Operands(), row.Bytes.Value}
 	if h != nil {
 		if err := t.spend(limitEffort(h.common+h.byLoad[key]), window); err != nil {
 			return err

@@ -20,8 +20,8 @@ func init() {
 	registerGEMM(format{tensor.FP32, 48}, gpu.FP32, needsModule("cublas"))
 	registerGEMM(format{tensor.BF16, 48}, mmaBF16.name, func(card gpu.Properties) error {
 		if card.Major < 8 {
-			return results.Unsupported.Errorf("it needs a card of compute capability 8.0 or later, and this one has %d.%d",
-				card.Major, card.Minor)
+			return results.Unsupported.Errorf(
+				"it needs a card of compute capability 8.0 or later, and this one has %d.%d", card.Major, card.Minor)
 		}
 		return needsModule("cublas")(card)
 	})

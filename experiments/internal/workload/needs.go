@@ -13,7 +13,8 @@ func needsModule(module string) func(gpu.Properties) error {
 		if card.Simulated && module == "cublas" {
 			return nil
 		}
-		return cuda.CheckModule(module, cuda.Properties{Major: card.Major, Minor: card.Minor, CUDAVersion: card.CUDAVersion})
+		return cuda.CheckModule(module,
+			cuda.Properties{Major: card.Major, Minor: card.Minor, CUDAVersion: card.CUDAVersion})
 	}
 }
 

@@ -66,7 +66,8 @@ func (in *instance) operand(f format, bytes uint64) gpu.Buffer {
 	in.onLoad(func(pattern gpu.Buffer) gpu.Step { return f.operandStep(b, pattern) })
 	in.operands = append(in.operands, b)
 	in.outputs = append(in.outputs, output{buffer: b, define: func(pattern []uint32) []uint32 {
-		words := make([]uint32, min(bytes, crossCheckBytes)/4)
+		const checkedBytes = 64 << 10 // which the simulator holds of any buffer
+		words := make([]uint32, min(bytes, checkedBytes)/4)
 		fill(words, pattern)
 		f.tame(words)
 		return words

@@ -40,6 +40,12 @@ func (g grid) launch(module, entry string, model gpu.Model, args ...any) gpu.Ste
 	}
 }
 
+// workBytes is what the work of a launch is in proportion to: the size, but never so little that starting the launch
+// and fetching its operands would count. On an H100 that is 528 MiB.
+func workBytes(card gpu.Properties, size uint64) float64 {
+	return max(float64(size), float64(card.SMs*card.ThreadsPerSM*card.ThreadsPerSM))
+}
+
 // roundsFor is how many rounds of a thread make a total of work.
 func roundsFor(total, perRound float64) uint32 {
 	return uint32(min(mostRounds, max(1, math.Round(total/perRound))))

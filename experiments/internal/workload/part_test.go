@@ -64,6 +64,20 @@ func TestSharesSetTheRate(t *testing.T) {
 	}
 }
 
+func TestASmallSizeChangesNeitherThePartNorItsLaunches(t *testing.T) {
+	dev := sim.New(sim.Options{})
+	for name, least := range map[string]float64{"read": 190 << 20, "read-l1": 16e9, "mma-bf16": 250e9} {
+		b := open(t, dev, OnShare(name, 100), 4096)
+		if work := b.cycle.Bytes + b.cycle.FLOPs; work < least {
+			t.Errorf("a launch of %s does %g, want %g or more", name, work, least)
+		}
+		if read := b.operands[0].Bytes; name == "read" && read < 4*dev.Properties().L2Bytes {
+			t.Errorf("main memory is read as %d bytes, of which L2 holds much", read)
+		}
+		b.close()
+	}
+}
+
 func TestAShortLoopFailsEvenOnZeros(t *testing.T) {
 	for _, name := range []string{"read-l2", "read-l1", "read-shared", "fma-fp64", "imad", "mma-int8"} {
 		t.Run(name, func(t *testing.T) {
@@ -147,7 +161,8 @@ func TestTamingKeepsOrdinaryNumbersAndSumsFinite(t *testing.T) {
 			if sum := c.sum.Value(c.sum.Code(c.depth * x * x)); math.IsInf(sum, 0) || math.IsNaN(sum) {
 				t.Fatalf("%s: %#x becomes %g, and sums to %g", c.Name, code, x, sum)
 			}
-			if changed := tamed(code) ^ code; changed&^(c.TopBit()/2) != 0 || changed != 0 && math.Abs(c.Value(code)) < 16 {
+			changed := tamed(code) ^ code
+			if changed&^(c.TopBit()/2) != 0 || changed != 0 && math.Abs(c.Value(code)) < 16 {
 				t.Fatalf("%s: %#x becomes %#x", c.Name, code, tamed(code))
 			}
 		}

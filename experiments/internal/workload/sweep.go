@@ -26,16 +26,17 @@ type level struct {
 	module, entry string
 	// tiles is how many of them are read over and over, given the L2 cache and the size.
 	tiles func(l2Bytes, size uint64) uint64
-	// bytesPerByte of the size are read in a launch on all SMs.
+	// bytesPerByte of workBytes are read in a launch on all SMs. With 0 a launch reads each tile once.
 	bytesPerByte float64
 }
 
 func fewTiles(_, _ uint64) uint64 { return nearTiles }
 
 var (
+	// A buffer that L2 could hold much of is repeated until it cannot.
 	mainMemory = level{
 		gpu.MainMemory, "read the buffer from main memory", "sweep", "sweep_past_l1",
-		func(_, size uint64) uint64 { return max(1, size/sweepTileBytes) }, 1,
+		func(l2Bytes, size uint64) uint64 { return max(1, max(size, 4*l2Bytes)/sweepTileBytes) }, 0,
 	}
 	// A large L2 is in two halves that each keep a copy, so a quarter of it leaves room to spare.
 	l2Cache = level{
@@ -70,10 +71,10 @@ func (l level) workload(sharePct int) Workload {
 			sms = min(sms, 1000*card.PeakGBps()/(smBytesPerCycle*card.SMClockMHz))
 		}
 		g := onShare(sms, sharePct, sweepThreads)
-		if l.name == gpu.MainMemory {
-			sms = float64(g.blocks) // each launch reads it all, or the last would have left its part in L2
+		rounds := roundsFor(l.bytesPerByte*workBytes(card, in.size), sms*sweepThreads/warpThreads*sweepTileBytes)
+		if l.bytesPerByte == 0 {
+			rounds = roundsFor(float64(l.tiles(card.L2Bytes, in.size)), float64(g.threads()/warpThreads))
 		}
-		rounds := roundsFor(l.bytesPerByte*float64(in.size), sms*sweepThreads/warpThreads*sweepTileBytes)
 		args, model := l.prepare(in, g, rounds)
 		in.repeat(g.launch(l.module, l.entry, model, append(args, rounds)...))
 		return nil

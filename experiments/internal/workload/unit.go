@@ -7,7 +7,8 @@ type unit struct {
 	name    gpu.Part
 	summary string
 	format
-	// A thread does opsPerRound in a round, where a multiply-add is two. A launch on all SMs does opsPerByte of the size.
+	// A thread does opsPerRound in a round, where a multiply-add is two. A launch on all SMs does opsPerByte
+	// of workBytes.
 	opsPerRound, opsPerByte float64
 	// bytesPerThread bounds the memory that prepare takes.
 	bytesPerThread uint64
@@ -42,7 +43,7 @@ func (u unit) deviceBytes(uint64) uint64 { return mostSMs * arithmeticThreads * 
 
 // rounds does not depend on the share, so a launch takes the same time at every rate.
 func (u unit) rounds(card gpu.Properties, size uint64) uint32 {
-	return roundsFor(u.opsPerByte*float64(size), float64(card.SMs)*arithmeticThreads*u.opsPerRound)
+	return roundsFor(u.opsPerByte*workBytes(card, size), float64(card.SMs)*arithmeticThreads*u.opsPerRound)
 }
 
 func (u unit) job(in *instance, k kernel, g grid, rounds uint32) ([]any, gpu.Model) {
