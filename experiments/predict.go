@@ -13,13 +13,11 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-// Prediction and PredictionRow are the result of Predict. For their fields run:
-//
-//	go doc github.com/flipwatt/flipwatt/experiments/internal/predict Row
-type (
-	Prediction    = predict.Prediction // the ranked rows, with notes and warnings
-	PredictionRow = predict.Row        // one pattern or tensor, in the columns of docs/predict.md
-)
+// Prediction is the result of Predict: its ranked Rows, its Notes and Warnings, and the patterns that would Check it.
+type Prediction = predict.Prediction
+
+// PredictionRow is one pattern or tensor, with a field for each column of docs/predict.md.
+type PredictionRow = predict.Row
 
 // PredictOptions choose a model, and what it is applied to.
 type PredictOptions struct {

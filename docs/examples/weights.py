@@ -52,7 +52,9 @@ def save_bf16(path: Path, tensors: dict[str, Floats]) -> None:
 
 
 def convolve(x: Floats, weights: dict[str, Floats], layer: str) -> Floats:
-    patches = np.lib.stride_tricks.sliding_window_view(np.pad(x, ((1, 1), (1, 1), (0, 0))), (3, 3), axis=(0, 1))
+    patches = np.pad(x, ((1, 1), (1, 1), (0, 0)))
+    for axis in (0, 1):
+        patches = np.lib.stride_tricks.sliding_window_view(patches, 3, axis)
     y: Floats = np.einsum("hwcij,oijc->hwo", patches, weights[layer + "/kernel"], optimize=True)
     return y + weights[layer + "/bias"]
 

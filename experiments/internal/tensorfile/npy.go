@@ -149,7 +149,7 @@ func npyItemOf(descr any) (npyItem, error) {
 		return item, errors.New("the array has dtype object, so the file holds pickles; " +
 			"save a numeric array, such as numpy.stack(a).astype('float32')")
 	case item.element != nil:
-	case err != nil || len(kind) > 1 || !strings.Contains("USaVfc", kind):
+	case err != nil || len(kind) > 1 || !strings.ContainsAny(kind, "USaVfc"):
 		return item, fmt.Errorf("the array has dtype %q, which flipwatt does not know; save plain numbers", text)
 	case kind == "U":
 		item.element, item.bytes = tensor.NewOpaque("text", 32), 4*bytes
