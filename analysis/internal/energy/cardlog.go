@@ -88,8 +88,9 @@ func (c *cardLog) estimate(startS, endS float64) result {
 	if !r.PowerW.Known {
 		return failed(r.Doubt)
 	}
+	r.edgeErrorJ.Value = math.Round(r.edgeErrorJ.Value*1e6) / 1e6 // so that none is 0, and not 1e-13
 	if share := r.edgeErrorJ.Value / (r.PowerW.Value * (endS - startS)); r.Doubt == nil && share > mostEdgeShare {
-		r.Doubt = fmt.Errorf("the load changes near its ends, which can move its energy by %.0f%%; "+
+		r.Doubt = fmt.Errorf("its ends fall between readings, which can move its energy by %.0f%%; "+
 			"use a longer window", 100*share)
 	}
 	return r
@@ -120,7 +121,7 @@ func (c *cardLog) byTrace(startS, endS float64) (r result, ok bool) {
 		return result{Estimate: steady}, true
 	case startS < sensor.startS-1.5*stepS || endS > sensor.endS+1.5*stepS:
 		return failed(sensor.errOutside()), true
-	case endS-startS < leastS && steady.Doubt != nil:
+	case endS-startS < leastS && (steady.Doubt != nil || !t.countsEnergy()):
 		return failed(fmt.Errorf("this sensor needs a window of at least %.2f s", leastS)), true
 	case sensor.longestGapS(startS+stepS, endS-stepS) < 5*stepS && t.isSteady(steady, startS, endS):
 		return result{Estimate: steady}, true

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -253,6 +254,63 @@ func TestIntegrateRefusesWhatItWouldHaveToGuess(t *testing.T) {
 			!strings.Contains(err.Error(), c.want) {
 			t.Errorf("%.40q: %v, want %q", c.log, err, c.want)
 		}
+	}
+}
+
+// Whatever the rate, the gaps and the window, a number comes with a warning or is right: within its stated error,
+// and the 7% that polls 30 ms apart leave of a short window's steps.
+func TestNoWindowIsWrongInSilence(t *testing.T) {
+	random, given := rand.New(rand.NewPCG(5, 6)), 0
+	for range 150 {
+		header, kind := "time_s,energy_j", random.IntN(5)
+		stepped := func(s float64) float64 { return math.Floor(s*10) / 10 }
+		row := func(s float64) string { return fmt.Sprint(s, ",", 1000+busyJ(stepped(s))) }
+		switch kind {
+		case 1:
+			header = "time_s,power_w"
+			row = func(s float64) string { return fmt.Sprint(s, ",", 100*(busyJ(s+0.01)-busyJ(s))) }
+		case 2:
+			header = "time_s,power.draw"
+			row = func(s float64) string { return fmt.Sprint(s, ",", busyJ(s)-busyJ(s-1)) }
+		case 3:
+			header = "call_start_s,call_end_s,energy_mj"
+			row = func(s float64) string { return fmt.Sprintf("%g,%g,%.0f", s, s+0.001, 1e9+1000*busyJ(stepped(s))) }
+		case 4:
+			header = "call_start_s,call_end_s,power_instant_mw"
+			row = func(s float64) string { return fmt.Sprintf("%g,%g,%.0f", s, s, 1e4*(busyJ(s-0.1)-busyJ(s-0.2))) }
+		}
+		everyS, gapS, gapLengthS := 0.01*math.Pow(200, random.Float64()), 40*random.Float64(), 4*random.Float64()
+		log, windows := []string{header}, ""
+		for s := 0.0; s < 30; s += everyS * (0.9 + 0.2*random.Float64()) {
+			if s == 0 || s < gapS || s > gapS+gapLengthS {
+				log = append(log, row(s))
+			}
+		}
+		for range 20 {
+			startS := 32*random.Float64() - 1
+			windows += fmt.Sprint(startS, ",", startS+0.1*math.Pow(300, random.Float64()), "\n")
+		}
+		rows, warnings, err := integrateText(t, strings.Join(log, "\n")+"\n", windows, columns{})
+		if err != nil {
+			t.Fatal(header, everyS, err)
+		}
+		for i, cells := range rows[1:] {
+			number := func(column int) float64 {
+				value, _ := strconv.ParseFloat(cells[column], 64)
+				return value
+			}
+			if strings.Contains(warnings, fmt.Sprint("window ", i+1, " ")) {
+				continue
+			}
+			given++
+			if trueJ := busyJ(number(1)) - busyJ(number(0)); math.Abs(number(3)-trueJ) > number(5)+0.07*trueJ {
+				t.Errorf("%s every %.2g s, gap at %.1f s for %.1f: %q, want %g J", header, everyS, gapS, gapLengthS,
+					cells, trueJ)
+			}
+		}
+	}
+	if given < 1000 {
+		t.Errorf("only %d of 3000 windows have a number without a warning", given)
 	}
 }
 

@@ -34,6 +34,7 @@ type sensorLog struct {
 	curve
 	span              // from its first reading to its last
 	intervalS float64 // the usual time between two points
+	staleS    float64 // how long a counter may have had a value before it was read
 	readings  []powerReading
 	stills    []span // where a counter that moves with every reading did not
 }
@@ -54,7 +55,9 @@ func counterLog(readings []counterValue) *sensorLog {
 		return nil
 	}
 	s.span, s.intervalS = span{readings[0].atS, readings[len(readings)-1].atS}, medianGapS(s.points, nil)
-	if len(s.points) > 2 && s.intervalS > 1.5*medianGapS(readings, nil) {
+	pollS := medianGapS(readings, nil)
+	if s.staleS = min(pollS, updateS); len(s.points) > 2 && s.intervalS > 1.5*pollS {
+		s.staleS = pollS
 		s.points = s.points[1:] // the first row came somewhere inside a step
 		if s.intervalS > 2*updateS {
 			s.stills = nil // a coarse counter rests under a light load
@@ -174,8 +177,16 @@ func (s *sensorLog) estimate(startS, endS float64) (r result) {
 		r = s.byPower(startS, endS, gaps)
 	}
 	r.edgeErrorJ = s.windowErrorJ(startS, endS, r.PowerW.Value)
-	if r.Method == methodPowerReadings && s.source != instant { // the readings are, or may be, half a second late
-		r.edgeErrorJ.Value += averageLagS * math.Abs(s.powerAt(endS)-s.powerAt(startS))
+	if s.staleS > 0 {
+		nearW := func(atS float64) float64 { return s.powerRange(atS-s.staleS, atS+2*s.staleS).highW }
+		r.edgeErrorJ.Value += s.staleS * max(nearW(startS), nearW(endS))
+	}
+	if r.Method == methodPowerReadings {
+		lagS := averageLagS // unless the readings are known not to be an average
+		if s.source == instant {
+			lagS = instantLeadInS
+		}
+		r.edgeErrorJ.Value += math.Abs(s.sumJ(startS+lagS, endS+lagS) - s.sumJ(startS, endS))
 	}
 	return r
 }
@@ -191,7 +202,7 @@ func (c curve) windowErrorJ(startS, endS, powerW float64) results.Float {
 	i, k := max(0, c.step(startS-c.stepS)-1), min(len(c.points)-2, c.step(endS+c.stepS)+1)
 	limits := c.powerRange(c.points[i].atS, c.points[k].atS)
 	errorJ := c.edgeErrorJ([]span{{startS, endS}}, limits, powerW*(endS-startS))
-	return results.Some(math.Round(errorJ*1e6) / 1e6)
+	return results.Some(errorJ)
 }
 
 // byCounter needs readings only near the window's ends.
@@ -278,19 +289,19 @@ func (s *sensorLog) returnsToRest(startS, endS float64) (restW float64, ok bool)
 // snapshotDoubt reports readings that are too few for a load that changes between them.
 func (s *sensorLog) snapshotDoubt(startS, endS, powerW float64) error {
 	const allowed = 0.05
-	readings := readingsIn(s.readings, startS, endS)
-	if len(readings) < 2 || s.intervalS < 2*updateS || (s.source == average && s.intervalS < 2) {
+	if s.source == average && s.intervalS < 2 {
 		return nil
 	}
 	var squares float64
-	for i, r := range readings[1:] {
-		changeW := r.powerW - readings[i].powerW
-		squares += changeW * changeW
+	for i, last := s.step(startS), s.step(endS); i <= last; i++ {
+		a, b := s.readings[i], s.readings[i+1]
+		changeJ := (b.powerW - a.powerW) * (min(b.atS, endS) - max(a.atS, startS))
+		squares += changeJ * changeJ
 	}
-	// Twice the standard error of the mean, with the variance taken from neighbours so that a trend adds none.
-	if share := 2 * math.Sqrt(squares/2) / float64(len(readings)-1) / powerW; share > allowed {
-		return fmt.Errorf("the load changes between its %d readings, so its energy may be off by %.0f%%; "+
-			"log more often, as with -lms 100", len(readings), 100*share)
+	// Twice the standard error, with the variance taken from neighbours so that a trend adds little.
+	if share := 2 * math.Sqrt(squares/2) / (powerW * (endS - startS)); share > allowed {
+		return fmt.Errorf("the load changes between its readings, so its energy may be off by %.0f%%; "+
+			"use a longer window, or log more often", 100*share)
 	}
 	return nil
 }
