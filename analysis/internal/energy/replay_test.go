@@ -3,6 +3,7 @@ package energy
 import (
 	"fmt"
 	"math"
+	"os"
 	"slices"
 	"strconv"
 	"testing"
@@ -69,5 +70,23 @@ func TestRecordedPowerDrawAgreesWithTheCounter(t *testing.T) {
 		if math.Abs(energyJ/row.EnergyJ.Value-1) > 0.02 {
 			t.Errorf("trial %d: %q against %v J", row.Trial, table[i+1], row.EnergyJ)
 		}
+	}
+}
+
+// nvidia-smi and measure recorded docs/examples/steps.py on an H200 side by side. The log begins 0.232 s into the trace.
+func TestALogOfNvidiaSMIAgreesWithTheCounter(t *testing.T) {
+	var energiesJ []float64
+	for _, source := range [][2]string{{"smi.csv", "1.947,19.518"}, {"samples.csv", "2.179,19.75"}} {
+		log, readErr := os.ReadFile("testdata/h200-smi/" + source[0])
+		table, warnings, err := integrateText(t, string(log), source[1], columns{})
+		if readErr != nil || err != nil || warnings != "" {
+			t.Fatal(readErr, err, warnings)
+		}
+		energyJ, _ := strconv.ParseFloat(table[1][3], 64)
+		energiesJ = append(energiesJ, energyJ)
+	}
+	off := energiesJ[0]/energiesJ[1] - 1
+	if t.Logf("%+.2f%%", 100*off); !(math.Abs(off) < 0.02) {
+		t.Errorf("the log gives %g J and the counter %g J", energiesJ[0], energiesJ[1])
 	}
 }
