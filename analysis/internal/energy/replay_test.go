@@ -73,10 +73,10 @@ func TestRecordedPowerDrawAgreesWithTheCounter(t *testing.T) {
 	}
 }
 
-// nvidia-smi and measure recorded docs/examples/steps.py on an H200 side by side. The log begins 0.232 s into the trace.
+// nvidia-smi and measure recorded docs/examples/steps.py on an H200 side by side. The log begins 0.172 s earlier.
 func TestALogOfNvidiaSMIAgreesWithTheCounter(t *testing.T) {
 	var energiesJ []float64
-	for _, source := range [][2]string{{"smi.csv", "1.947,19.518"}, {"samples.csv", "2.179,19.75"}} {
+	for _, source := range [][2]string{{"smi.csv", "2.351,19.922"}, {"samples.csv", "2.179,19.75"}} {
 		log, readErr := os.ReadFile("testdata/h200-smi/" + source[0])
 		table, warnings, err := integrateText(t, string(log), source[1], columns{})
 		if readErr != nil || err != nil || warnings != "" {
