@@ -64,8 +64,7 @@ func registerPart(name string, listed bool, onShare func(sharePct int) Workload)
 // Sharers returns the names that OnShare takes, in order.
 func Sharers() []string { return slices.Sorted(maps.Keys(sharers)) }
 
-// OnShare returns one of Sharers at about a percentage, from 1 to 100, of its full rate. It gets there by
-// using fewer SMs, and is named as in read-l2@40%.
+// OnShare returns one of Sharers on a percentage of the SMs, from 1 to 100. It is named as in read-l2@40%.
 func OnShare(name string, sharePct int) Workload {
 	w := sharers[name](sharePct)
 	w.Name, w.SharePct = fmt.Sprintf("%s@%d%%", name, sharePct), sharePct

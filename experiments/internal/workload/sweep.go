@@ -15,7 +15,7 @@ const (
 
 const (
 	mostL2Bytes = 32 << 20
-	// smBytesPerCycle is about what one SM can draw from L2 or main memory.
+	// smBytesPerCycle is a low figure for what one SM draws from main memory. Hopper's reach nearly twice that.
 	smBytesPerCycle = 32
 )
 
@@ -67,7 +67,7 @@ func (l level) workload(sharePct int) Workload {
 		card := in.dev.Properties()
 		sms := float64(card.SMs)
 		if l.name == gpu.MainMemory && card.PeakGBps() > 0 && card.SMClockMHz > 0 {
-			// Some of the SMs are enough for the full rate, so the share is of those.
+			// Some of the SMs are sure to be enough for the full rate, so the share is of those.
 			sms = min(sms, 1000*card.PeakGBps()/(smBytesPerCycle*card.SMClockMHz))
 		}
 		g := onShare(sms, sharePct, sweepThreads)

@@ -1,10 +1,11 @@
 # The cost of one more bit or operation in each part of the card.
 # A cost is the slope of power over three rates, which are set by using only some of the SMs.
-# The shares keep an H100 under its power limit. A part that the card lacks is left out.
+# The shares are meant to keep an H100 under its power limit, and short of filling its memories.
+# A part that the card lacks is left out.
 
 workloads:
-  - read@20//40//60%
-  - read-l2@15//40//65%
+  - read@10//22//34%
+  - read-l2@10//30//50%
   - read-l1@20//60//100%
   - read-shared@20//60//100%
   - fma@15//45//75%
