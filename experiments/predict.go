@@ -10,6 +10,7 @@ import (
 	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
 	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
 	"github.com/flipwatt/flipwatt/experiments/internal/predict"
+	"github.com/flipwatt/flipwatt/experiments/internal/workload"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -63,11 +64,14 @@ func Predict(ctx context.Context, patterns []string, opts PredictOptions) (*Pred
 
 // parsePatterns takes text as one pattern if it can, since a path may hold commas.
 func parsePatterns(text string) ([]pattern.Pattern, error) {
-	p, err := pattern.Parse(text, "")
-	if err == nil || !strings.Contains(text, ",") && !strings.Contains(text, "..") && !strings.Contains(text, "//") {
+	if p, err := pattern.Parse(text, ""); err == nil || strings.TrimSpace(text) == "" {
 		return []pattern.Pattern{p}, err
 	}
-	return campaign.ParsePatterns(text)
+	patterns, err := campaign.ParsePatterns(text)
+	for i, p := range patterns {
+		patterns[i] = campaign.PatternFor(workload.Workload{}, p)
+	}
+	return patterns, err
 }
 
 func (opts PredictOptions) model(ctx context.Context) (model *predict.Model, warnings []string, err error) {

@@ -22,8 +22,9 @@ type Bench struct {
 	plan *plan.Plan
 	tick func() error
 
-	paces  []pace // by cell
-	events []gpu.Event
+	paces      []pace   // by cell
+	takenBytes []uint64 // by cell, once it has been open: how much of the pattern's buffer its work takes in
+	events     []gpu.Event
 
 	cell     int
 	instance workload.Instance // nil if no cell is open
@@ -59,7 +60,10 @@ func Open(ctx context.Context, dev gpu.Device, p *plan.Plan, tick func() error) 
 		}
 	}
 	keepBytes := (freeBytes - mostBytes) / 10 * 8
-	return &Bench{ctx: ctx, dev: dev, plan: p, tick: tick, kept: map[keptKey]gpu.Buffer{}, keepBytes: keepBytes}, nil
+	return &Bench{
+		ctx: ctx, dev: dev, plan: p, tick: tick, takenBytes: make([]uint64, len(p.Cells)),
+		kept: map[keptKey]gpu.Buffer{}, keepBytes: keepBytes,
+	}, nil
 }
 
 // Load puts a slot's patterns into a cell's inputs and counts the bits that the work takes in. Nothing then stands
@@ -127,10 +131,14 @@ func (b *Bench) open(cell int) error {
 		b.buffers = append(b.buffers, buffer)
 	}
 	instance, err := c.Workload.Open(b.dev, c.Size)
-	if err == nil {
-		b.cell, b.instance, b.batches = cell, instance, map[int]gpu.Batch{}
+	if err != nil {
+		return err
 	}
-	return err
+	b.cell, b.instance, b.batches = cell, instance, map[int]gpu.Batch{}
+	if used := instance.Used(b.buffers[0]); len(used) > 0 {
+		b.takenBytes[cell] = min(c.Size, used[0].Bytes)
+	}
+	return nil
 }
 
 // batch returns the open cell's cycle or, for several cycles, a graph of them.

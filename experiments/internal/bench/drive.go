@@ -80,6 +80,8 @@ type Work struct {
 	// Reps counts the repetitions, and Bytes and FLOPs are those of one.
 	Reps         int64
 	Bytes, FLOPs float64
+	// TakenBytes is how much of the pattern's buffer, from its start, the work took in.
+	TakenBytes uint64
 	// Stalled is set if some chunk took so much longer than the others that the card must have waited.
 	Stalled bool
 }
@@ -101,6 +103,7 @@ func (b *Bench) drive(p pace, batches int64) (Work, error) {
 	mark := func(i int) gpu.Event { return b.events[i%len(b.events)] }
 	cycle := b.instance.Cycle()
 	got := Work{Reps: batches * int64(p.cycles*len(cycle.Steps)), Bytes: cycle.Bytes, FLOPs: cycle.FLOPs}
+	got.TakenBytes = b.takenBytes[b.cell]
 	fastest, slowest := time.Duration(math.MaxInt64), time.Duration(0)
 	err = mark(0).Record()
 	for i := 0; i < chunks+chunksAhead && err == nil; i++ {

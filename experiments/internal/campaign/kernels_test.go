@@ -87,7 +87,8 @@ func TestInputsLieBesideTheCampaign(t *testing.T) {
 	hash := func(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 	// The file comes once for each use.
 	data := hash("0123456789abcdef")
-	if want := []string{"a,b..c.bin", data, "a,b..c.bin", data, "blend.ptx", hash(blendPTX)}; !reflect.DeepEqual(got, want) {
+	want := []string{"a,b..c.bin", data, "a,b..c.bin", data, "blend.ptx", hash(blendPTX)}
+	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 	storedJSON := must(c.MarshalJSON())

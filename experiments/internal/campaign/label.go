@@ -22,7 +22,8 @@ func (c *Campaign) setLabel(v value) error {
 func ParseLabel(text string) (string, error) {
 	switch text = strings.TrimSpace(text); {
 	case !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl):
-		return "", errors.New("a label is one line of UTF-8 text, without control characters: write, for example, ecc-off")
+		return "", errors.New("a label is one line of UTF-8 text, without control characters: " +
+			"write, for example, ecc-off")
 	case utf8.RuneCountInString(text) > maxLabelRunes:
 		return "", fmt.Errorf("a label has at most %d characters: shorten it", maxLabelRunes)
 	}

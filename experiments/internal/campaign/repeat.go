@@ -115,7 +115,8 @@ func (o *Original) checkInputs(inputs []results.Input) error {
 	for _, now := range inputs {
 		i := slices.IndexFunc(o.Inputs, func(was results.Input) bool { return was.Path == now.Path })
 		if change := pattern.Reinterpreted(o.Inputs, now); change != "" {
-			return results.BadInput.Errorf("%s cannot be repeated: %s. Measure it as a campaign of its own", o.Path, change)
+			return results.BadInput.Errorf("%s cannot be repeated: %s. Measure it as a campaign of its own",
+				o.Path, change)
 		}
 		if i >= 0 && o.Inputs[i].SHA256 != now.SHA256 && !slices.Contains(changed, now.Path) {
 			changed = append(changed, now.Path)

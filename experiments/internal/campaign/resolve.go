@@ -97,8 +97,12 @@ func (c *Campaign) setWorkloads(v, declared value) error {
 			return onShares(name, shares)
 		}
 		i := slices.IndexFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
+		if i < 0 && startsAsNumber.MatchString(name) {
+			return nil, fmt.Errorf("%q is not a workload, and a comma always starts a new one: %s", name, shareHint)
+		}
 		if i < 0 {
-			return nil, fmt.Errorf("unknown workload %q;%s the workloads are %s", name, suggest(name, names), strings.Join(names, ", "))
+			return nil, fmt.Errorf("unknown workload %q;%s the workloads are %s",
+				name, suggest(name, names), strings.Join(names, ", "))
 		}
 		return known[i : i+1], nil
 	}, func(w workload.Workload, _ value) error {
@@ -173,9 +177,16 @@ var startsAsNumber = regexp.MustCompile(`^[\d.]`)
 // explainPattern adds to err what the pattern package cannot know: that spec looks like a misspelled list or range.
 func explainPattern(err error, spec string) error {
 	const listHint = "a list of parameters is written like block:1//8//64"
+	_, suffixes, _ := strings.Cut(spec, "+")
 	switch {
+	case namesFile(spec) && (strings.Contains(suffixes, alternative) || strings.Contains(suffixes, "..")):
+		return fmt.Errorf("%w; no list or range is expanded in a file: pattern, so write each one out", err)
 	case namesFile(spec):
 		return err
+	case strings.EqualFold(spec, "same"):
+		return errors.New(`"same" is no pattern: it is the whole value of patterns_b, and cannot stand in a list`)
+	case strings.HasPrefix(strings.ToLower(spec), ownNormal+"+"):
+		return fmt.Errorf("%s takes no transforms: name the type, as in normal:bf16+%s", ownNormal, suffixes)
 	case strings.Contains(spec, ".."):
 		return fmt.Errorf("%w; %s", err, rangeHint)
 	case startsAsNumber.MatchString(spec):
@@ -219,7 +230,8 @@ func parseProtocol(text string) (string, error) {
 	if name := strings.ToLower(text); name == results.ProtocolInterleaved || name == results.ProtocolGated {
 		return name, nil
 	}
-	return "", fmt.Errorf("%q is not a protocol: write %s or %s", text, results.ProtocolInterleaved, results.ProtocolGated)
+	return "", fmt.Errorf("%q is not a protocol: write %s or %s",
+		text, results.ProtocolInterleaved, results.ProtocolGated)
 }
 
 func parseWindow(text string) (time.Duration, error) {
@@ -258,7 +270,7 @@ func (c *Campaign) checkPlan(s settings) error {
 	for _, w := range c.Workloads {
 		if c.PatternsB != nil && !w.Paired {
 			return s["patterns_b"].errorf("workload %s has no second operand: choose among fma-fp64, fma-fp16, imad, "+
-				"and those that start with mma or gemm", w.Name)
+				"fma@N%% and those that start with mma or gemm", w.Name)
 		}
 	}
 	patterns := len(c.Operands())

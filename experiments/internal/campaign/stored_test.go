@@ -29,7 +29,8 @@ func TestDifferences(t *testing.T) {
 		{"perf", "on", "perf: was false, is now true"},
 	} {
 		changed := mustLoad(t, firstRelease, map[string]string{c.key: c.text})
-		if got := strings.Join(changed.Resuming([]byte(firstRelease)).Differences([]byte(firstRelease)), "\n"); got != c.want {
+		got := strings.Join(changed.Resuming([]byte(firstRelease)).Differences([]byte(firstRelease)), "\n")
+		if got != c.want {
 			t.Errorf("%s: %s: got %q, want %q", c.key, c.text, got, c.want)
 		}
 	}

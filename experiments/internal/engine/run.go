@@ -75,6 +75,7 @@ func (r *campaignRun) prepare(inputs []results.Input) error {
 		r.noteLeftOut,
 		func() error { return r.openHeater(r.plan.Temperatures...) },
 		r.openBench,
+		r.noteMisfits,
 		func() error { return r.testSensor(r.steadyLoad) },
 		r.checkWindow,
 		func() error { return r.beginCampaign(inputs) },
@@ -93,6 +94,13 @@ func (r *campaignRun) noteLeftOut() error {
 	return r.dir.noteDoubt(results.Doubt{
 		Message: "parts are left out: " + r.leftOut, Remedy: "Measure those on a card and driver that have them",
 	})
+}
+
+func (r *campaignRun) noteMisfits() (err error) {
+	for _, doubt := range r.bench.Misfits() {
+		err = errors.Join(err, r.dir.noteDoubt(doubt))
+	}
+	return err
 }
 
 func (r *campaignRun) openBench() (err error) {

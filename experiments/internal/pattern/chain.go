@@ -147,16 +147,16 @@ func (c chain) Data(size, seed uint64) (Data, error) {
 	return data, err
 }
 
-func (c chain) BitsPerElement(size uint64) results.Float {
+func (c chain) BitsPerElement(size, takenBytes uint64) results.Float {
 	f, err := c.fitted(size, 0)
 	if source, ok := c.source.(file); err != nil || ok && source.isPlain() {
 		return results.Float{}
 	}
 	var elements float64
-	for i, bytes := range f.bytesTaken() {
+	for i, bytes := range f.bytesTaken(takenBytes) {
 		elements += float64(bytes) / float64(f.list[i].Bytes) * float64(f.list[i].Original.Elements)
 	}
-	return results.Some(8 * float64(size) / elements)
+	return results.Some(8 * float64(takenBytes) / elements)
 }
 
 func (c chain) Inputs(ctx context.Context, sizes []uint64) ([]results.Input, error) {

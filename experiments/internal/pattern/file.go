@@ -100,14 +100,21 @@ func (f file) summary(transformed tensor.List) string {
 	if files := f.contents.Files(); files > 1 {
 		text += fmt.Sprintf(" in %d files", files)
 	}
+	if f.contents.Omission != "" {
+		text += " (" + f.contents.Omission + ")"
+	}
 	if now := describeTypes(transformed); now != describeTypes(f.list) {
 		text += ", made into " + now
 	}
 	return text
 }
 
-// describeTypes gives the size of a list, and its types with the largest share first.
 func describeTypes(list tensor.List) string {
+	return humanize.IBytes(list.Bytes()) + " of " + abridge(typeNames(list))
+}
+
+// typeNames has the type with the largest share first.
+func typeNames(list tensor.List) []string {
 	bytesOf := map[string]uint64{}
 	for _, t := range list {
 		bytesOf[t.Type.Name] += t.Bytes
@@ -118,7 +125,7 @@ func describeTypes(list tensor.List) string {
 		quoted := strconv.Quote(name) // a file may call a type anything
 		names[i] = quoted[1 : len(quoted)-1]
 	}
-	return humanize.IBytes(list.Bytes()) + " of " + abridge(names)
+	return names
 }
 
 // describeTensors names some of the tensors of a larger set.

@@ -117,19 +117,29 @@ func (f fit) upload(ctx context.Context, dev gpu.Device, dst gpu.Buffer) error {
 	return gpu.Do(dev, copies...)
 }
 
-// bytesTaken says how many of the buffer's bytes come from each tensor.
-func (f fit) bytesTaken() []uint64 {
+// bytesTaken says how many of the buffer's bytes, up to an end, come from each tensor.
+func (f fit) bytesTaken(end uint64) []uint64 {
 	taken, ends := make([]uint64, len(f.list)), f.list.Ends()
 	for i, t := range f.list {
-		taken[i] = f.size / f.bytes * t.Bytes
+		taken[i] = end / f.bytes * t.Bytes
 	}
-	for offset := f.size / f.bytes * f.bytes; offset < f.size; {
+	for offset := end / f.bytes * f.bytes; offset < end; {
 		from, run := f.locate(offset)
 		i, _ := slices.BinarySearch(ends, from+1)
-		n := min(run, ends[i]-from)
+		n := min(run, ends[i]-from, end-offset)
 		taken[i], offset = taken[i]+n, offset+n
 	}
 	return taken
+}
+
+// reached lists the tensors that have bytes in the buffer, up to an end.
+func (f fit) reached(end uint64) (list tensor.List) {
+	for i, bytes := range f.bytesTaken(end) {
+		if bytes > 0 {
+			list = append(list, f.list[i])
+		}
+	}
+	return list
 }
 
 // String says what becomes of the data.
@@ -144,13 +154,7 @@ func (f fit) String() string {
 	}
 	share := fmt.Sprintf("%s, %.3g%% of it", size, 100*times)
 	if len(f.list) > 1 {
-		var reached tensor.List
-		for i, bytes := range f.bytesTaken() {
-			if bytes > 0 {
-				reached = append(reached, f.list[i])
-			}
-		}
-		share += ", from " + describeTensors(reached, len(f.list))
+		share += ", from " + describeTensors(f.reached(f.size), len(f.list))
 	}
 	if f.samples() {
 		return fmt.Sprintf("sampled evenly, in pieces of %s, to %s", humanize.IBytes(f.pieceBytes()), share)

@@ -50,7 +50,7 @@ func choose(contents *tensorfile.Contents, globs []glob) (tensor.List, error) {
 			return !slices.ContainsFunc(globs[:i+1], func(g glob) bool { return !g.matches(name) })
 		})
 		if len(chosen) == 0 {
-			return nil, fmt.Errorf("%s%s matches none of %s. A glob must match a whole name, in its letter case, "+
+			return nil, fmt.Errorf("%s%s matches nothing in %s. A glob must match a whole name, in its letter case, "+
 				"as *mlp* does; 'flipwatt predict --per-tensor' lists the names",
 				onlySuffix, g, describeTensors(list, len(list)))
 		}

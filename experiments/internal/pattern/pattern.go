@@ -21,9 +21,14 @@ type Pattern interface {
 	Costly() bool
 	// Inputs hashes the files that the pattern reads and says how each is fitted to the sizes.
 	Inputs(ctx context.Context, sizes []uint64) ([]results.Input, error)
-	// BitsPerElement is the room that an element of the data, counted before any transform, takes in a buffer of
-	// that size. It is unknown for a file of plain bytes.
-	BitsPerElement(size uint64) results.Float
+	// BitsPerElement is the room that an element of the data, counted before any transform, takes in the first
+	// takenBytes of a buffer of that size. It is unknown for a file of plain bytes.
+	BitsPerElement(size, takenBytes uint64) results.Float
+	// StartIsFair reports that the first takenBytes of a buffer of that size are nearly all of its data, or are made
+	// as the rest is.
+	StartIsFair(size, takenBytes uint64) bool
+	// Unlike names the types in those bytes that are not numbers of the type t. Mere bits suit every type.
+	Unlike(t *tensor.Type, size, takenBytes uint64) []string
 	// Buffer is what Fill writes to a buffer of that size, computed on the host.
 	Buffer(size, seed uint64) (tensor.Tensor, error)
 	// TypicalBytes is a size, up to the one given, at which the pattern already has the bit statistics of that one.

@@ -10,7 +10,10 @@ func init() {
 	registerPlainTransform(Family{
 		"+planes", "the lowest byte of every element, then the next byte of every element, and so on",
 		"normal:bf16+planes",
-	}, transform{apply: func(t tensor.Tensor, _ uint64) (tensor.Tensor, error) { return inPlanes(t), nil }})
+	}, transform{
+		apply:   func(t tensor.Tensor, _ uint64) (tensor.Tensor, error) { return inPlanes(t), nil },
+		gathers: true,
+	})
 }
 
 // bytePlanes are no numbers any more, so that a later transform cannot take them for the old ones.

@@ -18,6 +18,8 @@ type transform struct {
 	run func(dev gpu.Device, j job) error
 	// reorders reports that where an element ends up depends on all the others.
 	reorders bool
+	// gathers reports that it puts like data together, so that the start of the result is unlike its end.
+	gathers bool
 }
 
 // A suffix is what can follow a plus sign: a transform, or an option of a file. parse takes the text after the colon.

@@ -121,10 +121,10 @@ func TestBitsPerElementCountsElementsBeforeTransforms(t *testing.T) {
 		numbers + "+only:fp32|int8": 20, numbers + "+cast:fp16": 16,
 		"file:../tensorfile/testdata/types.gguf+only:Q4_K": 4.5,
 	} {
-		near(t, spec, mustParse(t, spec, "").BitsPerElement(1<<30).Float64(), want, 1e-4)
+		near(t, spec, mustParse(t, spec, "").BitsPerElement(1<<30, 1<<30).Float64(), want, 1e-4)
 	}
-	near(t, "a cut file", mustParse(t, numbers, "").BitsPerElement(64).Float64(), 64, 1e-9)
-	if got := mustParse(t, numbers+"+raw", "").BitsPerElement(64); got.Known {
+	near(t, "a cut file", mustParse(t, numbers, "").BitsPerElement(64, 64).Float64(), 64, 1e-9)
+	if got := mustParse(t, numbers+"+raw", "").BitsPerElement(64, 64); got.Known {
 		t.Errorf("plain bytes have elements of %v bits", got)
 	}
 }
@@ -132,12 +132,12 @@ func TestBitsPerElementCountsElementsBeforeTransforms(t *testing.T) {
 func TestTransformsThatDoNotSuitTheDataAreRefused(t *testing.T) {
 	const gguf = "file:../tensorfile/testdata/types.gguf"
 	for want, specs := range map[string][]string{
-		`"Q4_0" holds Q4_0 blocks`: {gguf + "+cast:fp8", gguf + "+quant:int4", gguf + "+prune:0.5", gguf + "+trunc:1"},
-		"holds untyped words":      {gguf + "+raw+prune:2of4"},
-		"holds byte planes":        {"normal:bf16+planes+cast:fp8"},
-		"no elements that it":      {"int:8+trunc:3"},
-		"matches none of all 30":   {gguf + "+only:q4_0", gguf + "+only:Q4"},
-		"is no glob":               {gguf + "+only:[a"},
+		`"Q4_0" holds Q4_0 blocks`:  {gguf + "+cast:fp8", gguf + "+quant:int4", gguf + "+prune:0.5", gguf + "+trunc:1"},
+		"holds untyped words":       {gguf + "+raw+prune:2of4"},
+		"holds byte planes":         {"normal:bf16+planes+cast:fp8"},
+		"no elements that it":       {"int:8+trunc:3"},
+		"matches nothing in all 30": {gguf + "+only:q4_0", gguf + "+only:Q4"},
+		"is no glob":                {gguf + "+only:[a"},
 	} {
 		for _, spec := range specs {
 			refused(t, spec, "", want)

@@ -126,7 +126,7 @@ func (m *Model) price(ctx context.Context, c *counter, s *subject, perTensor boo
 	}
 	// Many tensors share the sectors of 16 files, down to a number whose error is still small beside the model's.
 	sectors := min(sampledSectors, max(1<<11, 16*sampledSectors/uint64(len(parts))))
-	hasElements := s.BitsPerElement(bufferBytes).Known
+	hasElements := s.BitsPerElement(bufferBytes, bufferBytes).Known
 	for _, part := range parts {
 		// Tiling a short tensor adds little to count.
 		statistics, err := c.statistics(ctx, part, min(sectors, max(512, part.Bytes())))

@@ -78,12 +78,16 @@ func TestHeldOutErrorsOfTheShippedModel(t *testing.T) {
 	t.Logf("error %.2f points, largest novelty %.2f, cards %#v", m.errorPct, m.noveltyLimit, m.cards)
 }
 
-func TestIntervalsHoldACardThatTheModelHasNotSeen(t *testing.T) {
-	c := must(Shipped("h100")).cost(ofRandomBits)
-	rows := must(analysis.Analyze([]string{"../../../analysis/testdata/h100-five-runs"}, analysis.Options{})).Rows()
-	random := rows[slices.IndexFunc(rows, func(r analysis.Row) bool { return r.Pattern == "random" })]
-	near(t, "the difference", random.DiffPct.Value, c.diffPct, c.diffDoubt)
-	near(t, "pJ/bit", random.PJPerBit.Value, c.pjPerBit, c.pjDoubt)
+func TestIntervalsHoldRunsThatTheModelHasNotSeen(t *testing.T) {
+	for card, runs := range map[string]string{
+		"h100": "../../../analysis/testdata/h100-five-runs", "h200": sampleData + "h200/repeats",
+	} {
+		c := must(Shipped(card)).cost(ofRandomBits)
+		rows := must(analysis.Analyze([]string{runs}, analysis.Options{})).Rows()
+		random := rows[slices.IndexFunc(rows, func(r analysis.Row) bool { return r.Pattern == "random" })]
+		near(t, card+": the difference", random.DiffPct.Value, c.diffPct, c.diffDoubt)
+		near(t, card+": pJ/bit", random.PJPerBit.Value, c.pjPerBit, c.pjDoubt)
+	}
 }
 
 func TestH200MatchesItsRunAndSaysHowLittleThatIs(t *testing.T) {

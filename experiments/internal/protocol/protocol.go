@@ -119,7 +119,7 @@ func (p Parts) measure(row *results.Trial, slot plan.Slot, window time.Duration)
 	row.Reps, row.UJPerLaunch = work.Reps, results.Some(energyJ/reps*1e6)
 	if bytes := work.Bytes * reps; bytes > 0 {
 		row.GBps, row.PJPerBit = results.Some(bytes/seconds/1e9), results.Some(energyJ/(8*bytes)*1e12)
-		bits := slot.Pattern.BitsPerElement(uint64(row.Bytes.Value))
+		bits := slot.Pattern.BitsPerElement(uint64(row.Bytes.Value), work.TakenBytes)
 		row.PJPerElement = results.Some(row.PJPerBit.Float64() * bits.Float64())
 	}
 	if flops := work.FLOPs * reps; flops > 0 {

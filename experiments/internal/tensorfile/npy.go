@@ -22,8 +22,16 @@ const (
 var errNPYHeader = errors.New("its header is not one that numpy.save writes; " + fetchAgain)
 
 func readNPY(f *stableFile) ([]entry, error) {
-	t, err := readArray(stem(f.path), f.stream(), f.size(), f.section)
-	return []entry{{Tensor: t}}, err
+	var end uint64
+	t, err := readArray(stem(f.path), f.stream(), f.size(), func(start, bytes uint64) opener {
+		end = start + bytes
+		return f.section(start, bytes)
+	})
+	next := make([]byte, len(npyMagic))
+	if err == nil && end+uint64(len(next)) <= f.size() {
+		_, err = f.ReadAt(next, int64(end))
+	}
+	return []entry{{Tensor: t, followed: string(next) == npyMagic}}, err
 }
 
 // readArray reads the header of an .npy file of that size from r. The elements stay in the order stored, be it C's

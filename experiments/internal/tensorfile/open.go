@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
@@ -40,7 +41,10 @@ var plainWords = tensor.NewOpaque("untyped words", 32)
 // Contents are what a file, or the files of a checkpoint, hold.
 type Contents struct {
 	// Format is for people to read, such as "safetensors".
-	Format  string
+	Format string
+	// Omission says, for people too, which tensors a user may expect and does not get. It is usually empty.
+	Omission string
+
 	entries []entry
 	files   []*stableFile
 }
@@ -52,6 +56,8 @@ type entry struct {
 	place string
 	// verify, if set, finds damage that shows only when the data is unpacked.
 	verify func(context.Context) error
+	// followed reports a further array after the one of an .npy file.
+	followed bool
 }
 
 // An opener is the Open of a tensor.
@@ -84,7 +90,7 @@ func OpenPlain(path string) (*Contents, error) {
 
 func plain(f *stableFile) *Contents {
 	whole := tensor.New(filepath.Base(f.path), plainWords, f.size(), f.section(0, f.size()))
-	return &Contents{Plain, []entry{{Tensor: whole}}, []*stableFile{f}}
+	return &Contents{Format: Plain, entries: []entry{{Tensor: whole}}, files: []*stableFile{f}}
 }
 
 func openFile(path string) (*Contents, error) {
@@ -119,7 +125,20 @@ func readTensors(f *stableFile) (*Contents, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot be read as %s: %w. %s", f.path, format.name, err, plainRemedy)
 	}
-	return &Contents{format.name, entries, []*stableFile{f}}, nil
+	return &Contents{format.name, omission(f.path, entries), entries, []*stableFile{f}}, nil
+}
+
+// omission is that of a file that is read alone.
+func omission(path string, entries []entry) string {
+	if len(entries) == 1 && entries[0].followed {
+		return "only the first of the arrays that were saved to this file: numpy.savez keeps several"
+	}
+	if parts := shardNumber.FindStringSubmatch(filepath.Base(path)); parts != nil {
+		if shards, _ := strconv.Atoi(parts[4]); shards > 1 {
+			return fmt.Sprintf("only one of %d shards: name their folder for the whole model", shards)
+		}
+	}
+	return ""
 }
 
 const (

@@ -213,6 +213,6 @@ func (c *checkpoint) add(name string, call *node) error {
 	if kind.element != tensor.FP4 {
 		t.Original.Elements = t.Bytes / kind.bytes
 	}
-	c.entries = append(c.entries, entry{t, fmt.Sprintln(m.archive.path, key, kind, v), verify})
+	c.entries = append(c.entries, entry{Tensor: t, place: fmt.Sprintln(m.archive.path, key, kind, v), verify: verify})
 	return cmp.Or(err, within(name, v.start, v.span, m.UncompressedSize64))
 }
