@@ -139,3 +139,21 @@ func TestTheAtlasStandsOnlyForItsOwnGroups(t *testing.T) {
 		}
 	}
 }
+
+func TestLongPatternNamesGetFewerColumnsOnASheet(t *testing.T) {
+	for nameRunes, sheets := range map[int]int{15: 1, 30: 2, 200: 4} {
+		var trials []results.Trial
+		for _, letter := range []string{"a", "b", "c", "d"} {
+			for _, trial := range atlasTrials("a", noNoise) {
+				trial.Trial, trial.Pattern = len(trials), strings.Repeat(letter, nameRunes)
+				trials = append(trials, trial)
+			}
+		}
+		var table strings.Builder
+		err := analyzeAtlas(t, trials, Options{Baseline: trials[0].Pattern}).WriteTable(&table)
+		if text := table.String(); err != nil || strings.Count(text, "read-l2") != sheets ||
+			strings.Count(text, "4.00 ± 0.05") != 4 {
+			t.Errorf("names of %d characters need %d sheets:\n%s", nameRunes, sheets, text)
+		}
+	}
+}

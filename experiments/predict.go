@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -62,9 +63,12 @@ func Predict(ctx context.Context, patterns []string, opts PredictOptions) (*Pred
 	return prediction, err
 }
 
+// campaignSyntax finds what only a campaign reads: lists, ranges and normal:own.
+var campaignSyntax = regexp.MustCompile(`(?i),|\.\.|//|:own`)
+
 // parsePatterns takes text as one pattern if it can, since a path may hold commas.
 func parsePatterns(text string) ([]pattern.Pattern, error) {
-	if p, err := pattern.Parse(text, ""); err == nil || strings.TrimSpace(text) == "" {
+	if p, err := pattern.Parse(text, ""); err == nil || !campaignSyntax.MatchString(text) {
 		return []pattern.Pattern{p}, err
 	}
 	patterns, err := campaign.ParsePatterns(text)

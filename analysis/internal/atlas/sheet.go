@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/flipwatt/flipwatt/analysis/internal/grid"
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
@@ -12,8 +13,11 @@ import (
 	"github.com/flipwatt/flipwatt/analysis/internal/summary"
 )
 
-// mostKinds of data fit beside each other on a page.
-const mostKinds = 4
+// So many kinds of data fit beside each other on a page, if their names have so many characters together.
+const mostKinds, mostNameRunes = 4, 60
+
+// ownNormal is the kind that stands for normal values of each part's own type.
+const ownNormal = "normal"
 
 // A Sheet is the costs of one card under one condition, as tables and figures show them.
 type Sheet struct {
@@ -32,7 +36,8 @@ func Sheets(costs []Cost) (sheets []Sheet) {
 	for _, card := range lists.Partition(costs, whole) {
 		parts, kindOf := lists.Partition(card, func(c Cost) string { return c.Part }), naming(card)
 		kinds := lists.Map(lists.Partition(card, kindOf), func(alike []Cost) string { return kindOf(alike[0]) })
-		for some := range slices.Chunk(kinds, mostKinds) {
+		longest := slices.Max(lists.Map(kinds, utf8.RuneCountInString))
+		for some := range slices.Chunk(kinds, min(mostKinds, max(1, mostNameRunes/max(1, longest)))) {
 			s := Sheet{Title: whole(card[0]).String(), Kinds: some}
 			for _, part := range parts {
 				row := slices.Repeat([]Cost{{Part: part[0].Part, Per: part[0].Per}}, len(some))
@@ -59,7 +64,7 @@ func naming(costs []Cost) func(Cost) string {
 		len(lists.Partition(normals, func(c Cost) string { return c.Pattern })) > 1
 	return func(c Cost) string {
 		if merged && isNormal(c) {
-			return "normal"
+			return ownNormal
 		}
 		return c.Pattern
 	}
@@ -125,6 +130,9 @@ func rateWords(row []Cost) string {
 // Notes say how to read the sheet. Each is a sentence without its full stop.
 func (s Sheet) Notes() []string {
 	notes := []string{"A cost is the slope of power over the rates, ± its 95% interval. A multiply-add is 2 ops"}
+	if slices.Contains(s.Kinds, ownNormal) {
+		notes = append(notes, "Normal values are of a different type from part to part; the CSV names each")
+	}
 	var baseW, tempC stats.Sum
 	var spanC float64
 	var runs int
