@@ -49,9 +49,6 @@ func Open(ctx context.Context, dev gpu.Device, p *plan.Plan, tick func() error) 
 	}
 	var mostBytes uint64
 	for _, c := range p.Cells {
-		if err := c.Workload.Refusal(dev.Properties()); err != nil {
-			return nil, err
-		}
 		need := p.DeviceBytes(c)
 		if mostBytes = max(mostBytes, need); need > freeBytes {
 			return nil, results.Unsupported.Errorf(

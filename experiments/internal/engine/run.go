@@ -66,6 +66,11 @@ func Run(ctx context.Context, p *plan.Plan, inputs []results.Input, opts Options
 
 // prepare does all that can show the request to be impossible, and only then makes the directory.
 func (r *campaignRun) prepare(inputs []results.Input) error {
+	for _, c := range r.plan.Cells { // before the performance suite, which takes a while
+		if err := c.Workload.Refusal(r.Card.Properties); err != nil {
+			return err
+		}
+	}
 	perfLog, perfErr := r.openCold()
 	if r.dev == nil {
 		return perfErr
