@@ -104,9 +104,10 @@ func (k task) field(t *testing.T, format string) string {
 
 func (k task) state(t *testing.T) string { return k.field(t, "%T") }
 
-// release lets a requeued task start now, not in two minutes, and with its full time.
+// release lets a requeued task start soon, not in two minutes, and with its full time. Slurm kills a task that
+// starts again within the second in which it was stopped.
 func (k task) release(t *testing.T) {
-	output(t, "scontrol", "update", "job="+k.id, "TimeLimit=10", "StartTime=now")
+	output(t, "scontrol", "update", "job="+k.id, "TimeLimit=10", "StartTime=now+3")
 }
 
 // preemptOne asks for a GPU with a higher priority while the tasks hold them all.
