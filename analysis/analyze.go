@@ -161,7 +161,7 @@ func (s *Summary) WriteTable(w io.Writer) error {
 // WriteLaTeX writes the groups of WriteTable as booktabs tables.
 func (s *Summary) WriteLaTeX(w io.Writer) error {
 	groups, _ := s.shown()
-	return table.WriteLaTeX(w, s.shownCosts(), s.besideAtlas(groups))
+	return table.WriteLaTeX(w, s.shownCosts(), summary.TotalsFirst(s.besideAtlas(groups), s.Options.All))
 }
 
 // WriteCSV writes Rows. If there are fits, each row also has its setup's model and its pattern's held-out

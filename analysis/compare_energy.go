@@ -122,7 +122,7 @@ func (c *Comparison) loadTrials(s *compareSide) (groups []*dataset.Group, unmeas
 	for _, w := range diagnose.RowWarnings(s.trials, d) {
 		c.Warnings = append(c.Warnings, fmt.Sprint(s.path, ": ", w))
 	}
-	return d.Groups, unmeasured, nil
+	return levels.Wholes(d.Groups), unmeasured, nil
 }
 
 // energyFigure is A's side of a figure, in the most telling unit that the workload has.

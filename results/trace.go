@@ -20,6 +20,8 @@ type Log struct {
 	Warnings []string
 
 	origin instant // where the log's clock reads 0
+	// secondRowS is the first time after the origin.
+	secondRowS float64
 }
 
 // A Reading is one row of a log. What the row lacks is unknown.
@@ -45,6 +47,7 @@ func ScanLog(path string, columns LogColumns, fn func(Reading)) (*Log, error) {
 		}
 		s := logScan{Log: log, name: path, columns: columns}
 		if err = s.findTurns(fromStart(f)); err == nil {
+			s.turnsKnown = true
 			err = s.scan(fromStart(f), func(r Reading) bool { fn(r); return true })
 		}
 		if err != nil {
@@ -86,7 +89,8 @@ type logScan struct {
 	columns LogColumns
 	layout  logLayout
 	// turns is the number of cards whose rows take turns in a log that does not name them.
-	turns int
+	turns      int
+	turnsKnown bool
 	// fractions is set if the times are finer than seconds, so that rows with one time are from one poll.
 	fractions bool
 }
@@ -97,9 +101,11 @@ func (s *logScan) scan(r io.Reader, fn func(Reading) bool) error {
 	if err != nil {
 		return err
 	}
-	if s.layout, err = s.columns.layout(table.Header); err != nil {
+	s.layout, err = s.columns.layout(table.Header)
+	if err = cmp.Or(err, s.layout.checkRepeats(table.Header)); err != nil {
 		return fmt.Errorf("%s: %w", s.name, err)
 	}
+	sources := map[sourceOfCard]string{}
 	lastS, rows, lastWidth := map[string]float64{}, 0, 0
 	for cells, err := range table.Rows {
 		var reading Reading
@@ -115,6 +121,9 @@ func (s *logScan) scan(r io.Reader, fn func(Reading) bool) error {
 		}
 		if err != nil {
 			return err
+		}
+		if err := s.checkSources(sources, reading.Card, cells); err != nil {
+			return table.Errorf("%w", err)
 		}
 		if beforeS, seen := lastS[reading.Card]; seen && reading.AtS < beforeS {
 			return table.Errorf("time runs backwards by %.6g s; sort the rows, keep each machine in its own file, "+
@@ -134,6 +143,27 @@ func (s *logScan) scan(r io.Reader, fn func(Reading) bool) error {
 	return nil
 }
 
+type sourceOfCard struct {
+	column int
+	card   string
+}
+
+// checkSources refuses the rows of several cards or machines under one name, which would give their mean.
+func (s *logScan) checkSources(seen map[sourceOfCard]string, card string, cells []string) error {
+	for _, c := range s.layout.sources {
+		key, cell := sourceOfCard{c.number, card}, cells[c.number-1]
+		if noReading(cell) || !s.turnsKnown && s.layout.card.number == 0 {
+			continue
+		}
+		if seen[key] = cmp.Or(seen[key], cell); seen[key] != cell {
+			return fmt.Errorf("%s is %.50q here and %.50q in an earlier row of what seems the same card; keep each "+
+				"machine in its own file, name the column that tells the cards apart with --card, or rename %[1]s "+
+				"if it says nothing of the card", c.name, cell, seen[key])
+		}
+	}
+	return nil
+}
+
 func (l logLayout) reads(number int) bool {
 	return slices.ContainsFunc([]logColumn{l.time, l.card, l.power, l.instant, l.average, l.energy},
 		func(c logColumn) bool { return c.number == number })
@@ -146,6 +176,7 @@ func (s *logScan) read(cells []string, numbers *sheet.Numbers, row int) (r Readi
 		s.origin, s.fractions = at, strings.ContainsAny(cells[s.layout.time.number-1], ".,")
 	}
 	r.AtS = at.since(s.origin)
+	s.secondRowS = cmp.Or(s.secondRowS, max(0, r.AtS))
 	r.EnergyJ, errs[1] = s.layout.energy.value(cells, numbers)
 	r.InstantW, errs[2] = s.layout.instant.value(cells, numbers)
 	r.AverageW, errs[3] = s.layout.average.value(cells, numbers)

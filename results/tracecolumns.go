@@ -30,12 +30,14 @@ type quantity struct {
 
 var (
 	timeQuantity = quantity{"--time", "s, ms, us, ns, min or h",
-		map[string]float64{"s": 1, "sec": 1, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9, "min": 60, "h": 3600}}
+		map[string]float64{"s": 1, "sec": 1, "seconds": 1, "ms": 1e-3, "milliseconds": 1e-3, "us": 1e-6, "µs": 1e-6,
+			"ns": 1e-9, "min": 60, "minutes": 60, "h": 3600}}
 	powerQuantity = quantity{"--power", "W, mW, uW or kW",
-		map[string]float64{"w": 1, "watts": 1, "mw": 1e-3, "uw": 1e-6, "µw": 1e-6, "kw": 1e3}}
+		map[string]float64{"w": 1, "watt": 1, "watts": 1, "mw": 1e-3, "milliwatts": 1e-3,
+			"uw": 1e-6, "µw": 1e-6, "kw": 1e3}}
 	energyQuantity = quantity{"--energy", "J, mJ, uJ, kJ, Wh or kWh",
-		map[string]float64{"j": 1, "joules": 1, "mj": 1e-3, "uj": 1e-6, "µj": 1e-6, "kj": 1e3, "wh": 3600,
-			"kwh": 3.6e6}}
+		map[string]float64{"j": 1, "joule": 1, "joules": 1, "mj": 1e-3, "millijoules": 1e-3, "uj": 1e-6, "µj": 1e-6,
+			"kj": 1e3, "wh": 3600, "kwh": 3.6e6}}
 	cardQuantity = quantity{flag: "--card"}
 )
 
@@ -50,6 +52,12 @@ var (
 		"index", "gpu_index", "gpu", "gpu_id", "card", "device", "uuid", "gpu_uuid", "pci_bus_id", "gpu_bus_id",
 		"serial",
 	}
+	// sourceNames are of the columns that never change in the rows of one card. Outside the logs of nvidia-smi, an
+	// index may be a row's number and a name that of a phase.
+	sourceNames    = append([]string{"host", "hostname", "node", "gpu_name"}, cardNames[1:]...)
+	smiSourceNames = []string{"index", "name"}
+	// smiNames are nvidia-smi's, which logs watts.
+	smiNames = []string{"power_draw", "power_draw_instant", "power_draw_average"}
 )
 
 // A logColumn is where a log has one quantity. The zero value is absent.
@@ -57,16 +65,21 @@ type logColumn struct {
 	quantity
 	number     int // from 1
 	name, unit string
+	numbered   bool // the user chose it by its number
 }
 
 // A logLayout is the columns that are read from a log.
-type logLayout struct{ time, card, power, instant, average, energy logColumn }
+type logLayout struct {
+	time, card, power, instant, average, energy logColumn
+	// sources must each have one value for a card.
+	sources []logColumn
+}
 
 var notInNames = regexp.MustCompile(`[^\pL\pN]+`)
 
-// nameKey makes "Power Draw [W]" and "power.draw (w)" the same.
+// nameKey makes "Power Draw [W]" and "power.draw (w)" the same, but not "GPU" and "GPU %".
 func nameKey(name string) string {
-	return strings.Trim(notInNames.ReplaceAllString(strings.ToLower(name), "_"), "_")
+	return strings.Trim(notInNames.ReplaceAllString(strings.ToLower(strings.ReplaceAll(name, "%", " pct")), "_"), "_")
 }
 
 // cutUnit takes one of the quantity's units off the end of a column's name.
@@ -80,7 +93,7 @@ func (q quantity) cutUnit(name string) (key, unit string) {
 
 func (q quantity) at(header []string, i int) logColumn {
 	_, unit := q.cutUnit(header[i])
-	return logColumn{q, i + 1, header[i], unit}
+	return logColumn{quantity: q, number: i + 1, name: header[i], unit: unit}
 }
 
 // usual finds the first of the names that the header has.
@@ -109,6 +122,7 @@ func (q quantity) chosen(header []string, spec string) (logColumn, error) {
 	c := q.usual(header, []string{nameKey(name)})
 	if n, err := strconv.Atoi(name); err == nil && n >= 1 && n <= len(header) {
 		c = q.at(header, n-1)
+		c.numbered = true
 	} else if i := slices.IndexFunc(header, func(h string) bool { return nameKey(h) == nameKey(name) }); i >= 0 {
 		c = q.at(header, i)
 	}
@@ -143,6 +157,12 @@ func (c LogColumns) layout(header []string) (l logLayout, err error) {
 	case slices.Contains(averageNames, key):
 		l.average, l.power = l.power, logColumn{}
 	}
+	for _, name := range slices.Concat(sourceNames, smiSourceNames) {
+		if source := cardQuantity.usual(header, []string{name}); source.number > 0 &&
+			!strings.EqualFold(c.Card, oneCard) && (l.ofNvidiaSMI() || slices.Contains(sourceNames, name)) {
+			l.sources = append(l.sources, source)
+		}
+	}
 	switch err = cmp.Or(errs[:]...); {
 	case err != nil:
 	case l.time.number == 0:
@@ -155,6 +175,20 @@ func (c LogColumns) layout(header []string) (l logLayout, err error) {
 		err = fmt.Errorf("%s cannot hold both the time and something else; check the columns' numbers", l.time.name)
 	}
 	return l, err
+}
+
+// checkRepeats refuses a reading that was found by a name which the header has twice, as with a column for each card.
+func (l logLayout) checkRepeats(header []string) error {
+	for _, column := range []logColumn{l.power, l.instant, l.average, l.energy} {
+		for i, name := range header {
+			again := name == column.name || name == column.name+".1" // the latter is from pandas
+			if again && column.number > 0 && i+1 != column.number && !column.numbered {
+				return fmt.Errorf("columns %d and %d are both %.40q; choose one by its number, as in %s %[2]d",
+					column.number, i+1, column.name, column.flag)
+			}
+		}
+	}
+	return nil
 }
 
 // isHeader reports a line that has the columns, and is not a row of a log whose columns are given by number.
@@ -170,18 +204,23 @@ func (l logLayout) ofNvidiaSMI() bool {
 	return strings.HasPrefix(nameKey(cmp.Or(l.power.name, l.instant.name, l.average.name)), "power_draw")
 }
 
-// value reads a cell in seconds, watts or joules. nvidia-smi writes [N/A] and the like for a missing one.
+// noReading reports an empty cell, or [N/A] and the like, as nvidia-smi writes them.
+func noReading(cell string) bool {
+	return sheet.Missing(cell) || cell == "-" || cell == "ERR!" || strings.HasPrefix(cell, "[")
+}
+
+// value reads a cell in seconds, watts or joules.
 func (c logColumn) value(cells []string, numbers *sheet.Numbers) (Float, error) {
 	if c.number == 0 {
 		return Float{}, nil
 	}
 	cell := cells[c.number-1]
-	if sheet.Missing(cell) || cell == "-" || cell == "ERR!" || strings.HasPrefix(cell, "[") {
+	if noReading(cell) {
 		return Float{}, nil
 	}
 	number, unit := sheet.CutUnit(cell)
 	value, err := numbers.Float(number)
-	if unit = cmp.Or(strings.ToLower(unit), c.unit); unit == "" && strings.HasPrefix(nameKey(c.name), "power_draw") {
+	if unit = cmp.Or(strings.ToLower(unit), c.unit); unit == "" && slices.Contains(smiNames, nameKey(c.name)) {
 		unit = "w"
 	}
 	switch scaled := value * c.units[unit]; {

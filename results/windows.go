@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/flipwatt/flipwatt/results/internal/sheet"
 )
@@ -72,6 +73,11 @@ func (l *Log) readWindows(r io.Reader, name string) (header []string, windows []
 		}
 		windows = append(windows, w)
 	}
+	// A log that starts about one poll after its zero has, in effect, one clock.
+	if originS := l.origin.seconds; originS < earliestUnixS && (originS < 0 || originS > 1.5*l.secondRowS) {
+		l.Warnings = append(l.Warnings, fmt.Sprintf("the log's time starts at %.9g s, and windows count from that "+
+			"first row; if those in %s are on the log's own clock, subtract that from them", originS, name))
+	}
 	return trimColumns(header, windows), windows, nil
 }
 
@@ -79,6 +85,9 @@ func (l *Log) readWindows(r io.Reader, name string) (header []string, windows []
 func (l *Log) windowTimeS(cell string, numbers *sheet.Numbers) (float64, error) {
 	at, isStamp, err := readStamp(cell)
 	if !isStamp {
+		if number, unit := sheet.CutUnit(cell); strings.EqualFold(unit, "s") {
+			cell = number
+		}
 		if at.seconds, err = numbers.Float(cell); at.seconds < earliestUnixS || l.origin.seconds < earliestUnixS {
 			return at.seconds, err
 		}

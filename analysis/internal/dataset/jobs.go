@@ -49,6 +49,18 @@ func (p *phaseRepeats) take(run int, t *results.Trial) bool {
 	return true
 }
 
+// findJobs lists the cards of each run that has a total.
+func (l *loader) findJobs() map[string][]string {
+	cards := map[string][]string{}
+	for key := range l.runs {
+		if _, hasTotal := l.runs[[2]string{key[0], results.TotalUUID}]; hasTotal && key[1] != results.TotalUUID {
+			cards[key[0]] = append(cards[key[0]], key[1])
+			slices.Sort(cards[key[0]])
+		}
+	}
+	return cards
+}
+
 // markJobs notes which groups are of cards that one program ran on together, or of their total.
 func (l *loader) markJobs() {
 	jobs := map[int]string{}

@@ -37,6 +37,8 @@ type loader struct {
 	// contents has the hash behind each name that has one, and renamed the names that had several.
 	contents map[nameUse]string
 	renamed  map[nameInRun]string
+	// jobCards has, by run_id, the cards of each program that had several.
+	jobCards map[string][]string
 }
 
 // A fingerprint tells a copy of a row from another row with the same number.
@@ -73,6 +75,12 @@ func Load(runs []results.Run, opts Options, scan Scanner) (*Dataset, error) {
 	if err := l.read(runs, scan); err != nil {
 		return nil, err
 	}
+	// Only a total shows that a card's rows are a part of it.
+	if l.jobCards = l.findJobs(); len(l.jobCards) > 0 {
+		if err := l.read(runs, scan); err != nil {
+			return nil, err
+		}
+	}
 	// Groups depend on names, and only all the rows show that a name is ambiguous or spelt otherwise.
 	l.renamed, l.opts.Baseline = distinctNames(l.contents), spelling(l.Groups, opts.Baseline)
 	if len(l.renamed) > 0 || l.opts != opts {
@@ -95,7 +103,7 @@ func (l *loader) read(runs []results.Run, scan Scanner) error {
 	*l = loader{
 		Dataset: Dataset{LeftOut: map[string]int{}, Flagged: map[string]int{}}, opts: l.opts, renamed: l.renamed,
 		byKey: map[Key]*Group{}, runs: map[[2]string]int{}, seen: map[inRun]fingerprint{},
-		contents: map[nameUse]string{},
+		contents: map[nameUse]string{}, jobCards: l.jobCards,
 	}
 	for _, run := range runs {
 		l.paths, l.source = append(l.paths, cmp.Or(run.TrialsPath, run.Dir)), newSource(run.Manifest)
@@ -199,7 +207,7 @@ func reasonToLeaveOut(t *results.Trial) string {
 
 // group returns a trial's group, and gives the trial the names that it has there.
 func (l *loader) group(run int, t *results.Trial, content string) *Group {
-	setup := summary.PerUnit(l.source.setup(t), t.Units.Value > 0)
+	setup := summary.OnCards(summary.PerUnit(l.source.setup(t), t.Units.Value > 0), l.jobCards[t.RunID])
 	if content != "" {
 		use := nameUse{nameInRun{run, t.Pattern}, setup}
 		use.setup.GPUUUID, use.setup.TempSetting = "", ""

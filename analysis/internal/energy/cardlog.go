@@ -19,6 +19,8 @@ type cardLog struct {
 
 	counter                 []counterValue
 	instant, average, power []powerReading
+	// zeros are the readings of 0 W, which some loggers write for a failed one.
+	zeros []powerReading
 	// sensors has those that answered, in order of preference for a long window.
 	sensors []*sensorLog
 }
@@ -42,6 +44,9 @@ func (c *cardLog) add(r results.Reading) {
 	add := func(readings *[]powerReading, powerW results.Float) {
 		if powerW.Known {
 			*readings = append(*readings, powerReading{r.AtS, powerW.Value})
+		}
+		if powerW == results.Some(0.0) {
+			c.zeros = append(c.zeros, powerReading{atS: r.AtS})
 		}
 	}
 	add(&c.instant, r.InstantW)
@@ -89,6 +94,14 @@ func (c *cardLog) estimate(startS, endS float64) result {
 		return failed(r.Doubt)
 	}
 	r.edgeErrorJ.Value = math.Round(r.edgeErrorJ.Value*1e6) / 1e6 // so that none is 0, and not 1e-13
+	if r.PowerW.Value < leastLikelyW || r.PowerW.Value > mostLikelyW {
+		r.Doubt = fmt.Errorf("no card draws %.3g W; check the units of time and readings, that energy is a running "+
+			"total, and that failed readings are left empty", r.PowerW.Value)
+	}
+	if zeros := readingsIn(c.zeros, startS, endS); len(zeros) > 0 && r.Method != methodCounterReadings {
+		r.Doubt = cmp.Or(r.Doubt, fmt.Errorf("it holds readings of 0 W, the first at %.9g s, which count as such; "+
+			"if they are failed ones, leave those cells empty", zeros[0].atS))
+	}
 	if share := r.edgeErrorJ.Value / (r.PowerW.Value * (endS - startS)); r.Doubt == nil && share > mostEdgeShare {
 		r.Doubt = fmt.Errorf("its ends fall between readings, which can move its energy by %.0f%%; "+
 			"use a longer window", 100*share)
@@ -101,6 +114,8 @@ const (
 	sessionGapS = 9.9
 	// mostEdgeShare is the edge error, as a share of the energy, that passes without a warning.
 	mostEdgeShare = 0.1
+	// A mean power outside this range, which holds a whole machine too, comes from a wrong unit.
+	leastLikelyW, mostLikelyW = 1, 15e3
 )
 
 // byTrace applies the estimators of run and measure, if the samples are as close together as theirs.

@@ -133,6 +133,35 @@ func TestIntegrateLogs(t *testing.T) {
 			}),
 			windows: "5,15\n5,40\n22,28", wantJ: []float64{3000, none, none}, warning: "not read for 11 s",
 		},
+		"a clock that does not start at zero": {
+			log:     slow("time_s,power_w", func(atS float64) string { return fmt.Sprint(atS+5, ",", 100+atS, "\n") }),
+			windows: "10,20", wantJ: []float64{1150}, warning: "starts at 5 s",
+		},
+		"a clock that starts at the first poll": {
+			log:     slow("Time (seconds),Power (Watt)", func(s float64) string { return fmt.Sprint(s+1, ",100\n") }),
+			windows: "10 s,20s", wantJ: []float64{1000},
+		},
+		"zero for a failed reading": {
+			log: slow("time_s,power_w",
+				func(s float64) string { return fmt.Sprint(s, ",", min(1, math.Abs(s-9)), "00\n") }),
+			windows: "0,59", wantJ: []float64{5800}, warning: "readings of 0 W, the first at 9 s",
+		},
+		"milliwatts called watts": {
+			log:   slow("time_s,power_w", func(s float64) string { return fmt.Sprint(s, ",100000\n") }),
+			wantJ: []float64{5.9e6}, warning: "no card draws",
+		},
+		"utilisation is no card": {
+			log: slow("time_s,GPU %,power_w",
+				func(s float64) string { return fmt.Sprint(s, ",", int(s)%2, ",100\n") }),
+			wantJ: []float64{5900},
+		},
+		"one of two columns with one name": {
+			log: "time_s,power_w,power_w\n0,1,100\n1,1,100\n", columns: columns{Power: "3"}, wantJ: []float64{100},
+		},
+		"cards by their model": {
+			log:   "timestamp, name, power.draw [W]\n" + twoCards("%s, H10%d, %.2f W\n"),
+			wantJ: []float64{2750, 1100}, warning: "taken as 2 cards",
+		},
 		"power that is too rarely read": {
 			log: slow("time_s,power_w",
 				func(atS float64) string { return fmt.Sprint(atS, ",", 100+400*math.Mod(atS, 2), "\n") }),
@@ -182,7 +211,7 @@ func TestIntegrateLogs(t *testing.T) {
 		},
 		"spaces": {
 			log: "# t p\n0  100\n1  100\n2  100\n", columns: columns{Time: "1:s", Power: "2:mW"},
-			wantJ: []float64{0.2},
+			wantJ: []float64{0.2}, warning: "no card draws 0.1 W",
 		},
 		"a job's tail": {
 			log: averaged("power.draw"), windows: "10,20\n9,20.4", wantJ: []float64{6000, 6140},
@@ -246,6 +275,16 @@ func TestIntegrateRefusesWhatItWouldHaveToGuess(t *testing.T) {
 		{log: "time_s,power_w\n0,100\n1,-1\n2,100\n", want: "negative"},
 		{log: "time_s,power_w\n" + seconds + seconds, want: "log.csv:5: time runs backwards"},
 		{log: "time_s,power_w\n0,100\n0,200\n1,100\n1,200\n", want: "--card"},
+		{log: "time,host,index,power_w\n" + twoCards("%s,n%d,0,%g\n"), want: `log.csv:3: host is "n1" here and "n0"`},
+		{log: "time,device,uuid,power_w\n" + twoCards("%s,H100,GPU-%d,%g\n"), want: `uuid is "GPU-1"`},
+		{
+			log: "time,host,index,power.draw\n" + twoCards("%s,n,%d,%g\n"), columns: columns{Card: "host"},
+			want: `index is "1"`,
+		},
+		{log: "time_s,name,power.draw\n0,A100,100\n1,H100,300\n2,A100,100\n", want: `name is "H100"`},
+		{log: "time_s,power_w,power_w\n0,1,2\n1,1,2\n", want: "as in --power 3"},
+		{log: "time_s,energy_j,energy_j.1\n0,1,2\n1,2,4\n", want: "as in --energy 3"},
+		{log: "time_s,power_draw_x\n" + seconds, columns: columns{Power: "2"}, want: "has no unit"},
 		{log: "time,power_w\n03/04/2026 10:00:00,100\n", want: "write the year first"},
 		{log: "time_s,power_w\n" + seconds, windows: stamp(0) + "," + stamp(2), want: "the log has none"},
 		{log: ownLog(1, busyJ), columns: columns{Power: "3"}, want: "flipwatt's own columns"},

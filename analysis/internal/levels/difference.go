@@ -35,7 +35,7 @@ func newSide(pattern string, level []member, setting between.Setting) *side {
 		return nil
 	}
 	s := &side{member: level[0], pattern: pattern, content: level[0].Patterns[pattern].Content}
-	for _, groups := range lists.Partition(level, func(m member) string { return m.GPUUUID }) {
+	for _, groups := range lists.Partition(level, func(m member) string { return summary.Hardware(m.Setup) }) {
 		c, term := card{Row: summary.Row{Setup: groups[0].Setup}}, groups[0].Term(setting)
 		var means dataset.Means
 		var runs [len(c.figures)][]stats.Run
@@ -85,8 +85,8 @@ func (s *side) row(reference string) summary.Row {
 func (c *comparer) difference(a, b *side) summary.Row {
 	var shared [][2]card
 	for _, own := range b.cards {
-		if i := slices.IndexFunc(a.cards, func(c card) bool { return c.GPUUUID == own.GPUUUID }); i >= 0 &&
-			own.GPUUUID != "" {
+		same := func(c card) bool { return summary.Hardware(c.Setup) == summary.Hardware(own.Setup) }
+		if i := slices.IndexFunc(a.cards, same); i >= 0 && own.GPUUUID != "" {
 			shared = append(shared, [2]card{a.cards[i], own})
 		}
 	}

@@ -52,7 +52,7 @@ func By(spec string, groups []*dataset.Group, setting between.Setting) ([]summar
 	}
 	all := slices.Concat(summary.WorkFacets, summary.ConditionFacets)
 	factor := all[slices.IndexFunc(all, func(f summary.Facet) bool { return f.Column == name })]
-	members := lists.Map(groups,
+	members := lists.Map(Wholes(groups),
 		func(g *dataset.Group) member { return member{g, cmp.Or(factor.Value(g.Setup), noLevel)} })
 	found := lists.Map(byLevel(members), func(same []member) string { return same[0].level })
 	if len(found) < 2 {
@@ -70,6 +70,11 @@ func By(spec string, groups []*dataset.Group, setting between.Setting) ([]summar
 			"everything else alike; see how the runs differ without --by", name, reference)
 	}
 	return c.groups, c.warnings(), nil
+}
+
+// Wholes leaves out the cards for which a total stands. They ran one program, so they are no separate observations.
+func Wholes(groups []*dataset.Group) []*dataset.Group {
+	return slices.DeleteFunc(slices.Clone(groups), func(g *dataset.Group) bool { return summary.IsPart(g.Setup) })
 }
 
 // findLevel allows any letter case, and a unit after a number, unless that is ambiguous.
@@ -174,7 +179,7 @@ func (c *comparer) compareAlike(levels [][]member, named []summary.Facet) {
 	out := summary.Group{Setup: summary.Without(reference[0].Setup, c.factor, named), Factor: c.factor}
 	cards, patterns := map[string]bool{}, map[string]bool{}
 	for _, m := range slices.Concat(reference, slices.Concat(levels...)) {
-		cards[m.GPUUUID], out.Rounds = true, out.Rounds+len(m.Rounds)
+		cards[summary.Hardware(m.Setup)], out.Rounds = true, out.Rounds+len(m.Rounds)
 		for pattern := range m.Patterns {
 			patterns[pattern] = true
 		}

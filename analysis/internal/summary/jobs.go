@@ -2,6 +2,7 @@ package summary
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/flipwatt/flipwatt/results"
 )
@@ -18,6 +19,18 @@ func InJob(s Setup, runID string) Setup {
 	return s
 }
 
+// OnCards names all the cards that a setup's program had, which sets it apart from a program on other cards.
+func OnCards(s Setup, uuids []string) Setup {
+	s.jobCards = strings.Join(uuids, "\n")
+	return s
+}
+
+// IsPart reports one card's part of a program that had several.
+func IsPart(s Setup) bool { return s.jobCards != "" && s.GPUUUID != results.TotalUUID }
+
+// Hardware is equal for setups on the same card, and for totals of the same cards.
+func Hardware(s Setup) string { return s.GPUUUID + s.jobCards }
+
 // SharesJob reports a card that ran one program together with others, so that it is no separate observation of it.
 func SharesJob(s Setup) bool { return s.job != "" }
 
@@ -32,11 +45,12 @@ func IsSummed(card Group, groups []Group) bool {
 	return slices.ContainsFunc(groups, func(total Group) bool { return Sums(total, card) })
 }
 
-// TotalsFirst puts the totals of several cards before the other groups.
-func TotalsFirst(groups []Group) []Group {
+// TotalsFirst puts the totals of several cards before the other groups, and without all in the place of their cards.
+func TotalsFirst(groups []Group, all bool) []Group {
 	isTotal := func(g Group) bool { return g.GPUUUID == results.TotalUUID }
 	return slices.Concat(slices.DeleteFunc(slices.Clone(groups), func(g Group) bool { return !isTotal(g) }),
-		slices.DeleteFunc(slices.Clone(groups), isTotal))
+		slices.DeleteFunc(slices.Clone(groups),
+			func(g Group) bool { return isTotal(g) || !all && IsSummed(g, groups) }))
 }
 
 // CardName is the shortest name that tells a card from others.

@@ -23,9 +23,9 @@ type Setup struct {
 	Conditions Conditions `csv:"-" json:"-"`
 	// named has a bit for each of the conditions that set the group apart from others.
 	named uint
-	// perUnit and job are set by PerUnit and InJob.
-	perUnit bool
-	job     string
+	// perUnit, job and jobCards are set by PerUnit, InJob and OnCards.
+	perUnit       bool
+	job, jobCards string
 }
 
 // Conditions are the circumstances of a trial, beyond what it ran. What was not recorded is empty.
@@ -142,6 +142,9 @@ func IsCommand(s Setup) bool {
 // String names the setup for a person, as in "NVIDIA H100 (GPU-1a2b3c4d), copy, 1.0 GiB, temp auto".
 func (s Setup) String() string {
 	parts := []string{s.card(), s.Workload}
+	if IsPart(s) {
+		parts[0] += fmt.Sprintf(", one of %d cards", 1+strings.Count(s.jobCards, "\n"))
+	}
 	if s.perUnit {
 		parts = append(parts, "per unit")
 	}

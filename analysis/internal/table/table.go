@@ -25,10 +25,8 @@ const visibleTimePct = 0.5
 // Write prints groups and fits for a person, within 100 columns. With all, the cards of a total keep their own tables.
 func Write(w io.Writer, groups []summary.Group, fits []summary.Fit, all bool) error {
 	var blocks []string
-	for _, g := range summary.TotalsFirst(groups) {
-		if all || !summary.IsSummed(g, groups) {
-			blocks = append(blocks, groupTable(g)+cardsTable(g, groups))
-		}
+	for _, g := range summary.TotalsFirst(groups, all) {
+		blocks = append(blocks, groupTable(g)+cardsTable(g, groups))
 	}
 	var note grid.Page
 	if note.Note(assumedNote(groups)); len(groups) == 1 {

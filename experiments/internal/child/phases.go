@@ -35,6 +35,8 @@ type Phase struct {
 	// Repeats is how often it began, and Counted how many of those ended with a count. Units is the sum of the counts.
 	Repeats, Counted int64
 	Units            results.Float
+	// Unmatched says that its last repeat had an end, but fewer than it had begins, and so ran to the program's end.
+	Unmatched bool
 }
 
 var (
@@ -134,7 +136,8 @@ func (m *marks) end(name string, count []string, at time.Duration) error {
 	if p == nil || p.open == 0 {
 		return cmp.Or(CheckName(name), fmt.Errorf(`phase %s ends but has not begun; write "begin %[1]s" first`, name))
 	}
-	if p.open--; p.open == 0 {
+	p.open--
+	if p.Unmatched = p.open > 0; p.open == 0 {
 		m.fresh = append(m.fresh, Mark{p.Name, at})
 	}
 	if len(count) == 0 {

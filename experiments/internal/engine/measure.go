@@ -164,7 +164,7 @@ func (r *commandRun) trial(command Command, shared results.Trial) error {
 	if err != nil {
 		return err
 	}
-	if err := r.checkCounts(command, outcome.Phases); err != nil {
+	if err := r.checkPhases(command, outcome.Phases); err != nil {
 		return err
 	}
 	// Each card numbers its rows from its own share of the trial's numbers.
@@ -226,8 +226,9 @@ func (r *commandRun) execute(command Command, measured bool) (child.Outcome, err
 	return outcome, err
 }
 
-// checkCounts takes the units from a phase whose counts are incomplete, and says when rows cannot be compared.
-func (r *commandRun) checkCounts(command Command, phases []child.Phase) (err error) {
+// checkPhases takes the units from a phase whose counts are incomplete, and says when rows cannot be compared or may
+// hold more than was meant.
+func (r *commandRun) checkPhases(command Command, phases []child.Phase) (err error) {
 	for i, p := range phases {
 		doubt := results.Doubt{Remedy: `End every repeat with "end ` + p.Name + ` COUNT", if need be with a count of 0`}
 		if p.Counted > 0 && p.Counted < p.Repeats {
@@ -241,9 +242,23 @@ func (r *commandRun) checkCounts(command Command, phases []child.Phase) (err err
 			doubt.Message = cmp.Or(doubt.Message, fmt.Sprintf("only some runs count units in phase %s, "+
 				"and those cannot be compared with the others", p.Name))
 		}
-		if dir := r.cards.alive()[0].dir; doubt.Message != "" && !slices.Contains(dir.session.Doubts, doubt) {
-			err = cmp.Or(err, dir.noteDoubt(doubt))
+		if doubt.Message != "" {
+			err = cmp.Or(err, r.noteOnce(doubt))
+		}
+		if p.Unmatched {
+			err = cmp.Or(err, r.noteOnce(results.Doubt{
+				Message: fmt.Sprintf("phase %s in command %s has more begins than ends, so it holds everything from "+
+					"the first of those to the program's end", p.Name, command.Name),
+				Remedy: "End it on every path through the loop, and in every process that begins it",
+			}))
 		}
 	}
 	return err
+}
+
+func (r *commandRun) noteOnce(doubt results.Doubt) error {
+	if dir := r.cards.alive()[0].dir; !slices.Contains(dir.session.Doubts, doubt) {
+		return dir.noteDoubt(doubt)
+	}
+	return nil
 }

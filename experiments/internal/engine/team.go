@@ -87,7 +87,10 @@ func (t team) totalDirectory(path string) *directory {
 	}
 	first := t.alive()[0]
 	card := results.Card{Name: strings.Join(names, " + "), UUID: results.TotalUUID}
-	card.Driver = first.dir.session.Card.Driver
+	card.Driver, card.ECC = first.dir.session.Card.Driver, first.dir.session.Card.ECC
+	if slices.ContainsFunc(t.alive(), func(s *station) bool { return s.dir.session.Card.ECC != card.ECC }) {
+		card.ECC = ""
+	}
 	return &directory{
 		path: path, simulated: first.dir.simulated, session: results.NewSession(first.ToolVersion, card),
 		readLimitW: func() results.Float {

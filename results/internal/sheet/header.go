@@ -50,7 +50,8 @@ func findHeader(text string, schema Schema) (header, error) {
 func splitHeader(line string, separator rune, schema Schema) header {
 	h := header{separator: separator, cells: split(line, separator)}
 	for _, cell := range h.cells {
-		words := strings.FieldsFunc(strings.ToLower(cell), func(r rune) bool { return strings.ContainsRune(" \u00a0-_#", r) })
+		words := strings.FieldsFunc(strings.ToLower(cell),
+			func(r rune) bool { return strings.ContainsRune(" \u00a0-_#()[]", r) })
 		h.keys = append(h.keys, strings.Join(words, "_"))
 	}
 	for _, names := range schema.Required {
