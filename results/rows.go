@@ -129,7 +129,8 @@ type Sample struct {
 	SMMHz          Int     `csv:"sm_mhz"`
 	Reasons        Int     `csv:"reasons"`
 	MemMHz         Int     `csv:"mem_mhz"`
-	// A row that has these two has no other reading. It is one of the driver's own power samples, and when it was taken.
+	// A row that has these two has no other reading. It is one of the driver's own power samples, and when
+	// it was taken.
 	SampledS  Float `csv:"sampled_s"`
 	SampledMW Int   `csv:"sampled_mw"`
 }

@@ -151,7 +151,8 @@ func forestPlots(s *analysis.Summary, c colours) (plots []plot) {
 			plots = append(plots, plot{
 				Figure: figure.Figure{Heading: heading, Chart: chart},
 				Name:   "cards",
-				Caption: "Each card’s difference from " + baselineOf(shown) + " (squares) and the mean across cards, " +
+				Caption: "Each card’s difference from " + baselineOf(shown) +
+					" (squares) and the mean across cards, " +
 					"in which each counts once (diamond). Each panel has its own scale. " + intervalNote(shown),
 				rows: shown,
 			})

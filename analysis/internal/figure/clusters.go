@@ -82,7 +82,8 @@ func (c Clusters) drawPanel(canvas draw.Canvas, p Panel, left, right vg.Length) 
 				fill(canvas, paper, box(canvas.Min.X, a.Min.Y, canvas.Max.X, a.Max.Y))
 			}
 			a.verticalGrid()
-			wrap(labelStyle, row.Title, labelRoom).drawBeside(canvas, canvas.Min.X+left-gap+2, a.Center().Y, draw.XRight)
+			wrap(labelStyle, row.Title, labelRoom).
+				drawBeside(canvas, canvas.Min.X+left-gap+2, a.Center().Y, draw.XRight)
 			for series, e := range row.Rows {
 				if math.IsNaN(e.Value) {
 					continue

@@ -143,7 +143,7 @@ func IsCommand(s Setup) bool {
 func (s Setup) String() string {
 	parts := []string{s.card(), s.Workload}
 	if IsPart(s) {
-		parts[0] += fmt.Sprintf(", one of %d cards", 1+strings.Count(s.jobCards, "\n"))
+		parts[0] += ", one of several"
 	}
 	if s.perUnit {
 		parts = append(parts, "per unit")

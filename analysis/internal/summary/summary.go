@@ -23,7 +23,8 @@ type Group struct {
 	Rows []Row
 	// Control is the A/A check, or nil if none ran.
 	Control *Control
-	// Factor is set in a group that compares levels. Its Rows have, for each pattern, the reference and then the others.
+	// Factor is set in a group that compares levels. Its Rows have, for each pattern, the reference and then
+	// the others.
 	Factor string
 }
 

@@ -91,7 +91,8 @@ func checkHeader(h header, above string, schema Schema) (header, error) {
 		}
 	}
 	for line := range strings.Lines(above) {
-		numbers := slices.DeleteFunc(h.cellsIn(line, schema), func(c string) bool { return !plainNumber.MatchString(c) })
+		numbers := slices.DeleteFunc(h.cellsIn(line, schema),
+			func(c string) bool { return !plainNumber.MatchString(c) })
 		if len(numbers) >= 2 {
 			return h, errors.New("there are rows of data above this header; move the header to the top")
 		}
