@@ -121,7 +121,8 @@ func (d *doctor) energy() error {
 	if test.TickPeriodS.Known {
 		steps = fmt.Sprintf("steps every %.1f ms", 1000*test.TickPeriodS.Value)
 	}
-	d.note("energy", true, "", "the counter %s and a read takes %.1f ms; shortest window %v", steps, 1000*test.ReadS.Value, d.recorder.LeastWindow())
+	d.note("energy", true, "", "the counter %s and a read takes %.1f ms; shortest window %v",
+		steps, 1000*test.ReadS.Value, d.recorder.LeastWindow())
 
 	// The sampler has polled flat out while it found the ticks, and now polls once in each.
 	flatOutW := d.recorder.Trace.Steady(startS, startS+max(0.7, d.recorder.LeastWindow().Seconds())).PowerW
@@ -135,7 +136,8 @@ func (d *doctor) energy() error {
 		d.note("agreement", false, "Trials will be flagged sensor_fault: try another card or driver", "under a steady load %v", calm.Doubt)
 		return nil
 	}
-	d.note("agreement", true, "", "under a steady load the counter gives %s and the power sensor %s", watts(calm.PowerW), watts(d.recorder.Trace.SensorW(startS, d.recorder.NowS())))
+	d.note("agreement", true, "", "under a steady load the counter gives %s and the power sensor %s",
+		watts(calm.PowerW), watts(d.recorder.Trace.SensorW(startS, d.recorder.NowS())))
 	// Warming up alone accounts for up to 2%.
 	d.note("polling", math.Abs(flatOutW.Float64()/calm.PowerW.Value-1) < 0.04,
 		"Reading the counter may change it: stop other monitors, and trust differences rather than watts",
