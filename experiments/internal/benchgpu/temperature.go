@@ -25,7 +25,7 @@ func (b *bench) held() error {
 		sumC += run.rows["zeros"].TempMeanC.Float64()
 	}
 	levelC := math.Floor(sumC / float64(len(runs)))
-	targets := fmt.Sprintf("%g..%g+4", levelC-4, levelC+4)
+	targets := fmt.Sprintf("%g..%g+4", levelC-3, levelC+5)
 	_, took, err := b.verb(heldRun, "run", "temperature", "--temp", targets)
 	if err != nil {
 		return err

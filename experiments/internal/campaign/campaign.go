@@ -99,3 +99,6 @@ func (c *Campaign) Operands() (all []Operands) {
 	}
 	return all
 }
+
+// Holds reports whether the setting asks for one temperature inside every trial.
+func (t Temperature) Holds() bool { return t.Mode == TempFixed || t.Mode == TempHeld }

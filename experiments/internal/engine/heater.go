@@ -7,12 +7,13 @@ import (
 
 	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
+	"github.com/flipwatt/flipwatt/experiments/internal/thermal"
 	"github.com/flipwatt/flipwatt/experiments/internal/workload"
 	"github.com/flipwatt/flipwatt/results"
 )
 
-// openHeater gives the thermostat its heater, if any of the temperatures needs one.
-func (s *session) openHeater(temps ...campaign.Temperature) error {
+// openHeaters gives the thermostat those that the temperatures need.
+func (s *session) openHeaters(temps ...campaign.Temperature) (err error) {
 	if !slices.ContainsFunc(temps, func(t campaign.Temperature) bool { return t.Mode != campaign.TempOff }) {
 		return nil
 	}
@@ -20,16 +21,27 @@ func (s *session) openHeater(temps ...campaign.Temperature) error {
 		return results.Unsupported.Errorf("%s reports no temperature, so none can be held; use --temp off",
 			s.Card.Properties.Name)
 	}
-	kernel, err := workload.OpenHeater(s.dev)
-	if err != nil {
+	if s.thermostat.Heat, err = s.openHeater(workload.OpenHeater); err != nil {
 		return err
+	}
+	if slices.ContainsFunc(temps, campaign.Temperature.Holds) {
+		s.thermostat.HeatDie, err = s.openHeater(workload.OpenDieHeater)
+	}
+	return err
+}
+
+func (s *session) openHeater(open func(gpu.Device) (*workload.Heater, error)) (thermal.Heater, error) {
+	kernel, err := open(s.dev)
+	if err != nil {
+		return nil, err
 	}
 	s.closers = append(s.closers, kernel.Close)
 	batch, err := s.dev.Prepare(gpu.Queued, kernel.Steps()...)
-	if err == nil {
-		s.thermostat.Heat, s.closers = heater{s.dev, batch, s.recorder.Tick}.heat, append(s.closers, batch.Close)
+	if err != nil {
+		return nil, err
 	}
-	return err
+	s.closers = append(s.closers, batch.Close)
+	return heater{s.dev, batch, s.recorder.Tick}.heat, nil
 }
 
 type heater struct {

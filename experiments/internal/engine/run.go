@@ -78,7 +78,7 @@ func (r *campaignRun) prepare(inputs []results.Input) error {
 	for _, step := range []func() error{
 		r.openSensor,
 		r.noteLeftOut,
-		func() error { return r.openHeater(r.plan.Temperatures...) },
+		func() error { return r.openHeaters(r.plan.Temperatures...) },
 		r.openBench,
 		r.noteMisfits,
 		func() error { return r.testSensor(r.steadyLoad) },

@@ -53,7 +53,7 @@ func (s *station) prepare(temp campaign.Temperature, m results.Manifest) error {
 	if err := s.openSensor(); err != nil {
 		return err
 	}
-	if err := s.openHeater(temp); err != nil {
+	if err := s.openHeaters(temp); err != nil {
 		return err
 	}
 	if err := s.testSensor(s.moderateLoad); err != nil {

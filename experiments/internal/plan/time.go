@@ -41,17 +41,12 @@ func (p *Plan) MeanWindow() time.Duration {
 	return usualLeastWindow + dither/2
 }
 
-// holds reports whether heat or rest comes before each trial.
-func holds(temp campaign.Temperature) bool {
-	return temp.Mode == campaign.TempFixed || temp.Mode == campaign.TempHeld
-}
-
 // TrialTime estimates the time from the start of one trial to the start of the next.
 func (p *Plan) TrialTime(temp campaign.Temperature) time.Duration {
 	switch {
 	case p.Protocol == results.ProtocolGated:
 		return p.Window + gateTime
-	case holds(temp):
+	case temp.Holds():
 		return 2*p.MeanWindow() + refillTime
 	}
 	return p.MeanWindow() + refillTime
@@ -72,7 +67,7 @@ func (p *Plan) Time() (usual, most time.Duration) {
 		trials, rest := p.TrialsTime(temp), idleTime+min(p.MeanWindow(), 3*time.Second)
 		warmUp, longestWarmUp := thermal.WarmUpTime(temp, trials, gated)
 		usual, most = usual+warmUp+rest+trials, most+longestWarmUp+rest+trials
-		if holds(temp) {
+		if temp.Holds() {
 			most += trials / 2 // a third of the time is inside trials, not half
 		}
 	}

@@ -47,14 +47,13 @@ func (t *Thermostat) Approach(
 	temp campaign.Temperature, length time.Duration, rehearse func(time.Duration) error,
 ) error {
 	t.TargetC, t.hold = results.Float{}, nil
+	if temp.Holds() {
+		t.hold = &efforts{byLoad: map[load]float64{}, level: boostLevel}
+	}
 	switch temp.Mode {
 	case campaign.TempFixed:
-		t.hold = &efforts{byLoad: map[load]float64{}, level: boostLevel}
 		return t.reach(float64(temp.TargetC), false)
-	case campaign.TempAuto:
-		return t.boostWhileRising(length, rehearse)
-	case campaign.TempHeld:
-		t.hold = &efforts{byLoad: map[load]float64{}, level: boostLevel}
+	case campaign.TempAuto, campaign.TempHeld:
 		return t.boostWhileRising(length, rehearse)
 	}
 	return nil
@@ -145,13 +144,16 @@ func (t *Thermostat) spend(effort float64, window time.Duration) error {
 	if effort < 0 {
 		return t.Rest(d)
 	}
-	return t.Heat(t.hold.level, d)
+	return t.HeatDie(t.hold.level, d)
 }
 
 func (e *efforts) learn(key load, errorC float64) {
 	// An error that the last few trials had too is the card's, and not this load's.
 	e.sharedErrorC += (errorC - e.sharedErrorC) / 3
 	ownC := errorC - e.sharedErrorC
+	if ownC*errorC < 0 { // it is only less far off than the others, which is no reason to push it further
+		ownC = 0
+	}
 	e.common = limitEffort(e.common + gain*errorC)
 	e.byLoad[key] = limitEffort(e.byLoad[key] + gain*math.Copysign(max(0, math.Abs(ownC)-loadSlackC), ownC))
 }

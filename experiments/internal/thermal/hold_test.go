@@ -65,7 +65,7 @@ func newH100(warmedFor time.Duration) (*h100, *Thermostat) {
 	c := &h100{limitW: 700}
 	c.run(430, warmedFor)
 	c.run(130, 2*time.Second)
-	return c, &Thermostat{Heat: c.heat, Thermometer: c}
+	return c, &Thermostat{Heat: c.heat, HeatDie: c.heat, Thermometer: c}
 }
 
 // hold runs 6 rounds of a light and a heavy pattern at a target, and returns their mean temperatures.

@@ -33,9 +33,10 @@ type Thermometer interface {
 
 var errNoReading = errors.New("the card has stopped reporting its temperature; check it with nvidia-smi")
 
-// A Thermostat warms a card and holds it at its target. Heat may be nil if there is never a target.
+// A Thermostat warms a card and holds it at its target. Heaters that no setting needs may be nil.
 type Thermostat struct {
-	Heat Heater
+	// Heat warms the whole card. HeatDie comes before a trial that is held, where only the die matters.
+	Heat, HeatDie Heater
 	Thermometer
 	// TargetC is unknown with --temp off, and until auto has chosen one.
 	TargetC results.Float

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -15,13 +16,14 @@ const (
 	heaterFMAsPerVector  = 162
 )
 
-// A Heater is the hottest load that flipwatt has: a copy of random data with FMAs on the way.
+// A Heater is a load that can take a card to its power limit.
 type Heater struct {
 	arena
 	step gpu.Step
 }
 
-// OpenHeater allocates and fills two buffers of up to 256 MiB, in at most a 16th of the free memory.
+// OpenHeater warms the whole card, with a copy of random data and FMAs on the way. It allocates and fills
+// two buffers of up to 256 MiB, in at most a 16th of the free memory.
 func OpenHeater(dev gpu.Device) (*Heater, error) {
 	free, err := dev.FreeBytes()
 	if err != nil {
@@ -41,6 +43,30 @@ func OpenHeater(dev gpu.Device) (*Heater, error) {
 	model := gpu.Model{Bytes: 2 * float64(size), FLOPs: 2 * heaterFMAsPerVector * float64(vectors(src)), Data: src}
 	h.step = gpu.Launch("heater", "heat", vectors(src), model, dst, src, vectors(src))
 	return h, nil
+}
+
+// OpenDieHeater puts all its power into the die, and none into the memory beside it: it keeps the tensor cores
+// busy on random bits. At the same power, that leaves the die of an H100 about 10 °C warmer. A card without
+// such tensor cores gets the other heater.
+func OpenDieHeater(dev gpu.Device) (*Heater, error) {
+	const patternBytes = 1 << 20
+	products := mmaFP16.workload(100)
+	if products.Refusal(dev.Properties()) != nil {
+		return OpenHeater(dev)
+	}
+	opened, err := products.Open(dev, patternBytes)
+	if err != nil {
+		return nil, fmt.Errorf("heater: %w", err)
+	}
+	in := opened.(*instance)
+	random := in.alloc(gpu.OnDevice, patternBytes)
+	if err = in.err; err == nil {
+		err = cmp.Or(gpu.Do(dev, randomFill(random)), in.LoadSecond(random), in.Load(random))
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("heater: %w", err), in.Close())
+	}
+	return &Heater{in.arena, in.cycle.Steps[0]}, nil
 }
 
 // Steps returns the steps to repeat.
