@@ -11,5 +11,5 @@ patterns:
   - block:1024//8192//131072
   - uint:16//24
   - const:0xFF//0xFFFFF
-rounds: 3
+rounds: 4
 perf: false
