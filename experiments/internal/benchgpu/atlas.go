@@ -50,8 +50,8 @@ func (b *bench) atlas() error {
 		var costs []float64
 		var variance float64
 		for _, c := range byPart[part] {
-			// Each run has three rounds, and so three offsets, beside its slope.
-			t := distuv.StudentsT{Sigma: 1, Nu: float64(max(1, c.Trials-4))}.Quantile(0.975)
+			// Each run has two rounds, and so two offsets, beside its slope.
+			t := distuv.StudentsT{Sigma: 1, Nu: float64(max(1, c.Trials-3))}.Quantile(0.975)
 			costs = append(costs, c.PJ.Float64())
 			variance += math.Pow((c.PJHigh.Float64()-c.PJ.Float64())/t, 2) / atlasRuns
 		}
@@ -84,18 +84,15 @@ func (b *bench) atlasCosts(run int) ([]analysis.Cost, error) {
 	return summary.Atlas, nil
 }
 
-// mixed predicts the power of kernels that use two parts at once from the first atlas, at that one's temperature.
+// mixed predicts the power of kernels that use two parts at once from the first atlas. They run as a user's would,
+// at whatever temperature they reach.
 func (b *bench) mixed() error {
 	costs, err := b.atlasCosts(0)
 	if err != nil {
 		return err
 	}
-	trials, err := b.trials(atlasName(0))
-	if err != nil {
-		return err
-	}
 	_, _, err = b.verb("mixed", "run", "--workload", strings.Join(workload.Mixed(), mixedShare+",")+mixedShare,
-		"--patterns", "zeros,random", "--temp", trials[0].TempTargetC.String(), "--rounds", "3", "--no-perf")
+		"--patterns", "zeros,random", "--temp", "off", "--rounds", "3", "--no-perf")
 	if err != nil {
 		return err
 	}

@@ -13,8 +13,7 @@ import (
 
 const heldRun = "temperature-held"
 
-// held runs the temperature campaign over 8 °C around where zeros levels off. That is about all that an H100 can
-// hold for zeros and random data alike, so the middle matters to a degree.
+// held runs the temperature campaign over 8 °C, from just under where zeros levels off: heat does more than rest.
 func (b *bench) held() error {
 	runs, err := b.defaultRuns()
 	if len(runs) == 0 {
@@ -24,8 +23,8 @@ func (b *bench) held() error {
 	for _, run := range runs {
 		sumC += run.rows["zeros"].TempMeanC.Float64()
 	}
-	levelC := math.Floor(sumC / float64(len(runs)))
-	targets := fmt.Sprintf("%g..%g+4", levelC-3, levelC+5)
+	levelC := math.Round(sumC / float64(len(runs)))
+	targets := fmt.Sprintf("%g..%g+4", levelC-2, levelC+6)
 	_, took, err := b.verb(heldRun, "run", "temperature", "--temp", targets)
 	if err != nil {
 		return err

@@ -63,9 +63,10 @@ func (p *Plan) Time() (usual, most time.Duration) {
 	gated := p.Protocol == results.ProtocolGated
 	usual = startTime + time.Duration(len(p.Cells))*calibrateTime
 	most = usual
+	survey := time.Duration(len(p.Cells)*len(p.Slots)) * (usualLeastWindow + refillTime)
 	for _, temp := range p.Temperatures {
 		trials, rest := p.TrialsTime(temp), idleTime+min(p.MeanWindow(), 3*time.Second)
-		warmUp, longestWarmUp := thermal.WarmUpTime(temp, trials, gated)
+		warmUp, longestWarmUp := thermal.WarmUpTime(temp, trials, survey, gated)
 		usual, most = usual+warmUp+rest+trials, most+longestWarmUp+rest+trials
 		if temp.Holds() {
 			most += trials / 2 // a third of the time is inside trials, not half

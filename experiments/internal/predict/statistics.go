@@ -15,9 +15,9 @@ import (
 
 const (
 	sectorBytes = 32
-	// windowBytes is about what the threads of an H100 have in flight during a copy. Data further apart than that
-	// is taken never to meet on a wire, however much it differs.
-	windowBytes = 4 << 20
+	// windowBytes is a few times what the threads of an H100 have in flight during a copy. Data further apart than
+	// that is taken never to meet on a wire, however much it differs.
+	windowBytes = 16 << 20
 	// Less data than leastBytes is tiled, as it would be in a buffer.
 	leastBytes = 64 << 10
 )
@@ -26,7 +26,7 @@ const (
 // random, of the aligned block of each of these sizes that it lies in.
 var (
 	distances = [...]int{4, 8, 16, 32, 64, 128, 256}
-	blocks    = [...]int{128, 512, 4 << 10, 128 << 10, windowBytes}
+	blocks    = [...]int{128, 512, 4 << 10, 128 << 10, 4 << 20, windowBytes}
 )
 
 const (

@@ -45,8 +45,8 @@ func TestOnlyDataWithinAWindowMeets(t *testing.T) {
 	for i := range uint32(4 * windowBytes / 4) {
 		counter = binary.LittleEndian.AppendUint32(counter, i)
 	}
-	// Between its sectors 17 bits of a word vary: not the 3 of the place in a sector, or those of the window's number.
-	near(t, "the furthest toggles", statisticsOf(t, tensor.InMemory(tensor.Int32, counter))[furthest], 17.0/2/32, 0.002)
+	// Between its sectors 19 bits of a word vary: not the 3 of the place in a sector, or those of the window's number.
+	near(t, "the furthest toggles", statisticsOf(t, tensor.InMemory(tensor.Int32, counter))[furthest], 19.0/2/32, 0.002)
 }
 
 func TestEveryByteWeighsTheSameWhateverTheLength(t *testing.T) {

@@ -13,7 +13,7 @@ const longestPractice = 3 * time.Second
 
 // Interleaved lets the trials follow each other without a gap. The card then meets many changes of
 // load in a short time, each of which may move it to another of its power levels, and all patterns
-// share one temperature. Only a fixed target puts heat or rest between them.
+// share one temperature. Only a target that is held puts heat or rest between them.
 type Interleaved struct{ Parts }
 
 // Warm implements Protocol.
@@ -30,10 +30,13 @@ func (p Interleaved) Warm(temp campaign.Temperature) error {
 	}
 	p.Reporter.Enter("settling")
 	n := -1
-	return p.Thermostat.Settle(func() (results.Float, error) {
+	return p.Thermostat.Settle(len(p.Plan.Cells)*len(p.Plan.Slots), func() (results.Float, error) {
 		n++
 		round, slots := n/len(p.Plan.Slots), p.Plan.Slots
 		window := min(p.Plan.WindowOf(round, p.Recorder.LeastTrial()), max(longestPractice, p.Recorder.LeastTrial()))
+		if temp.Mode == campaign.TempHeld { // these only show how warm each load runs
+			window = p.Recorder.LeastTrial()
+		}
 		row, err := p.trial(temp, round%len(p.Plan.Cells), slots[n%len(slots)], window)
 		return row.TempMeanC, err
 	})

@@ -29,7 +29,7 @@ type Thermostat interface {
 	Pass(row *results.Trial) error
 
 	Approach(temp campaign.Temperature, length time.Duration, rehearse func(time.Duration) error) error
-	Settle(trial func() (results.Float, error)) error
+	Settle(loads int, trial func() (results.Float, error)) error
 	Hold(row *results.Trial, window time.Duration, measure func() error) error
 }
 

@@ -53,7 +53,7 @@ func (f *fakes) Approach(temp campaign.Temperature, _ time.Duration, _ func(time
 	return f.step("approach:" + temp.String())
 }
 
-func (f *fakes) Settle(trial func() (results.Float, error)) error {
+func (f *fakes) Settle(_ int, trial func() (results.Float, error)) error {
 	_, err := trial()
 	return errors.Join(err, f.step("settled"))
 }

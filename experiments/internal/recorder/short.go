@@ -13,7 +13,6 @@ const shortWindow = 250 * time.Millisecond
 // AllowShortWindows lets Record use the driver's own power samples, if they are quick enough: on some
 // cards they are an average that would show the trial before. A steady load must just have ended.
 func (r *Recorder) AllowShortWindows() error {
-	const mostLeft = 0.02 // of the step, in the first samples that a window would use
 	stopS := r.NowS()
 	return r.hold(func() error {
 		err := r.Rest(shortWindow + shortWindow/2)
@@ -21,10 +20,15 @@ func (r *Recorder) AllowShortWindows() error {
 		if err == nil {
 			err = r.Collect()
 		}
-		busyW, earlyW := r.sampledW(stopS-0.15, stopS), r.sampledW(stopS+0.1, stopS+0.18)
-		lateW, window := r.sampledW(stopS+0.25, r.NowS()), r.Trace.Steady(stopS, stopS+shortWindow.Seconds())
-		r.short = busyW > 1.1*lateW && math.Abs(earlyW-lateW) < mostLeft*(busyW-lateW) &&
-			window.Method == results.MethodSamples && window.Doubt == nil
+		busyW, lateW := r.sampledW(stopS-0.15, stopS), r.sampledW(stopS+0.25, r.NowS())
+		left := func(fromS, toS float64) float64 {
+			return math.Abs(r.sampledW(stopS+fromS, stopS+toS)-lateW) / (busyW - lateW)
+		}
+		// Next to none of the step may be left in the first samples that a window would use. But an H100 really does
+		// take 0.2 s to shed its last 8 W, which is much of a small step. The fall before then shows that this is no lag.
+		quick := left(0.1, 0.18) < 0.02 || (left(0.05, 0.1) < 0.13 && left(0.1, 0.18) < 0.1)
+		window := r.Trace.Steady(stopS, stopS+shortWindow.Seconds())
+		r.short = busyW > 1.1*lateW && quick && window.Method == results.MethodSamples && window.Doubt == nil
 		return err
 	})
 }

@@ -10,8 +10,17 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-// h100 has the three lags that were fitted to a recording of one, and a thermometer that is read ten times a second.
+type lag struct{ cPerW, s float64 }
+
+// These were fitted to recordings of two H100s: under copies, and under work that stays on the die.
+var (
+	underCopies = [...]lag{{0.0114, 0.14}, {0.0122, 1.06}, {0.0335, 30}}
+	onTheDie    = [...]lag{{0.022, 0.03}, {0.018, 0.24}, {0.015, 10}}
+)
+
+// h100 has three lags, and a thermometer that is read ten times a second.
 type h100 struct {
+	lags     [3]lag
 	now      time.Duration
 	risesC   [3]float64
 	readings []float64
@@ -24,7 +33,7 @@ func (c *h100) run(powerW float64, d time.Duration) {
 	const step = 10 * time.Millisecond
 	for end := c.now + d; c.now < end; c.now += step {
 		tempC := 29.9
-		for i, lag := range []struct{ cPerW, s float64 }{{0.0114, 0.14}, {0.0122, 1.06}, {0.0335, 30}} {
+		for i, lag := range c.lags {
 			c.risesC[i] += (lag.cPerW*(powerW-130) - c.risesC[i]) * -math.Expm1(-step.Seconds()/lag.s)
 			tempC += c.risesC[i]
 		}
@@ -62,7 +71,7 @@ func (c *h100) rehearse(d time.Duration) error {
 }
 
 func newH100(warmedFor time.Duration) (*h100, *Thermostat) {
-	c := &h100{limitW: 700}
+	c := &h100{lags: underCopies, limitW: 700}
 	c.run(430, warmedFor)
 	c.run(130, 2*time.Second)
 	return c, &Thermostat{Heat: c.heat, HeatDie: c.heat, Thermometer: c}
@@ -93,7 +102,7 @@ func hold(t *testing.T, c *h100, thermostat *Thermostat, targetC int, window tim
 	if err := thermostat.Approach(fixed(targetC), 0, nil); err != nil {
 		t.Fatal(err)
 	}
-	if err := thermostat.Settle(trial); err != nil {
+	if err := thermostat.Settle(2, trial); err != nil {
 		t.Fatal(err)
 	}
 	rows, meansC = nil, [2]float64{}
@@ -128,7 +137,7 @@ func TestATargetThatCannotBeHeldIsFlaggedWithARangeThatCan(t *testing.T) {
 		c, thermostat := newH100(time.Minute)
 		start := c.now
 		_, rows := hold(t, c, thermostat, targetC, window)
-		_, most := WarmUpTime(fixed(targetC), 0, false)
+		_, most := WarmUpTime(fixed(targetC), 0, 0, false)
 		if !rows[0].Flags.Has(results.FlagNotHeld) || len(thermostat.HoldableC) != 2 || c.now-start > most {
 			t.Fatalf("%d °C: %v, %v after %v", targetC, rows[0].Flags, thermostat.HoldableC, c.now-start)
 		}
@@ -145,16 +154,16 @@ func TestATargetThatCannotBeHeldIsFlaggedWithARangeThatCan(t *testing.T) {
 
 func TestTheHeaterBacksOffFromThePowerLimit(t *testing.T) {
 	c, thermostat := newH100(time.Minute)
-	c.limitW = 590
+	c.limitW = 560
 	_, rows := hold(t, c, thermostat, 50, 340*time.Millisecond)
-	if last := rows[len(rows)-1]; len(last.Flags) > 0 || thermostat.hold.level >= boostLevel {
+	if last := rows[len(rows)-1]; len(last.Flags) > 0 || thermostat.hold.level >= dieHeatLevel {
 		t.Errorf("%v at level %g", last.Flags, thermostat.hold.level)
 	}
 }
 
 func TestAutoIsQuickOnAWarmCardAndBoundedOnAColdOne(t *testing.T) {
 	for _, length := range []time.Duration{13 * time.Second, time.Hour} {
-		usual, most := WarmUpTime(campaign.Temperature{}, length, false)
+		usual, most := WarmUpTime(campaign.Temperature{}, length, 0, false)
 		for _, warmedFor := range []time.Duration{0, 3 * time.Minute} {
 			c, thermostat := newH100(warmedFor)
 			c.run(380, 1500*time.Millisecond)

@@ -45,7 +45,7 @@ type Thermostat struct {
 
 	level  float64  // of the heater, at which the card sits at the target
 	misses int      // of the gate, in a row
-	hold   *efforts // nil unless Approach was given a fixed target
+	hold   *efforts // nil unless Approach was given a setting that holds
 }
 
 const (

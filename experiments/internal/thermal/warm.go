@@ -127,8 +127,8 @@ func (t *Thermostat) rehearsedC(rehearse func(time.Duration) error, d time.Durat
 }
 
 // WarmUpTime is what bringing a warm H100 to a setting takes, and the most that it takes on any card,
-// for trials of the given length in all. A last rehearsal or practice trial can overrun that.
-func WarmUpTime(temp campaign.Temperature, length time.Duration, gated bool) (usual, most time.Duration) {
+// for trials of the given length in all, where one short trial of each load takes survey. A last rehearsal or practice trial can overrun that.
+func WarmUpTime(temp campaign.Temperature, length, survey time.Duration, gated bool) (usual, most time.Duration) {
 	level, limit := warmUpLimits(length)
 	switch {
 	case temp.Mode == campaign.TempOff:
@@ -137,6 +137,8 @@ func WarmUpTime(temp campaign.Temperature, length time.Duration, gated bool) (us
 		return 12 * time.Second, reachLimit + settleLimit + 15*time.Second
 	case gated:
 		return boostTime + time.Duration(level+2)*rehearsalTime, limit + rehearsalTime + spellTime
+	case temp.Mode == campaign.TempHeld:
+		return boostTime + max(survey, leastSurvey), boostTime + max(2*survey, leastSurvey)
 	}
 	look := time.Duration(level+2) * quickRehearsal
 	if limit == shortLimit {

@@ -1,22 +1,22 @@
 # The cost of one more bit or operation in each part of the card.
 # A cost is the slope of power over three rates, which are set by using only some of the SMs.
-# The shares are meant to keep an H100 under its power limit, and short of filling its memories.
+# The shares keep an H100 short of filling its memories, and its die within what one temperature can be held over.
 # A part that the card lacks is left out.
 
 workloads:
-  - read@10//22//34%
-  - read-l2@10//30//50%
-  - read-l1@20//60//100%
-  - read-shared@20//60//100%
-  - fma@15//45//75%
-  - fma-fp64@15//45//75%
-  - fma-fp16@15//45//75%
-  - imad@15//45//75%
-  - mma-fp16@10//30//50%
-  - mma-bf16@10//30//50%
-  - mma-int8@10//30//50%
-  - mma-fp8@10//25//40%
+  - read@10//28//46%
+  - read-l2@3//15//30%
+  - read-l1@10//45//80%
+  - read-shared@10//50//90%
+  - fma@6//28//50%
+  - fma-fp64@4//20//36%
+  - fma-fp16@4//20//36%
+  - imad@6//28//50%
+  - mma-fp16@4//16//28%
+  - mma-bf16@4//17//30%
+  - mma-int8@4//22//40%
+  - mma-fp8@4//17//30%
 patterns: [zeros, random, normal:own]  # normal values of the type that each part computes in
-temperatures: [held]                   # where the campaign's own load levels off, held in every trial
-rounds: 3
+temperatures: [held]                   # one temperature that suits all these loads, held in every trial
+rounds: 2                              # upwards, then downwards
 perf: false

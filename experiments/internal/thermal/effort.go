@@ -1,0 +1,86 @@
+package thermal
+
+import (
+	"math"
+
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// A die cannot be cooled while it works, but it remembers the power of the last few tenths of a second. So a
+// target is held inside short trials by a spell of heat or of rest before each. The effort is that spell's share of
+// the time: positive for heat, negative for rest. The push is how far it is meant to move the trial's temperature.
+// The constants are those of an H100. On another card the pushes are learnt all the same.
+const (
+	// mostEffort leaves at least a third of the time to the trials.
+	mostEffort = 2.0 / 3
+	// The push of the most heat, and of the most rest.
+	mostHeatC, mostRestC = 5.5, 2.5
+	// memory is the share of a short trial's temperature that is still that of the load before it.
+	memory = 0.3
+
+	// The gains are the shares of a trial's error that go into the push of all loads, and of its own.
+	commonGain, loadGain = 0.3, 1.0
+	// A load gets a push of its own only for the part of its error beyond loadSlackC, so that
+	// patterns are treated alike where that is enough.
+	loadSlackC = 0.2
+	// dieHeatLevel keeps the die's heater near 600 W.
+	dieHeatLevel = 0.65
+)
+
+// efforts are the state of holding one target.
+type efforts struct {
+	commonC      float64
+	byLoadC      map[load]float64 // added to it
+	last         load
+	sharedErrorC float64
+	frozen       bool
+	// level is the heater's. It rises while more heat is needed, until the card has once met its power limit.
+	level   float64
+	limited bool
+}
+
+type load struct {
+	workload, pattern string
+	bytes             int64
+}
+
+func loadOf(row *results.Trial) load { return load{row.Workload, row.Operands(), row.Bytes.Value} }
+
+// before is the effort for a trial. What the last trial has left in the die counts as far as the spell does not erase it.
+func (e *efforts) before(key load) float64 {
+	pushC := e.commonC + e.byLoadC[key]
+	left := 1 - math.Abs(effortFor(pushC))/mostEffort
+	return effortFor(pushC + left*memory/(1-memory)*e.byLoadC[e.last])
+}
+
+func effortFor(pushC float64) float64 {
+	return mostEffort * (max(0, limitPush(pushC))/mostHeatC + min(0, limitPush(pushC))/mostRestC)
+}
+
+func limitPush(pushC float64) float64 { return min(mostHeatC, max(-mostRestC, pushC)) }
+
+func (e *efforts) learn(key load, errorC float64) {
+	// An error that the last few trials had too is the card's, and not this load's.
+	e.sharedErrorC += (errorC - e.sharedErrorC) / 3
+	ownC := errorC - e.sharedErrorC
+	wantedC := e.commonC + commonGain*errorC
+	switch e.commonC = limitPush(wantedC); {
+	case e.commonC != wantedC: // only the load's own push is left to change
+		ownC = errorC
+	case ownC*errorC < 0: // it is only less far off than the others, which is no reason to push it further
+		ownC = 0
+	}
+	ownC = e.byLoadC[key] + loadGain*math.Copysign(max(0, math.Abs(ownC)-loadSlackC), ownC)
+	e.byLoadC[key] = min(mostHeatC, max(-mostHeatC, ownC))
+}
+
+// adjustLevel keeps the heater under the power limit, which lowers the clocks of the trial that follows.
+func (e *efforts) adjustLevel(effort, errorC float64, throttled bool) {
+	const step, least = 0.03, 0.4
+	switch {
+	case throttled && effort > 0:
+		e.level, e.limited = max(least, e.level-step), true
+	case e.commonC == mostHeatC && errorC > BandC/2.0 && !e.limited:
+		e.level = min(1, e.level+step)
+	}
+}

@@ -1,0 +1,44 @@
+package thermal
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// leastSurvey lets the die shed the boost, and gives a few loads several turns.
+const leastSurvey = 5 * time.Second
+
+// survey runs each load with neither heat nor rest, chooses the target that most nearly suits them all, and
+// gives each the push that takes it there. So even a load that runs once is held.
+func (t *Thermostat) survey(loads int, trial func() (results.Float, error)) error {
+	// aloneC is how warm each load would run if it followed itself.
+	aloneC, beforeC := map[load]float64{}, math.NaN()
+	t.hold.frozen = true
+	for start, n := t.Now(), 0; n <= loads || t.Now()-start < leastSurvey; n++ {
+		meanC, err := trial()
+		if err != nil {
+			return err
+		}
+		if n == 0 {
+			beforeC = meanC.Value
+		}
+		beforeC = (meanC.Value - memory*beforeC) / (1 - memory)
+		aloneC[t.hold.last] = beforeC
+	}
+	tempsC := slices.Sorted(maps.Values(aloneC))
+	// Heat does far more than rest, so the target lies just under the warmest loads.
+	targetC := math.Round(tempsC[len(tempsC)-1-len(tempsC)/20] - 1)
+	var meanC float64
+	for _, tempC := range tempsC {
+		meanC += tempC / float64(len(tempsC))
+	}
+	for key, tempC := range aloneC {
+		t.hold.byLoadC[key] = meanC - tempC
+	}
+	t.TargetC, t.hold.commonC, t.hold.frozen = results.Some(targetC), limitPush(targetC-meanC), false
+	return nil
+}

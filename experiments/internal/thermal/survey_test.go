@@ -1,0 +1,66 @@
+package thermal
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// The loads are those of an atlas: 12 parts, at three rates, on three kinds of data. Each runs only twice.
+func TestManyUnlikeLoadsAreHeldFromTheirFirstTrial(t *testing.T) {
+	const loads, age = 108, 77 * time.Millisecond // a reading is that old when it is taken
+	for _, warmedFor := range []time.Duration{0, time.Minute} {
+		c, thermostat := newH100(0)
+		c.lags = onTheDie
+		c.run(350, warmedFor)
+		trial := func(i int, window time.Duration) (results.Trial, error) {
+			powerW := 130 + []float64{0.2, 0.6, 1}[i/3%3]*[]float64{75, 225, 205}[i%3]
+			row := results.Trial{Pattern: fmt.Sprint(i)}
+			return row, thermostat.Hold(&row, window, func() (err error) {
+				c.run(powerW, 100*time.Millisecond-age)
+				row.TempMeanC, err = c.MeanTempC(func() error { c.run(powerW, window-100*time.Millisecond); return nil })
+				c.run(powerW, age)
+				return err
+			})
+		}
+		n, held := -1, campaign.Temperature{Mode: campaign.TempHeld}
+		start, err := c.now, thermostat.Approach(held, 0, nil)
+		if err == nil {
+			err = thermostat.Settle(loads, func() (results.Float, error) {
+				n++
+				row, err := trial(n%loads, 250*time.Millisecond)
+				return row.TempMeanC, err
+			})
+		}
+		if _, most := WarmUpTime(held, 0, loads*250*time.Millisecond, false); err != nil || c.now-start > most {
+			t.Fatal(err, c.now-start)
+		}
+		start = c.now
+		var missed, squares float64
+		var tiltC [3]float64 // from the lowest rate to the highest
+		for n := range 2 * loads {
+			i := n
+			if n >= loads {
+				i = (2*loads-1-n)/3*3 + 2 - n%3
+			}
+			row, err := trial(i, []time.Duration{360 * time.Millisecond, 290 * time.Millisecond}[n/loads])
+			if err != nil {
+				t.Fatal(err)
+			}
+			if squares += math.Pow(row.TempMeanC.Value-thermostat.TargetC.Value, 2); row.Flags.Has(results.FlagNotHeld) {
+				missed++
+			}
+			tiltC[i%3] += float64(i/3%3-1) * row.TempMeanC.Value / 24
+		}
+		report := fmt.Sprintf("warmed for %v: %v °C ± %.2f in %v, %v missed, tilts %.2f", warmedFor, thermostat.TargetC,
+			math.Sqrt(squares/2/loads), c.now-start, missed, tiltC)
+		if t.Log(report); missed > 0.15*2*loads || slices.Max(tiltC[:]) > 1 || slices.Min(tiltC[:]) < -1 {
+			t.Error("too far off; without heat and rest the tilt is over 5 °C")
+		}
+	}
+}
