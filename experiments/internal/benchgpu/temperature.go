@@ -13,19 +13,16 @@ import (
 
 const heldRun = "temperature-held"
 
-// held runs the temperature campaign over 8 °C, from just under where zeros levels off: heat does more than rest.
+// held runs the temperature campaign over 8 °C around where zeros levelled off in the last default run. That is all
+// that an H100 can hold, and takes the shortest windows.
 func (b *bench) held() error {
 	runs, err := b.defaultRuns()
 	if len(runs) == 0 {
 		return cmp.Or(err, errNoDefaultRuns)
 	}
-	var sumC float64
-	for _, run := range runs {
-		sumC += run.rows["zeros"].TempMeanC.Float64()
-	}
-	levelC := math.Round(sumC / float64(len(runs)))
-	targets := fmt.Sprintf("%g..%g+4", levelC-2, levelC+6)
-	_, took, err := b.verb(heldRun, "run", "temperature", "--temp", targets)
+	levelC := math.Round(runs[len(runs)-1].rows["zeros"].TempMeanC.Float64())
+	targets := fmt.Sprintf("%g..%g+4", levelC-4, levelC+4)
+	_, took, err := b.verb(heldRun, "run", "temperature", "--temp", targets, "--window", "0.25s")
 	if err != nil {
 		return err
 	}

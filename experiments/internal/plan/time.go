@@ -69,7 +69,7 @@ func (p *Plan) Time() (usual, most time.Duration) {
 		warmUp, longestWarmUp := thermal.WarmUpTime(temp, trials, survey, gated)
 		usual, most = usual+warmUp+rest+trials, most+longestWarmUp+rest+trials
 		if temp.Holds() {
-			most += trials / 2 // a third of the time is inside trials, not half
+			most += time.Duration(float64(trials/2)/thermal.LeastShare(temp)) - trials // usually half is inside them
 		}
 	}
 	if gated {

@@ -3,6 +3,7 @@ package thermal
 import (
 	"math"
 
+	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -11,10 +12,11 @@ import (
 // the time: positive for heat, negative for rest. The push is how far it is meant to move the trial's temperature.
 // The constants are those of an H100. On another card the pushes are learnt all the same.
 const (
-	// mostEffort leaves at least a third of the time to the trials.
-	mostEffort = 2.0 / 3
-	// The push of the most heat, and of the most rest.
-	mostHeatC, mostRestC = 5.5, 2.5
+	// usualEffort leaves a third of the time to the trials, and is the most for a target that flipwatt has chosen or
+	// cannot hold. A user's target may take up to mostEffort, which widens the range by a degree or two.
+	usualEffort, mostEffort = 2.0 / 3, 5.0 / 6
+	// The pushes of usualEffort, as heat and as rest.
+	heatC, restC = 5.5, 2.5
 	// memory is the share of a short trial's temperature that is still that of the load before it.
 	memory = 0.3
 
@@ -29,6 +31,7 @@ const (
 
 // efforts are the state of holding one target.
 type efforts struct {
+	most         float64
 	commonC      float64
 	byLoadC      map[load]float64 // added to it
 	last         load
@@ -49,29 +52,32 @@ func loadOf(row *results.Trial) load { return load{row.Workload, row.Operands(),
 // before is the effort for a trial. What the last trial has left in the die counts as far as the spell does not erase it.
 func (e *efforts) before(key load) float64 {
 	pushC := e.commonC + e.byLoadC[key]
-	left := 1 - math.Abs(effortFor(pushC))/mostEffort
-	return effortFor(pushC + left*memory/(1-memory)*e.byLoadC[e.last])
+	left := max(0, 1-math.Abs(e.effortFor(pushC))/usualEffort)
+	return e.effortFor(pushC + left*memory/(1-memory)*e.byLoadC[e.last])
 }
 
-func effortFor(pushC float64) float64 {
-	return mostEffort * (max(0, limitPush(pushC))/mostHeatC + min(0, limitPush(pushC))/mostRestC)
+func (e *efforts) effortFor(pushC float64) float64 {
+	return min(e.most, max(-e.most, usualEffort*(max(0, pushC)/heatC+min(0, pushC)/restC)))
 }
 
-func limitPush(pushC float64) float64 { return min(mostHeatC, max(-mostRestC, pushC)) }
+// limit returns the nearest push that can be given.
+func (e *efforts) limit(pushC float64) float64 {
+	return min(heatC*e.most/usualEffort, max(-restC*e.most/usualEffort, pushC))
+}
 
 func (e *efforts) learn(key load, errorC float64) {
 	// An error that the last few trials had too is the card's, and not this load's.
 	e.sharedErrorC += (errorC - e.sharedErrorC) / 3
 	ownC := errorC - e.sharedErrorC
 	wantedC := e.commonC + commonGain*errorC
-	switch e.commonC = limitPush(wantedC); {
+	switch e.commonC = e.limit(wantedC); {
 	case e.commonC != wantedC: // only the load's own push is left to change
 		ownC = errorC
 	case ownC*errorC < 0: // it is only less far off than the others, which is no reason to push it further
 		ownC = 0
 	}
 	ownC = e.byLoadC[key] + loadGain*math.Copysign(max(0, math.Abs(ownC)-loadSlackC), ownC)
-	e.byLoadC[key] = min(mostHeatC, max(-mostHeatC, ownC))
+	e.byLoadC[key] = min(heatC, max(-heatC, ownC))
 }
 
 // adjustLevel keeps the heater under the power limit, which lowers the clocks of the trial that follows.
@@ -80,7 +86,17 @@ func (e *efforts) adjustLevel(effort, errorC float64, throttled bool) {
 	switch {
 	case throttled && effort > 0:
 		e.level, e.limited = max(least, e.level-step), true
-	case e.commonC == mostHeatC && errorC > BandC/2.0 && !e.limited:
+	case (effort >= mostEffort || e.commonC >= heatC) && errorC > BandC/2.0 && !e.limited:
 		e.level = min(1, e.level+step)
 	}
+}
+
+// LeastShare is the share of the time that stays inside trials, at the least, under a setting that holds.
+func LeastShare(temp campaign.Temperature) float64 { return 1 - mostFor(temp) }
+
+func mostFor(temp campaign.Temperature) float64 {
+	if temp.Mode == campaign.TempFixed {
+		return mostEffort
+	}
+	return usualEffort
 }

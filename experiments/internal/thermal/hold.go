@@ -22,7 +22,7 @@ func (t *Thermostat) Approach(
 ) error {
 	t.TargetC, t.hold = results.Float{}, nil
 	if temp.Holds() {
-		t.hold = &efforts{byLoadC: map[load]float64{}, level: dieHeatLevel}
+		t.hold = &efforts{most: mostFor(temp), byLoadC: map[load]float64{}, level: dieHeatLevel}
 	}
 	switch temp.Mode {
 	case campaign.TempFixed:
@@ -46,13 +46,17 @@ func (t *Thermostat) Settle(loads int, trial func() (results.Float, error)) erro
 	if !t.TargetC.Known {
 		return t.survey(loads, trial)
 	}
-	for start, first := t.Now(), true; ; first = false {
+	// Two spells count, since in one the card may only be passing through the target.
+	for start, offC := t.Now(), math.Inf(1); ; {
 		meanC, err := t.practise(trial)
-		offC, late := math.Abs(meanC-t.TargetC.Value), t.Now()-start > settleLimit
+		beforeC, late := offC, t.Now()-start > settleLimit
+		offC = meanC - t.TargetC.Value
+		steady := math.Abs(beforeC+offC) < BandC && math.Abs(beforeC-offC) < BandC
 		switch {
-		case err != nil, !first && offC < BandC/2.0, late && offC <= BandC:
+		case err != nil, steady, late && math.Abs(offC) <= BandC:
 			return err
 		case late:
+			t.hold.most = usualEffort
 			return t.findRange(meanC, trial)
 		}
 	}
@@ -71,26 +75,23 @@ func (t *Thermostat) practise(trial func() (results.Float, error)) (float64, err
 	return sumC / n, nil
 }
 
-// findRange has one end of the range, and turns the effort round for a few seconds to see how far the
-// other lies at least.
+// findRange turns the effort round for a few seconds, and back, to see what the card can hold at the least.
 func (t *Thermostat) findRange(nearC float64, trial func() (results.Float, error)) (err error) {
 	const spells = 3
-	towards, held := math.Copysign(mostHeatC, t.TargetC.Value-nearC), t.hold
+	towards, held := math.Copysign(heatC, t.TargetC.Value-nearC), t.hold
 	defer func() { t.hold = held }()
-	for _, pushC := range []float64{-towards, towards} {
-		var meanC float64
-		t.hold = &efforts{commonC: pushC, frozen: true, level: held.level}
+	var endsC [2]float64
+	for i, pushC := range []float64{-towards, towards} {
+		t.hold = &efforts{most: usualEffort, commonC: pushC, frozen: true, level: held.level}
 		for range spells {
-			if meanC, err = t.practise(trial); err != nil {
+			if endsC[i], err = t.practise(trial); err != nil {
 				return err
 			}
 		}
-		if pushC != towards {
-			// At either end some pattern falls short of the mean.
-			lowC, highC := math.Ceil(min(nearC, meanC)+BandC/2.0), math.Floor(max(nearC, meanC)-BandC/2.0)
-			t.HoldableC = append(t.HoldableC, min(lowC, highC), max(lowC, highC))
-		}
 	}
+	// At either end some pattern falls short of the mean.
+	lowC, highC := math.Ceil(min(endsC[0], endsC[1])+BandC/2.0), math.Floor(max(endsC[0], endsC[1])-BandC/2.0)
+	t.HoldableC = append(t.HoldableC, min(lowC, highC), max(lowC, highC))
 	return nil
 }
 

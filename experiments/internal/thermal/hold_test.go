@@ -177,3 +177,15 @@ func TestAutoIsQuickOnAWarmCardAndBoundedOnAColdOne(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyATargetThatCanBeHeldGetsMoreThanTwoThirdsOfTheTime(t *testing.T) {
+	const window = 250 * time.Millisecond
+	for targetC, want := range map[int][2]float64{42: {0.68, 5.0 / 6}, 49: {0, 0.6}, 34: {0.6, 2.0 / 3}} {
+		c, thermostat := newH100(2 * time.Minute)
+		meansC, _ := hold(t, c, thermostat, targetC, window)
+		effort := math.Abs(thermostat.hold.before(load{pattern: "heavy"}))
+		if held := math.Abs(meansC[1]-float64(targetC)) <= 1; effort < want[0] || effort > want[1] || held == (targetC == 34) {
+			t.Errorf("%d °C: %.2f at an effort of %.2f", targetC, meansC, effort)
+		}
+	}
+}

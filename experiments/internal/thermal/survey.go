@@ -39,6 +39,6 @@ func (t *Thermostat) survey(loads int, trial func() (results.Float, error)) erro
 	for key, tempC := range aloneC {
 		t.hold.byLoadC[key] = meanC - tempC
 	}
-	t.TargetC, t.hold.commonC, t.hold.frozen = results.Some(targetC), limitPush(targetC-meanC), false
+	t.TargetC, t.hold.commonC, t.hold.frozen = results.Some(targetC), t.hold.limit(targetC-meanC), false
 	return nil
 }
