@@ -50,7 +50,7 @@ func (c *Campaign) Plan(shard string) (Plan, error) {
 		for _, cell := range p.Cells {
 			out.Cells = append(out.Cells, PlanCell{
 				TempSetting: plan.Setting(temp), Workload: cell.Workload.Name, Bytes: cell.Size,
-				Patterns: len(p.Slots), Rounds: rounds, WindowS: p.MeanWindow().Seconds(),
+				Patterns: len(p.Slots), Rounds: rounds, WindowS: p.MeanWindow(temp).Seconds(),
 				Seconds:     math.Round(float64(rounds*len(p.Slots)) * p.TrialTime(temp).Seconds()),
 				DeviceBytes: p.DeviceBytes(cell), HostBytes: cell.Workload.HostBytes(cell.Size),
 			})

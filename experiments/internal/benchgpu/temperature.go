@@ -13,8 +13,8 @@ import (
 
 const heldRun = "temperature-held"
 
-// held runs the temperature campaign over 8 °C around where zeros levelled off in the last default run. That is all
-// that an H100 can hold, and takes the shortest windows.
+// held runs the temperature campaign over 8 °C around where zeros levelled off in the last default run. That is about
+// all that an H100 can hold.
 func (b *bench) held() error {
 	runs, err := b.defaultRuns()
 	if len(runs) == 0 {
@@ -22,7 +22,7 @@ func (b *bench) held() error {
 	}
 	levelC := math.Round(runs[len(runs)-1].rows["zeros"].TempMeanC.Float64())
 	targets := fmt.Sprintf("%g..%g+4", levelC-4, levelC+4)
-	_, took, err := b.verb(heldRun, "run", "temperature", "--temp", targets, "--window", "0.25s")
+	_, took, err := b.verb(heldRun, "run", "temperature", "--temp", targets)
 	if err != nil {
 		return err
 	}

@@ -10,8 +10,14 @@ import (
 )
 
 // dither is the range over which an automatic window varies. It spans most of two periods of the card's
-// voltage regulation, so that trials meet that in every phase.
-const dither = 180 * time.Millisecond
+// voltage regulation, so that trials meet that in every phase. Spells of heat and rest see to that too, and a
+// shorter trial remembers more of them.
+func dither(temp campaign.Temperature) time.Duration {
+	if temp.Holds() {
+		return 50 * time.Millisecond
+	}
+	return 180 * time.Millisecond
+}
 
 // What an H100 needs, for estimates.
 const (
@@ -25,20 +31,20 @@ const (
 
 // WindowOf is the length of a round's trials, on a card that can measure none shorter than least.
 // Stepping by the golden ratio spreads any number of consecutive rounds evenly over the range.
-func (p *Plan) WindowOf(round int, least time.Duration) time.Duration {
+func (p *Plan) WindowOf(temp campaign.Temperature, round int, least time.Duration) time.Duration {
 	if p.Window != campaign.AutoWindow {
 		return p.Window
 	}
 	_, share := math.Modf(float64(uint64(round)+p.Seed%1000) * math.Phi)
-	return least + time.Duration(share*float64(dither))
+	return least + time.Duration(share*float64(dither(temp)))
 }
 
 // MeanWindow is the mean length of a trial on an H100.
-func (p *Plan) MeanWindow() time.Duration {
+func (p *Plan) MeanWindow(temp campaign.Temperature) time.Duration {
 	if p.Window != campaign.AutoWindow {
 		return p.Window
 	}
-	return usualLeastWindow + dither/2
+	return usualLeastWindow + dither(temp)/2
 }
 
 // TrialTime estimates the time from the start of one trial to the start of the next.
@@ -47,9 +53,9 @@ func (p *Plan) TrialTime(temp campaign.Temperature) time.Duration {
 	case p.Protocol == results.ProtocolGated:
 		return p.Window + gateTime
 	case temp.Holds():
-		return 2*p.MeanWindow() + refillTime
+		return 2*p.MeanWindow(temp) + refillTime
 	}
-	return p.MeanWindow() + refillTime
+	return p.MeanWindow(temp) + refillTime
 }
 
 // TrialsTime estimates the trials at one temperature.
@@ -65,7 +71,7 @@ func (p *Plan) Time() (usual, most time.Duration) {
 	most = usual
 	survey := time.Duration(len(p.Cells)*len(p.Slots)) * (usualLeastWindow + refillTime)
 	for _, temp := range p.Temperatures {
-		trials, rest := p.TrialsTime(temp), idleTime+min(p.MeanWindow(), 3*time.Second)
+		trials, rest := p.TrialsTime(temp), idleTime+min(p.MeanWindow(temp), 3*time.Second)
 		warmUp, longestWarmUp := thermal.WarmUpTime(temp, trials, survey, gated)
 		usual, most = usual+warmUp+rest+trials, most+longestWarmUp+rest+trials
 		if temp.Holds() {

@@ -33,9 +33,10 @@ func (p Interleaved) Warm(temp campaign.Temperature) error {
 	return p.Thermostat.Settle(len(p.Plan.Cells)*len(p.Plan.Slots), func() (results.Float, error) {
 		n++
 		round, slots := n/len(p.Plan.Slots), p.Plan.Slots
-		window := min(p.Plan.WindowOf(round, p.Recorder.LeastTrial()), max(longestPractice, p.Recorder.LeastTrial()))
+		least := p.Recorder.LeastTrial()
+		window := min(p.Plan.WindowOf(temp, round, least), max(longestPractice, least))
 		if temp.Mode == campaign.TempHeld { // these only show how warm each load runs
-			window = p.Recorder.LeastTrial()
+			window = least
 		}
 		row, err := p.trial(temp, round%len(p.Plan.Cells), slots[n%len(slots)], window)
 		return row.TempMeanC, err
@@ -44,7 +45,7 @@ func (p Interleaved) Warm(temp campaign.Temperature) error {
 
 // Round implements Protocol. A row reaches the disk while the next trial runs.
 func (p Interleaved) Round(temp campaign.Temperature, cell, round int) error {
-	window, sharedBefore := p.Plan.WindowOf(round, p.Recorder.LeastTrial()), p.Recorder.OthersPresent()
+	window, sharedBefore := p.Plan.WindowOf(temp, round, p.Recorder.LeastTrial()), p.Recorder.OthersPresent()
 	for order, slot := range plan.Order(len(p.Plan.Slots), round, p.Plan.Seed) {
 		p.Announce(temp, round, order)
 		row, err := p.trial(temp, cell, p.Plan.Slots[slot], window)

@@ -65,7 +65,7 @@ func (e *efforts) limit(pushC float64) float64 {
 	return min(heatC*e.most/usualEffort, max(-restC*e.most/usualEffort, pushC))
 }
 
-func (e *efforts) learn(key load, errorC float64) {
+func (e *efforts) learn(key load, errorC, powerW float64) {
 	// An error that the last few trials had too is the card's, and not this load's.
 	e.sharedErrorC += (errorC - e.sharedErrorC) / 3
 	ownC := errorC - e.sharedErrorC
@@ -76,8 +76,19 @@ func (e *efforts) learn(key load, errorC float64) {
 	case ownC*errorC < 0: // it is only less far off than the others, which is no reason to push it further
 		ownC = 0
 	}
-	ownC = e.byLoadC[key] + loadGain*math.Copysign(max(0, math.Abs(ownC)-loadSlackC), ownC)
-	e.byLoadC[key] = min(heatC, max(-heatC, ownC))
+	stepC := loadGain * math.Copysign(max(0, math.Abs(ownC)-loadSlackC), ownC)
+	if pushC := e.commonC + e.byLoadC[key]; pushC > 0 {
+		stepC = max(stepC*heatGain(powerW), min(stepC, -pushC))
+	}
+	ownC = e.byLoadC[key] + stepC
+	// A hungry load must be able to rest, however much heat the others need.
+	e.byLoadC[key] = min(heatC, max(min(-heatC, -restC-e.commonC), ownC))
+}
+
+// heatGain allows for heat doing less before a load that draws nearly as much as the heater.
+func heatGain(powerW float64) float64 {
+	const heaterW, usualStepW, most = 650, 450, 3
+	return max(1, usualStepW/max(usualStepW/most, heaterW-powerW))
 }
 
 // adjustLevel keeps the heater under the power limit, which lowers the clocks of the trial that follows.

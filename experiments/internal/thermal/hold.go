@@ -118,7 +118,7 @@ func (t *Thermostat) Hold(row *results.Trial, window time.Duration, measure func
 		row.Flags = append(row.Flags, results.FlagNotHeld)
 	}
 	if !h.frozen {
-		h.learn(key, errorC)
+		h.learn(key, errorC, row.PowerW.Value)
 		h.adjustLevel(effort, errorC, row.Flags.Has(results.FlagThrottled))
 	}
 	return nil

@@ -84,7 +84,7 @@ func hold(t *testing.T, c *h100, thermostat *Thermostat, targetC int, window tim
 	trial := func() (results.Float, error) {
 		n++
 		heavy := n / 2 % 2
-		row := results.Trial{Pattern: []string{"light", "heavy"}[heavy]}
+		row := results.Trial{Pattern: []string{"light", "heavy"}[heavy], PowerW: results.Some(380 + 144*float64(heavy))}
 		err := thermostat.Hold(&row, window, func() (err error) {
 			if c.throttled {
 				row.Flags = results.Flags{results.FlagThrottled}
