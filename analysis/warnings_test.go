@@ -99,6 +99,19 @@ func TestPlantedEffectsAreFound(t *testing.T) {
 	}
 }
 
+func TestTrialsTooShortForThePowerLimit(t *testing.T) {
+	// Both met the limit: the first in trials of 0.4 s, the second in phases of 2.4 s.
+	for run, want := range map[string]bool{"example-gemm": true, "matmul": false} {
+		s, err := Analyze([]string{"../docs/data/h100/" + run}, Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if slices.Contains(warningKinds(s), "above_limit") != want {
+			t.Errorf("%s: %v", run, s.Warnings)
+		}
+	}
+}
+
 func TestTemperaturesThatDoNotLastIntoTheTrials(t *testing.T) {
 	s, err := Analyze([]string{"../docs/data/h100/temperature"}, Options{})
 	if err != nil {

@@ -162,6 +162,8 @@ var groupChecks = []struct {
 	{"no_baseline", missingBaseline, "Choose one of its patterns with --baseline, or finish the run"},
 	{"all_throttled", allThrottled,
 		"Compare time and energy rather than power, which the limit holds level, or use a lighter workload"},
+	{"above_limit", aboveLimit,
+		"For what a long job would draw, measure for longer at a time, as with --window 3s"},
 	{"few_rounds", fewRounds, fmt.Sprintf("Run with --rounds %d or more", enoughRounds)},
 	{"mixed_windows", mixedWindows, "Analyze each run with its manifest.json, or compare only power and differences"},
 	{"fixed_order", fixedOrder, "Measure with flipwatt run, which balances the order"},
@@ -219,6 +221,19 @@ func allThrottled(g *dataset.Group) string {
 		return ""
 	}
 	return "every trial was throttled, so the figures describe the card at its limit"
+}
+
+// aboveLimit finds trials that ended before the card had brought its power down. Longer ones stay within 2% of it.
+func aboveLimit(g *dataset.Group) string {
+	const mostShare = 1.03
+	limitW := g.Conditions.PowerLimitW.Float64()
+	for _, s := range g.Sorted {
+		if power := s.Power(); limitW > 0 && power.Mean() > mostShare*limitW {
+			return fmt.Sprintf("%s drew %.0f W under a limit of %g W, which takes longer to hold than a trial lasted",
+				s.Pattern, power.Mean(), limitW)
+		}
+	}
+	return ""
 }
 
 func fewRounds(g *dataset.Group) string {
