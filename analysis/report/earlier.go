@@ -19,7 +19,7 @@ func isEarlierPage(data []byte) bool {
 
 var (
 	figureName = regexp.MustCompile(
-		`^(differences|pj-per-bit|levels|cards|trace|dispatch-histogram|sweep-[a-z-]+)(-\d+)?\.\w+$`)
+		`^(differences|pj-per-bit|levels|cards|atlas|trace|dispatch-histogram|sweep-[a-z-]+)(-\d+)?\.\w+$`)
 	// figureKinds know each format by how flipwatt writes it. An editor that saves a figure writes it otherwise.
 	figureKinds = map[string]kind{
 		".svg": regexp.MustCompile(`^<svg width="468pt" (?s:.*)<text textLength=`).Match,

@@ -60,6 +60,17 @@ func TestStaleFiguresGoAndOtherFilesStay(t *testing.T) {
 	}
 }
 
+func TestAStaleAtlasGoes(t *testing.T) {
+	out := t.TempDir()
+	for _, run := range []string{"atlas", "default"} {
+		_, err := Write(analyze(t, "../../docs/data/h100/"+run), Outputs{Figures: out})
+		must(t, err)
+		if left, _ := filepath.Glob(filepath.Join(out, "atlas.*")); (len(left) == 3) != (run == "atlas") || len(left)%3 != 0 {
+			t.Errorf("after %s: %v", run, left)
+		}
+	}
+}
+
 func TestAFailedReportLeavesTheEarlierOne(t *testing.T) {
 	out := t.TempDir()
 	page, blocked := filepath.Join(out, "report.html"), filepath.Join(out, "file")

@@ -129,7 +129,8 @@ func Warnings(costs []Cost) (warnings []summary.Warning) {
 		"Finish the run if it was cut short. If more SMs gave no more speed, or met the power limit, use smaller shares",
 		func(c Cost) bool { return !c.PJ.Known })
 	warn("atlas_temperature", fmt.Sprintf("the die's temperature differs by over %d °C between the rates of %%s, "+
-		"so some leakage counts as cost", heldSpanC), "Use --temp held, or shares that lie closer together",
+		"so some leakage counts as cost", heldSpanC),
+		"Choose shares that lie closer together, and keep the atlas's --temp held",
 		func(c Cost) bool { return c.TempSpanC.Value > heldSpanC })
 	return warnings
 }

@@ -49,11 +49,16 @@ func (p *phaseRepeats) take(run int, t *results.Trial) bool {
 	return true
 }
 
+func (l *loader) hasTotal(runID string) bool {
+	_, has := l.runs[[2]string{runID, results.TotalUUID}]
+	return has
+}
+
 // findJobs lists the cards of each run that has a total.
 func (l *loader) findJobs() map[string][]string {
 	cards := map[string][]string{}
 	for key := range l.runs {
-		if _, hasTotal := l.runs[[2]string{key[0], results.TotalUUID}]; hasTotal && key[1] != results.TotalUUID {
+		if l.hasTotal(key[0]) && key[1] != results.TotalUUID {
 			cards[key[0]] = append(cards[key[0]], key[1])
 			slices.Sort(cards[key[0]])
 		}
@@ -65,7 +70,7 @@ func (l *loader) findJobs() map[string][]string {
 func (l *loader) markJobs() {
 	jobs := map[int]string{}
 	for key, run := range l.runs {
-		if _, hasTotal := l.runs[[2]string{key[0], results.TotalUUID}]; hasTotal {
+		if l.hasTotal(key[0]) {
 			jobs[run] = key[0]
 		}
 	}

@@ -73,7 +73,7 @@ var ConditionFacets = []Facet{
 	{"driver", func(s Setup) string { return s.Conditions.Driver }, "driver %s", "driver unknown"},
 	{"ecc", func(s Setup) string { return s.Conditions.ECC }, "ECC %s", "ECC unknown"},
 	{"protocol", func(s Setup) string { return s.Conditions.Protocol }, "%s protocol", "protocol unknown"},
-	{"window_s", func(s Setup) string { return s.Conditions.WindowS.String() }, "window %s s", "window unknown"},
+	{"window_s", func(s Setup) string { return s.Conditions.WindowS.String() }, "window %s s", "no stated window"},
 	{"kernel_sha256", func(s Setup) string { return s.Conditions.KernelSHA256 }, "kernel #%.8s", "kernel unknown"},
 }
 
