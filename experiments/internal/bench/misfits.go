@@ -15,8 +15,7 @@ import (
 func (b *Bench) Misfits() (doubts []results.Doubt) {
 	var mistyped, cutShort cases
 	for cell, c := range b.plan.Cells {
-		part, _, _ := strings.Cut(c.Workload.Name, "@")
-		taken := b.takenBytes[cell]
+		part, taken := c.Workload.Part(), b.takenBytes[cell]
 		for _, p := range slices.Concat(b.plan.Patterns, b.plan.PatternsB) {
 			p = campaign.PatternFor(c.Workload, p)
 			if c.Workload.Paired {

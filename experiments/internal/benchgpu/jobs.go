@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/csv"
-	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -15,15 +14,11 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-var stepsScript = flag.String("steps", "docs/examples/steps.py", "the PyTorch program of the jobs part")
-
-func init() { parts["jobs"] = (*bench).jobs }
-
 // jobs measures one PyTorch job while nvidia-smi logs it. It holds the job's phases against each other, and
 // 'flipwatt integrate' on that log against 'flipwatt measure'.
 func (b *bench) jobs() error {
 	log, logErr, err := logged(func() error {
-		_, _, err := b.verb("steps", "measure", "--temp", "off", "--rounds", "1", "--", "python3", *stepsScript)
+		_, _, err := b.verb("steps", "measure", "--temp", "off", "--rounds", "1", "--", "python3", b.steps)
 		return err
 	})
 	if err = cmp.Or(os.WriteFile(b.dir("smi.csv"), log, 0o666), err); err != nil {

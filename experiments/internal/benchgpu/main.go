@@ -24,7 +24,7 @@ import (
 // A bench is one go through the parts.
 type bench struct {
 	flipwatt, reference, device, out, temp, stored string
-	tensors                                        string
+	tensors, steps                                 string
 	runs                                           int
 	table                                          *tabwriter.Writer
 }
@@ -39,6 +39,7 @@ var parts = map[string]func(*bench) error{
 	"control":     (*bench).control,
 	"original":    (*bench).original,
 	"measure":     (*bench).measure,
+	"jobs":        (*bench).jobs,
 	"temperature": (*bench).held,
 	"reach":       (*bench).reach,
 	"sweeps":      (*bench).sweeps,
@@ -61,6 +62,7 @@ func main() {
 	flag.StringVar(&b.device, "device", "0", "CUDA ordinal, or sim to try the benchmark itself")
 	flag.StringVar(&b.out, "out", results.DefaultDir(), "folder for every run and log")
 	flag.StringVar(&b.tensors, "tensors", ".tools/tensors", "folder that docs/examples/weights.py has filled")
+	flag.StringVar(&b.steps, "steps", "docs/examples/steps.py", "the PyTorch program of the jobs part")
 	flag.IntVar(&b.runs, "runs", 8, "default runs, for the precision part")
 	flag.StringVar(&b.temp, "temp", "auto", "temperature of those runs")
 	flag.StringVar(&b.stored, "stored", "", "folder with the bias part's long-* and temperature-held, if not -out")

@@ -55,11 +55,10 @@ func repeat(path string, overrides map[string]string) (*Campaign, error) {
 	}
 	s := asInVersion1(candidates[0], file) // without a protocol it was gated
 	delete(s, "max_time")                  // that was the limit of one job, and no part of the plan
+	hasPatterns := func(v value) bool { _, err := parsePatterns(v); return err == nil }
 	for key, found := range map[string]func(value) bool{
-		"patterns":   func(v value) bool { _, err := parsePatterns(v); return err == nil },
-		"patterns_b": func(v value) bool { _, err := parsePatterns(v); return err == nil },
-		"baseline":   func(v value) bool { _, err := parsePatterns(v); return err == nil },
-		"kernels":    func(v value) bool { _, err := parseKernels(v); return err == nil },
+		"patterns": hasPatterns, "patterns_b": hasPatterns, "baseline": hasPatterns,
+		"kernels": func(v value) bool { _, err := parseKernels(v); return err == nil },
 	} {
 		if i := slices.IndexFunc(candidates, func(c settings) bool { return found(c[key]) }); i > 0 {
 			s[key] = candidates[i][key]

@@ -24,7 +24,7 @@ func (p *Plan) On(card gpu.Properties) (fitted *Plan, leftOut string) {
 		if parts[reason] == nil {
 			reasons = append(reasons, reason)
 		}
-		if part, _, _ := strings.Cut(c.Workload.Name, "@"); !slices.Contains(parts[reason], part) {
+		if part := c.Workload.Part(); !slices.Contains(parts[reason], part) {
 			parts[reason] = append(parts[reason], part)
 		}
 		return true

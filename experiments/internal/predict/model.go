@@ -44,7 +44,7 @@ func Fit(e Evidence) (*Model, error) {
 	if kinds < leastPatterns {
 		return nil, results.BadInput.Errorf("too few patterns for a model: it needs %d with different bits, "+
 			"each copied beside zeros at %d MiB or more, and has %d. Add the campaigns density, toggle, "+
-			"block-period and dtypes", leastPatterns, leastBufferBytes>>20, kinds)
+			"block-period, distance and dtypes", leastPatterns, leastBufferBytes>>20, kinds)
 	}
 	points, cards := onMeanCard(e.Points)
 	alone, byFamily := holdOut(points, twins), holdOut(points, sameFamily)

@@ -36,7 +36,7 @@ func Shipped(card string) (*Model, error) {
 	if name != Cards[0] {
 		m.scaleTo(shippedEvidence(name))
 	}
-	m.basis = append(m.basis, "It has seen generated patterns only, and has not yet been checked on real tensors.")
+	m.basis = append(m.basis, "It has seen generated patterns only. The manual gives its errors on real tensors.")
 	return m, nil
 }
 

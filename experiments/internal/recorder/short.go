@@ -20,17 +20,20 @@ func (r *Recorder) AllowShortWindows() error {
 		if err == nil {
 			err = r.Collect()
 		}
-		busyW, lateW := r.sampledW(stopS-0.15, stopS), r.sampledW(stopS+0.25, r.NowS())
-		left := func(fromS, toS float64) float64 {
-			return math.Abs(r.sampledW(stopS+fromS, stopS+toS)-lateW) / (busyW - lateW)
-		}
-		// Next to none of the step may be left in the first samples that a window would use. But an H100 really does
-		// take 0.2 s to shed its last 8 W, which is much of a small step. The fall before then shows that this is no lag.
-		quick := left(0.1, 0.18) < 0.02 || (left(0.05, 0.1) < 0.13 && left(0.1, 0.18) < 0.1)
 		window := r.Trace.Steady(stopS, stopS+shortWindow.Seconds())
-		r.short = busyW > 1.1*lateW && quick && window.Method == results.MethodSamples && window.Doubt == nil
+		quick := followsAFall(func(fromS, toS float64) float64 { return r.sampledW(stopS+fromS, stopS+toS) })
+		r.short = quick && window.Method == results.MethodSamples && window.Doubt == nil
 		return err
 	})
+}
+
+// followsAFall judges the samples by their means over times that count from the end of a load.
+func followsAFall(meanW func(fromS, toS float64) float64) bool {
+	busyW, lateW := meanW(-0.15, 0), meanW(0.25, math.Inf(1))
+	left := func(fromS, toS float64) float64 { return math.Abs(meanW(fromS, toS)-lateW) / (busyW - lateW) }
+	// Next to none of the step may be left in the first samples that a window would use. But an H100 really does
+	// take 0.2 s to shed its last 8 W, which is much of a small step. The fall before then shows that this is no lag.
+	return busyW > 1.1*lateW && (left(0.1, 0.18) < 0.02 || (left(0.05, 0.1) < 0.13 && left(0.1, 0.18) < 0.1))
 }
 
 // sampledW is the mean of the driver's power samples in a window, or NaN if it has none.

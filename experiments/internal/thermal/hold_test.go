@@ -184,7 +184,8 @@ func TestOnlyATargetThatCanBeHeldGetsMoreThanTwoThirdsOfTheTime(t *testing.T) {
 		c, thermostat := newH100(2 * time.Minute)
 		meansC, _ := hold(t, c, thermostat, targetC, window)
 		effort := math.Abs(thermostat.hold.before(load{pattern: "heavy"}))
-		if held := math.Abs(meansC[1]-float64(targetC)) <= 1; effort < want[0] || effort > want[1] || held == (targetC == 34) {
+		held := math.Abs(meansC[1]-float64(targetC)) <= 1
+		if effort < want[0] || effort > want[1] || held == (targetC == 34) {
 			t.Errorf("%d °C: %.2f at an effort of %.2f", targetC, meansC, effort)
 		}
 	}

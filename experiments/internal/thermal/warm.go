@@ -127,7 +127,8 @@ func (t *Thermostat) rehearsedC(rehearse func(time.Duration) error, d time.Durat
 }
 
 // WarmUpTime is what bringing a warm H100 to a setting takes, and the most that it takes on any card,
-// for trials of the given length in all, where one short trial of each load takes survey. A last rehearsal or practice trial can overrun that.
+// for trials of the given length in all, where one short trial of each load takes survey. A last rehearsal or
+// practice trial can overrun that.
 func WarmUpTime(temp campaign.Temperature, length, survey time.Duration, gated bool) (usual, most time.Duration) {
 	level, limit := warmUpLimits(length)
 	switch {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
 )
@@ -69,6 +70,12 @@ func OnShare(name string, sharePct int) Workload {
 	w := sharers[name](sharePct)
 	w.Name, w.SharePct = fmt.Sprintf("%s@%d%%", name, sharePct), sharePct
 	return w
+}
+
+// Part is the workload's name without its share.
+func (w Workload) Part() string {
+	part, _, _ := strings.Cut(w.Name, "@")
+	return part
 }
 
 // A derivation gives the start of an output from the buffers that the kernel reads. Like a definition, it stands in

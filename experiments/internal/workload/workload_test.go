@@ -295,3 +295,22 @@ func TestHeaterStaysRandomAndSmall(t *testing.T) {
 	}
 	must(t, h.Close())
 }
+
+func TestDieHeaterUsesTensorCoresWhereThereAreAny(t *testing.T) {
+	for capability, want := range map[uint64]gpu.Part{90: mmaFP16.name, 75: ""} {
+		dev := sim.New(sim.Options{Capability: capability})
+		before, err := dev.FreeBytes()
+		must(t, err)
+		h, err := OpenDieHeater(dev)
+		must(t, err)
+		model := h.Steps()[0].Model
+		words, err := readWords(dev, model.Data, 1024)
+		must(t, err, gpu.Do(dev, h.Steps()...), h.Close())
+		if distinct := len(slices.Compact(slices.Sorted(slices.Values(words)))); model.Unit != want || distinct < 1000 {
+			t.Errorf("capability %d: unit %q, on %d distinct words", capability, model.Unit, distinct)
+		}
+		if after, _ := dev.FreeBytes(); after != before {
+			t.Errorf("capability %d: %d bytes were not freed", capability, before-after)
+		}
+	}
+}
