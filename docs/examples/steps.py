@@ -14,7 +14,7 @@ STEPS = int(sys.argv[1]) if len(sys.argv) > 1 else 150
 
 # Opened once and without a buffer, so that a mark is one write.
 phases = os.open(os.environ.get("FLIPWATT_PHASES", os.devnull), os.O_WRONLY)
-# Constant values keep the card under its power limit, where a pause would be made up for by a higher clock.
+# Constant values draw far less than the power limit, where a pause would be made up for by a higher clock.
 tokens, weights, out = (torch.ones(SIZE, SIZE, dtype=torch.bfloat16, device="cuda") for _ in range(3))
 
 
