@@ -106,7 +106,7 @@ func (s *logScan) scan(r io.Reader, fn func(Reading) bool) error {
 		return fmt.Errorf("%s: %w", s.name, err)
 	}
 	sources := map[sourceOfCard]string{}
-	lastS, rows, lastWidth := map[string]float64{}, 0, 0
+	cards, rows, lastWidth := cardSpans{}, 0, 0
 	for cells, err := range table.Rows {
 		var reading Reading
 		if err == nil {
@@ -125,11 +125,11 @@ func (s *logScan) scan(r io.Reader, fn func(Reading) bool) error {
 		if err := s.checkSources(sources, reading.Card, cells); err != nil {
 			return table.Errorf("%w", err)
 		}
-		if beforeS, seen := lastS[reading.Card]; seen && reading.AtS < beforeS {
+		if before, seen := cards[reading.Card]; seen && reading.AtS < before.lastS {
 			return table.Errorf("time runs backwards by %.6g s; sort the rows, keep each machine in its own file, "+
-				"and cut the log where the clock was changed", beforeS-reading.AtS)
+				"and cut the log where the clock was changed", before.lastS-reading.AtS)
 		}
-		if lastS[reading.Card] = reading.AtS; len(lastS) > mostLogCards {
+		if cards.add(reading); len(cards) > mostLogCards {
 			return table.Errorf("%s names more than %d cards; name the right column with --card, or give --card %s",
 				s.layout.card.name, mostLogCards, oneCard)
 		}
@@ -140,7 +140,39 @@ func (s *logScan) scan(r io.Reader, fn func(Reading) bool) error {
 			break
 		}
 	}
+	if s.columns.Card == "" && !cards.polledTogether() {
+		s.Warnings = append(s.Warnings, fmt.Sprintf("%s: the column %.40q is taken to name %d cards, but they were "+
+			"not read in turn; if it holds something else, such as utilisation, give --card %s",
+			s.name, s.layout.card.name, len(cards), oneCard))
+	}
 	return nil
+}
+
+// cardSpans has the rows that each card of a log has had so far.
+type cardSpans map[string]struct {
+	rows          int
+	firstS, lastS float64
+}
+
+func (c cardSpans) add(r Reading) {
+	span := c[r.Card]
+	if span.rows++; span.rows == 1 {
+		span.firstS = r.AtS
+	}
+	span.lastS = r.AtS
+	c[r.Card] = span
+}
+
+// polledTogether reports that the cards have about as many rows each, over a common time.
+func (c cardSpans) polledTogether() bool {
+	for _, a := range c {
+		for _, b := range c {
+			if a.rows > 2*b.rows || a.rows > 1 && a.lastS < b.firstS {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 type sourceOfCard struct {

@@ -155,6 +155,16 @@ func TestIntegrateLogs(t *testing.T) {
 				func(s float64) string { return fmt.Sprint(s, ",", int(s)%2, ",100\n") }),
 			wantJ: []float64{5900},
 		},
+		"utilisation under a card's name": {
+			log: slow("time_s,gpu,power_w",
+				func(s float64) string { return fmt.Sprint(s, ",", 100*(int(s)/30), ",100\n") }),
+			wantJ: []float64{2900, 2900}, warning: "not read in turn",
+		},
+		"a rare value under a card's name": {
+			log: slow("time_s,gpu,power_w",
+				func(s float64) string { return fmt.Sprint(s, ",", min(1, int(s)%4), ",100\n") }),
+			wantJ: []float64{5600, 5800}, warning: "give --card none",
+		},
 		"one of two columns with one name": {
 			log: "time_s,power_w,power_w\n0,1,100\n1,1,100\n", columns: columns{Power: "3"}, wantJ: []float64{100},
 		},
