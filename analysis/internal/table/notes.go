@@ -110,7 +110,7 @@ func assumedNote(groups []summary.Group) string {
 	if r.BetweenRunSource == summary.Given {
 		return "Intervals include the variation between runs that --between-runs gave: SD up to " + size
 	}
-	return "Intervals include an assumed variation between runs (SD up to " + size + "); 3 runs measure it"
+	return "Intervals include an assumed variation between runs (SD up to " + size + "); 3 spaced runs measure it"
 }
 
 func byBetweenRunSD(a, b row) int {
