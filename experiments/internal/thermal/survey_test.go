@@ -52,7 +52,8 @@ func TestManyUnlikeLoadsAreHeldFromTheirFirstTrial(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if squares += math.Pow(row.TempMeanC.Value-thermostat.TargetC.Value, 2); row.Flags.Has(results.FlagNotHeld) {
+			offC := row.TempMeanC.Value - thermostat.TargetC.Value
+			if squares += offC * offC; row.Flags.Has(results.FlagNotHeld) {
 				missed++
 			}
 			tiltC[i%3] += float64(i/3%3-1) * row.TempMeanC.Value / 24
