@@ -62,11 +62,14 @@ func TestStaleFiguresGoAndOtherFilesStay(t *testing.T) {
 
 func TestAStaleAtlasGoes(t *testing.T) {
 	out := t.TempDir()
-	for _, run := range []string{"atlas", "default"} {
-		_, err := Write(analyze(t, "../../docs/data/h100/"+run), Outputs{Figures: out})
+	for _, c := range []struct {
+		run   string
+		files int
+	}{{"atlas", 3}, {"default", 0}} {
+		_, err := Write(analyze(t, "../../docs/data/h100/"+c.run), Outputs{Figures: out})
 		must(t, err)
-		if left, _ := filepath.Glob(filepath.Join(out, "atlas.*")); (len(left) == 3) != (run == "atlas") || len(left)%3 != 0 {
-			t.Errorf("after %s: %v", run, left)
+		if left, _ := filepath.Glob(filepath.Join(out, "atlas.*")); len(left) != c.files {
+			t.Errorf("after %s: %v", c.run, left)
 		}
 	}
 }
