@@ -75,6 +75,10 @@ func (p Interleaved) trial(
 	if err != nil {
 		return row, err
 	}
-	err = p.Thermostat.Hold(&row, window, func() error { return p.measure(&row, slot, window) })
+	runIn := func(d time.Duration) error {
+		_, err := p.Bench.Run(d)
+		return err
+	}
+	err = p.Thermostat.Hold(&row, window, runIn, func() error { return p.measure(&row, slot, window) })
 	return row, err
 }

@@ -30,7 +30,7 @@ type Thermostat interface {
 
 	Approach(temp campaign.Temperature, length time.Duration, rehearse func(time.Duration) error) error
 	Settle(loads int, trial func() (results.Float, error)) error
-	Hold(row *results.Trial, window time.Duration, measure func() error) error
+	Hold(row *results.Trial, window time.Duration, runIn func(time.Duration) error, measure func() error) error
 }
 
 // A Directory knows which round is next at a temperature, as plan.Ledger does, and stores rows durably.

@@ -58,7 +58,7 @@ func (f *fakes) Settle(_ int, trial func() (results.Float, error)) error {
 	return errors.Join(err, f.step("settled"))
 }
 
-func (f *fakes) Hold(_ *results.Trial, _ time.Duration, measure func() error) error {
+func (f *fakes) Hold(_ *results.Trial, _ time.Duration, _ func(time.Duration) error, measure func() error) error {
 	return errors.Join(f.step("hold"), measure())
 }
 

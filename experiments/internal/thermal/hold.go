@@ -28,7 +28,7 @@ func (t *Thermostat) Approach(
 	case campaign.TempFixed:
 		return t.reach(float64(temp.TargetC), false)
 	case campaign.TempAuto:
-		return t.boostWhileRising(length, rehearse)
+		return t.boost(length, rehearse)
 	case campaign.TempHeld:
 		return t.Heat(boostLevel, boostTime)
 	}
@@ -97,12 +97,19 @@ func (t *Thermostat) findRange(nearC float64, trial func() (results.Float, error
 
 // Hold runs measure, which fills in the row's mean temperature, after the heat or rest that keeps that at
 // a fixed target. It learns from the result, and flags a miss. Without such a target it only measures.
-func (t *Thermostat) Hold(row *results.Trial, window time.Duration, measure func() error) error {
+// runIn runs the trial's load for a time, unmeasured.
+func (t *Thermostat) Hold(
+	row *results.Trial, window time.Duration, runIn func(time.Duration) error, measure func() error,
+) error {
 	h, key, effort := t.hold, loadOf(row), 0.0
 	if h != nil {
 		effort = h.before(key)
 		h.last = key
-		if err := t.spend(effort, window); err != nil {
+		err := t.spend(effort, window)
+		if err == nil && h.surveyed {
+			err = runIn(RunIn)
+		}
+		if err != nil {
 			return err
 		}
 	}

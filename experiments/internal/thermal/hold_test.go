@@ -85,7 +85,7 @@ func hold(t *testing.T, c *h100, thermostat *Thermostat, targetC int, window tim
 		n++
 		heavy := n / 2 % 2
 		row := results.Trial{Pattern: []string{"light", "heavy"}[heavy], PowerW: results.Some(380 + 144*float64(heavy))}
-		err := thermostat.Hold(&row, window, func() (err error) {
+		err := thermostat.Hold(&row, window, nil, func() (err error) {
 			if c.throttled {
 				row.Flags = results.Flags{results.FlagThrottled}
 			}
@@ -161,7 +161,7 @@ func TestTheHeaterBacksOffFromThePowerLimit(t *testing.T) {
 	}
 }
 
-func TestAutoIsQuickOnAWarmCardAndBoundedOnAColdOne(t *testing.T) {
+func TestAutoWaitsForAColdCardOnlyBeforeALongCampaign(t *testing.T) {
 	for _, length := range []time.Duration{13 * time.Second, time.Hour} {
 		usual, most := WarmUpTime(campaign.Temperature{}, length, 0, false)
 		for _, warmedFor := range []time.Duration{0, 3 * time.Minute} {
@@ -171,7 +171,7 @@ func TestAutoIsQuickOnAWarmCardAndBoundedOnAColdOne(t *testing.T) {
 			err := thermostat.Approach(campaign.Temperature{}, length, c.rehearse)
 			took := (c.now - start).Round(time.Second / 4)
 			t.Logf("%v, %v: %v °C after %v", length, warmedFor, thermostat.TargetC, took)
-			if err != nil || took > most+time.Second/2 || (took > usual+time.Second/2) != (warmedFor == 0) {
+			if err != nil || took > most+time.Second/2 || (took > usual+time.Second/2) != (warmedFor == 0 && length == time.Hour) {
 				t.Errorf("trials of %v on a card warmed for %v: %v after %v", length, warmedFor, err, took)
 			}
 		}

@@ -9,8 +9,13 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-// leastSurvey lets the die shed the boost, and gives a few loads several turns.
-const leastSurvey = 5 * time.Second
+const (
+	// leastSurvey lets the die shed the boost, and gives a few loads several turns.
+	leastSurvey = 5 * time.Second
+	// RunIn comes between the heat or rest and each trial at a chosen target. The card's voltage takes that long,
+	// beyond a trial's own lead-in, to follow a step of hundreds of watts.
+	RunIn = 200 * time.Millisecond
+)
 
 // survey runs each load with neither heat nor rest, chooses the target that most nearly suits them all, and
 // gives each the push that takes it there. So even a load that runs once is held.
@@ -39,6 +44,7 @@ func (t *Thermostat) survey(loads int, trial func() (results.Float, error)) erro
 	for key, tempC := range aloneC {
 		t.hold.byLoadC[key] = meanC - tempC
 	}
-	t.TargetC, t.hold.commonC, t.hold.frozen = results.Some(targetC), t.hold.limit(targetC-meanC), false
+	t.TargetC, t.hold.commonC = results.Some(targetC), t.hold.limit(targetC-meanC)
+	t.hold.frozen, t.hold.surveyed = false, true
 	return nil
 }

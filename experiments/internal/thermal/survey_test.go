@@ -21,7 +21,8 @@ func TestManyUnlikeLoadsAreHeldFromTheirFirstTrial(t *testing.T) {
 		trial := func(i int, window time.Duration) (results.Trial, error) {
 			powerW := 130 + []float64{0.2, 0.6, 1}[i/3%3]*[]float64{75, 225, 205}[i%3]
 			row := results.Trial{Pattern: fmt.Sprint(i), PowerW: results.Some(powerW)}
-			return row, thermostat.Hold(&row, window, func() (err error) {
+			runIn := func(d time.Duration) error { c.run(powerW, d); return nil }
+			return row, thermostat.Hold(&row, window, runIn, func() (err error) {
 				c.run(powerW, 100*time.Millisecond-age)
 				row.TempMeanC, err = c.MeanTempC(func() error { c.run(powerW, window-100*time.Millisecond); return nil })
 				c.run(powerW, age)

@@ -14,9 +14,9 @@ const (
 	// and clocks for seconds afterwards.
 	boostLevel = 0.72
 	boostTime  = 4 * time.Second
-	// shortBoost bounds the boost before a short campaign. The thermometer's whole degrees can make a warm
-	// card look as if it were still warming, and that must not cost much.
-	shortBoost = 6 * time.Second
+	// autoBoost comes before interleaved trials, on a warm card too. A card can draw 3 W more for minutes once it has met
+	// the heater, so runs would differ if only some were boosted.
+	autoBoost = 6 * time.Second
 	// A load has levelled off when the mean temperature moves by less than levelC over the last
 	// few rehearsals or, in a long warm-up, the last quarter of them.
 	levelC = 0.4
@@ -73,13 +73,25 @@ func (t *Thermostat) levelOff(length time.Duration, rehearse func(time.Duration)
 	}
 }
 
-// boostWhileRising is quicker than levelOff, for trials that need no target to return to: it rehearses, and only
-// if the card is still warming does it boost, in proportion. Before a long campaign it then looks again.
-func (t *Thermostat) boostWhileRising(length time.Duration, rehearse func(time.Duration) error) error {
-	// A warm H100 still rises by up to 0.5 °C from its second rehearsal to its fourth.
-	const warmRiseC, coldRiseC, boostPerC = 0.5, 0.65, 22 * time.Second
+// boost is quicker than levelOff, for trials that need no target to return to. It ends with a rehearsal, in which the
+// die sheds the heat. Only a long campaign waits for a card that is still warming after that.
+func (t *Thermostat) boost(length time.Duration, rehearse func(time.Duration) error) error {
 	level, limit := warmUpLimits(length)
 	end := t.Now() + limit
+	if err := t.Heat(boostLevel, autoBoost); err != nil {
+		return err
+	}
+	meanC, err := t.rehearsedC(rehearse, quickRehearsal)
+	if t.TargetC = results.Some(math.Round(meanC)); err != nil || limit == shortLimit {
+		return err
+	}
+	return t.boostWhileRising(level, end, rehearse)
+}
+
+// boostWhileRising looks at that many rehearsals, and boosts in proportion to their rise, until they are level or time is up.
+func (t *Thermostat) boostWhileRising(level int, end time.Duration, rehearse func(time.Duration) error) error {
+	// By the thermometer's whole degrees, even a warm H100 can seem to rise by 0.5 °C.
+	const warmRiseC, coldRiseC, boostPerC = 0.5, 0.65, 22 * time.Second
 	for {
 		meansC, err := t.rehearsalsC(rehearse, level+2)
 		if err != nil {
@@ -91,23 +103,10 @@ func (t *Thermostat) boostWhileRising(length time.Duration, rehearse func(time.D
 			return nil
 		}
 		boost := time.Duration((riseC - warmRiseC) * float64(boostPerC) * 2 / float64(level))
-		if limit == shortLimit {
-			return t.boostOnce(min(boost, shortBoost), rehearse)
-		}
 		if err := t.Heat(boostLevel, min(boost, left)); err != nil {
 			return err
 		}
 	}
-}
-
-// boostOnce ends with a rehearsal, in which the die sheds the boost.
-func (t *Thermostat) boostOnce(boost time.Duration, rehearse func(time.Duration) error) error {
-	if err := t.Heat(boostLevel, boost); err != nil {
-		return err
-	}
-	meanC, err := t.rehearsedC(rehearse, quickRehearsal)
-	t.TargetC = results.Some(math.Round(meanC))
-	return err
 }
 
 func (t *Thermostat) rehearsalsC(rehearse func(time.Duration) error, n int) (meansC []float64, err error) {
@@ -141,11 +140,11 @@ func WarmUpTime(temp campaign.Temperature, length, survey time.Duration, gated b
 	case temp.Mode == campaign.TempHeld:
 		return boostTime + max(survey, leastSurvey), boostTime + max(2*survey, leastSurvey)
 	}
-	look := time.Duration(level+2) * quickRehearsal
-	if limit == shortLimit {
-		return look, look + shortBoost + quickRehearsal
+	if usual = autoBoost + quickRehearsal; limit == shortLimit {
+		return usual, usual
 	}
-	return look, limit + look
+	look := time.Duration(level+2) * quickRehearsal
+	return usual + look, limit + look
 }
 
 // reach warms or cools the card to a target and, if asked, until the heat sink has caught up with the die.

@@ -4,18 +4,18 @@
 # A part that the card lacks is left out.
 
 workloads:
-  - read@10//28//46%
+  - read@4//22//42%
   - read-l2@3//15//30%
   - read-l1@10//45//80%
   - read-shared@10//50//90%
   - fma@6//28//50%
   - fma-fp64@4//20//36%
   - fma-fp16@4//20//36%
-  - imad@6//28//50%
+  - imad@6//42//78%
   - mma-fp16@4//16//28%
   - mma-bf16@4//17//30%
   - mma-int8@4//22//40%
-  - mma-fp8@4//17//30%
+  - mma-fp8@2//10//17%
 patterns: [zeros, random, normal:own]  # normal values of the type that each part computes in
 temperatures: [held]                   # one temperature that suits all these loads, held in every trial
 rounds: 2                              # upwards, then downwards
