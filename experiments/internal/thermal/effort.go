@@ -37,7 +37,7 @@ type efforts struct {
 	last         load
 	sharedErrorC float64
 	frozen       bool
-	surveyed     bool // the target was chosen, and may lie beyond some of the loads
+	surveyed     bool // the target has been chosen
 	// level is the heater's. It rises while more heat is needed, until the card has once met its power limit.
 	level   float64
 	limited bool
@@ -67,10 +67,6 @@ func (e *efforts) limit(pushC float64) float64 {
 }
 
 func (e *efforts) learn(key load, errorC, powerW float64) {
-	// Such a load would drive the common push, and with it all the others, ever further.
-	if pushC := e.commonC + e.byLoadC[key]; e.surveyed && errorC*(pushC-e.limit(pushC)) > 0 {
-		return
-	}
 	// An error that the last few trials had too is the card's, and not this load's.
 	e.sharedErrorC += (errorC - e.sharedErrorC) / 3
 	ownC := errorC - e.sharedErrorC

@@ -14,7 +14,7 @@ const (
 	leastSurvey = 5 * time.Second
 	// RunIn comes between the heat or rest and each trial at a chosen target. The card's voltage takes that long,
 	// beyond a trial's own lead-in, to follow a step of hundreds of watts.
-	RunIn = 200 * time.Millisecond
+	RunIn = 120 * time.Millisecond
 )
 
 // survey runs each load with neither heat nor rest, chooses the target that most nearly suits them all, and
@@ -36,7 +36,7 @@ func (t *Thermostat) survey(loads int, trial func() (results.Float, error)) erro
 	}
 	tempsC := slices.Sorted(maps.Values(aloneC))
 	// Heat does far more than rest, so the target lies just under the warmest loads.
-	targetC := math.Round(tempsC[len(tempsC)-1-len(tempsC)/20] - 1)
+	targetC := math.Round(tempsC[len(tempsC)-1-len(tempsC)/20] - 2)
 	var meanC float64
 	for _, tempC := range tempsC {
 		meanC += tempC / float64(len(tempsC))

@@ -49,7 +49,7 @@ func TestManyUnlikeLoadsAreHeldFromTheirFirstTrial(t *testing.T) {
 			if n >= loads {
 				i = (2*loads-1-n)/3*3 + 2 - n%3
 			}
-			row, err := trial(i, []time.Duration{360 * time.Millisecond, 290 * time.Millisecond}[n/loads])
+			row, err := trial(i, []time.Duration{280 * time.Millisecond, 260 * time.Millisecond}[n/loads])
 			if err != nil {
 				t.Fatal(err)
 			}
