@@ -211,7 +211,7 @@ func TestBenchFindsAWindowForASlowCounter(t *testing.T) {
 }
 
 func TestMemoryPowerIsThatOfItsOwnTrial(t *testing.T) {
-	for window, filled := range map[string]bool{"1s": false, "1.2s": true, "1.5s": true} {
+	for window, filled := range map[string]bool{"1s": false, "1.25s": true, "1.5s": true} {
 		for _, row := range trialsOf(t, mustRun(t, "sim", "rounds=2 window="+window)) {
 			const simulatedShare = 0.39
 			if row.MemPowerW.Known != filled ||

@@ -52,6 +52,8 @@ func (p *Plan) TrialTime(temp campaign.Temperature) time.Duration {
 	switch {
 	case p.Protocol == results.ProtocolGated:
 		return p.Window + gateTime
+	case temp.Mode == campaign.TempHeld:
+		return 2*p.MeanWindow(temp) + thermal.RunIn + refillTime
 	case temp.Holds():
 		return 2*p.MeanWindow(temp) + refillTime
 	}
@@ -75,7 +77,8 @@ func (p *Plan) Time() (usual, most time.Duration) {
 		warmUp, longestWarmUp := thermal.WarmUpTime(temp, trials, survey, gated)
 		usual, most = usual+warmUp+rest+trials, most+longestWarmUp+rest+trials
 		if temp.Holds() {
-			most += time.Duration(float64(trials/2)/thermal.LeastShare(temp)) - trials // usually half is inside them
+			inside := time.Duration(p.Trials()/len(p.Temperatures)) * (p.MeanWindow(temp) + refillTime)
+			most += time.Duration(float64(inside)/thermal.LeastShare(temp)) - 2*inside // usually half is inside them
 		}
 	}
 	if gated {

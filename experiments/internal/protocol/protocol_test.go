@@ -58,8 +58,8 @@ func (f *fakes) Settle(_ int, trial func() (results.Float, error)) error {
 	return errors.Join(err, f.step("settled"))
 }
 
-func (f *fakes) Hold(_ *results.Trial, _ time.Duration, _ func(time.Duration) error, measure func() error) error {
-	return errors.Join(f.step("hold"), measure())
+func (f *fakes) Hold(_ *results.Trial, _ time.Duration, runIn func(time.Duration) error, measure func() error) error {
+	return errors.Join(f.step("hold"), runIn(time.Millisecond), measure())
 }
 
 func (f *fakes) Load(_ int, slot plan.Slot) (results.BitStats, error) {
@@ -131,13 +131,13 @@ func TestInterleavedNeverWaitsBetweenTrials(t *testing.T) {
 	if err := f.parts(t, map[string]string{"patterns": "zeros,ones", "temperatures": "50"}).Run(); err != nil {
 		t.Fatal(err)
 	}
-	want := "approach:50C idle load:zeros hold ( run ) settled"
+	want := "approach:50C idle load:zeros hold run ( run ) settled"
 	windowsS := map[float64]int{}
 	for _, row := range f.rows {
 		if row.Order == 0 {
 			want += " others"
 		}
-		want += fmt.Sprintf(" load:%s hold ( run ) others verify samples store", row.Pattern)
+		want += fmt.Sprintf(" load:%s hold run ( run ) others verify samples store", row.Pattern)
 		if windowsS[row.DurationS.Value]++; row.DurationS.Value < 0.25 || row.DurationS.Value > 0.43 || row.Protocol != "interleaved" {
 			t.Errorf("%+v", row)
 		}

@@ -15,6 +15,8 @@ const (
 	// RunIn comes between the heat or rest and each trial at a chosen target. The card's voltage takes that long,
 	// beyond a trial's own lead-in, to follow a step of hundreds of watts.
 	RunIn = 120 * time.Millisecond
+	// afterRunIn is the share of a push that outlasts it.
+	afterRunIn = 2.0 / 3
 )
 
 // survey runs each load with neither heat nor rest, chooses the target that most nearly suits them all, and
@@ -35,14 +37,14 @@ func (t *Thermostat) survey(loads int, trial func() (results.Float, error)) erro
 		aloneC[t.hold.last] = beforeC
 	}
 	tempsC := slices.Sorted(maps.Values(aloneC))
-	// Heat does far more than rest, so the target lies just under the warmest loads.
+	// Heat does more than rest, so the target lies a little under the warmest loads.
 	targetC := math.Round(tempsC[len(tempsC)-1-len(tempsC)/20] - 2)
 	var meanC float64
 	for _, tempC := range tempsC {
 		meanC += tempC / float64(len(tempsC))
 	}
 	for key, tempC := range aloneC {
-		t.hold.byLoadC[key] = meanC - tempC
+		t.hold.byLoadC[key] = (meanC - tempC) / afterRunIn
 	}
 	t.TargetC, t.hold.commonC = results.Some(targetC), t.hold.limit(targetC-meanC)
 	t.hold.frozen, t.hold.surveyed = false, true

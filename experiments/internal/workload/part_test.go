@@ -50,15 +50,28 @@ func TestEveryShareConforms(t *testing.T) {
 	}
 }
 
+// Launches of about 0.4 ms can fall in step with the power sensor.
+func TestALaunchReadsMainMemoryAtLeastOnceAndOutlastsTheSensorsPeriod(t *testing.T) {
+	const size, fastestSMBytesPerS, leastS = 1 << 30, 250e9, 0.001
+	dev := sim.New(sim.Options{})
+	for _, name := range []string{"read", "read-l2"} {
+		for _, share := range []int{1, 4, 30, 100} {
+			b := open(t, dev, OnShare(name, share), size)
+			seconds := b.cycle.Bytes / float64(b.cycle.Steps[0].Grid[0]) / fastestSMBytesPerS
+			if seconds < leastS || (name == "read" && b.cycle.Bytes < 0.99*size) {
+				t.Errorf("a launch of %s@%d%% reads %g bytes, in as little as %g s", name, share, b.cycle.Bytes, seconds)
+			}
+			b.close()
+		}
+	}
+}
+
 func TestSharesSetTheRate(t *testing.T) {
 	dev := sim.New(sim.Options{})
 	for name, blocks := range map[string]uint32{"read-l1": 33, "mma-bf16": 33, "read": 13} {
 		b := open(t, dev, OnShare(name, 25), 1<<30)
 		if got := b.cycle.Steps[0].Grid[0]; got != blocks {
 			t.Errorf("%s@25%% runs on %d of 132 SMs, want %d", name, got, blocks)
-		}
-		if name == "read" && math.Abs(b.cycle.Bytes/(1<<30)-1) > 0.01 {
-			t.Errorf("a launch of read reads %g bytes of 1 GiB", b.cycle.Bytes)
 		}
 		b.close()
 	}

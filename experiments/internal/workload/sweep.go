@@ -26,7 +26,9 @@ type level struct {
 	module, entry string
 	// tiles is how many of them are read over and over, given the L2 cache and the size.
 	tiles func(l2Bytes, size uint64) uint64
-	// bytesPerByte of workBytes are read in a launch on all SMs. With 0 a launch reads each tile once.
+	// bytesPerByte of workBytes are read in a launch on all SMs. Where SMs share a path, some finish a launch well
+	// before others, and power swings with it. The sensor is read about every 0.4 ms, so launches must last several
+	// times that long, or it can meet the same part of each.
 	bytesPerByte float64
 }
 
@@ -36,13 +38,13 @@ var (
 	// A buffer that L2 could hold much of is repeated until it cannot.
 	mainMemory = level{
 		gpu.MainMemory, "read the buffer from main memory", "sweep", "sweep_past_l1",
-		func(l2Bytes, size uint64) uint64 { return max(1, max(size, 4*l2Bytes)/sweepTileBytes) }, 0,
+		func(l2Bytes, size uint64) uint64 { return max(1, max(size, 4*l2Bytes)/sweepTileBytes) }, 16,
 	}
 	// A large L2 is in two halves that each keep a copy, so a quarter of it leaves room to spare.
 	l2Cache = level{
 		"read-l2", "read the pattern's start, at most a quarter of the L2 cache, over and over and past L1",
 		"sweep", "sweep_past_l1",
-		func(l2Bytes, _ uint64) uint64 { return 1 << bits.Len64(min(l2Bytes/4, mostL2Bytes)/sweepTileBytes/2) }, 8,
+		func(l2Bytes, _ uint64) uint64 { return 1 << bits.Len64(min(l2Bytes/4, mostL2Bytes)/sweepTileBytes/2) }, 48,
 	}
 	l1Cache = level{
 		"read-l1", "read the pattern's first 32 KiB over and over from each SM's L1 cache",
@@ -72,8 +74,8 @@ func (l level) workload(sharePct int) Workload {
 		}
 		g := onShare(sms, sharePct, sweepThreads)
 		rounds := roundsFor(l.bytesPerByte*workBytes(card, in.size), sms*sweepThreads/warpThreads*sweepTileBytes)
-		if l.bytesPerByte == 0 {
-			rounds = roundsFor(float64(l.tiles(card.L2Bytes, in.size)), float64(g.threads()/warpThreads))
+		if l.name == gpu.MainMemory { // even a few SMs read the whole buffer
+			rounds = max(rounds, roundsFor(float64(l.tiles(card.L2Bytes, in.size)), float64(g.threads()/warpThreads)))
 		}
 		args, model := l.prepare(in, g, rounds)
 		in.repeat(g.launch(l.module, l.entry, model, append(args, rounds)...))
@@ -89,6 +91,10 @@ func (l level) deviceBytes(size uint64) uint64 {
 func (l level) prepare(in *instance, g grid, rounds uint32) ([]any, gpu.Model) {
 	tiles, warps := l.tiles(in.dev.Properties().L2Bytes, in.size), g.threads()/warpThreads
 	src := in.operand(format{Type: tensor.Uint32}, tiles*sweepTileBytes)
+	if stride := warps | 1; l.name == gpu.MainMemory && tiles > stride {
+		// Each warp then comes back to its own tiles only, and finds none that another has just brought into L2.
+		tiles -= tiles % stride
+	}
 	out, expected := in.alloc(gpu.OnDevice, 4*g.threads()), in.alloc(gpu.OnDevice, 4*g.threads())
 	firstWarp := derivation(func(read reader) []uint32 {
 		sums := make([]uint32, warpThreads)
