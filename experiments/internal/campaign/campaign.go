@@ -41,8 +41,8 @@ type Campaign struct {
 	// Original is the run that it repeats, or nil.
 	Original *Original
 
-	// version1 resolves the same request as the releases without a choice of protocol did. It may be nil.
-	version1 func() (*Campaign, error)
+	// earlier resolves the same request as the release that stored a campaign did. It may be nil.
+	earlier func(was stored) (*Campaign, error)
 }
 
 // AutoWindow leaves the length of each round's trials to the plan.

@@ -41,7 +41,12 @@ func build(text string, file origin, overrides map[string]string) (*Campaign, er
 	}
 	c, err := layer(written, overrides)
 	if err == nil {
-		c.version1 = func() (*Campaign, error) { return layer(asInVersion1(written, file), overrides) }
+		c.earlier = func(was stored) (*Campaign, error) {
+			if s := asEarlier(written, file, was); s != nil {
+				return layer(s, overrides)
+			}
+			return c, nil
+		}
 	}
 	return c, err
 }

@@ -100,10 +100,9 @@ func (d *campaignDirectory) Flush() (err error) {
 	return err
 }
 
-// resume opens the directory if it already holds a run, and fills the ledger from its rows. It returns
-// the plan to follow, which for a run of an older release keeps that one's protocol.
-func (d *campaignDirectory) resume(p *plan.Plan, inputs []results.Input) (_ *plan.Plan, err error) {
-	d.Ledger = plan.NewLedger(p)
+// reopen opens the directory if it already holds a run. It returns the plan to follow, which for a run of an
+// older release is that one's.
+func (d *campaignDirectory) reopen(p *plan.Plan) (_ *plan.Plan, err error) {
 	if _, err := os.Stat(filepath.Join(d.path, results.ManifestFile)); err != nil {
 		return p, nil // begin will make the directory, or say why it cannot
 	}
@@ -114,13 +113,19 @@ func (d *campaignDirectory) resume(p *plan.Plan, inputs []results.Input) (_ *pla
 		return p, results.BadInput.Errorf("%s holds the results of 'flipwatt %s'; flipwatt never overwrites, "+
 			"so choose another --out", d.path, command)
 	}
-	p = p.Resuming(d.out.Manifest.Campaign)
-	d.Ledger = plan.NewLedger(p)
+	return p.Resuming(d.out.Manifest.Campaign), nil
+}
+
+// resume starts the ledger, and fills it from the rows of a run that was reopened.
+func (d *campaignDirectory) resume(p *plan.Plan, inputs []results.Input) error {
+	if d.Ledger = plan.NewLedger(p); d.out == nil {
+		return nil
+	}
 	if differences := d.differences(p, inputs); len(differences) > 0 {
-		return p, results.BadInput.Errorf("%s holds a different campaign:\n  %s\n"+
+		return results.BadInput.Errorf("%s holds a different campaign:\n  %s\n"+
 			"Repeat the first command to resume it, or choose another --out", d.path, strings.Join(differences, "\n  "))
 	}
-	return p, results.ScanTrials(filepath.Join(d.path, results.TrialsFile), func(row results.Trial) error {
+	return results.ScanTrials(filepath.Join(d.path, results.TrialsFile), func(row results.Trial) error {
 		d.Add(row)
 		return nil
 	})

@@ -46,8 +46,11 @@ func Run(ctx context.Context, p *plan.Plan, inputs []results.Input, opts Options
 	r.rounds = &campaignDirectory{directory: r.dir}
 	defer func() { err = r.close(err) }()
 
-	p, r.leftOut = p.On(opts.Card.Properties)
-	if r.plan, err = r.rounds.resume(p, inputs); err != nil {
+	if p, err = r.rounds.reopen(p); err != nil {
+		return err
+	}
+	r.plan, r.leftOut = p.On(opts.Card.Properties)
+	if err := r.rounds.resume(r.plan, inputs); err != nil {
 		return err
 	}
 	r.progress.Note = opts.Note

@@ -73,7 +73,7 @@ func (p *Plan) Resuming(stored json.RawMessage) *Plan {
 	if err != nil {
 		return p // which then differs from the stored campaign
 	}
-	resumed.BetweenRuns, resumed.Cells = p.BetweenRuns, p.Cells
+	resumed.BetweenRuns = p.BetweenRuns
 	return resumed
 }
 
