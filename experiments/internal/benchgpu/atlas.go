@@ -18,7 +18,8 @@ import (
 )
 
 const (
-	atlasRuns = 3
+	atlasRuns   = 3
+	atlasRounds = 3 // as in the built-in campaign
 	// mixedShare keeps two parts at once under an H100's power limit.
 	mixedShare = "@40%"
 )
@@ -50,8 +51,8 @@ func (b *bench) atlas() error {
 		var costs []float64
 		var variance float64
 		for _, c := range byPart[part] {
-			// Each run has two rounds, and so two offsets, beside its slope.
-			t := distuv.StudentsT{Sigma: 1, Nu: float64(max(1, c.Trials-3))}.Quantile(0.975)
+			// Each run has an offset for each round, beside its slope.
+			t := distuv.StudentsT{Sigma: 1, Nu: float64(max(1, c.Trials-atlasRounds-1))}.Quantile(0.975)
 			costs = append(costs, c.PJ.Float64())
 			variance += math.Pow((c.PJHigh.Float64()-c.PJ.Float64())/t, 2) / atlasRuns
 		}

@@ -23,8 +23,9 @@ func asInVersion1(written settings, file origin) settings {
 	return s
 }
 
-// firstAtlas has the shares that the built-in atlas was first released with.
-const firstAtlas = `workloads: [read@10//28//46%, read-l2@3//15//30%, read-l1@10//45//80%, read-shared@10//50//90%,
+// firstAtlas has the values that the built-in atlas was first released with, where they differ.
+const firstAtlas = `rounds: 2
+workloads: [read@10//28//46%, read-l2@3//15//30%, read-l1@10//45//80%, read-shared@10//50//90%,
   fma@6//28//50%, fma-fp64@4//20//36%, fma-fp16@4//20//36%, imad@6//28//50%,
   mma-fp16@4//16//28%, mma-bf16@4//17//30%, mma-int8@4//22//40%, mma-fp8@4//17//30%]`
 

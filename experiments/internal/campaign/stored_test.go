@@ -50,7 +50,7 @@ func TestDifferencesOfOtherReleases(t *testing.T) {
 
 func TestAnAtlasResumesWithTheSharesThatItBeganWith(t *testing.T) {
 	atlas := must(Load("atlas", nil))
-	first := must(Load("atlas", map[string]string{"workloads": "read@10//28//46%,read-l2@3//15//30%,read-l1@10//45//80%," +
+	first := must(Load("atlas", map[string]string{"rounds": "2", "workloads": "read@10//28//46%,read-l2@3//15//30%,read-l1@10//45//80%," +
 		"read-shared@10//50//90%,fma@6//28//50%,fma-fp64@4//20//36%,fma-fp16@4//20//36%,imad@6//28//50%," +
 		"mma-fp16@4//16//28%,mma-bf16@4//17//30%,mma-int8@4//22//40%,mma-fp8@4//17//30%"}))
 	other := must(Load("atlas", map[string]string{"workloads": "read@10//28//46%"}))

@@ -49,15 +49,11 @@ func (p *Plan) MeanWindow(temp campaign.Temperature) time.Duration {
 
 // TrialTime estimates the time from the start of one trial to the start of the next.
 func (p *Plan) TrialTime(temp campaign.Temperature) time.Duration {
-	switch {
-	case p.Protocol == results.ProtocolGated:
+	if p.Protocol == results.ProtocolGated {
 		return p.Window + gateTime
-	case temp.Mode == campaign.TempHeld:
-		return 2*p.MeanWindow(temp) + thermal.RunIn + refillTime
-	case temp.Holds():
-		return 2*p.MeanWindow(temp) + refillTime
 	}
-	return p.MeanWindow(temp) + refillTime
+	spell, _ := thermal.HoldTime(temp, p.MeanWindow(temp))
+	return spell + p.MeanWindow(temp) + refillTime
 }
 
 // TrialsTime estimates the trials at one temperature.
@@ -76,10 +72,8 @@ func (p *Plan) Time() (usual, most time.Duration) {
 		trials, rest := p.TrialsTime(temp), idleTime+min(p.MeanWindow(temp), 3*time.Second)
 		warmUp, longestWarmUp := thermal.WarmUpTime(temp, trials, survey, gated)
 		usual, most = usual+warmUp+rest+trials, most+longestWarmUp+rest+trials
-		if temp.Holds() {
-			inside := time.Duration(p.Trials()/len(p.Temperatures)) * (p.MeanWindow(temp) + refillTime)
-			most += time.Duration(float64(inside)/thermal.LeastShare(temp)) - 2*inside // usually half is inside them
-		}
+		spell, longestSpell := thermal.HoldTime(temp, p.MeanWindow(temp))
+		most += time.Duration(p.Trials()/len(p.Temperatures)) * (longestSpell - spell)
 	}
 	if gated {
 		return usual, 0

@@ -52,7 +52,8 @@ func shippedEvidence(card string) (e Evidence) {
 }
 
 // scaleTo carries a model over to a card on which too few patterns were measured. Nothing shows that other data
-// scales as those do, so the interval reaches as far as not scaling at all.
+// scales as those do, so the interval reaches as far as not scaling at all. How its cards differ is known
+// from their own runs.
 func (m *Model) scaleTo(e Evidence) {
 	var predicted, measured []float64
 	names := []string{baseline}
@@ -64,7 +65,7 @@ func (m *Model) scaleTo(e Evidence) {
 	}
 	_, m.scale = stat.LinearRegression(predicted, measured, nil, true)
 	_, own := onMeanCard(e.Points)
-	m.scaleDoubt, m.cards.zerosPJPerBit = math.Abs(m.scale-1), own.zerosPJPerBit
+	m.scaleDoubt, m.cards = math.Abs(m.scale-1), own
 	m.basis = []string{
 		fmt.Sprintf("Only %s were measured on the %s, on %s.", strings.Join(names, ", "), e.GPUName, own),
 		fmt.Sprintf("The model is the %s's times %.2f to match them, with intervals widened for that guess.",

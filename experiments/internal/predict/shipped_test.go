@@ -20,7 +20,7 @@ var update = flag.Bool("update", false, "rebuild the shipped models from docs/da
 var shippedRuns = map[string][]string{
 	"h100": {"block-period", "default", "density", "distance", "dtypes", "toggle", "temperature", "repeats/card-1",
 		"repeats/card-2"},
-	"h200": {"default"},
+	"h200": {"default", "repeats"},
 }
 
 func TestShippedModelsAreThoseOfTheSampleData(t *testing.T) {
@@ -80,22 +80,20 @@ func TestHeldOutErrorsOfTheShippedModel(t *testing.T) {
 }
 
 func TestIntervalsHoldRunsThatTheModelHasNotSeen(t *testing.T) {
-	for card, runs := range map[string]string{
-		"h100": "../../../analysis/testdata/h100-five-runs", "h200": sampleData + "h200/repeats",
-	} {
-		c := must(Shipped(card)).cost(ofRandomBits)
-		rows := must(analysis.Analyze([]string{runs}, analysis.Options{})).Rows()
-		random := rows[slices.IndexFunc(rows, func(r analysis.Row) bool { return r.Pattern == "random" })]
-		near(t, card+": the difference", random.DiffPct.Value, c.diffPct, c.diffDoubt)
-		near(t, card+": pJ/bit", random.PJPerBit.Value, c.pjPerBit, c.pjDoubt)
-	}
+	c := must(Shipped("h100")).cost(ofRandomBits)
+	rows := must(analysis.Analyze([]string{"../../../analysis/testdata/h100-five-runs"}, analysis.Options{})).Rows()
+	random := rows[slices.IndexFunc(rows, func(r analysis.Row) bool { return r.Pattern == "random" })]
+	near(t, "the difference", random.DiffPct.Value, c.diffPct, c.diffDoubt)
+	near(t, "pJ/bit", random.PJPerBit.Value, c.pjPerBit, c.pjDoubt)
 }
 
-func TestH200MatchesItsRunAndSaysHowLittleThatIs(t *testing.T) {
+// Random bits cost from +43 to +53% on three H200s.
+func TestH200HoldsEachOfItsCardsAndSaysHowLittleWasMeasured(t *testing.T) {
 	h100, h200 := must(Shipped("h100")), must(Shipped("H200"))
 	for _, p := range shippedEvidence("h200").Points {
 		c, unscaled := h200.cost(p.Statistics), h100.cost(p.Statistics)
-		near(t, p.Pattern, c.diffPct, p.DiffPct, 0.5)
+		near(t, p.Pattern, c.diffPct, p.DiffPct, c.diffDoubt)
+		near(t, p.Pattern+" in pJ/bit", c.pjPerBit, p.ZerosPJPerBit*(1+p.DiffPct/100), c.pjDoubt)
 		if c.diffPct-c.diffDoubt > unscaled.diffPct || c.diffDoubt <= unscaled.diffDoubt {
 			t.Errorf("%s is %+v on the H200 and %+v on the H100", p.Pattern, c, unscaled)
 		}

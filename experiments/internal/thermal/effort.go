@@ -2,6 +2,7 @@ package thermal
 
 import (
 	"math"
+	"time"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
 	"github.com/flipwatt/flipwatt/results"
@@ -103,8 +104,20 @@ func (e *efforts) adjustLevel(effort, errorC float64, throttled bool) {
 	}
 }
 
-// LeastShare is the share of the time that stays inside trials, at the least, under a setting that holds.
-func LeastShare(temp campaign.Temperature) float64 { return 1 - mostFor(temp) }
+// HoldTime is what usually comes before a trial under a setting, and the most that can.
+func HoldTime(temp campaign.Temperature, window time.Duration) (usual, most time.Duration) {
+	switch temp.Mode {
+	case campaign.TempFixed:
+		return window, spellFor(mostEffort, window)
+	case campaign.TempHeld: // most of an atlas's loads need all the heat or rest that they can get
+		return runInTime + window*7/5, runInTime + spellFor(usualEffort, window)
+	}
+	return 0, 0
+}
+
+func spellFor(effort float64, window time.Duration) time.Duration {
+	return time.Duration(float64(window) * math.Abs(effort) / (1 - math.Abs(effort)))
+}
 
 func mostFor(temp campaign.Temperature) float64 {
 	if temp.Mode == campaign.TempFixed {

@@ -107,7 +107,7 @@ func (t *Thermostat) Hold(
 		h.last = key
 		err := t.spend(effort, window)
 		if err == nil && h.surveyed {
-			err = runIn(RunIn)
+			err = runIn(runInTime)
 		}
 		if err != nil {
 			return err
@@ -132,7 +132,7 @@ func (t *Thermostat) Hold(
 }
 
 func (t *Thermostat) spend(effort float64, window time.Duration) error {
-	d := time.Duration(float64(window) * math.Abs(effort) / (1 - math.Abs(effort)))
+	d := spellFor(effort, window)
 	if effort < 0 {
 		return t.Rest(d)
 	}

@@ -12,9 +12,9 @@ import (
 const (
 	// leastSurvey lets the die shed the boost, and gives a few loads several turns.
 	leastSurvey = 5 * time.Second
-	// RunIn comes between the heat or rest and each trial at a chosen target. The card's voltage takes that long,
+	// runInTime comes between the heat or rest and each trial at a chosen target. The card's voltage takes that long,
 	// beyond a trial's own lead-in, to follow a step of hundreds of watts.
-	RunIn = 120 * time.Millisecond
+	runInTime = 120 * time.Millisecond
 	// afterRunIn is the share of a push that outlasts it.
 	afterRunIn = 2.0 / 3
 )

@@ -64,7 +64,7 @@ func TestManyUnlikeLoadsAreHeldFromTheirFirstTrial(t *testing.T) {
 			}
 			tiltC[i%3] += float64(i/3%3-1) * row.TempMeanC.Value / 24
 		}
-		if ranIn != 2*loads*RunIn {
+		if ranIn != 2*loads*runInTime {
 			t.Errorf("loads ran in for %v; each trial should, and none of the survey", ranIn)
 		}
 		report := fmt.Sprintf("warmed for %v: %v °C ± %.2f in %v, %v missed, tilts %.2f", warmedFor, thermostat.TargetC,

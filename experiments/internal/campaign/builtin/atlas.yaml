@@ -18,5 +18,5 @@ workloads:
   - mma-fp8@2//10//17%
 patterns: [zeros, random, normal:own]  # normal values of the type that each part computes in
 temperatures: [held]                   # one temperature that suits all these loads, held in every trial
-rounds: 2                              # upwards, then downwards
+rounds: 3                              # upwards, downwards and upwards again
 perf: false
