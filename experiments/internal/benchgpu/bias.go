@@ -28,14 +28,18 @@ func (b *bench) bias() error {
 	}
 	stored := cmp.Or(b.stored, b.out)
 	paths, _ := filepath.Glob(filepath.Join(stored, "long-*", "trials.csv"))
-	if len(paths) == 0 {
-		return errors.New("run the part long into the same -out first")
-	}
-	long := make([]timedRun, len(paths))
-	for i, path := range paths {
-		if long[i].rows, err = rowsOf(filepath.Dir(path), ""); err != nil {
+	var long []timedRun
+	for _, path := range paths {
+		rows, err := rowsOf(filepath.Dir(path), "")
+		if err != nil {
 			return err
 		}
+		if rows["zeros"].GPUUUID == short[0].rows["zeros"].GPUUUID {
+			long = append(long, timedRun{rows: rows})
+		}
+	}
+	if long == nil {
+		return errors.New("run the part long on the same card, into the same -out, first")
 	}
 	compare := func(name string, wPerC float64, target string) {
 		for _, pattern := range compared {

@@ -84,7 +84,11 @@ func (e *efforts) learn(key load, errorC, powerW float64) {
 	}
 	ownC = e.byLoadC[key] + stepC
 	// A hungry load must be able to rest, however much heat the others need.
-	e.byLoadC[key] = min(heatC, max(-heatC-restC, ownC))
+	leastC := min(-heatC, -restC-e.commonC)
+	if e.surveyed { // its next turn is far off, and the others may need the most by then
+		leastC = -heatC - restC
+	}
+	e.byLoadC[key] = min(heatC, max(leastC, ownC))
 }
 
 // heatGain allows for heat doing less before a load that draws nearly as much as the heater.
