@@ -35,7 +35,7 @@ var assumed = map[string]Term{
 	results.ProtocolGated: {
 		Percent: Spread{0.40, 0.015}, Watts: Spread{0.35, 0.015}, LevelPct: 0.5, DF: 12, MemoryS: 60},
 	results.ProtocolInterleaved: {
-		Percent: Spread{0.35, 0.03}, Watts: Spread{0.21, 0.03}, LevelPct: 0.5, DF: 12, MemoryS: 60},
+		Percent: Spread{0.35, 0.03}, Watts: Spread{0.31, 0.03}, LevelPct: 0.5, DF: 12, MemoryS: 60},
 }
 
 // CardPct is the standard deviation of power between cards of one model, and CardDF its degrees of freedom.
