@@ -38,7 +38,8 @@ func (t *Thermostat) survey(loads int, trial func() (results.Float, error)) erro
 	}
 	tempsC := slices.Sorted(maps.Values(aloneC))
 	// Heat does more than rest, so the target lies a little under the warmest loads.
-	targetC := math.Round(tempsC[len(tempsC)-1-len(tempsC)/20] - 2)
+	warmestC := tempsC[len(tempsC)-1-len(tempsC)/20]
+	targetC := math.Round(warmestC - min(2, max(1, (warmestC-tempsC[0])/3)))
 	var meanC float64
 	for _, tempC := range tempsC {
 		meanC += tempC / float64(len(tempsC))
