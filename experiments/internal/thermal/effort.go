@@ -110,11 +110,11 @@ func (e *efforts) adjustLevel(effort, errorC float64, throttled bool) {
 
 // HoldTime is what usually comes before a trial under a setting, and the most that can.
 func HoldTime(temp campaign.Temperature, window time.Duration) (usual, most time.Duration) {
-	switch temp.Mode {
+	switch longest := spellFor(mostFor(temp), window); temp.Mode {
 	case campaign.TempFixed:
-		return window, spellFor(mostEffort, window)
+		return window, longest
 	case campaign.TempHeld: // most of an atlas's loads need all the heat or rest that they can get
-		return runInTime + window*7/5, runInTime + spellFor(usualEffort, window)
+		return runInTime + window*7/5, runInTime + longest
 	}
 	return 0, 0
 }

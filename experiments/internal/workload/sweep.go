@@ -91,7 +91,8 @@ func (l level) deviceBytes(size uint64) uint64 {
 func (l level) prepare(in *instance, g grid, rounds uint32) ([]any, gpu.Model) {
 	tiles, warps := l.tiles(in.dev.Properties().L2Bytes, in.size), g.threads()/warpThreads
 	src := in.operand(format{Type: tensor.Uint32}, tiles*sweepTileBytes)
-	if stride := warps | 1; l.name == gpu.MainMemory && tiles > stride {
+	stride := warps | 1 // as in sweep.h
+	if l.name == gpu.MainMemory && tiles > stride {
 		// Each warp then comes back to its own tiles only, and finds none that another has just brought into L2.
 		tiles -= tiles % stride
 	}
@@ -101,7 +102,7 @@ func (l level) prepare(in *instance, g grid, rounds uint32) ([]any, gpu.Model) {
 		fill(sums, []uint32{rounds})
 		for round := range min(uint64(rounds), tiles) {
 			visits := uint32(ceilDiv(uint64(rounds)-round, tiles))
-			for i, word := range read(src, round*(warps|1)%tiles*sweepTileBytes/4, sweepTileBytes/4) {
+			for i, word := range read(src, round*stride%tiles*sweepTileBytes/4, sweepTileBytes/4) {
 				sums[i/4%warpThreads] += visits * word
 			}
 		}
