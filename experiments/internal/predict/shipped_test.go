@@ -20,7 +20,7 @@ var update = flag.Bool("update", false, "rebuild the shipped models from docs/da
 var shippedRuns = map[string][]string{
 	"h100": {"block-period", "default", "density", "distance", "dtypes", "toggle", "temperature", "repeats/card-1",
 		"repeats/card-2"},
-	"h200": {"default", "repeats"},
+	"h200": {"default", "repeats/card-1", "repeats/card-2"},
 }
 
 func TestShippedModelsAreThoseOfTheSampleData(t *testing.T) {
@@ -97,6 +97,9 @@ func TestH200HoldsEachOfItsCardsAndSaysHowLittleWasMeasured(t *testing.T) {
 		if c.diffPct-c.diffDoubt > unscaled.diffPct || c.diffDoubt <= unscaled.diffDoubt {
 			t.Errorf("%s is %+v on the H200 and %+v on the H100", p.Pattern, c, unscaled)
 		}
+	}
+	for _, cards := range partition(shippedEvidence("h200").Points, func(p Point) string { return p.Pattern }) {
+		near(t, cards[0].Pattern+" on the mean card", h200.cost(cards[0].Statistics).diffPct, meanOf(cards, diffPctOf), 0.5)
 	}
 	if !strings.Contains(h200.basis[0], "Only zeros, ones, random were measured") {
 		t.Error(h200.basis)
