@@ -41,8 +41,8 @@ type Campaign struct {
 	// Original is the run that it repeats, or nil.
 	Original *Original
 
-	// earlier resolves the same request as the release that stored a campaign did. It may be nil.
-	earlier func(was stored) (*Campaign, error)
+	// earlier resolves the same request as the releases did that may have stored a campaign. It may be nil.
+	earlier func(was stored) []*Campaign
 }
 
 // AutoWindow leaves the length of each round's trials to the plan.

@@ -29,30 +29,31 @@ workloads: [read@10//28//46%, read-l2@3//15//30%, read-l1@10//45//80%, read-shar
   fma@6//28//50%, fma-fp64@4//20//36%, fma-fp16@4//20//36%, imad@6//28//50%,
   mma-fp16@4//16//28%, mma-bf16@4//17//30%, mma-int8@4//22//40%, mma-fp8@4//17//30%]`
 
-// asEarlier returns a file's settings as the release that stored a campaign had them, or nil if it had the same.
-func asEarlier(written settings, file origin, was stored) settings {
+// asEarlier returns a file's settings as each release that may have stored a campaign had them, the latest first.
+func asEarlier(written settings, file origin, was stored) []settings {
 	if was.Protocol == "" {
-		return asInVersion1(written, file)
+		return []settings{asInVersion1(written, file)}
 	}
 	if file.file != builtinPrefix+"atlas" {
 		return nil
 	}
-	s := maps.Clone(written)
-	maps.Copy(s, must(parseFile(firstAtlas, file)))
-	if !slices.Equal(was.Workloads, workloadNames(must(layer(s, nil)).Workloads)) {
-		return nil
-	}
-	return s
+	first := maps.Clone(written)
+	maps.Copy(first, must(parseFile(firstAtlas, file)))
+	return []settings{written, first}
 }
 
 // Resuming returns the campaign that c stands for in a directory that stores the given one. That is c
 // itself, unless an earlier release began the run: the same command then still means what it did.
 func (c *Campaign) Resuming(storedJSON json.RawMessage) *Campaign {
 	var was stored
-	if json.Unmarshal(storedJSON, &was) == nil && c.earlier != nil {
-		if old, err := c.earlier(was); err == nil {
-			return old
-		}
+	if json.Unmarshal(storedJSON, &was) != nil || c.earlier == nil {
+		return c
 	}
-	return c
+	readings := c.earlier(was)
+	if readings == nil {
+		return c
+	}
+	return slices.MinFunc(readings, func(a, b *Campaign) int {
+		return len(a.Differences(storedJSON)) - len(b.Differences(storedJSON))
+	})
 }

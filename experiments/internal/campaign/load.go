@@ -41,11 +41,13 @@ func build(text string, file origin, overrides map[string]string) (*Campaign, er
 	}
 	c, err := layer(written, overrides)
 	if err == nil {
-		c.earlier = func(was stored) (*Campaign, error) {
-			if s := asEarlier(written, file, was); s != nil {
-				return layer(s, overrides)
+		c.earlier = func(was stored) (readings []*Campaign) {
+			for _, s := range asEarlier(written, file, was) {
+				if old, err := layer(s, overrides); err == nil {
+					readings = append(readings, old)
+				}
 			}
-			return c, nil
+			return readings
 		}
 	}
 	return c, err

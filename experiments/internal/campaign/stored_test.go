@@ -48,16 +48,26 @@ func TestDifferencesOfOtherReleases(t *testing.T) {
 	}
 }
 
-func TestAnAtlasResumesWithTheSharesThatItBeganWith(t *testing.T) {
-	atlas := must(Load("atlas", nil))
-	first := must(Load("atlas", map[string]string{"rounds": "2", "workloads": "read@10//28//46%,read-l2@3//15//30%,read-l1@10//45//80%," +
+func TestAnAtlasResumesAsItBegan(t *testing.T) {
+	type flags = map[string]string
+	const firstShares = "read@10//28//46%,read-l2@3//15//30%,read-l1@10//45//80%," +
 		"read-shared@10//50//90%,fma@6//28//50%,fma-fp64@4//20//36%,fma-fp16@4//20//36%,imad@6//28//50%," +
-		"mma-fp16@4//16//28%,mma-bf16@4//17//30%,mma-int8@4//22//40%,mma-fp8@4//17//30%"}))
-	other := must(Load("atlas", map[string]string{"workloads": "read@10//28//46%"}))
-	for began, resumes := range map[*Campaign]bool{atlas: true, first: true, other: false} {
-		was := must(began.MarshalJSON())
-		if d := atlas.Resuming(was).Differences(was); (d == nil) != resumes {
-			t.Errorf("%v: %v", workloadNames(began.Workloads), d)
+		"mma-fp16@4//16//28%,mma-bf16@4//17//30%,mma-int8@4//22//40%,mma-fp8@4//17//30%"
+	for _, c := range []struct {
+		began, given flags
+		want         string
+	}{
+		{nil, nil, ""},
+		{flags{"rounds": "2", "workloads": firstShares}, nil, ""},
+		{flags{"rounds": "5", "workloads": firstShares}, flags{"rounds": "5"}, ""},
+		{flags{"rounds": "2", "workloads": "imad@5//9//20%"}, flags{"workloads": "imad@5//9//20%"}, ""},
+		{flags{"workloads": "imad@5//9//20%"}, flags{"workloads": "imad@5//9//20%"}, ""},
+		{flags{"rounds": "2", "workloads": firstShares, "seed": "1"}, flags{"seed": "2"}, "seed: was 1, is now 2"},
+		{flags{"rounds": "5"}, nil, "rounds: was 5, is now 3"},
+	} {
+		was := must(must(Load("atlas", c.began)).MarshalJSON())
+		if got := strings.Join(must(Load("atlas", c.given)).Resuming(was).Differences(was), "\n"); got != c.want {
+			t.Errorf("begun as %v, resumed with %v: got %q, want %q", c.began, c.given, got, c.want)
 		}
 	}
 }
