@@ -36,6 +36,7 @@ type efforts struct {
 	commonC      float64
 	byLoadC      map[load]float64 // added to it
 	last         load
+	lastW        float64
 	sharedErrorC float64
 	frozen       bool
 	surveyed     bool // the target has been chosen
@@ -54,6 +55,9 @@ func loadOf(row *results.Trial) load { return load{row.Workload, row.Operands(),
 // before is the effort for a trial. What the last trial has left in the die counts as far as the spell does not erase it.
 func (e *efforts) before(key load) float64 {
 	pushC := e.commonC + e.byLoadC[key]
+	if e.surveyed { // the run-in erases it
+		return e.effortFor(pushC)
+	}
 	left := max(0, 1-math.Abs(e.effortFor(pushC))/usualEffort)
 	return e.effortFor(pushC + left*memory/(1-memory)*e.byLoadC[e.last])
 }
@@ -78,17 +82,13 @@ func (e *efforts) learn(key load, errorC, powerW float64) {
 	case ownC*errorC < 0: // it is only less far off than the others, which is no reason to push it further
 		ownC = 0
 	}
-	stepC := loadGain * math.Copysign(max(0, math.Abs(ownC)-loadSlackC), ownC)
+	stepC := loadGain * beyond(ownC, loadSlackC)
 	if pushC := e.commonC + e.byLoadC[key]; pushC > 0 {
 		stepC = max(stepC*heatGain(powerW), min(stepC, -pushC))
 	}
 	ownC = e.byLoadC[key] + stepC
 	// A hungry load must be able to rest, however much heat the others need.
-	leastC := min(-heatC, -restC-e.commonC)
-	if e.surveyed { // its next turn is far off, and the others may need the most by then
-		leastC = -heatC - restC
-	}
-	e.byLoadC[key] = min(heatC, max(leastC, ownC))
+	e.byLoadC[key] = min(heatC, max(min(-heatC, -restC-e.commonC), ownC))
 }
 
 // heatGain allows for heat doing less before a load that draws nearly as much as the heater.
@@ -103,7 +103,7 @@ func (e *efforts) adjustLevel(effort, errorC float64, throttled bool) {
 	switch {
 	case throttled && effort > 0:
 		e.level, e.limited = max(least, e.level-step), true
-	case (effort >= mostEffort || e.commonC >= heatC) && errorC > BandC/2.0 && !e.limited:
+	case (effort >= mostEffort || e.commonC >= heatC) && errorC > BandC/2.0 && !e.limited && !e.surveyed:
 		e.level = min(1, e.level+step)
 	}
 }

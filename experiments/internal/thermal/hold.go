@@ -124,10 +124,15 @@ func (t *Thermostat) Hold(
 	if math.Abs(errorC) > missedC {
 		row.Flags = append(row.Flags, results.FlagNotHeld)
 	}
-	if !h.frozen {
-		h.learn(key, errorC, row.PowerW.Value)
-		h.adjustLevel(effort, errorC, row.Flags.Has(results.FlagThrottled))
+	switch h.lastW = row.PowerW.Value; {
+	case h.frozen:
+		return nil
+	case h.surveyed:
+		h.follow(key, effort, errorC)
+	default:
+		h.learn(key, errorC, h.lastW)
 	}
+	h.adjustLevel(effort, errorC, row.Flags.Has(results.FlagThrottled))
 	return nil
 }
 

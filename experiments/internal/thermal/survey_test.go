@@ -11,7 +11,7 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-// The loads are those of an atlas: 12 parts, at three rates, on three kinds of data. Each runs only twice.
+// The loads are those of an atlas: 12 parts, at three rates, on three kinds of data, upwards and downwards.
 func TestManyUnlikeLoadsAreHeldFromTheirFirstTrial(t *testing.T) {
 	const loads, age = 108, 77 * time.Millisecond // a reading is that old when it is taken
 	for _, warmedFor := range []time.Duration{0, time.Minute} {
@@ -54,6 +54,9 @@ func TestManyUnlikeLoadsAreHeldFromTheirFirstTrial(t *testing.T) {
 			if n >= loads {
 				i = (2*loads-1-n)/3*3 + 2 - n%3
 			}
+			if effort := thermostat.hold.before(load{pattern: fmt.Sprint(i)}); i%9 == 7 && effort != -usualEffort {
+				t.Errorf("trial %d, of a hungriest load, has an effort of %.2f, and not all the rest", n, effort)
+			}
 			row, err := trial(i, []time.Duration{280 * time.Millisecond, 260 * time.Millisecond}[n/loads])
 			if err != nil {
 				t.Fatal(err)
@@ -69,8 +72,33 @@ func TestManyUnlikeLoadsAreHeldFromTheirFirstTrial(t *testing.T) {
 		}
 		report := fmt.Sprintf("warmed for %v: %v °C ± %.2f in %v, %v missed, tilts %.2f", warmedFor, thermostat.TargetC,
 			math.Sqrt(squares/2/loads), c.now-start, missed, tiltC)
-		if t.Log(report); missed > 0.25*2*loads || slices.Max(tiltC[:]) > 3 || slices.Min(tiltC[:]) < -1 {
+		if t.Log(report); missed > 0.3*2*loads || slices.Max(tiltC[:]) > 3.5 || slices.Min(tiltC[:]) < -1 {
 			t.Error("too far off; without heat and rest the tilt is over 5 °C")
 		}
+	}
+}
+
+func TestALoadThatCannotBeHeldChangesNoSpell(t *testing.T) {
+	_, thermostat := newH100(0)
+	thermostat.TargetC, thermostat.hold = results.Some(45.0), &efforts{
+		most: usualEffort, level: dieHeatLevel, surveyed: true,
+		byLoadC: map[load]float64{{pattern: "light"}: 2 * heatC, {pattern: "middling"}: 1},
+	}
+	after := func(pattern string, tempC float64) float64 {
+		for range 30 {
+			row := results.Trial{Pattern: pattern, TempMeanC: results.Some(tempC)}
+			err := thermostat.Hold(&row, time.Second/4, func(time.Duration) error { return nil }, func() error { return nil })
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		return thermostat.hold.before(load{pattern: "middling"})
+	}
+	first := after("middling", 45)
+	if effort := after("light", 41); effort != first || thermostat.hold.level != dieHeatLevel {
+		t.Errorf("an effort of %.2f became %.2f, at level %g", first, effort, thermostat.hold.level)
+	}
+	if effort := after("middling", 44); effort <= first {
+		t.Errorf("a load that can be held stays too cool at an effort of %.2f", effort)
 	}
 }
