@@ -37,6 +37,18 @@ func TestShortTrialsAgreeWithLongOnesOnEveryKindOfSensor(t *testing.T) {
 	}
 }
 
+func TestALoadTooLightToJudgeTheSamplesByLeavesThatToTheHeater(t *testing.T) {
+	for _, c := range [][3]string{
+		{"sim", "auto", results.MethodSamples}, {"sim", "off", results.MethodTicks},
+		{"sim:sample-lag=60ms", "auto", results.MethodTicks},
+	} {
+		trials := trialsOf(t, mustRun(t, c[0], "workloads=launch rounds=2 temperatures="+c[1]))
+		if trials[0].EnergyMethod != c[2] {
+			t.Errorf("%s at %s: %s", c[0], c[1], trials[0].EnergyMethod)
+		}
+	}
+}
+
 func TestAGivenWindowIsKept(t *testing.T) {
 	for _, trial := range trialsOf(t, mustRun(t, "sim", "window=2s rounds=2")) {
 		if math.Abs(trial.DurationS.Value-2) > 0.01 || trial.Round > 1 || trial.EnergyMethod != results.MethodTicks {

@@ -129,7 +129,7 @@ func (r *campaignRun) steadyLoad(d time.Duration) error {
 // checkWindow follows the steady load of the sensors' test.
 func (r *campaignRun) checkWindow() error {
 	if r.plan.Protocol == results.ProtocolInterleaved && r.plan.Window < r.recorder.LeastTrial() {
-		err := r.recorder.AllowShortWindows()
+		err := r.recorder.AllowShortWindows(r.thermostat.HeavyLoad())
 		if err != nil || r.plan.Window == campaign.AutoWindow || r.plan.Window >= r.recorder.LeastTrial() {
 			return err
 		}

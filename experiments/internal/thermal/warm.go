@@ -73,6 +73,14 @@ func (t *Thermostat) levelOff(length time.Duration, rehearse func(time.Duration)
 	}
 }
 
+// HeavyLoad is the heater at a level that stays under the power limit, or nil if there is none.
+func (t *Thermostat) HeavyLoad() func(time.Duration) error {
+	if t.Heat == nil {
+		return nil
+	}
+	return func(d time.Duration) error { return t.Heat(boostLevel, d) }
+}
+
 // boost is quicker than levelOff, for trials that need no target to return to. It ends with a rehearsal, in which the
 // die sheds the heat. Only a long campaign waits for a card that is still warming after that.
 func (t *Thermostat) boost(length time.Duration, rehearse func(time.Duration) error) error {
