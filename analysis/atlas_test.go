@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -115,6 +116,42 @@ func TestDoubtfulCostsAreWithheldOrExplained(t *testing.T) {
 		if pj := s.Atlas[0].PJ; pj.Known != c.known || c.known && math.Abs(pj.Value-4) > 1e-6 ||
 			strings.Join(warningKinds(s), " ") != c.kinds {
 			t.Errorf("%s: a cost of %q, and %v", name, pj, s.Warnings)
+		}
+	}
+}
+
+func TestArithmeticThatRanSlowIsInNoSlope(t *testing.T) {
+	for name, c := range map[string]struct {
+		slowed    *regexp.Regexp // matches run, pattern, round and workload
+		share     float64        // of the usual rate
+		lessW     float64        // for the lower voltage
+		pj        string
+		throttled int
+	}{
+		"a step of the clock":    {regexp.MustCompile("a random 0 fma@60%"), 0.992, 0, "4.000", 0},
+		"once":                   {regexp.MustCompile("a random 0 fma@60%"), 0.93, 20, "4.000", 1},
+		"in every round":         {regexp.MustCompile("random . fma@60%"), 0.93, 20, "NaN", 6},
+		"a run at another clock": {regexp.MustCompile("^b"), 0.9, 0, "4.000", 0},
+	} {
+		var trials []results.Trial
+		for _, run := range []string{"a", "b"} {
+			for i, trial := range slices.Concat(atlasTrials(run, noNoise), atlasTrials(run, noNoise)) {
+				trial.Trial, trial.Pattern = i, []string{"zeros", "random"}[i/9]
+				trial.Workload = strings.Replace(trial.Workload, "read-l2", "fma", 1)
+				rate := trial.PowerW.Value / trial.PJPerBit.Value
+				if c.slowed.MatchString(fmt.Sprintf("%s %s %d %s", run, trial.Pattern, trial.Round, trial.Workload)) {
+					trial.PowerW.Value -= 4*rate*(1-c.share) + c.lessW
+					rate *= c.share
+				}
+				trial.PJPerBit, trial.PJPerFLOP = results.Float{}, results.Some(trial.PowerW.Value/rate)
+				trials = append(trials, trial)
+			}
+		}
+		s := analyzeAtlas(t, trials, Options{})
+		zeros, random := s.Atlas[0], s.Atlas[1]
+		if fmt.Sprintf("%.3f", random.PJ.Float64()) != c.pj || random.Throttled != c.throttled || zeros.Throttled != 0 ||
+			slices.Contains(warningKinds(s), "atlas_throttled") != (c.throttled > 0) {
+			t.Errorf("%s: %v pJ without %d trials, and %v", name, random.PJ, random.Throttled, s.Warnings)
 		}
 	}
 }

@@ -123,7 +123,8 @@ func Warnings(costs []Cost) (warnings []summary.Warning) {
 		}
 	}
 	const lowerShares = "Copy the campaign with 'flipwatt list campaigns atlas', and give those parts smaller shares"
-	warn("atlas_throttled", "throttled trials are in no slope, since lower clocks change the cost: %s", lowerShares,
+	warn("atlas_throttled", "throttled trials are in no slope, nor is arithmetic that ran over 2%% slow, "+
+		"since lower clocks change the cost: %s", lowerShares,
 		func(c Cost) bool { return c.Throttled > 0 })
 	warn("atlas_rates", "no cost for %s: fewer than 3 distinct rates have usable trials",
 		"Finish the run if it was cut short. If more SMs gave no more speed, or met the power limit, use smaller shares",

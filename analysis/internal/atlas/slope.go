@@ -31,13 +31,14 @@ func cost(setup summary.Setup, pattern string, shares []*dataset.Group) Cost {
 			continue
 		}
 		var rate stats.Sum
+		isSlow := slowed(g)
 		for _, t := range s.Trials {
 			pj := t.Values[dataset.PJPerFLOP]
 			if math.IsNaN(pj) {
 				pj, c.Per = t.Values[dataset.PJPerBit], PerBit
 			}
 			round, powerW := g.Rounds[t.Round], t.Values[dataset.Power]
-			if t.Throttled {
+			if t.Throttled || isSlow(t) {
 				c.Throttled++
 			} else if pj > 0 && powerW > 0 {
 				points = append(points, point{powerW / pj, powerW, g.Runs[round.Run].ID, round.Number})

@@ -46,7 +46,7 @@ func (b *bench) atlas() error {
 			byPart[c.Part] = append(byPart[c.Part], c)
 		}
 	}
-	var squares float64
+	var ratios []float64 // of the variance between runs to that which they report
 	for _, part := range parts {
 		var costs []float64
 		var variance float64
@@ -56,12 +56,16 @@ func (b *bench) atlas() error {
 			costs = append(costs, c.PJ.Float64())
 			variance += math.Pow((c.PJHigh.Float64()-c.PJ.Float64())/t, 2) / atlasRuns
 		}
+		if math.IsNaN(variance) {
+			b.figure(fmt.Sprintf("%s on random %.4g, some runs have no cost", part, costs), math.NaN(), "≤ 3")
+			continue
+		}
 		b.figure(fmt.Sprintf("%s on random (%.4g pJ), range of the runs, %%", part, stat.Mean(costs, nil)),
 			100*(slices.Max(costs)-slices.Min(costs))/stat.Mean(costs, nil), "≤ 3")
-		squares += stat.Variance(costs, nil) / variance
+		ratios = append(ratios, stat.Variance(costs, nil)/variance)
 	}
-	df := float64(len(parts) * (atlasRuns - 1))
-	b.figure("atlas, scatter over standard error", math.Sqrt(squares/float64(len(parts))),
+	df := float64(len(ratios) * (atlasRuns - 1))
+	b.figure("atlas, scatter over standard error", math.Sqrt(stat.Mean(ratios, nil)),
 		fmt.Sprintf("≤ %.2f", math.Sqrt(distuv.ChiSquared{K: df}.Quantile(0.95)/df)))
 	return nil
 }
