@@ -27,6 +27,7 @@ const (
 func (t *Thermostat) survey(loads int, trial func() (results.Float, error)) error {
 	// aloneC is how warm each load would run if it followed itself.
 	aloneC, powersW, beforeC := map[load]float64{}, map[load]float64{}, math.NaN()
+	var order []load
 	t.hold.frozen = true
 	for start, n := t.Now(), 0; n <= loads || t.Now()-start < leastSurvey; n++ {
 		meanC, err := trial()
@@ -37,6 +38,9 @@ func (t *Thermostat) survey(loads int, trial func() (results.Float, error)) erro
 			beforeC = meanC.Value
 		}
 		beforeC = (meanC.Value - memory*beforeC) / (1 - memory)
+		if _, seen := aloneC[t.hold.last]; !seen {
+			order = append(order, t.hold.last)
+		}
 		aloneC[t.hold.last], powersW[t.hold.last] = beforeC, t.hold.lastW
 	}
 	tempsC := slices.Sorted(maps.Values(aloneC))
@@ -48,8 +52,8 @@ func (t *Thermostat) survey(loads int, trial func() (results.Float, error)) erro
 		meanC += tempC / float64(len(tempsC))
 	}
 	// Power is read far more finely, so it ranks the loads, unless one is clearly warmer or cooler than its rank.
-	byPower := func(a, b load) int { return cmp.Compare(powersW[a], powersW[b]) }
-	for rank, key := range slices.SortedFunc(maps.Keys(aloneC), byPower) {
+	slices.SortStableFunc(order, func(a, b load) int { return cmp.Compare(powersW[a], powersW[b]) })
+	for rank, key := range order {
 		tempC := tempsC[rank] + beyond(aloneC[key]-tempsC[rank], surveyErrorC)
 		t.hold.byLoadC[key] = (meanC - tempC) / afterRunIn
 	}
