@@ -72,11 +72,12 @@ func partOf(setup summary.Setup) summary.Setup {
 
 // Costs returns a cost for each pattern of each part that ran on enough shares of the SMs.
 func Costs(groups []*dataset.Group) (costs []Cost) {
-	for _, shares := range lists.Partition(groups, func(g *dataset.Group) summary.Setup { return partOf(g.Setup) }) {
-		setup := partOf(shares[0].Setup)
-		if setup.Workload == "" || len(shares) < leastRates {
+	for _, part := range lists.Partition(groups, func(g *dataset.Group) summary.Setup { return partOf(g.Setup) }) {
+		setup := partOf(part[0].Setup)
+		if setup.Workload == "" || len(part) < leastRates {
 			continue
 		}
+		shares := lists.Map(part, newShare)
 		var patterns []string
 		for _, g := range shares {
 			for _, s := range g.Sorted {

@@ -21,7 +21,7 @@ type point struct {
 	run, round   int
 }
 
-func cost(setup summary.Setup, pattern string, shares []*dataset.Group) Cost {
+func cost(setup summary.Setup, pattern string, shares []share) Cost {
 	c := Cost{Setup: setup, Conditions: setup.Conditions, Part: setup.Workload, Pattern: pattern, Per: PerOp}
 	var points []point
 	var rates, tempsC []float64
@@ -31,14 +31,13 @@ func cost(setup summary.Setup, pattern string, shares []*dataset.Group) Cost {
 			continue
 		}
 		var rate stats.Sum
-		isSlow := slowed(g)
 		for _, t := range s.Trials {
 			pj := t.Values[dataset.PJPerFLOP]
 			if math.IsNaN(pj) {
 				pj, c.Per = t.Values[dataset.PJPerBit], PerBit
 			}
 			round, powerW := g.Rounds[t.Round], t.Values[dataset.Power]
-			if t.Throttled || isSlow(t) {
+			if t.Throttled || g.isSlow(t) {
 				c.Throttled++
 			} else if pj > 0 && powerW > 0 {
 				points = append(points, point{powerW / pj, powerW, g.Runs[round.Run].ID, round.Number})

@@ -3,6 +3,8 @@ package atlas
 import (
 	"slices"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/flipwatt/flipwatt/analysis/internal/dataset"
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 )
@@ -11,8 +13,14 @@ import (
 // slowShare of its usual rate, which otherwise stays within 1.5%. A memory's rate varies too much to tell.
 const slowShare = 0.98
 
-// slowed returns a test for the trials of one share. Their usual rate in a run is the fastest pattern's median.
-func slowed(g *dataset.Group) func(dataset.Trial) bool {
+// A share is the trials of a part on one share of the SMs.
+type share struct {
+	*dataset.Group
+	isSlow func(dataset.Trial) bool
+}
+
+// newShare takes the usual rate in each run to be the fastest pattern's median.
+func newShare(g *dataset.Group) share {
 	runOf := func(t dataset.Trial) int { return g.Rounds[t.Round].Run }
 	opsOf := func(t dataset.Trial) float64 { return t.Values[dataset.Power] / t.Values[dataset.PJPerFLOP] }
 	usual := map[int]float64{}
@@ -21,9 +29,9 @@ func slowed(g *dataset.Group) func(dataset.Trial) bool {
 			if rates := lists.Finite(lists.Map(trials, opsOf)); len(rates) > 0 {
 				slices.Sort(rates)
 				run := runOf(trials[0])
-				usual[run] = max(usual[run], rates[(len(rates)-1)/2])
+				usual[run] = max(usual[run], stat.Quantile(0.5, stat.Empirical, rates, nil))
 			}
 		}
 	}
-	return func(t dataset.Trial) bool { return opsOf(t) < slowShare*usual[runOf(t)] }
+	return share{g, func(t dataset.Trial) bool { return opsOf(t) < slowShare*usual[runOf(t)] }}
 }

@@ -36,7 +36,8 @@ func (r *Recorder) judgeSamples() (fallW float64, err error) {
 		if err == nil {
 			err = r.Collect()
 		}
-		window, quick := r.Trace.Steady(stopS, stopS+shortWindow.Seconds()), false
+		window := r.Trace.Steady(stopS, stopS+shortWindow.Seconds())
+		var quick bool
 		fallW, quick = followsAFall(func(fromS, toS float64) float64 { return r.sampledW(stopS+fromS, stopS+toS) })
 		r.short = quick && window.Method == results.MethodSamples && window.Doubt == nil
 		return err

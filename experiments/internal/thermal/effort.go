@@ -88,7 +88,8 @@ func (e *efforts) learn(key load, errorC, powerW float64) {
 	}
 	ownC = e.byLoadC[key] + stepC
 	// A hungry load must be able to rest, however much heat the others need.
-	e.byLoadC[key] = min(heatC, max(min(-heatC, -restC-e.commonC), ownC))
+	leastC := min(-heatC, -restC-e.commonC)
+	e.byLoadC[key] = min(heatC, max(leastC, ownC))
 }
 
 // heatGain allows for heat doing less before a load that draws nearly as much as the heater.
