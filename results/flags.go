@@ -21,6 +21,8 @@ const (
 	FlagUnverified   = "unverified"    // the workload's output cannot be checked
 	FlagAbandoned    = "abandoned"     // the round was interrupted and run again
 	FlagTooShort     = "too_short"     // a measured command or phase spanned too few sensor ticks
+	FlagUnsettled    = "unsettled"     // the load had not become steady when the wait for that ended
+	FlagStopped      = "stopped"       // a signal or --max-time ended the measured program
 
 	FlagUncertainEdges = "uncertain_edges" // Trial.EdgeErrorJ is over a tenth of a phase's energy
 )
@@ -34,7 +36,8 @@ func (f Flags) MarshalCSV() (string, error) { return strings.Join(f, "|"), nil }
 // The values of Trial.Protocol. An empty cell means ProtocolGated.
 const (
 	ProtocolGated       = "gated"       // each trial is a window of its own, which waits for the temperature
-	ProtocolInterleaved = "interleaved" // short trials follow each other without a gap
+	ProtocolSteady      = "steady"      // each load runs until it is steady, and on through its window
+	ProtocolInterleaved = "interleaved" // of format version 2: short trials without a gap, counted from a fixed lead-in
 )
 
 // The values of Trial.EnergyMethod that come from a sensor trace.

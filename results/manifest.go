@@ -6,7 +6,7 @@ import (
 )
 
 // FormatVersion is the version of the run directories that this release writes.
-const FormatVersion = 2
+const FormatVersion = 3
 
 // The values of Manifest.Status. A killed process leaves StatusRunning behind.
 const (

@@ -84,6 +84,9 @@ type Trial struct {
 	JPerUnit   Float `csv:"j_per_unit"`
 	Repeats    Int   `csv:"repeats"`
 	EdgeErrorJ Float `csv:"edge_error_j"`
+
+	SMTrueMHz Float `csv:"sm_true_mhz"`
+	SettleS   Float `csv:"settle_s"`
 }
 
 // Operands names the trial's data: its pattern or, where the second operand has another, both, as in "ones × random".
