@@ -17,7 +17,7 @@ import (
 )
 
 func TestWriterFollowsItsDirectory(t *testing.T) {
-	dir := stoppedRun(t)
+	dir := stoppedRun(t, 1)
 	putFiles(t, dir, map[string]string{PerfLogFile: "PERF STATUS FAIL\n"})
 	before, moved := trialsIn(t, dir), filepath.Join(t.TempDir(), "moved")
 	w, err := Resume(dir)

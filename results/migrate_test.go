@@ -2,6 +2,7 @@ package results
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -10,11 +11,11 @@ import (
 	"testing"
 )
 
-// stoppedRun copies a simulated run that format version 1 stopped half way. It is never edited.
-func stoppedRun(t *testing.T) (dir string) {
+// stoppedRun copies a simulated run that an earlier format version stopped half way. Those are never edited.
+func stoppedRun(t *testing.T, version int) (dir string) {
 	t.Helper()
 	dir = t.TempDir()
-	check(t, os.CopyFS(dir, os.DirFS("testdata/version1-stopped")))
+	check(t, os.CopyFS(dir, os.DirFS(fmt.Sprintf("testdata/version%d-stopped", version))))
 	return dir
 }
 
@@ -68,7 +69,12 @@ func wantMigrated(t *testing.T, dir string, old map[string]string) {
 
 // This also fails for a new column whose type cannot read an empty cell.
 func TestMigratedRowsReadAsBefore(t *testing.T) {
-	dir := stoppedRun(t)
+	for version := 1; version < FormatVersion; version++ {
+		t.Run(fmt.Sprint("version", version), func(t *testing.T) { migrateAndRead(t, stoppedRun(t, version)) })
+	}
+}
+
+func migrateAndRead(t *testing.T, dir string) {
 	read := func() (rows []any) {
 		check(t, ScanSamples(filepath.Join(dir, SamplesFile), func(s Sample) error {
 			rows = append(rows, s)
@@ -88,7 +94,7 @@ func TestMigratedRowsReadAsBefore(t *testing.T) {
 }
 
 func TestColumnsCanBeAddedToEveryFileWithinAVersion(t *testing.T) {
-	dir := stoppedRun(t)
+	dir := stoppedRun(t, 1)
 	check(t, beginAndStop(dir))
 	// Without its last column, each file is as an earlier release of this version would have left it.
 	old, widths := filesIn(t, dir), maps.Clone(firstWidths)
@@ -108,7 +114,7 @@ func TestColumnsCanBeAddedToEveryFileWithinAVersion(t *testing.T) {
 
 func TestHeadersThatNoReleaseWroteAreRefused(t *testing.T) {
 	for _, end := range []string{"\n", ",dbi_32\n", ",dbi_32b,note\n", ",dbi_32b\r\n"} {
-		dir := stoppedRun(t)
+		dir := stoppedRun(t, 1)
 		trials := strings.Replace(filesIn(t, dir)[TrialsFile], ",dbi_32b\n", end, 1)
 		putFiles(t, dir, map[string]string{TrialsFile: trials})
 		wantBadInput(t, beginAndStop(dir), "trials.csv:1: cannot add rows")
@@ -117,7 +123,7 @@ func TestHeadersThatNoReleaseWroteAreRefused(t *testing.T) {
 
 // A kill leaves any start of the file that was being replaced, beside those that were done.
 func TestMigrationGoesOnAfterAKill(t *testing.T) {
-	dir := stoppedRun(t)
+	dir := stoppedRun(t, 1)
 	old, trials := filesIn(t, dir), trialsIn(t, dir)
 	check(t, beginAndStop(dir))
 	done, state := filesIn(t, dir), maps.Clone(old)
@@ -137,7 +143,7 @@ func TestMigrationGoesOnAfterAKill(t *testing.T) {
 
 func TestOnlyAWriteChangesADirectory(t *testing.T) {
 	for status, outcome := range map[string]error{StatusStopped: BadInput, StatusComplete: nil} {
-		dir := stoppedRun(t)
+		dir := stoppedRun(t, 1)
 		before := filesIn(t, dir)
 		before[ManifestFile] = strings.Replace(before[ManifestFile], StatusStopped, status, 1)
 		if status == StatusStopped {

@@ -51,6 +51,7 @@ func TestEndlessInputIsRefused(t *testing.T) {
 }
 
 func TestPipeWithoutAWriterIsRefused(t *testing.T) {
+	t.Parallel()
 	path := filepath.Join(t.TempDir(), "fifo")
 	check(t, syscall.Mkfifo(path, 0o666))
 	errs := make(chan error)

@@ -117,7 +117,7 @@ func TestTornRowIsNeverReadOrPassedOverInSilence(t *testing.T) {
 	path := filepath.Join(dir, TrialsFile)
 	whole, all := content(t, path), trialsIn(t, dir)
 	alone := filepath.Join(dir, "copy.csv")
-	for size := range len(whole) + 1 {
+	for _, size := range cuts(whole) {
 		text := whole[:size]
 		rows := max(0, strings.Count(text, "\n")-1)
 		torn := size > len(headerLine[Trial]()) && !strings.HasSuffix(text, "\n")

@@ -38,7 +38,7 @@ func TestEndRecordsTheOutcome(t *testing.T) {
 }
 
 func TestRerunKeepsEachSessionsOutcome(t *testing.T) {
-	dir := stoppedRun(t)
+	dir := stoppedRun(t, 1)
 	// Format version 1 has a failure in the manifest's own status alone.
 	failed := strings.Replace(filesIn(t, dir)[ManifestFile], `"stopped"`, `"failed", "error": "first"`, 1)
 	putFiles(t, dir, map[string]string{ManifestFile: failed})
@@ -89,7 +89,7 @@ func TestProgressTellsOfAnAbandonedMismatch(t *testing.T) {
 }
 
 func TestFailedPerfLogsAreKept(t *testing.T) {
-	dir := stoppedRun(t)
+	dir := stoppedRun(t, 1)
 	passed := filesIn(t, dir)[PerfLogFile]
 	w, err := Resume(dir)
 	check(t, err)

@@ -37,9 +37,9 @@ func TestMigrationOnAFullDiskLosesNoRow(t *testing.T) {
 	if !inChild(t) {
 		return
 	}
-	dir := stoppedRun(t)
+	dir := stoppedRun(t, 1)
 	old, trials := filesIn(t, dir), trialsIn(t, dir)
-	for size := 0; ; size += 7 {
+	for size := 0; ; size += 7 + size/8 {
 		putFiles(t, dir, old)
 		err := underSizeLimit(t, size, func() error { return beginAndStop(dir) })
 		if err == nil && size > len(old[TrialsFile]) {

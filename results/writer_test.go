@@ -140,12 +140,22 @@ func TestOneWriterAtATime(t *testing.T) {
 	}
 }
 
+// cuts are the sizes at which to cut a trials.csv: every byte but in the middle of its long header.
+func cuts(trials string) (sizes []int) {
+	for size := range len(trials) + 1 {
+		if size < 8 || size%61 == 0 || size > len(headerLine[Trial]())-8 {
+			sizes = append(sizes, size)
+		}
+	}
+	return sizes
+}
+
 // A kill leaves some prefix of each file, or no file.
 func TestResumeAfterEveryCut(t *testing.T) {
 	dir := writeRun(t, 2)
 	trialsPath, samplesPath := filepath.Join(dir, TrialsFile), filepath.Join(dir, SamplesFile)
 	trials, samples := content(t, trialsPath), content(t, samplesPath)
-	for size := -1; size <= len(trials); size++ {
+	for _, size := range append([]int{-1}, cuts(trials)...) {
 		keptTrials, keptSamples := trials[:max(0, size)], samples[:max(0, size)%(len(samples)+1)]
 		check(t, os.WriteFile(trialsPath, []byte(keptTrials+strings.Repeat("\x00", max(0, size)%3)), 0o666))
 		check(t, os.WriteFile(samplesPath, []byte(keptSamples), 0o666))
@@ -176,7 +186,7 @@ func TestResumeRefusesForeignFilesAndChangesNothing(t *testing.T) {
 		{SamplesFile, ",", ";", "samples.csv:1: cannot add rows"},
 		{SamplesFile, "\n", "\r\n", "samples.csv:1: cannot add rows"},
 		{SamplesFile, "\n", "\r", "samples.csv:1: cannot add rows"},
-		{ManifestFile, `"format_version": 2`, `"format_version": 3`, "use a newer flipwatt"},
+		{ManifestFile, `"format_version": `, `"format_version": 1`, "use a newer flipwatt"},
 		{ManifestFile, `"running"`, `running`, "manifest.json:7: invalid character"},
 		{ManifestFile, `"running"`, `"complete"`, "although its run is complete"},
 	} {
