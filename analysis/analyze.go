@@ -98,9 +98,10 @@ func summarise(runs []results.Run, d *dataset.Dataset, opts Options) (*Summary, 
 		return nil, err
 	}
 	s := &Summary{Runs: runs, Options: opts, Simulated: d.Simulated}
-	s.Atlas = atlas.Costs(d.Groups)
+	s.Atlas = atlas.Costs(d.Groups, opts.BetweenRuns)
 	rest := setAtlasApart(d, s.Atlas)
-	s.Groups, s.AcrossCards = paired.Summarise(d.Groups, opts.BetweenRuns)
+	cards := paired.Summarise(d.Groups, opts.BetweenRuns)
+	s.Groups, s.AcrossCards = cards.Each(), cards.Across(nil)
 	s.Warnings = append(diagnose.Warnings(runs, rest, s.Groups[:len(rest.Groups)], opts.BetweenRuns),
 		atlas.Warnings(s.Atlas)...)
 	if opts.By != "" && len(d.Groups) > 0 {

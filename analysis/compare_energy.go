@@ -85,30 +85,13 @@ func (c *Comparison) demoteBenchEnergy() {
 // loadTrials reads one side on its own, so that it may be a copy of the other, and passes on what is wrong with its
 // rows. unmeasured has a figure for each pattern that ran for long enough and never got any energy.
 func (c *Comparison) loadTrials(s *compareSide) (groups []*dataset.Group, unmeasured []ComparedFigure, err error) {
-	type work struct {
-		Setup
-		pattern string
-	}
-	var ran []work
-	measured := map[work]bool{}
-	d, err := dataset.Load(s.trials, dataset.Options{}, func(path string, each func(results.Trial) error) error {
-		return results.ScanTrials(path, func(t results.Trial) error {
-			if !t.Flags.Has(results.FlagTooShort) && !t.Flags.Has(results.FlagAbandoned) {
-				key := work{Setup{Simulated: t.Simulated, Workload: t.Workload, Bytes: t.Bytes}, t.Pattern}
-				if _, seen := measured[key]; !seen {
-					ran = append(ran, key)
-				}
-				measured[key] = measured[key] || t.EnergyJ.Value > 0
-			}
-			return each(t)
-		})
-	})
+	d, err := dataset.Load(s.trials, dataset.Options{}, results.ScanTrials)
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, w := range ran {
-		if !measured[w] {
-			f := energyFigure(w.Setup, Row{Pattern: w.pattern}, false)
+	for _, w := range d.Unmeasured {
+		if !w.TooShort {
+			f := energyFigure(Setup{Simulated: d.Simulated, Workload: w.Workload, Bytes: w.Bytes}, Row{Pattern: w.Pattern}, false)
 			f.Verdict = verdictUnknown
 			unmeasured = append(unmeasured, f)
 		}

@@ -31,6 +31,6 @@ func (d *Difference) Add(trial, baseline results.Trial) (rounds int) {
 // a tenth of the floor that the variation between runs sets. Analyze warns of a run that ended the second way.
 func (d *Difference) Settled(precisionPct float64) bool {
 	term := between.For(d.protocol, d.trialS.Mean(), d.BetweenRuns)
-	e := paired.Percent([]stats.Run{{Sample: d.energyPct}}, term)
+	e := paired.Percent(stats.Units([]stats.Sample{d.energyPct}), term)
 	return e.HalfWidth() <= max(precisionPct, paired.NearFloor*paired.FloorPct(e.Value, term))
 }

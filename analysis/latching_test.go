@@ -124,6 +124,25 @@ func TestIntervalsCoverTheMeanOfManyRuns(t *testing.T) {
 	}
 }
 
+// With three rounds, Student's t for their scatter alone is 4.3. It must count only as far as that scatter matters.
+func TestFewRoundsGiveHonestAndNarrowIntervals(t *testing.T) {
+	t.Parallel()
+	opts, covered := Options{BetweenRuns: betweenRuns(t, latchingTerm)}, tally{}
+	var widthPct stats.Sum
+	for seed := range 1000 {
+		g := analyzeWith(t, opts, newLatchingCard(seed).run(3, nil)).Groups[0]
+		random, ones := rowOf(t, g, "random"), rowOf(t, g, "ones")
+		covered.add("random", random.CILowPct, results.Some(trueDiffPct), random.CIHighPct)
+		covered.add("ones", ones.CILowPct, results.Some(stats.PercentAbove(378, 370)), ones.CIHighPct)
+		covered.add("mean power", ones.PowerWLow, results.Some(378.0), ones.PowerWHigh)
+		widthPct.Add(halfWidth(random))
+	}
+	// The card's results scatter by 0.28 points, so knowing that would give ±0.55.
+	if covered.check(t, "3 rounds"); widthPct.Mean() > 0.72 {
+		t.Errorf("the mean interval is ±%.2f", widthPct.Mean())
+	}
+}
+
 func TestLatchingLevelsRaiseNoAlarm(t *testing.T) {
 	const campaigns = 150
 	opts := Options{BetweenRuns: betweenRuns(t, latchingTerm)}

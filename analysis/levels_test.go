@@ -33,32 +33,44 @@ func levelRow(t *testing.T, g Group, pattern, level string) Row {
 }
 
 func TestByCoversAPlantedDifference(t *testing.T) {
+	t.Parallel()
 	opts := Options{By: "label", BetweenRuns: betweenRuns(t, latchingTerm)}
 	for _, c := range []struct {
 		name        string
-		runs, cards int
-		sameCards   bool
-	}{{"a run each", 1, 1, true}, {"3 runs each", 3, 1, true}, {"a card each", 1, 1, false}} {
+		runs, cards int // of each level; with 0 cards, both run on the same one
+	}{{"a run each", 1, 0}, {"3 runs each", 3, 0}, {"4 cards each", 1, 4}} {
 		covered := tally{}
-		for seed := range 600 {
+		for seed := range 400 {
 			card := newLatchingCard(seed)
-			gains := [2]float64{1, 1}
-			if !c.sameCards {
-				gains = [2]float64{1 + 0.024*card.rng.NormFloat64(), 1 + 0.024*card.rng.NormFloat64()}
+			var trials []results.Trial
+			for i := range max(2, 2*c.cards) {
+				gain := []float64{1, 1.03}[i%2]
+				if c.cards > 0 {
+					card.uuid, gain = fmt.Sprint(i), gain*(1+0.024*card.rng.NormFloat64())
+				}
+				trials = append(trials, card.series(c.runs, 4, 600, labelled([]string{"a", "b"}[i%2], gain))...)
 			}
-			trials := card.series(c.runs, 12, 600, labelled("a", gains[0]))
-			if !c.sameCards {
-				card.uuid = "other"
-			}
-			s := analyzeWith(t, opts, append(trials, card.series(c.runs, 12, 600, labelled("b", 1.03*gains[1]))...))
+			s := analyzeWith(t, opts, trials)
 			r := levelRow(t, s.Levels[0], "zeros", "b")
 			covered.add("percent", r.CILowPct, results.Some(3.0), r.CIHighPct)
 			covered.add("watts", r.DiffWLow, results.Some(0.03*370), r.DiffWHigh)
-			if slices.Contains(warningKinds(s), "confounded") == c.sameCards {
+			if slices.Contains(warningKinds(s), "confounded") != (c.cards > 0) {
 				t.Fatalf("%s: %v", c.name, s.Warnings)
 			}
 		}
 		covered.check(t, c.name)
+	}
+}
+
+func TestOneCardSaysNothingOfItsModel(t *testing.T) {
+	s, err := Analyze([]string{"../docs/data/h100/repeats/card-1", "../docs/data/h100/repeats/card-2",
+		"../docs/data/h200/repeats/card-1"}, Options{By: "gpu_name"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if r := s.Rows()[1]; !r.DiffPct.Known || r.CILowPct.Known || r.P.Known || r.DiffWLow.Known ||
+		!slices.Contains(warningKinds(s), "confounded") {
+		t.Errorf("%s%v", tableOf(t, s), s.Warnings)
 	}
 }
 

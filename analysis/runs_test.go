@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -26,7 +27,7 @@ func TestRecordedRunsAreTheUnit(t *testing.T) {
 		return rowOf(t, s.Groups[0], "random")
 	}
 	all := random("")
-	if all.N != 60 || all.Runs != 5 || math.Abs(halfWidth(all)-0.2) > 0.03 ||
+	if all.N != 60 || all.Runs != 5 || math.Abs(halfWidth(all)-0.26) > 0.03 ||
 		all.WithinCIHighPct.Value > all.DiffPct.Value+0.08 ||
 		math.Abs(all.DiffW.Value-140.8) > 0.1 {
 		t.Errorf("five runs: %+v", all)
@@ -109,7 +110,7 @@ func TestPowerAgainstTemperature(t *testing.T) {
 	for seed := range 300 {
 		// This card's levels are the assumed share of the power of zeros.
 		// For a hungrier pattern the interval errs wide.
-		r := rowOf(t, analyzeInMemory(t, sweep(newLatchingCard(seed), 0)).Groups[3], "zeros")
+		r := rowOf(t, analyzeWith(t, Options{BetweenRuns: betweenRuns(t, "memory_s=60")}, sweep(newLatchingCard(seed), 0)).Groups[3], "zeros")
 		covered.add("w_per_c", r.WPerCLow, results.Some(0.85), r.WPerCHigh)
 	}
 	covered.check(t, "8 targets")
@@ -140,5 +141,74 @@ func TestOnlyShortInterleavedTrialsTakeTheSmallerTerm(t *testing.T) {
 	if sd("Gated", 1) != gated || sd("interleaved", 1) != gated || sd("interleaved", 0.3) == gated {
 		t.Errorf("gated has %v; interleaved %v, and %v with long trials", gated, sd("interleaved", 0.3),
 			sd("interleaved", 1))
+	}
+}
+
+func TestRunsBackToBackCountAsLittleMoreThanOne(t *testing.T) {
+	series := func(pattern string) Row {
+		dirs, _ := filepath.Glob("../docs/data/h100/repeats/card-3/default-" + pattern)
+		s, err := Analyze(dirs, Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return rowOf(t, s.Groups[0], "random")
+	}
+	// The card changed its level between the two series.
+	if first, last := series("[0-3]"), series("[5-7]"); first.CILowPct.Value > last.CIHighPct.Value ||
+		!(first.EffectiveRuns.Value > 1 && first.EffectiveRuns.Value < 1.5) {
+		t.Errorf("%v ± %v from %v effective runs, then %v ± %v", first.DiffPct, halfWidth(first), first.EffectiveRuns,
+			last.DiffPct, halfWidth(last))
+	}
+}
+
+func TestAMovingLimitSplitsARunOnlyWhereItWasReached(t *testing.T) {
+	for lowestW, limits := range map[float64]string{600: "[700]", 520: "[520 700]"} {
+		s := analyzeInMemory(t, editTrials(synthetic{rounds: 12}.trials(), func(tr *results.Trial) {
+			tr.PowerLimitW = results.Some([]float64{lowestW, 650, 700}[tr.Trial/16])
+		}))
+		if got := fmt.Sprint(lists.Map(s.Groups, func(g Group) float64 { return g.Conditions.PowerLimitW.Value })); got != limits {
+			t.Errorf("from %g W up: groups at %s, want %s", lowestW, got, limits)
+		}
+	}
+}
+
+// commands has rounds of two programs that each take 100 J in a second.
+func commands(rounds int, edit func(*results.Trial)) (trials []results.Trial) {
+	for i := range 2 * rounds {
+		trials = append(trials, results.Trial{RunID: "r", Trial: i, Round: i / 2, Order: i % 2, GPUUUID: "card",
+			Workload: "command", Pattern: []string{"old", "new"}[i%2], Baseline: "old", Reps: 1,
+			DurationS: results.Some(1.0), PowerW: results.Some(100.0), EnergyJ: results.Some(100.0)})
+	}
+	return editTrials(trials, edit)
+}
+
+func TestAStoppedProgramIsNotEqualWorkButItsUnitsAre(t *testing.T) {
+	for _, counted := range []bool{false, true} {
+		s := analyzeInMemory(t, commands(3, func(tr *results.Trial) {
+			if tr.Trial == 5 {
+				tr.Flags, tr.EnergyJ, tr.DurationS = results.Flags{results.FlagStopped}, results.Some(30.0), results.Some(0.3)
+			}
+			if counted {
+				tr.Units, tr.JPerUnit = results.Some(tr.EnergyJ.Value/2), results.Some(2.0)
+			}
+		}))
+		if r := rowOf(t, s.Groups[0], "new"); r.DiffPct != results.Some(0.0) || r.EnergyJ.Value != 100 ||
+			r.N != map[bool]int{false: 2, true: 3}[counted] || !strings.Contains(fmt.Sprint(s.Warnings), "stopped") {
+			t.Errorf("with units %v: %v%% and %v J from %d rounds; %v", counted, r.DiffPct, r.EnergyJ, r.N, s.Warnings)
+		}
+	}
+	alone := analyzeInMemory(t, commands(1, func(tr *results.Trial) { tr.Flags = results.Flags{results.FlagStopped} }))
+	if r := rowOf(t, alone.Groups[0], "new"); r.DiffPct.Known || r.EnergyJ.Value != 100 {
+		t.Errorf("with only stopped runs: %v%% and %v J", r.DiffPct, r.EnergyJ)
+	}
+}
+
+func TestASlowFirstRunIsCalledCold(t *testing.T) {
+	for firstS, cold := range map[float64]bool{1.1: false, 3: true} {
+		trials := commands(4, func(*results.Trial) {})
+		trials[0].DurationS.Value = firstS
+		if s := analyzeInMemory(t, trials); slices.Contains(warningKinds(s), "cold") != cold {
+			t.Errorf("a first run of %g s: %v", firstS, s.Warnings)
+		}
 	}
 }

@@ -21,7 +21,7 @@ func TestAgainstSciPy(t *testing.T) {
 	if err := json.Unmarshal(expected, &want); err != nil {
 		t.Fatal(err)
 	}
-	given := betweenRuns(t, "share=0.5,floor=0.05,watt_share=0.3,watt_floor=0.04,df=9,memory_s=70")
+	given := betweenRuns(t, "share=0.5,floor=0.05,watt_share=0.3,watt_floor=0.04,level=0.5,df=9,memory_s=70")
 	s, err := Analyze([]string{"testdata/scipy"}, Options{Fit: true, BetweenRuns: given})
 	if err != nil {
 		t.Fatal(err)

@@ -83,7 +83,7 @@ func TestManualNamesEveryColumn(t *testing.T) {
 	tags := lists.Map(reflect.VisibleFields(reflect.TypeFor[Row]()),
 		func(f reflect.StructField) string { return f.Tag.Get("csv") })
 	for _, column := range slices.Concat(tags, table.FitColumns) {
-		if column != "" && !strings.Contains(string(manual), "`"+column+"`") {
+		if column != "" && column != "-" && !strings.Contains(string(manual), "`"+column+"`") {
 			t.Errorf("docs/analysis.md lacks the column %s", column)
 		}
 	}

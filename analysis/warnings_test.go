@@ -191,12 +191,19 @@ func TestWarningsAboutTheDesign(t *testing.T) {
 	fixed := editTrials(synthetic{rounds: 10, patterns: []string{"zeros", "ones"}}.trials(), func(tr *results.Trial) {
 		tr.Order = len(tr.Pattern) - len("ones")
 	})
+	capped := func(protocol string) []results.Trial {
+		return editTrials(synthetic{rounds: 4}.trials(),
+			func(tr *results.Trial) { tr.Protocol, tr.PowerLimitW = protocol, results.Some(480.0) })
+	}
 	for _, c := range []struct {
 		trials []results.Trial
 		want   []string
 	}{
 		{synthetic{rounds: 1}.trials(), []string{"few_rounds"}},
-		{synthetic{rounds: 3}.trials(), []string{"few_rounds"}},
+		{synthetic{rounds: 2}.trials(), []string{"few_rounds"}},
+		{synthetic{rounds: 3}.trials(), nil},
+		{capped(results.ProtocolInterleaved), []string{"above_limit"}},
+		{capped(results.ProtocolSteady), nil},
 		{throttled, []string{"flagged", "all_throttled"}},
 		{fixed, []string{"fixed_order"}},
 		{editTrials(fixed, func(tr *results.Trial) { tr.Order = 0 }), nil},

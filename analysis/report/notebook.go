@@ -70,10 +70,10 @@ func cells(fill *strings.Replacer) (all []map[string]any) {
 // terms gives the variation between runs of each protocol, as the entries of a Python dict.
 func terms(s *analysis.Summary) string {
 	var entries strings.Builder
-	for _, protocol := range []string{results.ProtocolGated, results.ProtocolInterleaved} {
+	for _, protocol := range []string{results.ProtocolGated, results.ProtocolInterleaved, results.ProtocolSteady} {
 		t := between.For(protocol, 0, s.Options.BetweenRuns)
-		fmt.Fprintf(&entries, "    %q: Term(share_pct=%g, floor_pct=%g, df=%g, memory_s=%g),\n",
-			protocol, t.Percent.SharePct, t.Percent.FloorPct, t.DF, t.MemoryS)
+		fmt.Fprintf(&entries, "    %q: Term(share_pct=%g, floor_pct=%g, level_pct=%g, df=%g, memory_s=%g),\n",
+			protocol, t.Percent.SharePct, t.Percent.FloorPct, t.LevelPct, t.DF, t.MemoryS)
 	}
 	return entries.String()
 }

@@ -23,12 +23,13 @@ class Term(NamedTuple):
 
     share_pct: float
     floor_pct: float
+    level_pct: float
     df: float
     memory_s: float
 
 
 TERMS: dict[str, Term] = {}
-LONGEST_SHORT_TRIAL_S = 0.0  # longer trials take the term of gated
+LONGEST_SHORT_TRIAL_S = 0.0  # longer interleaved trials take the term of gated
 TRIALS: list[str] = []
 BASELINE: str = ""  # empty: the baseline that each run used
 
@@ -135,15 +136,18 @@ def interval(n: int, mean: float, *candidates: tuple[float, float]) -> pd.Series
                       "variance": variance, "df": np.floor(df + 0.5)})
 
 
-def pool_runs(pairs: pd.DataFrame) -> pd.Series:
-    """Return one pattern's difference on one card, with the run as the unit."""
-    long = pairs["duration_s"].iloc[0] > LONGEST_SHORT_TRIAL_S
-    term = TERMS.get("gated" if long else pairs["protocol"].iloc[0], TERMS["gated"])
-    runs = pairs.groupby(["start_s", "end_s", "run_id"], dropna=False)["diff_pct"].agg(["count", "mean", "var"])
+def pool_runs(pairs: pd.DataFrame, column: str = "diff_pct") -> pd.Series:
+    """Return one pattern's difference on one card, or the mean of another column, with the run as the unit."""
+    protocol = pairs["protocol"].iloc[0]
+    long = protocol == "interleaved" and pairs["duration_s"].iloc[0] > LONGEST_SHORT_TRIAL_S
+    term = TERMS.get("gated" if long else protocol, TERMS["gated"])
+    runs = pairs.groupby(["start_s", "end_s", "run_id"], dropna=False)[column].agg(["count", "mean", "var"])
     n, means, k = runs["count"].to_numpy(), runs["mean"].to_numpy(), len(runs)
     if len(pairs) == 1:
         return interval(1, means[0], (np.nan, np.nan))
-    between = ((term.share_pct / 100) * pairs["diff_pct"].mean()) ** 2 + term.floor_pct**2
+    between = ((term.share_pct / 100) * means.mean()) ** 2 + term.floor_pct**2
+    if column != "diff_pct":
+        between = (term.level_pct / 100 * means.mean()) ** 2
     within_df = len(pairs) - k
     errors = (runs["var"] * (n - 1)).sum() / max(within_df, 1) / n
     weights = 1 / (between + errors) if between else n
@@ -154,31 +158,34 @@ def pool_runs(pairs: pd.DataFrame) -> pd.Series:
     apart = np.where(gap > 0, gap + third[1:] + third[:-1], 1e3 * term.memory_s)
     clock = np.append(0, apart.cumsum())
     shared = weights @ np.exp(-abs(clock[:, None] - clock) / term.memory_s) @ weights
-    within = (weights**2 @ errors, within_df)
-    total = model, model_df = combine(within, (between * shared, term.df))
-    if k > 1:
-        expected = between * (1 - shared) + (weights * (1 - weights)) @ errors
-        observed, assumed = model * (weights @ (means - mean) ** 2) / expected, 2 / (k + 1)
-        variance, df = combine((assumed * model, model_df), ((1 - assumed) * observed, k - 1))
-        total = (variance, max(df, 3)) if within_df else (max(observed, model), k - 1)
-    return interval(len(pairs), mean, total, within)
+    predicted = model, model_df = combine((weights**2 @ errors, within_df), (between * shared, term.df))
+    scatter = weights @ (means - mean) ** 2
+    if k == 1:
+        return interval(len(pairs), mean, predicted)
+    if within_df == 0:
+        observed = combine((scatter / (k - 1), k - 1), (between * (shared - weights @ weights), term.df))
+        return interval(len(pairs), mean, observed, predicted)
+    expected = between * (1 - shared) + (weights * (1 - weights)) @ errors
+    weight, refuted = 2 + expected / model, stats.f.sf(scatter / expected, k - 1, model_df) < 0.01
+    variance, df = combine((2 * model / weight, model_df), (scatter / weight, k - 1))
+    return interval(len(pairs), mean, (variance, max(df, 3)), (refuted * scatter / (k - 1), max(k - 1, 2)))
 
 
 def pool_cards(cards: pd.DataFrame) -> pd.Series:
     """Return one pattern's difference with the card as the unit."""
     cards = cards.dropna(subset=["diff_pct"])
     known = cards.dropna(subset=["variance"])
-    own = combine(*zip(known["variance"] / (len(cards) * len(known)), known["df"]))
+    own = known["variance"].mean() / max(len(cards), 1), known["df"].sum()
     return interval(len(cards), cards["diff_pct"].mean(), (cards["diff_pct"].sem() ** 2, len(cards) - 1), own)
 
 
 RUN, ROW = [*SETUP, "run_id"], [*SETUP, "pattern"]
-rounds = trials.groupby([*RUN, "round", "pattern"], as_index=False)[["j_per_rep"]].mean()
+rounds = trials.groupby([*RUN, "round", "pattern"], as_index=False)[["j_per_rep", "power_w", "pj_per_bit"]].mean()
+rounds = rounds.join(trials.groupby(RUN)["began_s"].agg(start_s="min", end_s="max"), on=RUN)
+rounds = rounds.join(trials.groupby(SETUP)["duration_s"].mean(), on=SETUP)
 is_baseline = rounds["pattern"] == rounds["baseline"]
 paired = rounds[~is_baseline].merge(rounds[is_baseline], on=[*RUN, "round"], suffixes=("", "_baseline"))
 paired["diff_pct"] = 100 * (paired["j_per_rep"] / paired["j_per_rep_baseline"] - 1)
-paired = paired.join(trials.groupby(RUN)["began_s"].agg(start_s="min", end_s="max"), on=RUN)
-paired = paired.join(trials.groupby(SETUP)["duration_s"].mean(), on=SETUP)
 
 
 def summarise(rows: pd.DataFrame, differences: pd.DataFrame, pool: Callable[[pd.DataFrame], pd.Series]) -> pd.DataFrame:
@@ -191,6 +198,8 @@ def summarise(rows: pd.DataFrame, differences: pd.DataFrame, pool: Callable[[pd.
 
 
 cards = summarise(trials, paired, pool_runs)
+for name in "power_w", "pj_per_bit":
+    cards[name] = [pool_runs(own, name)["diff_pct"] if own[name].notna().all() else np.nan for _, own in rounds.groupby(ROW)]
 # The cards that ran one program together are not separate observations of it.
 in_jobs = trials[trials["run_id"].isin(rows["run_id"][rows["gpu_uuid"] == "total"])]
 together = pd.MultiIndex.from_frame(cards[SETUP]).isin(pd.MultiIndex.from_frame(in_jobs[SETUP]))

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/flipwatt/flipwatt/analysis/internal/between"
 	"github.com/flipwatt/flipwatt/analysis/internal/dataset"
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/analysis/internal/summary"
@@ -49,6 +50,7 @@ type Cost struct {
 	Throttled int `csv:"throttled" json:"throttled"`
 	Runs      int `csv:"runs" json:"runs"`
 	summary.Conditions
+	Pooling
 }
 
 // The values of Cost.Per.
@@ -71,7 +73,7 @@ func partOf(setup summary.Setup) summary.Setup {
 }
 
 // Costs returns a cost for each pattern of each part that ran on enough shares of the SMs.
-func Costs(groups []*dataset.Group) (costs []Cost) {
+func Costs(groups []*dataset.Group, setting between.Setting) (costs []Cost) {
 	for _, part := range lists.Partition(groups, func(g *dataset.Group) summary.Setup { return partOf(g.Setup) }) {
 		setup := partOf(part[0].Setup)
 		if setup.Workload == "" || len(part) < leastRates {
@@ -87,7 +89,7 @@ func Costs(groups []*dataset.Group) (costs []Cost) {
 			}
 		}
 		for _, pattern := range dataset.SortPatterns(patterns, shares[0].Baseline) {
-			costs = append(costs, cost(setup, pattern, shares))
+			costs = append(costs, cost(setup, pattern, shares, between.ForCosts(setting)))
 		}
 	}
 	return costs

@@ -133,19 +133,20 @@ func (s Sheet) Notes() []string {
 	if slices.Contains(s.Kinds, ownNormal) {
 		notes = append(notes, "Normal values are of a different type from part to part; the CSV names each")
 	}
-	var baseW, tempC stats.Sum
+	var baseW, tempC, betweenPct stats.Sum
 	var spanC float64
 	var runs int
 	for _, c := range s.Costs {
 		baseW.Add(c.BaseW.Float64())
+		betweenPct.Add(100 * c.BetweenRunSDPJ.Float64() / math.Abs(c.PJ.Value))
 		tempC.Add(c.TempMeanC.Float64())
 		spanC, runs = max(spanC, c.TempSpanC.Value), max(runs, c.Runs)
 	}
 	if baseW.N > 0 {
 		notes = append(notes,
 			fmt.Sprintf("At a rate of 0 the lines give %.0f W on average, which is in no cost", baseW.Mean()),
-			fmt.Sprintf("From %s; intervals include an assumed variation between runs (SD %g%%)",
-				lists.Count(runs, "run"), 100*betweenRunsShare))
+			fmt.Sprintf("From %s; intervals include a variation between runs (SD %s)",
+				lists.Count(runs, "run"), grid.Percent(betweenPct.Mean())))
 	}
 	if tempC.N > 0 {
 		notes = append(notes, fmt.Sprintf(

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/flipwatt/flipwatt/analysis/internal/between"
 	"github.com/flipwatt/flipwatt/analysis/internal/dataset"
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/analysis/internal/stats"
@@ -11,17 +12,14 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-// betweenRunsShare of a cost is assumed as its standard deviation between runs, beyond what one run shows.
-// A copy's difference in watts varies by up to that much on an H100.
-const betweenRunsShare = 0.005
-
 // A point is one trial. Its rate is in 10¹² bits or operations a second.
 type point struct {
 	rate, powerW float64
-	run, round   int
+	run          dataset.Run
+	round        int
 }
 
-func cost(setup summary.Setup, pattern string, shares []share) Cost {
+func cost(setup summary.Setup, pattern string, shares []share, term between.Term) Cost {
 	c := Cost{Setup: setup, Conditions: setup.Conditions, Part: setup.Workload, Pattern: pattern, Per: PerOp}
 	var points []point
 	var rates, tempsC []float64
@@ -40,7 +38,7 @@ func cost(setup summary.Setup, pattern string, shares []share) Cost {
 			if t.Throttled || g.isSlow(t) {
 				c.Throttled++
 			} else if pj > 0 && powerW > 0 {
-				points = append(points, point{powerW / pj, powerW, g.Runs[round.Run].ID, round.Number})
+				points = append(points, point{powerW / pj, powerW, g.Runs[round.Run], round.Number})
 				rate.Add(powerW / pj)
 			}
 		}
@@ -54,22 +52,23 @@ func cost(setup summary.Setup, pattern string, shares []share) Cost {
 		c.TempSpanC = results.Some(slices.Max(tempsC) - slices.Min(tempsC))
 	}
 	c.Rates = countRates(rates)
-	c.fit(points)
+	c.fit(points, term)
 	return c
 }
 
 // fit gives each run its own slope and each round its own offset, so that slow drift does not count.
-func (c *Cost) fit(points []point) {
+func (c *Cost) fit(points []point, term between.Term) {
 	var slopes []stats.Estimate
+	var runs []dataset.Run
 	var meanRate, meanW stats.Sum
-	for _, run := range lists.Partition(points, func(p point) int { return p.run }) {
+	for _, run := range lists.Partition(points, func(p point) int { return p.run.ID }) {
 		rates, rounds := lists.Map(run, func(p point) float64 { return p.rate }), map[int]int{}
 		trend := stats.Slope(rates, lists.Map(run, func(p point) float64 { return p.powerW }),
 			lists.Map(run, func(p point) int { return lists.Number(rounds, p.round) }))
 		if countRates(rates) < leastRates || math.IsNaN(trend.Value) {
 			continue
 		}
-		slopes, c.Trials = append(slopes, trend.Estimate), c.Trials+len(run)
+		slopes, runs, c.Trials = append(slopes, trend.Estimate), append(runs, run[0].run), c.Trials+len(run)
 		for _, p := range run {
 			meanRate.Add(p.rate)
 			meanW.Add(p.powerW)
@@ -78,21 +77,6 @@ func (c *Cost) fit(points []point) {
 	if c.Runs = len(slopes); c.Runs == 0 {
 		return
 	}
-	pj, half := pool(slopes)
-	c.PJ, c.PJLow, c.PJHigh = results.Some(pj), results.Some(pj-half), results.Some(pj+half)
-	c.BaseW = results.Some(meanW.Mean() - pj*meanRate.Mean())
-}
-
-// pool averages the runs' slopes. From three runs on their scatter sets the interval, if that makes it wider.
-func pool(slopes []stats.Estimate) (mean, halfWidth float64) {
-	scatter := stats.Mean(lists.Map(slopes, func(e stats.Estimate) float64 { return e.Value }))
-	var expected stats.Estimate
-	for _, e := range slopes {
-		expected.SE = math.Hypot(expected.SE, math.Hypot(e.SE, betweenRunsShare*e.Value)/float64(len(slopes)))
-		expected.DF += e.DF
-	}
-	if halfWidth = expected.HalfWidth(); len(slopes) >= 3 {
-		halfWidth = max(halfWidth, scatter.HalfWidth())
-	}
-	return scatter.Value, halfWidth
+	c.poolRuns(slopes, runs, term)
+	c.BaseW = results.Some(meanW.Mean() - c.PJ.Value*meanRate.Mean())
 }

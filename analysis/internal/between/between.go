@@ -30,20 +30,6 @@ type Term struct {
 // a share of the baseline. They add as variances.
 type Spread struct{ SharePct, FloorPct float64 }
 
-// assumed has the term of each protocol. docs/analysis.md gives the measurements behind it.
-var assumed = map[string]Term{
-	results.ProtocolGated: {
-		Percent: Spread{0.40, 0.015}, Watts: Spread{0.35, 0.015}, LevelPct: 0.5, DF: 12, MemoryS: 60},
-	results.ProtocolInterleaved: {
-		Percent: Spread{0.35, 0.03}, Watts: Spread{0.31, 0.03}, LevelPct: 0.5, DF: 12, MemoryS: 60},
-}
-
-// CardPct is the standard deviation of power between cards of one model, and CardDF its degrees of freedom.
-const (
-	CardPct = 2.0
-	CardDF  = 5
-)
-
 // SD is the standard deviation of a difference from a baseline, in the unit of both.
 func (s Spread) SD(difference, baseline float64) float64 {
 	return math.Hypot(s.SharePct*difference, s.FloorPct*baseline) / 100
@@ -103,16 +89,8 @@ func (s *Setting) String() string { return s.text }
 // Type names the value in a command's help.
 func (s *Setting) Type() string { return "list" }
 
-// LongestShortTrialS bounds the mean length of trial for which the interleaved term was measured.
-const LongestShortTrialS = 0.7
-
-// For returns the term, under a setting, of a protocol whose trials last trialS on average.
-// Long trials, and a protocol without its own term, take that of gated.
-func For(protocol string, trialS float64, s Setting) Term {
-	t, known := assumed[protocol]
-	if !known || trialS > LongestShortTrialS {
-		t = assumed[results.ProtocolGated]
-	}
+// apply returns a term with the user's figures in place of its own.
+func (s Setting) apply(t Term) Term {
 	for i, field := range t.fields() {
 		if s.values[i].Known {
 			*field = s.values[i].Value

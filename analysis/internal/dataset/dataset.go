@@ -19,6 +19,24 @@ type Dataset struct {
 	LeftOut, Flagged map[string]int
 	// Renamed lists the names that stood for different contents, and now end in a hash.
 	Renamed []string
+	// Unmeasured lists the work that ran and has no usable trial.
+	Unmeasured []Work
+	// Cards has what the rows show of each card, by UUID, including the rows that are in no group.
+	Cards map[string]*Card
+}
+
+// A Work is a pattern under a workload, on whichever card.
+type Work struct {
+	Workload, Pattern string
+	Bytes             results.Int
+	// TooShort is set if none of its trials lasted long enough to be measured.
+	TooShort bool
+}
+
+// A Card counts a card's rows, and those of them that show a fault.
+type Card struct {
+	Name, Host                     string
+	Rows, Mismatched, SensorFaults int
 }
 
 // A Key is what the trials of a group share.
@@ -37,6 +55,8 @@ type Group struct {
 	Runs   []Run
 	// ControlOf is the pattern that the control repeats.
 	ControlOf string
+	// Host is that of the group's first trial.
+	Host string
 	// rounds numbers the group's rounds, and sessions the stretches of time that one process measured.
 	rounds, sessions map[inRun]int
 	runs             map[int]int
@@ -72,12 +92,16 @@ type Series struct {
 	Bits []stats.Sum
 	// Pairs has the differences from the baseline, in the rounds that both have.
 	Pairs []RoundValues
+	// stopped is set if the series has no whole run. If it has, stopped ones are not in its Means.
+	stopped bool
 }
 
 // A Trial is one usable row.
 type Trial struct {
 	Number, Order int
 	Throttled     bool
+	// These are the columns temp_mean_c, sm_true_mhz and sm_mhz, or NaN.
+	TempMeanC, SMTrueMHz, SMMHz float64
 	RoundValues
 }
 

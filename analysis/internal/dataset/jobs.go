@@ -82,3 +82,24 @@ func (l *loader) markJobs() {
 		g.Setup = summary.InJob(g.Setup, job)
 	}
 }
+
+// A stoppedTrial is the row of a program that was cut short.
+type stoppedTrial struct {
+	runTrial
+	source source
+}
+
+// useStopped keeps the rows of stopped programs that count their units, or that have no whole runs beside them.
+func (l *loader) useStopped() {
+	whole := maps.Clone(l.byKey)
+	for _, t := range l.stopped {
+		l.source = t.source
+		probe := t.Trial
+		if t.Units.Value <= 0 && whole[l.key(t.run, &probe)] != nil {
+			l.noteWork(&t.Trial, results.FlagStopped)
+			l.LeftOut[results.FlagStopped]++
+		} else {
+			l.keep(t.run, &t.Trial)
+		}
+	}
+}

@@ -39,6 +39,12 @@ type loader struct {
 	renamed  map[nameInRun]string
 	// jobCards has, by run_id, the cards of each program that had several.
 	jobCards map[string][]string
+	stopped  []stoppedTrial
+	limits   limits
+	// sameLimit has the power limit that stands for others, which made no difference to a run.
+	sameLimit map[limitInRun]results.Float
+	// work says of all work that ran whether it has a usable trial.
+	work map[Work]bool
 }
 
 // A fingerprint tells a copy of a row from another row with the same number.
@@ -81,9 +87,10 @@ func Load(runs []results.Run, opts Options, scan Scanner) (*Dataset, error) {
 			return nil, err
 		}
 	}
-	// Groups depend on names, and only all the rows show that a name is ambiguous or spelt otherwise.
+	// Groups depend on names and limits. Only all the rows show that a name is ambiguous or spelt otherwise, or that a
+	// limit made no difference.
 	l.renamed, l.opts.Baseline = distinctNames(l.contents), spelling(l.Groups, opts.Baseline)
-	if len(l.renamed) > 0 || l.opts != opts {
+	if l.sameLimit = l.limits.immaterial(); len(l.renamed)+len(l.sameLimit) > 0 || l.opts != opts {
 		if err := l.read(runs, scan); err != nil {
 			return nil, err
 		}
@@ -101,7 +108,8 @@ func Load(runs []results.Run, opts Options, scan Scanner) (*Dataset, error) {
 
 func (l *loader) read(runs []results.Run, scan Scanner) error {
 	*l = loader{
-		Dataset: Dataset{LeftOut: map[string]int{}, Flagged: map[string]int{}}, opts: l.opts, renamed: l.renamed,
+		Dataset: Dataset{LeftOut: map[string]int{}, Flagged: map[string]int{}, Cards: map[string]*Card{}},
+		opts:    l.opts, renamed: l.renamed, sameLimit: l.sameLimit, limits: limits{}, work: map[Work]bool{},
 		byKey: map[Key]*Group{}, runs: map[[2]string]int{}, seen: map[inRun]fingerprint{},
 		contents: map[nameUse]string{}, jobCards: l.jobCards,
 	}
@@ -124,6 +132,8 @@ func (l *loader) read(runs []results.Run, scan Scanner) error {
 		}
 		l.repeats = phaseRepeats{}
 	}
+	l.useStopped()
+	l.Unmeasured = l.unmeasured()
 	return nil
 }
 
@@ -166,16 +176,28 @@ func (l *loader) add(t *results.Trial) error {
 }
 
 func (l *loader) use(run int, t *results.Trial) {
-	if reason := reasonToLeaveOut(t); reason != "" {
+	reason := reasonToLeaveOut(t)
+	l.noteCard(t, reason)
+	if reason == "" && t.Flags.Has(results.FlagStopped) {
+		l.stopped = append(l.stopped, stoppedTrial{runTrial{run, *t}, l.source})
+		return
+	}
+	if reason != "" {
+		l.noteWork(t, reason)
 		l.LeftOut[reason]++
 		return
 	}
+	l.keep(run, t)
+}
+
+func (l *loader) keep(run int, t *results.Trial) {
 	for _, flag := range t.Flags {
 		l.Flagged[flag]++
 	}
 	content := l.source.content(t)
-	t.Pattern = t.Operands()
-	g := l.group(run, t, content)
+	l.noteWork(t, "")
+	l.limits.note(run, t)
+	g := l.group(l.key(run, t), t)
 	if t.Pattern == results.ControlPattern {
 		g.ControlOf = t.Baseline
 	}
@@ -205,20 +227,25 @@ func reasonToLeaveOut(t *results.Trial) string {
 	return NoEnergy
 }
 
-// group returns a trial's group, and gives the trial the names that it has there.
-func (l *loader) group(run int, t *results.Trial, content string) *Group {
+// key returns the key of a trial's group, and gives the trial the names that it has there.
+func (l *loader) key(run int, t *results.Trial) Key {
 	setup := summary.OnCards(summary.PerUnit(l.source.setup(t), t.Units.Value > 0), l.jobCards[t.RunID])
-	if content != "" {
+	setup.Conditions.PowerLimitW = cmp.Or(l.sameLimit[limitInRun{run, t.PowerLimitW}], setup.Conditions.PowerLimitW)
+	content := l.source.content(t)
+	if t.Pattern = t.Operands(); content != "" {
 		use := nameUse{nameInRun{run, t.Pattern}, setup}
 		use.setup.GPUUUID, use.setup.TempSetting = "", ""
 		l.contents[use] = content
 	}
 	rename := func(name string) string { return cmp.Or(l.renamed[nameInRun{run, name}], name) }
 	t.Pattern, t.Baseline = rename(t.Pattern), rename(cmp.Or(t.Baseline, defaultBaseline))
-	key := Key{setup, cmp.Or(rename(l.opts.Baseline), t.Baseline)}
+	return Key{setup, cmp.Or(rename(l.opts.Baseline), t.Baseline)}
+}
+
+func (l *loader) group(key Key, t *results.Trial) *Group {
 	g := l.byKey[key]
 	if g == nil {
-		g = &Group{Key: key, Patterns: map[string]*Series{},
+		g = &Group{Key: key, Host: t.Host, Patterns: map[string]*Series{},
 			runs: map[int]int{}, rounds: map[inRun]int{}, sessions: map[inRun]int{}}
 		l.byKey[key] = g
 		l.Groups = append(l.Groups, g)
@@ -229,7 +256,7 @@ func (l *loader) group(run int, t *results.Trial, content string) *Group {
 func (g *Group) add(run int, t *results.Trial, from *source) {
 	s := g.Patterns[t.Pattern]
 	if s == nil {
-		s = &Series{Pattern: t.Pattern}
+		s = &Series{Pattern: t.Pattern, Means: NewMeans(), stopped: t.Flags.Has(results.FlagStopped)}
 		g.Patterns[t.Pattern] = s
 	}
 	inGroup := lists.Number(g.runs, run)
@@ -248,10 +275,10 @@ func (g *Group) add(run int, t *results.Trial, from *source) {
 		g.Runs[inGroup].extend(t.StartUTC)
 	}
 	g.Rounds[round].FirstOrder = min(g.Rounds[round].FirstOrder, t.Order)
-	s.Trials = append(s.Trials,
-		Trial{t.Trial, t.Order, t.Flags.Has(results.FlagThrottled), RoundValues{round, ValuesOf(t)}})
-	for i, x := range readings(t) {
-		s.Means[i].Add(x.Float64())
+	s.Trials = append(s.Trials, Trial{t.Trial, t.Order, t.Flags.Has(results.FlagThrottled),
+		t.TempMeanC.Float64(), t.SMTrueMHz.Float64(), t.SMMHz.Float64(), RoundValues{round, ValuesOf(t)}})
+	if s.stopped == t.Flags.Has(results.FlagStopped) {
+		s.Means.add(t)
 	}
 	s.EndTempC.Add(t.TempEndC.Float64())
 	if t.Flags.Has(results.FlagThrottled) {

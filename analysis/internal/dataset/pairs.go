@@ -3,6 +3,7 @@ package dataset
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/flipwatt/flipwatt/analysis/internal/stats"
@@ -12,35 +13,45 @@ import (
 // A Quantity is one of the figures in which patterns are compared.
 type Quantity int
 
-// Energy and time are per repetition, or per unit if a phase counts them. Their differences are in percent, and the
-// others' in their own unit.
+// Energy and time are per repetition, or per unit if the trial counts them.
 const (
 	Energy Quantity = iota
 	Time
+	PJPerElement
 	Power
 	PJPerBit
 	PJPerFLOP
+	JPerUnit
 	StartTemp
-	quantities
+	// Quantities is their number.
+	Quantities
 )
 
-// Values has a number for each Quantity. What is unknown is NaN.
-type Values [quantities]float64
+// InPercent reports that the quantity's differences are in percent, and not in its own unit.
+func (q Quantity) InPercent() bool { return q <= PJPerElement }
 
-// ValuesOf returns a trial's figures.
+// Values has a number for each Quantity. What is unknown is NaN.
+type Values [Quantities]float64
+
+// ValuesOf returns a trial's figures. A program that was stopped did an unknown share of a repetition.
 func ValuesOf(t *results.Trial) Values {
 	reps := float64(t.Reps)
 	if t.Units.Value > 0 {
 		reps = t.Units.Value
+	} else if t.Flags.Has(results.FlagStopped) {
+		reps = math.NaN()
 	}
-	return Values{t.EnergyJ.Float64() / reps, t.DurationS.Float64() / reps,
-		t.PowerW.Float64(), t.PJPerBit.Float64(), t.PJPerFLOP.Float64(), t.TempStartC.Float64()}
+	return Values{
+		Energy: t.EnergyJ.Float64() / reps, Time: t.DurationS.Float64() / reps,
+		PJPerElement: t.PJPerElement.Float64(), Power: t.PowerW.Float64(), PJPerBit: t.PJPerBit.Float64(),
+		PJPerFLOP: t.PJPerFLOP.Float64(), JPerUnit: t.JPerUnit.Float64(), StartTemp: t.TempStartC.Float64(),
+	}
 }
 
 // Minus returns the differences from a baseline.
 func (v Values) Minus(baseline Values) Values {
-	for q := range quantities {
-		if q <= Time {
+	for q := range Quantities {
+		if q.InPercent() {
 			v[q] = stats.PercentAbove(v[q], baseline[q])
 		} else {
 			v[q] -= baseline[q]
@@ -63,10 +74,10 @@ func (s *Series) ByRound() []RoundValues {
 	}
 	slices.SortStableFunc(s.Trials, func(a, b Trial) int { return cmp.Compare(a.Round, b.Round) })
 	rounds := make([]RoundValues, 0, len(s.Trials))
-	var sums [quantities]stats.Sum
+	var sums [Quantities]stats.Sum
 	for i, t := range s.Trials {
 		if i == 0 || t.Round != s.Trials[i-1].Round {
-			rounds, sums = append(rounds, RoundValues{Round: t.Round}), [quantities]stats.Sum{}
+			rounds, sums = append(rounds, RoundValues{Round: t.Round}), [Quantities]stats.Sum{}
 		}
 		for q := range sums {
 			sums[q].Add(t.Values[q])
@@ -99,4 +110,20 @@ func (g *Group) pair() {
 			s.Pairs = Pairs(s.ByRound(), baseline)
 		}
 	}
+}
+
+// InRoundsOf returns a pattern's figures in the rounds that the group shares with another, numbered as there.
+func (g *Group) InRoundsOf(other *Group, pattern string) (shared []RoundValues) {
+	numbers := map[inRun]int{}
+	for i, r := range other.Rounds {
+		numbers[inRun{other.Runs[r.Run].ID, r.Number}] = i
+	}
+	for _, v := range g.Patterns[pattern].ByRound() {
+		r := g.Rounds[v.Round]
+		if i, ok := numbers[inRun{g.Runs[r.Run].ID, r.Number}]; ok {
+			shared = append(shared, RoundValues{i, v.Values})
+		}
+	}
+	slices.SortFunc(shared, func(a, b RoundValues) int { return cmp.Compare(a.Round, b.Round) })
+	return shared
 }

@@ -154,7 +154,7 @@ var uniformRange = math.Sqrt(12)
 const gaplessAllowance = 3
 
 func tests(g *dataset.Group, term between.Term) []finding {
-	l, gapless := newLayout(g), g.Conditions.Protocol == results.ProtocolInterleaved
+	l, gapless := newLayout(g), g.Conditions.Protocol != results.ProtocolGated
 	var findings []finding
 	note := func(c *confounder, pattern string, e stats.Estimate, scale float64) {
 		if gapless && c.kind == "temperature" {
@@ -194,15 +194,16 @@ type pair = dataset.RoundValues
 
 // compareSessions tests whether runs, or the sessions of a resumed run, differ by more than the term allows.
 func compareSessions(g *dataset.Group, s *dataset.Series, term between.Term) finding {
-	var sessions []stats.Run
+	var samples []stats.Sample
 	numbers := map[int]int{}
 	for _, p := range s.Pairs {
 		i := lists.Number(numbers, g.Rounds[p.Round].Session)
-		if i == len(sessions) {
-			sessions = append(sessions, stats.Run{})
+		if i == len(samples) {
+			samples = append(samples, stats.Sample{})
 		}
-		sessions[i].Add(p.Values[dataset.Energy])
+		samples[i].Add(p.Values[dataset.Energy])
 	}
+	sessions := stats.Units(samples)
 	pooled := paired.Percent(sessions, term)
 	shift := &confounder{"sessions", 0.2, "runs or sessions disagree by more than the card's power levels explain: " +
 		"the difference from the baseline is %s points from the lowest to the highest",
@@ -211,7 +212,7 @@ func compareSessions(g *dataset.Group, s *dataset.Series, term between.Term) fin
 		shift.remedy = fmt.Sprintf("Report %+.2f ± %.2f%% instead, which takes each of the %d sessions as a run",
 			pooled.Value, pooled.HalfWidth(), len(sessions))
 	}
-	means := lists.Map(sessions, func(r stats.Run) float64 { return r.Estimate().Value })
+	means := lists.Map(sessions, func(u stats.Unit) float64 { return u.Value })
 	return finding{shift, g, s.Pattern, spread(means), pooled.AgreementP}
 }
 

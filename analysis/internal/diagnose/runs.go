@@ -91,3 +91,21 @@ func mixedWindows(g *dataset.Group) string {
 		"unlike windows",
 		slices.Min(lengthsS), slices.Max(lengthsS))
 }
+
+// coldStart finds a command whose first run took far longer than any later one, as when it had caches to fill.
+func coldStart(g *dataset.Group) string {
+	const muchLonger = 1.2
+	if !summary.IsCommand(g.Setup) {
+		return ""
+	}
+	for _, s := range g.Sorted {
+		for _, run := range lists.Partition(s.Trials, func(t dataset.Trial) int { return g.Rounds[t.Round].Run }) {
+			timesS := lists.Finite(lists.Map(run, func(t dataset.Trial) float64 { return t.Values[dataset.Time] }))
+			if len(timesS) > 1 && timesS[0] > muchLonger*slices.Max(timesS[1:]) {
+				return fmt.Sprintf("the first run of %s was cold: it took %.1f times as long as its later ones, and is "+
+					"in its mean", s.Pattern, timesS[0]/stats.Mean(timesS[1:]).Value)
+			}
+		}
+	}
+	return ""
+}

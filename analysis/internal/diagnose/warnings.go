@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	// Below enoughRounds, Student's t is more than twice its limit.
-	enoughRounds = 4
+	// Below enoughRounds, Student's t for the scatter between rounds is 12.7.
+	enoughRounds = 3
 	// orderedRounds is how many rounds in one order are taken for a fixed order, not a chance.
 	orderedRounds = 8
 )
@@ -50,6 +50,10 @@ var flagAdvice = map[string]struct{ meaning, remedy string }{
 		"for example in a loop, and flush each phase mark as it is written"},
 	results.FlagUncertainEdges: {"the sensor cannot tell over a tenth of the phase's energy from that of the work " +
 		"next to it", "Quote it with edge_error_j, or mark longer stretches, such as a whole loop"},
+	results.FlagUnsettled: {"their load had not become steady when the wait for that ended",
+		"Use a longer --window, and check that the card's cooling is steady"},
+	results.FlagStopped: {"a signal or --max-time ended the program, so they are not equal work to a whole run",
+		"To compare them, count units of work in a phase"},
 	dataset.NoEnergy: {"energy_j or reps is empty or not positive",
 		"Check those cells in trials.csv, and the sensors with flipwatt doctor"},
 }
@@ -165,6 +169,7 @@ var groupChecks = []struct {
 	{"above_limit", aboveLimit,
 		"For what a long job would draw, measure for longer at a time, as with --window 3s"},
 	{"few_rounds", fewRounds, fmt.Sprintf("Run with --rounds %d or more", enoughRounds)},
+	{"cold", coldStart, "Run each command once before it is measured, with --warmup 1"},
 	{"mixed_windows", mixedWindows, "Analyze each run with its manifest.json, or compare only power and differences"},
 	{"fixed_order", fixedOrder, "Measure with flipwatt run, which balances the order"},
 }
@@ -223,12 +228,13 @@ func allThrottled(g *dataset.Group) string {
 	return "every trial was throttled, so the figures describe the card at its limit"
 }
 
-// aboveLimit finds trials that ended before the card had brought its power down. Longer ones stay within 2% of it.
+// aboveLimit finds trials that ended before the card had brought its power down. Longer ones stay within 2% of it,
+// and steady ones wait for that.
 func aboveLimit(g *dataset.Group) string {
 	const mostShare = 1.03
 	limitW := g.Conditions.PowerLimitW.Float64()
 	for _, s := range g.Sorted {
-		if power := s.Power(); limitW > 0 && power.Mean() > mostShare*limitW {
+		if power := s.Power(); g.Conditions.Protocol != results.ProtocolSteady && limitW > 0 && power.Mean() > mostShare*limitW {
 			return fmt.Sprintf("%s drew %.0f W under a limit of %g W, which takes longer to hold than a trial lasted",
 				s.Pattern, power.Mean(), limitW)
 		}

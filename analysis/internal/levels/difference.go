@@ -22,10 +22,10 @@ type side struct {
 	cards            []card
 }
 
-// A card is a side's figures on one card.
+// A card is a side's means on one card, with the groups that they come from.
 type card struct {
-	summary.Row
-	figures paired.Estimates
+	*paired.Result
+	groups []*dataset.Group
 }
 
 // newSide returns nil if the level lacks the pattern.
@@ -35,134 +35,147 @@ func newSide(pattern string, level []member, setting between.Setting) *side {
 		return nil
 	}
 	s := &side{member: level[0], pattern: pattern, content: level[0].Patterns[pattern].Content}
-	for _, groups := range lists.Partition(level, func(m member) string { return summary.Hardware(m.Setup) }) {
-		c, term := card{Row: summary.Row{Setup: groups[0].Setup}}, groups[0].Term(setting)
-		var means dataset.Means
-		var runs [len(c.figures)][]stats.Run
-		for _, g := range groups { // several, if the runs named different baselines
-			series := g.Patterns[pattern]
-			rounds := series.ByRound()
-			c.N, c.Trials, c.Throttled = c.N+len(rounds), c.Trials+len(series.Trials), c.Throttled+series.Throttled
-			for i := range means {
-				means[i].Merge(series.Means[i])
-			}
-			for q := range runs {
-				runs[q] = append(runs[q], paired.ByRun(g.Group, rounds, dataset.Quantity(q), term)...)
-			}
-		}
-		means.Store(&c.Row)
-		c.Runs = len(runs[dataset.Energy])
-		for q := range runs {
-			pooled := paired.Level(runs[q], term)
-			if c.figures[q] = pooled.Estimate; dataset.Quantity(q) == dataset.Energy {
-				c.BetweenRunSDPct = results.Some(100 * pooled.BetweenSD / pooled.Value)
-			}
-		}
-		c.BetweenRunSource = paired.Source(c.Row, setting)
-		s.cards = append(s.cards, c)
+	for _, members := range lists.Partition(level, func(m member) string { return summary.Hardware(m.Setup) }) {
+		groups := lists.Map(members, func(m member) *dataset.Group { return m.Group })
+		r := paired.OnCard(pattern, groups[0].Term(setting), groups...)
+		r.BetweenRunSDPct = results.Some(100 * r.Means[dataset.Energy].BetweenSD / r.Means[dataset.Energy].Value)
+		r.BetweenRunSource = paired.Source(r.Row, setting)
+		s.cards = append(s.cards, card{&r, groups})
 	}
 	return s
 }
 
-// row gives the side's means, in which each card counts once.
-func (s *side) row(reference string) summary.Row {
-	r := s.cards[0].Row
+// means gives the side's means, in which each card counts once.
+func (s *side) means(reference string) paired.Result {
+	r := *s.cards[0].Result
 	if len(s.cards) > 1 {
-		r = summary.Row{Setup: s.Setup, N: len(s.cards)}
-		r.GPUUUID = summary.AllCards
-		var means dataset.Means
-		for _, c := range s.cards {
-			r.Trials, r.Throttled, r.Runs = r.Trials+c.Trials, r.Throttled+c.Throttled, r.Runs+c.Runs
-			means.AddRow(&c.Row)
-		}
-		means.Store(&r)
+		r = paired.AcrossCards(lists.Map(s.cards, func(c card) *paired.Result { return c.Result }))
 	}
-	r.Pattern, r.Conditions, r.Level, r.Reference = s.pattern, s.Conditions, s.level, reference
+	r.Level, r.Reference = s.level, reference
 	return r
 }
 
-// difference gives b's row, with its differences from a.
-func (c *comparer) difference(a, b *side) summary.Row {
-	var shared [][2]card
+// difference gives b's means, with its differences from a.
+func (c *comparer) difference(a, b *side) paired.Result {
+	work := c.equalWork(a, b)
+	var onCards []*paired.Result
 	for _, own := range b.cards {
 		same := func(c card) bool { return summary.Hardware(c.Setup) == summary.Hardware(own.Setup) }
 		if i := slices.IndexFunc(a.cards, same); i >= 0 && own.GPUUUID != "" {
-			shared = append(shared, [2]card{a.cards[i], own})
+			onCards = append(onCards, c.onOneCard(a.cards[i], own, work))
 		}
 	}
-	c.noteConfounders(a, b, len(shared))
-	compare := func(q dataset.Quantity, by func(a, b stats.Estimate) stats.Estimate) stats.Estimate {
-		if shared == nil {
-			return by(a.acrossCards(q), b.acrossCards(q))
+	c.noteConfounders(a, b, len(onCards))
+	r := b.means(c.reference)
+	switch {
+	case len(onCards) == 1 && len(b.cards) == 1:
+		onCards[0].Level, onCards[0].Reference = r.Level, r.Reference
+		return *onCards[0]
+	case len(onCards) == 1:
+		r.Differences = onCards[0].Differences
+	case len(onCards) > 1:
+		r.Differences = paired.AcrossCards(onCards).Differences
+	default:
+		ofModel := func(s *side) paired.Estimates {
+			return paired.AcrossCards(lists.Map(s.cards, func(c card) *paired.Result { return c.Result })).Means
 		}
-		return stats.MeanOf(lists.Map(shared,
-			func(on [2]card) stats.Estimate { return by(on[0].figures[q], on[1].figures[q]) }))
+		r.Differences, r.Lead.OtherCards = unpaired(ofModel(a), ofModel(b), work), true
 	}
-	row := b.row(c.reference)
-	var found paired.Estimates
-	for _, q := range []dataset.Quantity{dataset.Power, dataset.PJPerBit, dataset.PJPerFLOP} {
-		found[q] = compare(q, minus)
+	return r
+}
+
+// onOneCard pairs the trials if both sides ran in the same rounds, as the workloads of a campaign do.
+func (c *comparer) onOneCard(a, b card, work dataset.Quantity) *paired.Result {
+	r := *b.Result
+	g, own := b.groups[0], forEqualWork(b.groups[0].Patterns[b.Pattern].ByRound(), work)
+	others := forEqualWork(a.groups[0].InRoundsOf(g, a.Pattern), work)
+	if pairs := dataset.Pairs(own, others); 2*len(pairs) > max(a.N, b.N) && c.factor == "workload" {
+		r.Compare(g, pairs, g.Term(c.setting))
+		r.BetweenRunSource = paired.Source(r.Row, c.setting)
+	} else {
+		r.Differences = unpaired(a.Means, b.Means, work)
 	}
-	found[dataset.Energy], found[dataset.Time] = compare(dataset.Energy, percentAbove),
-		compare(dataset.Time, percentAbove)
-	if c.factor == "workload" || a.launchesOtherWork(b) { // Then a repetition is not equal work.
-		found[dataset.Energy], found[dataset.Time] = stats.Mean(nil), stats.Mean(nil)
-		if q := unitOfWork(row); q == unitOfWork(a.cards[0].Row) {
-			found[dataset.Energy] = compare(q, percentAbove)
+	return &r
+}
+
+// noEqualWork is the measure of two workloads of which one moves data and one computes.
+const noEqualWork = dataset.Quantities
+
+// equalWork is the quantity that gives both sides' energy for equal work.
+func (c *comparer) equalWork(a, b *side) dataset.Quantity {
+	work := unitOfWork(b.cards[0].Row)
+	switch {
+	case c.factor != "workload" && !a.launchesOtherWork(b):
+		return dataset.Energy
+	case work != unitOfWork(a.cards[0].Row):
+		return noEqualWork
+	}
+	return work
+}
+
+// forEqualWork puts another quantity in the place of the energy of a repetition, whose time then means nothing.
+func forEqualWork(rounds []dataset.RoundValues, work dataset.Quantity) []dataset.RoundValues {
+	for i := 0; i < len(rounds) && work != dataset.Energy; i++ {
+		v := &rounds[i].Values
+		if v[dataset.Energy], v[dataset.Time] = math.NaN(), math.NaN(); work != noEqualWork {
+			v[dataset.Energy] = v[work]
 		}
 	}
-	paired.SetDifferences(&row, found)
-	return row
+	return rounds
+}
+
+// unpaired gives the differences of b's means from a's, whose errors are independent.
+func unpaired(a, b paired.Estimates, work dataset.Quantity) (differences paired.Estimates) {
+	by := func(difference func(a, b stats.Estimate) stats.Estimate, q dataset.Quantity) stats.Pooled {
+		return stats.Pooled{Estimate: difference(a[q].Estimate, b[q].Estimate), Within: difference(a[q].Within, b[q].Within)}
+	}
+	for q := range dataset.Quantities {
+		if differences[q] = by(stats.Minus, q); q.InPercent() {
+			differences[q] = by(stats.PercentDifference, q)
+		}
+	}
+	if work != dataset.Energy {
+		unknown := stats.Pool(nil, stats.Prior{})
+		if differences[dataset.Energy], differences[dataset.Time] = unknown, unknown; work != noEqualWork {
+			differences[dataset.Energy] = by(stats.PercentDifference, work)
+		}
+	}
+	return differences
 }
 
 // launchesOtherWork reports that two versions of a user's kernel declare different work for a launch.
 func (s *side) launchesOtherWork(other *side) bool {
 	perLaunch := func(s *side) float64 {
 		c := s.cards[0]
-		return c.figures[dataset.Energy].Value / c.figures[unitOfWork(c.Row)].Value // NaN if it declares none
+		return c.Means[dataset.Energy].Value / c.Means[unitOfWork(c.Row)].Value
 	}
 	const rounding = 1e-3
 	return s.Conditions.KernelSHA256 != "" && math.Abs(perLaunch(s)/perLaunch(other)-1) > rounding
 }
 
-// unitOfWork is energy per operation or per bit, by whichever the workload does more of.
+// unitOfWork is energy per operation or per bit, by whichever the workload does more of. A workload that counts its
+// own units, or declares no work, has the energy of a unit or a launch.
 func unitOfWork(r summary.Row) dataset.Quantity {
-	if r.GFLOPS.Value > r.GBps.Value {
+	switch {
+	case r.JPerUnit.Known || !r.PJPerBit.Known && !r.PJPerFLOP.Known:
+		return dataset.Energy
+	case r.GFLOPS.Value > r.GBps.Value:
 		return dataset.PJPerFLOP
 	}
 	return dataset.PJPerBit
-}
-
-// acrossCards estimates the mean over all cards of the model, of which the side's are a sample.
-func (s *side) acrossCards(q dataset.Quantity) stats.Estimate {
-	return stats.MeanOf(lists.Map(s.cards, func(c card) stats.Estimate {
-		own := c.figures[q]
-		return stats.Combine(1, own, stats.Estimate{SE: between.CardPct / 100 * own.Value, DF: between.CardDF})
-	}))
-}
-
-func minus(a, b stats.Estimate) stats.Estimate {
-	a.Value = -a.Value
-	return stats.Combine(1, a, b)
-}
-
-// percentAbove adds the relative errors of both sides.
-func percentAbove(a, b stats.Estimate) stats.Estimate {
-	e := stats.Combine(100*b.Value/a.Value,
-		stats.Estimate{SE: a.SE / a.Value, DF: a.DF}, stats.Estimate{SE: b.SE / b.Value, DF: b.DF})
-	e.Value = stats.PercentAbove(b.Value, a.Value)
-	return e
 }
 
 // noteConfounders says what else changed from a to b.
 func (c *comparer) noteConfounders(a, b *side, sharedCards int) {
 	both := fmt.Sprintf("%s and %s", a.level, b.level)
 	switch {
-	case a.GPUName != b.GPUName: // the factor, or named below
+	case sharedCards == 0 && min(len(a.cards), len(b.cards)) == 1:
+		c.doubt("confounded", both+" ran on different cards, and one card does not show how cards differ, so the "+
+			"difference has no interval", "Run both on the same card, or each on several cards")
+	case sharedCards == 0 && (a.GPUName != b.GPUName || c.factor == "host"): // They cannot share a card.
 	case sharedCards == 0:
-		c.doubt("confounded", fmt.Sprintf("%s ran on different cards, so the difference is confounded with the card; "+
-			"its interval allows for cards that differ by %g%% (one standard deviation)", both, between.CardPct),
-			"Run every level on the same cards")
+		c.doubt("confounded", both+" ran on different cards, so the interval includes how those differ",
+			"For a narrower one, run every level on the same cards")
 	case sharedCards < max(len(a.cards), len(b.cards)):
 		c.doubt("confounded", fmt.Sprintf("%s are compared on the %s that ran both, "+
 			"while their means cover all of their cards",

@@ -190,16 +190,17 @@ func (c *comparer) compareAlike(levels [][]member, named []summary.Facet) {
 	if reference[0].ControlOf != results.ControlPattern {
 		delete(patterns, results.ControlPattern) // It repeats a pattern that is there.
 	}
+	var found []paired.Result
 	for _, pattern := range dataset.SortPatterns(slices.Collect(maps.Keys(patterns)), reference[0].Baseline) {
-		out.Rows = append(out.Rows, c.patternRows(pattern, reference, levels)...)
+		found = append(found, c.patternRows(pattern, reference, levels)...)
 	}
-	if paired.Adjust(out.Rows); out.Rows != nil {
+	if out.Rows = paired.Rows(found); found != nil {
 		c.groups = append(c.groups, out)
 	}
 }
 
 // patternRows gives the reference's row and one for each level that has the pattern, or nothing if none has.
-func (c *comparer) patternRows(pattern string, reference []member, levels [][]member) (rows []summary.Row) {
+func (c *comparer) patternRows(pattern string, reference []member, levels [][]member) (rows []paired.Result) {
 	a := newSide(pattern, reference, c.setting)
 	for _, level := range levels {
 		if b := newSide(pattern, level, c.setting); a != nil && b != nil {
@@ -213,7 +214,7 @@ func (c *comparer) patternRows(pattern string, reference []member, levels [][]me
 	for _, m := range slices.Concat(reference, slices.Concat(levels...)) {
 		c.compared[m.Patterns[pattern]] = true
 	}
-	return slices.Insert(rows, 0, a.row(c.reference))
+	return slices.Insert(rows, 0, a.means(c.reference))
 }
 
 func (c *comparer) unmatched(what string) {

@@ -1,26 +1,24 @@
 package paired
 
 import (
-	"cmp"
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/flipwatt/flipwatt/analysis/internal/dataset"
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
-	"github.com/flipwatt/flipwatt/analysis/internal/stats"
 	"github.com/flipwatt/flipwatt/analysis/internal/summary"
 )
 
-// poolCards pools groups that differ only in the card, where at least two cards of a known model ran.
-func poolCards(all []card) (pooled []summary.Group) {
-	for _, cards := range lists.Partition(all, func(c card) dataset.Key {
+// Across pools the groups that differ only in the card, where at least two cards of a known model ran.
+// The cards whose UUIDs are in faulty stay out.
+func (cards Cards) Across(faulty map[string]bool) (pooled []summary.Group) {
+	for _, cards := range lists.Partition(cards, func(c card) dataset.Key {
 		key := c.Key
 		key.GPUUUID = summary.AllCards
 		return key
 	}) {
 		cards = slices.DeleteFunc(cards, func(c card) bool {
-			return c.GPUName == "" || c.GPUUUID == "" || summary.SharesJob(c.Setup)
+			return c.GPUName == "" || c.GPUUUID == "" || summary.SharesJob(c.Setup) || faulty[c.GPUUUID]
 		})
 		if cards = inCommon(cards); len(cards) > 1 {
 			pooled = append(pooled, pool(cards))
@@ -40,8 +38,8 @@ func inCommon(cards []card) (shared []card) {
 	}
 	for _, c := range cards {
 		all := len(c.results)
-		c.results = slices.DeleteFunc(slices.Clone(c.results), func(r result) bool { return ran[r.Pattern] < 2 })
-		compared := slices.ContainsFunc(c.results, func(r result) bool { return r.Pattern != c.Baseline })
+		c.results = slices.DeleteFunc(slices.Clone(c.results), func(r Result) bool { return ran[r.Pattern] < 2 })
+		compared := slices.ContainsFunc(c.results, func(r Result) bool { return r.Pattern != c.Baseline })
 		if compared || len(c.results) == all {
 			shared = append(shared, c)
 		}
@@ -52,7 +50,7 @@ func inCommon(cards []card) (shared []card) {
 func pool(cards []card) summary.Group {
 	out := summary.Group{Setup: cards[0].Setup, Baseline: cards[0].Baseline, Cards: len(cards)}
 	out.GPUUUID = summary.AllCards
-	byPattern := map[string][]*result{}
+	byPattern := map[string][]*Result{}
 	for _, c := range cards {
 		out.Rounds += len(c.Rounds)
 		for i, r := range c.results {
@@ -60,24 +58,5 @@ func pool(cards []card) summary.Group {
 		}
 	}
 	patterns := dataset.SortPatterns(slices.Collect(maps.Keys(byPattern)), out.Baseline)
-	return finish(out, lists.Map(patterns, func(pattern string) result { return meanOfCards(byPattern[pattern]) }))
-}
-
-func meanOfCards(cards []*result) result {
-	out := result{Row: summary.Row{Pattern: cards[0].Pattern}}
-	var means dataset.Means
-	for _, r := range cards {
-		out.Trials, out.Throttled, out.Runs = out.Trials+r.Trials, out.Throttled+r.Throttled, out.Runs+r.Runs
-		if !math.IsNaN(r.differences[dataset.Energy].Value) {
-			out.N++
-		}
-		means.AddRow(&r.Row)
-	}
-	out.N = cmp.Or(out.N, len(cards))
-	means.Store(&out.Row)
-	for q := range out.differences {
-		out.differences[q] = stats.MeanOf(lists.Map(cards, func(r *result) stats.Estimate { return r.differences[q] }))
-	}
-	out.wPerC = stats.MeanOf(lists.Map(cards, func(r *result) stats.Estimate { return r.wPerC }))
-	return out
+	return finish(out, lists.Map(patterns, func(pattern string) Result { return AcrossCards(byPattern[pattern]) }))
 }

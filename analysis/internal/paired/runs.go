@@ -12,27 +12,27 @@ import (
 	"github.com/flipwatt/flipwatt/analysis/internal/stats"
 )
 
-// Percent pools the runs' differences in percent. Every such interval comes from here: the rows', the A/A
-// control's, and the one that --precision stops at.
-func Percent(runs []stats.Run, term between.Term) stats.Pooled {
-	return stats.Pool(runs, term.Percent.SD(overallMean(runs), 100), term.DF)
+// Difference pools the runs' differences from a baseline, which is 100 for differences in percent.
+func Difference(runs []stats.Unit, spread between.Spread, baseline float64, term between.Term) stats.Pooled {
+	return stats.Pool(runs, stats.Prior{SD: spread.SD(meanOf(runs), baseline), DF: term.DF})
 }
 
-// Level pools the runs' own figures, which no baseline corrects.
-func Level(runs []stats.Run, term between.Term) stats.Pooled {
-	return stats.Pool(runs, term.LevelPct/100*overallMean(runs), term.DF)
+// Percent pools the runs' differences in percent.
+func Percent(runs []stats.Unit, term between.Term) stats.Pooled {
+	return Difference(runs, term.Percent, 100, term)
 }
 
-func overallMean(runs []stats.Run) float64 {
-	var sum, n float64
-	for _, r := range runs {
-		sum, n = sum+float64(r.N)*r.Estimate().Value, n+float64(r.N)
-	}
-	return sum / n
+// level pools the runs' own figures, which no baseline corrects.
+func level(runs []stats.Unit, term between.Term) stats.Pooled {
+	return stats.Pool(runs, stats.Prior{SD: term.LevelPct / 100 * meanOf(runs), DF: term.DF})
 }
 
-// ByRun gathers one quantity of some rounds by run, in order of time.
-func ByRun(g *dataset.Group, rounds []dataset.RoundValues, q dataset.Quantity, term between.Term) []stats.Run {
+func meanOf(runs []stats.Unit) float64 {
+	return stats.Mean(lists.Map(runs, func(u stats.Unit) float64 { return u.Value })).Value
+}
+
+// ByRun gathers one quantity of a group's rounds by run, in order of time.
+func ByRun(g *dataset.Group, rounds []dataset.RoundValues, q dataset.Quantity, term between.Term) []stats.Unit {
 	samples := map[int]stats.Sample{}
 	for _, r := range rounds {
 		run := g.Rounds[r.Round].Run
@@ -41,14 +41,23 @@ func ByRun(g *dataset.Group, rounds []dataset.RoundValues, q dataset.Quantity, t
 			samples[run] = s
 		}
 	}
-	order := slices.SortedFunc(maps.Keys(samples), func(a, b int) int {
-		return cmp.Or(cmp.Compare(g.Runs[a].StartS, g.Runs[b].StartS), cmp.Compare(a, b))
-	})
-	runs := make([]stats.Run, len(order))
-	for i, rho := range correlations(lists.Map(order, func(run int) dataset.Run { return g.Runs[run] }), term) {
-		runs[i] = stats.Run{Sample: samples[order[i]], Correlation: rho}
+	runs := slices.Sorted(maps.Keys(samples))
+	return InTime(stats.Units(lists.Map(runs, func(run int) stats.Sample { return samples[run] })),
+		lists.Map(runs, func(run int) dataset.Run { return g.Runs[run] }), term)
+}
+
+// InTime puts the units in the order of their runs, and gives each its correlation with the one before.
+func InTime(units []stats.Unit, runs []dataset.Run, term between.Term) []stats.Unit {
+	order := make([]int, len(runs))
+	for i := range order {
+		order[i] = i
 	}
-	return runs
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(runs[a].StartS, runs[b].StartS) })
+	units = lists.Map(order, func(i int) stats.Unit { return units[i] })
+	for i, rho := range correlations(lists.Map(order, func(i int) dataset.Run { return runs[i] }), term) {
+		units[i].Correlation = rho
+	}
+	return units
 }
 
 // correlations gives each run's correlation with the one before. Runs without times count as independent,

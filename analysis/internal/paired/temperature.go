@@ -18,7 +18,7 @@ const leastSpanC = 2
 // one point: its trials share a stretch of time, and with it a power level.
 func setTemperatureSlopes(cards []card) {
 	type point struct {
-		*result
+		*Result
 		run dataset.Run
 	}
 	swept := slices.DeleteFunc(slices.Clone(cards), func(c card) bool { return !c.TargetC().Known })
@@ -40,7 +40,7 @@ func setTemperatureSlopes(cards []card) {
 			powersW, term := lists.Map(line, func(p point) float64 { return p.PowerW.Value }), sweep[0].term
 			runs := lists.Map(line, func(p point) dataset.Run { return p.run })
 			levelW := term.LevelPct / 100 * stat.Mean(powersW, nil)
-			slope := stats.SerialSlope(tempsC, powersW, correlations(runs, term), levelW, term.DF)
+			slope := stats.SerialSlope(tempsC, powersW, correlations(runs, term), stats.Prior{SD: levelW, DF: term.DF})
 			for _, p := range line {
 				p.wPerC = slope
 			}

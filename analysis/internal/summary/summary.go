@@ -3,6 +3,7 @@ package summary
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
@@ -30,6 +31,8 @@ type Group struct {
 
 // A Row is one pattern's result in one group. docs/analysis.md defines every column. Across cards,
 // each card counts once in every mean and interval.
+//
+// A field with the tag mean is filled with the mean of the field of that name in results.Trial.
 type Row struct {
 	Setup
 	Pattern  string `csv:"pattern" json:"pattern"`
@@ -38,7 +41,7 @@ type Row struct {
 	// In a row without a difference it counts those in which the pattern ran.
 	N int `csv:"n" json:"n"`
 
-	PowerW results.Float `csv:"power_w" json:"power_w"`
+	PowerW results.Float `csv:"power_w" json:"power_w" mean:""`
 	// DiffPct is the mean difference in energy for equal work, and the next two bound the mean of many runs.
 	// The baseline's own row has no difference, and one round gives no interval.
 	DiffPct   results.Float `csv:"diff_pct" json:"diff_pct"`
@@ -52,18 +55,18 @@ type Row struct {
 	TimeCILowPct  results.Float `csv:"time_ci_low_pct" json:"time_ci_low_pct"`
 	TimeCIHighPct results.Float `csv:"time_ci_high_pct" json:"time_ci_high_pct"`
 
-	EnergyJ           results.Float `csv:"energy_j" json:"energy_j"`
-	EnergyAboveIdleJ  results.Float `csv:"energy_above_idle_j" json:"energy_above_idle_j"`
-	DurationS         results.Float `csv:"duration_s" json:"duration_s"`
-	PeakPowerW        results.Float `csv:"peak_power_w" json:"peak_power_w"`
-	MemPowerW         results.Float `csv:"mem_power_w" json:"mem_power_w"`
-	GBps              results.Float `csv:"gbps" json:"gbps"`
-	PJPerBit          results.Float `csv:"pj_per_bit" json:"pj_per_bit"`
-	PJPerBitAboveIdle results.Float `csv:"pj_per_bit_above_idle" json:"pj_per_bit_above_idle"`
-	GFLOPS            results.Float `csv:"gflops" json:"gflops"`
-	PJPerFLOP         results.Float `csv:"pj_per_flop" json:"pj_per_flop"`
-	UJPerLaunch       results.Float `csv:"uj_per_launch" json:"uj_per_launch"`
-	TempStartC        results.Float `csv:"temp_start_c" json:"temp_start_c"`
+	EnergyJ           results.Float `csv:"energy_j" json:"energy_j" mean:""`
+	EnergyAboveIdleJ  results.Float `csv:"energy_above_idle_j" json:"energy_above_idle_j" mean:""`
+	DurationS         results.Float `csv:"duration_s" json:"duration_s" mean:""`
+	PeakPowerW        results.Float `csv:"peak_power_w" json:"peak_power_w" mean:""`
+	MemPowerW         results.Float `csv:"mem_power_w" json:"mem_power_w" mean:""`
+	GBps              results.Float `csv:"gbps" json:"gbps" mean:""`
+	PJPerBit          results.Float `csv:"pj_per_bit" json:"pj_per_bit" mean:""`
+	PJPerBitAboveIdle results.Float `csv:"pj_per_bit_above_idle" json:"pj_per_bit_above_idle" mean:""`
+	GFLOPS            results.Float `csv:"gflops" json:"gflops" mean:""`
+	PJPerFLOP         results.Float `csv:"pj_per_flop" json:"pj_per_flop" mean:""`
+	UJPerLaunch       results.Float `csv:"uj_per_launch" json:"uj_per_launch" mean:""`
+	TempStartC        results.Float `csv:"temp_start_c" json:"temp_start_c" mean:""`
 
 	// Trials counts the trials in the means, and Throttled those of them in which the card slowed down.
 	Trials    int `csv:"trials" json:"trials"`
@@ -89,7 +92,7 @@ type Row struct {
 	DiffPJPerFLOPLow  results.Float `csv:"diff_pj_per_flop_low" json:"diff_pj_per_flop_low"`
 	DiffPJPerFLOPHigh results.Float `csv:"diff_pj_per_flop_high" json:"diff_pj_per_flop_high"`
 
-	TempMeanC results.Float `csv:"temp_mean_c" json:"temp_mean_c"`
+	TempMeanC results.Float `csv:"temp_mean_c" json:"temp_mean_c" mean:""`
 	// WPerC is the slope of the pattern's power against TempMeanC, over all settings of a sweep.
 	WPerC     results.Float `csv:"w_per_c" json:"w_per_c"`
 	WPerCLow  results.Float `csv:"w_per_c_low" json:"w_per_c_low"`
@@ -100,11 +103,53 @@ type Row struct {
 	Level     string `csv:"level" json:"level"`
 	Reference string `csv:"reference" json:"reference"`
 
-	PJPerElement results.Float `csv:"pj_per_element" json:"pj_per_element"`
+	PJPerElement results.Float `csv:"pj_per_element" json:"pj_per_element" mean:""`
 
-	Units      results.Float `csv:"units" json:"units"`
-	JPerUnit   results.Float `csv:"j_per_unit" json:"j_per_unit"`
-	EdgeErrorJ results.Float `csv:"edge_error_j" json:"edge_error_j"`
+	Units      results.Float `csv:"units" json:"units" mean:""`
+	JPerUnit   results.Float `csv:"j_per_unit" json:"j_per_unit" mean:""`
+	EdgeErrorJ results.Float `csv:"edge_error_j" json:"edge_error_j" mean:""`
+
+	// These bound the means, as the card's own sensor reads them.
+	PowerWLow        results.Float `csv:"power_w_low" json:"power_w_low"`
+	PowerWHigh       results.Float `csv:"power_w_high" json:"power_w_high"`
+	PJPerBitLow      results.Float `csv:"pj_per_bit_low" json:"pj_per_bit_low"`
+	PJPerBitHigh     results.Float `csv:"pj_per_bit_high" json:"pj_per_bit_high"`
+	PJPerFLOPLow     results.Float `csv:"pj_per_flop_low" json:"pj_per_flop_low"`
+	PJPerFLOPHigh    results.Float `csv:"pj_per_flop_high" json:"pj_per_flop_high"`
+	PJPerElementLow  results.Float `csv:"pj_per_element_low" json:"pj_per_element_low"`
+	PJPerElementHigh results.Float `csv:"pj_per_element_high" json:"pj_per_element_high"`
+	JPerUnitLow      results.Float `csv:"j_per_unit_low" json:"j_per_unit_low"`
+	JPerUnitHigh     results.Float `csv:"j_per_unit_high" json:"j_per_unit_high"`
+
+	// DiffPerElementPct is the difference in energy for each original element, whatever bits it now takes.
+	DiffPerElementPct     results.Float `csv:"diff_per_element_pct" json:"diff_per_element_pct"`
+	DiffPerElementLowPct  results.Float `csv:"diff_per_element_low_pct" json:"diff_per_element_low_pct"`
+	DiffPerElementHighPct results.Float `csv:"diff_per_element_high_pct" json:"diff_per_element_high_pct"`
+
+	// EffectiveRuns is the number of independent runs that the row's runs are worth.
+	EffectiveRuns results.Float `csv:"effective_runs" json:"effective_runs"`
+	SMTrueMHz     results.Float `csv:"sm_true_mhz" json:"sm_true_mhz" mean:""`
+
+	Lead Lead `csv:"-" json:"-"`
+}
+
+// A Lead is the difference in energy that answers a row's question, and that figures and gates go by.
+// It is DiffPerElementPct where the patterns hold their elements in different sizes, and DiffPct otherwise.
+type Lead struct {
+	PerElement           bool
+	Pct, LowPct, HighPct results.Float
+	// DF is the interval's degrees of freedom, and RoundsShare the share of its variance that endless rounds remove.
+	DF          int
+	RoundsShare float64
+	// OtherCards is set if the two sides ran on different cards, so that only more cards narrow the interval.
+	OtherCards bool
+}
+
+// ElementSizesDiffer reports that energy per bit does not rank the rows as energy per element does.
+func ElementSizesDiffer(rows []Row) bool {
+	bits := lists.Finite(lists.Map(rows,
+		func(r Row) float64 { return r.PJPerElement.Float64() / r.PJPerBit.Float64() }))
+	return len(bits) > 1 && slices.Max(bits) > 1.001*slices.Min(bits)
 }
 
 // The values of Row.BetweenRunSource.

@@ -81,7 +81,7 @@ func groupColumns(g summary.Group) []grid.Column {
 		add("total", "pJ/bit", func(r row) results.Float { return r.PJPerBit })
 		add("above idle", "pJ/bit", func(r row) results.Float { return r.PJPerBitAboveIdle })
 		columns[len(columns)-1].Optional = true
-		if elementSizesDiffer(g.Rows) {
+		if summary.ElementSizesDiffer(g.Rows) {
 			add("total", "pJ/element", func(r row) results.Float { return r.PJPerElement })
 		}
 	case first.UJPerLaunch.Known:
@@ -101,13 +101,6 @@ func groupColumns(g summary.Group) []grid.Column {
 		columns[0].Name += ", level"
 	}
 	return append(columns, differenceColumns(g)...)
-}
-
-// elementSizesDiffer reports that energy per bit does not rank the rows as energy per element does.
-func elementSizesDiffer(rows []row) bool {
-	bits := lists.Finite(lists.Map(rows,
-		func(r row) float64 { return r.PJPerElement.Float64() / r.PJPerBit.Float64() }))
-	return len(bits) > 1 && slices.Max(bits) > 1.001*slices.Min(bits)
 }
 
 func differenceColumns(g summary.Group) []grid.Column {

@@ -25,10 +25,13 @@ DIFFERENCES = {
     "time": ["time_diff_pct", "time_ci_low_pct", "time_ci_high_pct"],
     "power_w": ["diff_w", "diff_w_low", "diff_w_high"],
     "pj_per_bit": ["diff_pj_per_bit", "diff_pj_per_bit_low", "diff_pj_per_bit_high"],
+    "mean power_w": ["power_w", "power_w_low", "power_w_high"],
+    "mean pj_per_bit": ["pj_per_bit", "pj_per_bit_low", "pj_per_bit_high"],
 }
+LEVELS = ["power_w", "pj_per_bit"]
 # The variation between runs, as the test gives it: a share and a floor for each quantity.
 SPREADS_PCT = {"energy": (0.5, 0.05), "time": (0.0, 0.0), "power_w": (0.3, 0.04), "pj_per_bit": (0.3, 0.04)}
-TERM_DF, MEMORY_S = 9, 70
+LEVEL_PCT, TERM_DF, MEMORY_S = 0.5, 9, 70
 
 
 def make_trials() -> pd.DataFrame:
@@ -99,11 +102,13 @@ def pool(diffs: pd.Series, clock_s: pd.Series, sd: float) -> tuple[Estimate, Est
     total = satterthwaite(within.value, [within.variance, w @ shared @ w], [within.df, TERM_DF])
     if k > 1:
         form = np.diag(w) - np.outer(w, w)
-        excess = means @ form @ means / np.trace(form @ (own + shared))
-        parts = [total.variance * 2 / (k + 1), total.variance * excess * (k - 1) / (k + 1)]
-        total = satterthwaite(total.value, parts, [total.df, k - 1])
+        scatter, expected = means @ form @ means, np.trace(form @ (own + shared))
+        weight, refuted = 2 + expected / total.variance, stats.f.sf(scatter / expected, k - 1, total.df) < 0.01
+        total = satterthwaite(total.value, [2 * total.variance / weight, scatter / weight], [total.df, k - 1])
         total = total._replace(df=max(total.df, 3))
-    return wider(total, within), within
+        if refuted:
+            total = wider(total, Estimate(total.value, scatter / (k - 1), max(k - 1, 2)))
+    return total, within
 
 
 def compare(trials: pd.DataFrame) -> dict[str, dict[str, Estimate]]:
@@ -115,12 +120,19 @@ def compare(trials: pd.DataFrame) -> dict[str, dict[str, Estimate]]:
     found: dict[str, dict[str, Estimate]] = {}
     for name, (share, floor) in SPREADS_PCT.items():
         wide = trials.pivot(index=["run_id", "round"], columns="pattern", values=name)
-        for pattern in wide.columns.drop("zeros"):
+        for pattern in wide.columns:
+            if name in LEVELS:
+                own = wide[pattern].dropna()
+                level = pool(own, clock_s, LEVEL_PCT / 100 * own.groupby("run_id").mean().mean())[0]
+                found.setdefault(pattern, {})["mean " + name] = level
+            if pattern == "zeros":
+                continue
             diffs = (wide[pattern] - wide.zeros).dropna()
-            baseline = wide[pattern].mean() - diffs.mean()
-            if name in ("energy", "time"):
-                diffs, baseline = (100 * diffs / wide.zeros).dropna(), 100
-            total, within = pool(diffs, clock_s, np.hypot(share * diffs.mean(), floor * baseline) / 100)
+            if name not in LEVELS:
+                diffs = (100 * diffs / wide.zeros).dropna()
+            size = diffs.groupby("run_id").mean().mean()
+            baseline = level.value - size if name in LEVELS else 100
+            total, within = pool(diffs, clock_s, np.hypot(share * size, floor * baseline) / 100)
             found.setdefault(pattern, {})[name] = total
             if name == "energy":
                 found[pattern]["within"] = within
@@ -129,12 +141,12 @@ def compare(trials: pd.DataFrame) -> dict[str, dict[str, Estimate]]:
 
 def across(cards: list[Estimate]) -> Estimate:
     values = [e.value for e in cards]
-    own = satterthwaite(np.mean(values), [e.variance / len(cards) ** 2 for e in cards], [round(e.df) for e in cards])
+    own = Estimate(np.mean(values), sum(e.variance for e in cards) / len(cards) ** 2, sum(round(e.df) for e in cards))
     return wider(Estimate(own.value, stats.sem(values) ** 2, len(cards) - 1), own)
 
 
 def summarise(card: str, means: pd.DataFrame, found: dict[str, dict[str, Estimate]]) -> list[Record]:
-    ranked = pd.Series({pattern: own["energy"].p() for pattern, own in found.items()}).sort_values()
+    ranked = pd.Series({pattern: own["energy"].p() for pattern, own in found.items() if "energy" in own}).sort_values()
     holm = (ranked * np.arange(len(ranked), 0, -1)).cummax().clip(upper=1)
     rows: list[Record] = []
     for pattern in means.index:
@@ -178,7 +190,7 @@ def main() -> None:
         cards.append(compare(own))
         rows += summarise(card, means[-1], cards[-1])
         fits.append(fit(card, own))
-    pooled = {p: {name: across([c[p][name] for c in cards]) for name in SPREADS_PCT} for p in cards[0]}
+    pooled = {p: {name: across([c[p][name] for c in cards]) for name in cards[0][p] if name != "within"} for p in cards[0]}
     rows += summarise("all", pd.concat(means).groupby("pattern").mean(), pooled)
     lines = [",\n".join(json.dumps(record) for record in records) for records in (rows, fits)]
     Path("expected.json").write_text(f'{{"rows": [\n{lines[0]}\n], "fits": [\n{lines[1]}\n]}}\n')

@@ -1,0 +1,30 @@
+package between
+
+import "github.com/flipwatt/flipwatt/results"
+
+// assumed has the term of each protocol. docs/benchmarks.md gives the measurements behind it.
+var assumed = map[string]Term{
+	results.ProtocolGated: {
+		Percent: Spread{0.40, 0.015}, Watts: Spread{0.35, 0.015}, LevelPct: 0.5, DF: 12, MemoryS: 180},
+	results.ProtocolInterleaved: {
+		Percent: Spread{0.35, 0.03}, Watts: Spread{0.31, 0.03}, LevelPct: 0.5, DF: 12, MemoryS: 180},
+}
+
+// assumedForCosts is the term of an atlas's costs, of which only Watts, DF and MemoryS apply.
+var assumedForCosts = Term{Watts: Spread{SharePct: 0.5}, DF: 12, MemoryS: 180}
+
+// LongestShortTrialS bounds the mean length of trial for which the interleaved term was measured.
+const LongestShortTrialS = 0.7
+
+// For returns the term, under a setting, of a protocol whose trials last trialS on average.
+// Long interleaved trials, and a protocol without its own term, take that of gated.
+func For(protocol string, trialS float64, s Setting) Term {
+	t, known := assumed[protocol]
+	if !known || protocol == results.ProtocolInterleaved && trialS > LongestShortTrialS {
+		t = assumed[results.ProtocolGated]
+	}
+	return s.apply(t)
+}
+
+// ForCosts returns the term of an atlas's costs under a setting.
+func ForCosts(s Setting) Term { return s.apply(assumedForCosts) }

@@ -1,0 +1,149 @@
+package paired
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/flipwatt/flipwatt/analysis/internal/between"
+	"github.com/flipwatt/flipwatt/analysis/internal/dataset"
+	"github.com/flipwatt/flipwatt/analysis/internal/lists"
+	"github.com/flipwatt/flipwatt/analysis/internal/stats"
+	"github.com/flipwatt/flipwatt/analysis/internal/summary"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// Estimates has an estimate for each dataset.Quantity.
+type Estimates [dataset.Quantities]stats.Pooled
+
+// A Result is a row with the estimates behind its intervals.
+type Result struct {
+	summary.Row
+	Means, Differences Estimates
+	wPerC              stats.Estimate
+}
+
+// A target is the columns of an estimate: its value, and the low and high ends of its interval.
+type target [3]*results.Float
+
+// targets says where the mean and the difference of each quantity go, if they have columns.
+func targets(r *summary.Row) [dataset.Quantities]struct{ mean, difference target } {
+	return [...]struct{ mean, difference target }{
+		dataset.Energy: {difference: target{&r.DiffPct, &r.CILowPct, &r.CIHighPct}},
+		dataset.Time:   {difference: target{&r.TimeDiffPct, &r.TimeCILowPct, &r.TimeCIHighPct}},
+		dataset.PJPerElement: {target{&r.PJPerElement, &r.PJPerElementLow, &r.PJPerElementHigh},
+			target{&r.DiffPerElementPct, &r.DiffPerElementLowPct, &r.DiffPerElementHighPct}},
+		dataset.Power: {target{&r.PowerW, &r.PowerWLow, &r.PowerWHigh}, target{&r.DiffW, &r.DiffWLow, &r.DiffWHigh}},
+		dataset.PJPerBit: {target{&r.PJPerBit, &r.PJPerBitLow, &r.PJPerBitHigh},
+			target{&r.DiffPJPerBit, &r.DiffPJPerBitLow, &r.DiffPJPerBitHigh}},
+		dataset.PJPerFLOP: {target{&r.PJPerFLOP, &r.PJPerFLOPLow, &r.PJPerFLOPHigh},
+			target{&r.DiffPJPerFLOP, &r.DiffPJPerFLOPLow, &r.DiffPJPerFLOPHigh}},
+		dataset.JPerUnit:  {mean: target{&r.JPerUnit, &r.JPerUnitLow, &r.JPerUnitHigh}},
+		dataset.StartTemp: {},
+	}
+}
+
+func (t target) set(e stats.Estimate) {
+	if t[0] != nil {
+		*t[0], *t[1], *t[2] = Interval(e)
+	}
+}
+
+// Interval gives an estimate and its bounds as columns.
+func Interval(e stats.Estimate) (value, low, high results.Float) {
+	half := e.HalfWidth()
+	return results.Some(e.Value), results.Some(e.Value - half), results.Some(e.Value + half)
+}
+
+// OnCard gives a pattern's means on one card, without differences. It takes several groups if the card's runs named
+// different baselines.
+func OnCard(pattern string, term between.Term, groups ...*dataset.Group) Result {
+	r := Result{Row: summary.Row{Setup: groups[0].Setup, Pattern: pattern}, wPerC: stats.Mean(nil)}
+	means := dataset.NewMeans()
+	var runs [dataset.Quantities][]stats.Unit
+	for _, g := range groups {
+		series := g.Patterns[pattern]
+		rounds := series.ByRound()
+		r.N, r.Trials, r.Throttled = r.N+len(rounds), r.Trials+len(series.Trials), r.Throttled+series.Throttled
+		means.Merge(series.Means)
+		for q := range dataset.Quantities {
+			runs[q] = append(runs[q], ByRun(g, rounds, q, term)...)
+		}
+	}
+	means.Store(&r.Row)
+	for q := range runs {
+		r.Means[q], r.Differences[q] = level(runs[q], term), stats.Pool(nil, stats.Prior{})
+	}
+	r.Runs = max(len(runs[dataset.Energy]), len(runs[dataset.Power]))
+	r.EffectiveRuns = results.Some(r.Means[dataset.Energy].EffectiveN)
+	return r
+}
+
+// Compare sets the differences from those in some rounds of a group.
+func (r *Result) Compare(g *dataset.Group, pairs []dataset.RoundValues, term between.Term) {
+	for q := range dataset.Quantities {
+		switch runs := ByRun(g, pairs, q, term); {
+		case q == dataset.Time: // The card's levels leave its speed alone.
+			r.Differences[q] = Difference(runs, between.Spread{}, 100, term)
+		case q.InPercent():
+			r.Differences[q] = Percent(runs, term)
+		default:
+			r.Differences[q] = Difference(runs, term.Watts, r.Means[q].Value-meanOf(runs), term)
+		}
+	}
+	if runs := len(ByRun(g, pairs, dataset.Energy, term)); runs > 0 {
+		energy := r.Differences[dataset.Energy]
+		r.N, r.Runs, r.EffectiveRuns = len(pairs), runs, results.Some(energy.EffectiveN)
+		_, r.WithinCILowPct, r.WithinCIHighPct = Interval(energy.Within)
+		r.BetweenRunSDPct = results.Some(energy.BetweenSD)
+	}
+}
+
+// OverCards pools one estimate of each card. Nothing is assumed of how cards differ, so one card gives no interval.
+func OverCards[T any](cards []T, estimate func(T) stats.Estimate) stats.Pooled {
+	return stats.Pool(stats.Independent(lists.Map(cards, estimate)), stats.Prior{})
+}
+
+// AcrossCards estimates one pattern's result for the model, of which the cards are a sample.
+func AcrossCards(cards []*Result) Result {
+	out := Result{Row: summary.Row{Setup: cards[0].Setup, Pattern: cards[0].Pattern}}
+	out.GPUUUID = summary.AllCards
+	means := dataset.NewMeans()
+	for _, r := range cards {
+		out.Trials, out.Throttled, out.Runs = out.Trials+r.Trials, out.Throttled+r.Throttled, out.Runs+r.Runs
+		if !math.IsNaN(r.Differences[dataset.Energy].Value) {
+			out.N++
+		}
+		means.AddRow(&r.Row)
+	}
+	out.N = cmp.Or(out.N, len(cards))
+	means.Store(&out.Row)
+	for q := range dataset.Quantities {
+		out.Means[q] = OverCards(cards, func(r *Result) stats.Estimate { return r.Means[q].Estimate })
+		out.Differences[q] = OverCards(cards, func(r *Result) stats.Estimate { return r.Differences[q].Estimate })
+	}
+	out.wPerC = OverCards(cards, func(r *Result) stats.Estimate { return r.wPerC }).Estimate
+	return out
+}
+
+// Rows writes the results' estimates into their columns. The rows are one family of tests.
+func Rows(all []Result) []summary.Row {
+	rows := lists.Map(all, func(r Result) summary.Row { return r.Row })
+	perElement := summary.ElementSizesDiffer(rows)
+	adjusted := stats.Holm(lists.Map(all, func(r Result) float64 { return r.Differences[dataset.Energy].P() }))
+	for i, from := range all {
+		r, energy := &rows[i], from.Differences[dataset.Energy]
+		for q, to := range targets(r) {
+			to.mean.set(from.Means[q].Estimate)
+			to.difference.set(from.Differences[q].Estimate)
+		}
+		target{&r.WPerC, &r.WPerCLow, &r.WPerCHigh}.set(from.wPerC)
+		r.P, r.PHolm = results.Some(energy.P()), results.Some(adjusted[i])
+		r.DetectablePct, r.Conditions = results.Some(energy.Detectable()), r.Setup.Conditions
+		if r.Lead.PerElement = perElement && r.DiffPerElementPct.Known; r.Lead.PerElement {
+			energy = from.Differences[dataset.PJPerElement]
+		}
+		target{&r.Lead.Pct, &r.Lead.LowPct, &r.Lead.HighPct}.set(energy.Estimate)
+		r.Lead.DF, r.Lead.RoundsShare = energy.DF, min(1, results.Some(stats.Square(energy.Within.SE/energy.SE)).Value)
+	}
+	return rows
+}
