@@ -37,7 +37,7 @@ func (c *Context) Prepare(mode Mode, steps []Step) (*Batch, error) {
 		case s.Entry == "":
 			err = prepareCopy(&prepared[i], s, mode)
 		case s.Module == blasModule && s.Image == nil:
-			err = c.prepareProduct(&prepared[i], s, mode)
+			err = c.prepareProduct(&prepared[i].product, s, mode)
 		default:
 			err = c.prepareLaunch(b, &prepared[i], s)
 		}

@@ -9,7 +9,7 @@ void fw_pass_as_block(fw_step *step) {
 }
 
 static int submit(fw_step *s, handle stream) {
-  if (s->product.blas) return fw_multiply(&s->product);
+  if (s->product.blas) return fw_multiply(&s->product, stream);
   if (!s->function) return copy_memory(s->to, s->dst, s->from, s->src, s->bytes, stream);
   return fw_cuLaunchKernel(s->function, s->grid[0], s->grid[1], s->grid[2], s->block[0], s->block[1], s->block[2],
                            s->shared_bytes, stream, s->params, s->extra[0] ? s->extra : NULL);

@@ -3,7 +3,7 @@
 package cuda
 
 /*
-#include "blas.h"
+#include "api.h"
 
 // The context that is current on this thread, and how often it has been opened here.
 static __thread handle bound;
@@ -42,7 +42,7 @@ type Context struct {
 	properties Properties
 	device     C.int
 	modules    map[moduleKey]C.handle
-	blas       C.handle // 0 until a product needs it
+	blas       *blas // nil until a product needs it
 	closed     bool
 }
 
@@ -96,7 +96,7 @@ func (c *Context) Close() error {
 	}
 	c.closed = true
 	defer runtime.UnlockOSThread()
-	code := C.fw_close_blas(c.blas)
+	code := c.blas.close()
 	for _, module := range c.modules {
 		code = cmp.Or(code, C.fw_cuModuleUnload(module))
 	}

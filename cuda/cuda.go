@@ -46,8 +46,11 @@ type Buffer struct {
 // A Step is a kernel launch or, if Entry is empty, a copy of Src to Dst.
 type Step struct {
 	// Module is the name of an embedded module or, if Image holds a user's PTX or cubin, of its file.
-	// The module cublas has the entries gemm_fp16, gemm_bf16 and gemm_fp32. They take the addresses c, a and b,
-	// a uint32 n and a float32 alpha, and make c = alpha × a × bᵀ of n × n matrices on the default stream.
+	//
+	// The entries of the module cublas take the addresses c, a and b, the uint32s m, n and k, and a float32 alpha.
+	// They make c = alpha × a × bᵀ, where a is m × k, b is n × k, and all lie row by row. gemm_fp16, gemm_bf16 and
+	// gemm_fp32 run on the default stream. linear_fp16, linear_bf16, linear_fp8 and linear_int8 can be in a graph, and
+	// want addresses that are multiples of 256, and n and k of 16. fp8 gives bf16, and int8 gives int32 without alpha.
 	Module      string
 	Image       []byte
 	Entry       string

@@ -4,9 +4,7 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
-	"maps"
 	"regexp"
-	"slices"
 	"strconv"
 
 	"github.com/flipwatt/flipwatt/results"
@@ -18,8 +16,7 @@ var embedded embed.FS
 // blasModule is the Module of a Step that cuBLAS does.
 const blasModule = "cublas"
 
-// blasEntries has the cudaDataType of each product.
-var blasEntries = map[string]int{"gemm_fp32": 0, "gemm_fp16": 2, "gemm_bf16": 14}
+var blasEntries = []string{"gemm_bf16", "gemm_fp16", "gemm_fp32", "linear_bf16", "linear_fp16", "linear_fp8", "linear_int8"}
 
 // Kernels returns the names of the embedded kernels, and of the products that cuBLAS does.
 func Kernels() (names []string) {
@@ -31,7 +28,7 @@ func Kernels() (names []string) {
 			names = append(names, string(m[1]))
 		}
 	}
-	return append(names, slices.Sorted(maps.Keys(blasEntries))...)
+	return append(names, blasEntries...)
 }
 
 var ptxHeader = regexp.MustCompile(`\.version (\d+)\.(\d)\s+\.target sm_(\d+)(a?)`)
@@ -40,7 +37,7 @@ var ptxHeader = regexp.MustCompile(`\.version (\d+)\.(\d)\s+\.target sm_(\d+)(a?
 // It needs no context.
 func CheckModule(module string, card Properties) error {
 	if module == blasModule {
-		return loadBLAS()
+		return checkBLAS(card)
 	}
 	ptx, _ := embedded.ReadFile("ptx/" + module + ".ptx")
 	header := ptxHeader.FindSubmatch(ptx)

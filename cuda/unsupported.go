@@ -9,7 +9,7 @@ func Devices() ([]Properties, error) {
 	return nil, results.Unsupported.Errorf("this build of flipwatt cannot use a GPU, which takes a Linux build made with cgo; %s", simAdvice)
 }
 
-func loadBLAS() error {
+func checkBLAS(Properties) error {
 	_, err := Devices()
 	return err
 }

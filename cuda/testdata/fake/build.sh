@@ -18,8 +18,9 @@
 #
 # Launches are counted per card, from the creation of its context.
 #
-# OUTDIR/cublas holds a fake cuBLAS, apart so that a test can go without. With FAKE_CUBLAS_SCALE=2 its
-# products are twice what they should be.
+# OUTDIR/cublas holds a fake cuBLAS and cuBLASLt, apart so that a test can go without. Its version is the number that
+# ends its file's name, and then .11.1. With FAKE_CUBLAS_SCALE=2 its products are twice what they should be. With
+# CUBLAS_EMULATE_SINGLE_PRECISION=1 it refuses FP32, which a real one might move to the tensor cores.
 set -euo pipefail
 mkdir -p "${1:?usage: build.sh OUTDIR}"
 out=$(cd "$1" && pwd)
@@ -36,5 +37,5 @@ done
 # One translation unit, since the standard headers take most of the time.
 printf '#include "%s"\n' *.cpp | "${compile[@]}" -shared -Wl,-soname,libcuda.so.1 -o "$work/library" "$work"/*.o -x c++ -
 mkdir -p "$out/cublas"
-"${compile[@]}" "${kernel_flags[@]}" -shared -Wl,-soname,libcublas.so.13 -o "$out/cublas/libcublas.so.13" cublas.cc
+"${compile[@]}" "${kernel_flags[@]}" -shared -Wl,-soname,libcublas.so.13 -o "$out/cublas/libcublas.so.13" cublas.cc -ldl
 mv "$work/library" "$out/libcuda.so.1"

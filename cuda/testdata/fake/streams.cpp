@@ -38,6 +38,10 @@ API(cuStreamSynchronize, Stream *) {
   return SUCCESS;
 }
 
+API(cuLaunchHostFunc, Stream *stream, void (*function)(void *), void *data) {
+  return submit(stream, [=] { function(data); });
+}
+
 API(cuStreamBeginCapture_v2, Stream *stream, int) { return stream ? create(&stream->recording, {}) : CAPTURE_UNSUPPORTED; }
 
 API(cuStreamEndCapture, Stream *stream, Graph **graph) {

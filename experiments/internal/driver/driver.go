@@ -17,6 +17,14 @@ func List() ([]gpu.Properties, error) {
 	return all, err
 }
 
+// CuBLASVersion is that of the library that does a device's matrix products. It is empty if none has been prepared.
+func CuBLASVersion(dev gpu.Device) string {
+	if card, isReal := dev.(interface{ CuBLASVersion() string }); isReal {
+		return card.CuBLASVersion()
+	}
+	return ""
+}
+
 func properties(p cuda.Properties) gpu.Properties {
 	return gpu.Properties{
 		Ordinal: p.Ordinal, Name: p.Name, UUID: p.UUID, Major: p.Major, Minor: p.Minor,

@@ -85,7 +85,7 @@ func buildGEMM(in *instance, f format, unit gpu.Part) {
 	}
 	product := func(dst gpu.Buffer) gpu.Step {
 		return gpu.Step{
-			Module: "cublas", Entry: "gemm_" + f.Name, Args: []any{dst, a, b, uint32(n), float32(alpha)},
+			Module: "cublas", Entry: "gemm_" + f.Name, Args: []any{dst, a, b, uint32(n), uint32(n), uint32(n), float32(alpha)},
 			Model: gpu.Model{
 				Unit: unit, FLOPs: 2 * math.Pow(float64(n), 3), Data: a, Second: b,
 				Apply: exact.into(dst),
