@@ -12,6 +12,9 @@ type Trace = energy.Trace
 // An Estimate is the mean power of a window. Its fields are described at [energy.Estimate].
 type Estimate = energy.Estimate
 
+// A Phase follows the marks of one name. See [energy.Phase].
+type Phase = energy.Phase
+
 // Integrate is IntegrateLog for a log whose columns have their usual names.
 func Integrate(samplesPath, windowsPath string) (rows [][]string, warnings []string, err error) {
 	return IntegrateLog(samplesPath, windowsPath, results.LogColumns{})

@@ -29,13 +29,14 @@ type MeasureOptions struct {
 	// Signals are passed on to the running command. The first one also ends the measurement.
 	// Closing the channel only says that there will be none.
 	Signals <-chan os.Signal
-	// Observe, if set, is called several times a second between commands, from each card's goroutine, and must
+	// Observe, if set, is called several times a second, from each card's goroutine, and must
 	// return at once.
 	Observe func(Progress)
 }
 
 // Measure runs commands in balanced rounds and records the cards' energy during each. When ctx ends
-// the running command is killed. If a command fails, the error has a method ChildExitCode() int.
+// the running command is killed and has no row, whereas a signal or MaxTime keeps its rows and gives
+// results.Stopped. If a command fails, the error has a method ChildExitCode() int.
 func Measure(ctx context.Context, c Comparison, opts MeasureOptions) error {
 	if opts.Out == "" {
 		return errNoOut

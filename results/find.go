@@ -160,7 +160,7 @@ func parseManifest(r io.Reader, name string) (Manifest, error) {
 }
 
 // growingFiles are those that a run appends to.
-var growingFiles = []string{TrialsFile, SamplesFile, MetricsFile}
+var growingFiles = []string{TrialsFile, SamplesFile, MetricsFile, MarksFile}
 
 // inUnfinishedRun reports whether path is a file that a run may still add rows to.
 func inUnfinishedRun(path string) bool {

@@ -25,6 +25,7 @@ const (
 	FlagStopped      = "stopped"       // a signal or --max-time ended the measured program
 
 	FlagUncertainEdges = "uncertain_edges" // Trial.EdgeErrorJ is over a tenth of a phase's energy
+	FlagLateMarks      = "late_marks"      // a phase's marks arrived in bursts, without times of their own
 )
 
 // Has reports whether flag is in the set.

@@ -61,6 +61,8 @@ type Session struct {
 	Scheduler map[string]string `json:"scheduler,omitempty"`
 	Card      Card              `json:"card"`
 	SelfTest  *SelfTest         `json:"sensor_self_test,omitempty"`
+	// CuBLAS is the version of the library that did the session's matrix products, if it had any.
+	CuBLAS string `json:"cublas,omitempty"`
 	// FailedPolls counts the sensor reads that failed or returned 0.
 	FailedPolls int `json:"failed_polls"`
 	// Status is how the session ended: complete, stopped, failed or killed. It is empty until that is

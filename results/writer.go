@@ -23,13 +23,13 @@ type Writer struct {
 	// Warning is for the user, if the directory is less safe than usual from a second writer.
 	Warning string
 
-	dir                      *heldDir
-	durable                  bool
-	began                    bool // the manifest lists this process's session
-	outdated                 bool // Resume found an older format_version
-	closed                   bool
-	mu                       sync.Mutex
-	trials, samples, metrics table
+	dir                             *heldDir
+	durable                         bool
+	began                           bool // the manifest lists this process's session
+	outdated                        bool // Resume found an older format_version
+	closed                          bool
+	mu                              sync.Mutex
+	trials, samples, metrics, marks table
 }
 
 func newWriter(dir *heldDir, m Manifest) *Writer {
@@ -37,6 +37,7 @@ func newWriter(dir *heldDir, m Manifest) *Writer {
 	w.trials = table{w: w, name: TrialsFile, header: headerLine[Trial]()}
 	w.samples = table{w: w, name: SamplesFile, header: headerLine[Sample]()}
 	w.metrics = table{w: w, name: MetricsFile, header: headerLine[Metric]()}
+	w.marks = table{w: w, name: MarksFile, header: headerLine[Mark]()}
 	if dir.claim != nil {
 		w.Warning = "the file system of " + dir.Name() + " has no locks, so only the file " + claimFile +
 			" keeps a second flipwatt out; give each job an --out of its own"
@@ -118,7 +119,7 @@ func (w *Writer) startTrials() error {
 // SaveManifest replaces manifest.json by w.Manifest, after the rows that it may vouch for are on disk.
 func (w *Writer) SaveManifest() error {
 	return w.store(func() error {
-		if err := errors.Join(w.samples.sync(), w.trials.sync()); err != nil {
+		if err := errors.Join(w.samples.sync(), w.marks.sync(), w.trials.sync()); err != nil {
 			return err
 		}
 		return w.replace(ManifestFile, w.writeManifest)
@@ -132,10 +133,10 @@ func (w *Writer) writeManifest(out io.Writer) error {
 	return enc.Encode(w.Manifest)
 }
 
-// AppendTrial returns once the row, and all samples before it, are on disk.
+// AppendTrial returns once the row, and all samples and marks before it, are on disk.
 func (w *Writer) AppendTrial(t Trial) error {
 	return w.store(func() error {
-		if err := w.samples.sync(); err != nil {
+		if err := errors.Join(w.samples.sync(), w.marks.sync()); err != nil {
 			return err
 		}
 		if err := w.trials.append([]Trial{t}); err != nil {
@@ -234,7 +235,7 @@ func (w *Writer) Close() error {
 		return nil
 	}
 	w.closed = true
-	return errors.Join(w.samples.close(), w.trials.close(), w.dir.release())
+	return errors.Join(w.samples.close(), w.marks.close(), w.trials.close(), w.dir.release())
 }
 
 // store runs one change to the directory and explains its failure.

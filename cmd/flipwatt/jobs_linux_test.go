@@ -3,8 +3,10 @@ package main
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"sort"
 	"strconv"
 	"strings"
 	"testing"
@@ -15,19 +17,21 @@ import (
 )
 
 // ranks has eight processes inside one phase at the same time, twice over. Each counts 100 units.
-const ranks = `for pass in 1 2; do
-	echo begin step > "$FLIPWATT_PHASES"
+const ranks = storedMark + `for pass in 1 2; do
+	mark begin step
 	for rank in 1 2 3 4 5 6 7; do
-		(echo begin step; sleep 0.$rank; echo end step 100) > "$FLIPWATT_PHASES" &
+		(echo begin step; sleep 0.0$rank; echo end step 100) > "$FLIPWATT_PHASES" &
 	done
 	wait
 	echo end step 100 > "$FLIPWATT_PHASES"
+	until [ $(grep -c step,begin "$0/marks.csv") = $(grep -c step,end "$0/marks.csv") ]; do sleep 0.03; done
 done`
 
 // measureEight measures ranks on eight cards, of which card 3 has the given settings.
 func measureEight(t *testing.T, dir, settings string) *process {
-	return start(t, nil, "measure", "--device", "sim0,sim1,sim2,sim3"+settings+",sim4,sim5,sim6,sim7",
-		"--temp", "off", "--rounds", "2", "--out", dir, "--", "sh", "-c", ranks)
+	cards := strings.ReplaceAll("sim0,sim1,sim2,sim3"+settings+",sim4,sim5,sim6,sim7,", ",", ":speed=10,")
+	return start(t, nil, "measure", "--device", strings.TrimSuffix(cards, ","),
+		"--temp", "off", "--rounds", "2", "--out", dir, "--", "sh", "-c", ranks, filepath.Join(dir, "gpu0"))
 }
 
 func TestEightCardsAddUp(t *testing.T) {
@@ -77,22 +81,64 @@ func TestACardThatFailsLeavesTheOthersTheirRows(t *testing.T) {
 	}
 }
 
-func TestAKilledMeasurementLeavesItsTrace(t *testing.T) {
-	t.Parallel()
-	dir := t.TempDir()
-	// The program waits until the samples on disk have passed the time at which it started.
-	p := start(t, nil, "measure", "--device", "sim:speed=100", "--temp", "off", "--out", dir, "--", "sh", "-c",
-		`until grep -q '^100\.' "$0/samples.csv"; do sleep 0.05; done; echo saved; sleep 600`, dir)
-	p.await("saved")
-	_ = p.Process.Kill()
-	p.finish()
+// integratePhase returns the row that integrate gives for the last phase in a run directory.
+func integratePhase(t testing.TB, dir string) map[string]string {
 	rows, _, err := analysis.Integrate(dir, "")
 	if err != nil {
 		t.Fatal(err)
 	}
-	if energyJ, _ := strconv.ParseFloat(rows[1][3], 64); energyJ < 100*115 {
-		t.Errorf("%q", rows)
+	row := map[string]string{}
+	for i, name := range rows[0] {
+		row[name] = rows[len(rows)-1][i]
 	}
+	return row
+}
+
+func TestAKilledOrCrashedJobLeavesItsPhases(t *testing.T) {
+	t.Parallel()
+	const job = storedMark + "mark begin a; mark end a 5; mark begin a; mark end a 7; mark begin a; mark begin a; "
+	for _, ending := range []string{"kill -KILL $PPID; sleep 600", "kill -SEGV $$"} {
+		dir := t.TempDir()
+		start(t, nil, "measure", "--device", "sim:speed=100", "--temp", "off", "--out", dir, "--", "sh", "-c",
+			"ulimit -c 0; "+job+ending, dir).finish()
+		row := integratePhase(t, dir)
+		powerW, _ := strconv.ParseFloat(row["power_w"], 64)
+		if row["workload"] != "phase:a" || row["units"] != "12" || row["repeats"] != "2" || row["j_per_unit"] == "" ||
+			row["flags"] != results.FlagStopped || math.Abs(powerW/118-1) > 0.03 || len(readTrials(t, dir)) > 0 {
+			t.Errorf("%s: %v", ending, row)
+		}
+	}
+}
+
+// BenchmarkKills kills a job at a random moment, and counts the phases that ended over a second before and are lost.
+func BenchmarkKills(b *testing.B) {
+	random, due, lost := rand.New(rand.NewPCG(1, 2)), 0, 0
+	for b.Loop() {
+		dir := b.TempDir()
+		p, path := watch(b, dir, "1")
+		pipe, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err != nil {
+			b.Fatal(err)
+		}
+		var endsS []float64
+		for killS := monotonicS() + 1.2 + random.Float64(); monotonicS() < killS; {
+			fmt.Fprintln(pipe, "begin a")
+			time.Sleep(time.Duration(random.Int64N(int64(100 * time.Millisecond))))
+			fmt.Fprintln(pipe, "end a 1")
+			endsS = append(endsS, monotonicS())
+		}
+		ended := sort.SearchFloat64s(endsS, monotonicS()-1)
+		_, _ = p.Process.Kill(), pipe.Close()
+		p.finish()
+		row := integratePhase(b, dir)
+		kept, _ := strconv.Atoi(row["units"])
+		if row["energy_j"] == "" {
+			kept = 0
+		}
+		due, lost = due+ended, lost+max(0, ended-kept)
+	}
+	b.ReportMetric(float64(due), "phases")
+	b.ReportMetric(float64(lost), "lost")
 }
 
 // peakMiB waits for a process to end. Its own resource usage would include the peak of this one.
@@ -105,29 +151,4 @@ func peakMiB(p *process) int {
 		alive = err == nil
 	}
 	return peakKiB / 1024
-}
-
-func TestADayLongJobTakesLittleMemory(t *testing.T) {
-	if testing.Short() {
-		t.Skip("simulates 24 hours")
-	}
-	t.Parallel()
-	dir := t.TempDir()
-	p := start(t, nil, "measure", "--device", "sim:speed=10000", "--temp", "off", "--rounds", "1", "--out", dir,
-		"--", "sh", "-c",
-		`exec > "$FLIPWATT_PHASES"; for i in $(seq 87); do echo begin a; sleep 0.1; echo end a 1; done`)
-	peak := peakMiB(p)
-	p.want(t, 0, "phase:a")
-	if t.Logf("%d MiB", peak); peak == 0 || peak >= 100 {
-		t.Error("want under 100 MiB")
-	}
-	rows := readTrials(t, dir)
-	for _, row := range rows {
-		if math.Abs(row.PowerW.Value/row.IdlePowerW.Value-1) > 0.01 || row.Flags != nil {
-			t.Errorf("%+v", row)
-		}
-	}
-	if len(rows) != 2 || rows[0].DurationS.Value < 24*3600 || rows[1].Units.Value != 87 {
-		t.Errorf("%+v", rows)
-	}
 }

@@ -19,7 +19,7 @@ func init() { register(groupEnergy, newMeasureCommand) }
 func newMeasureCommand() *cobra.Command {
 	var c experiments.Comparison
 	cmd := &cobra.Command{
-		Use:   "measure [flags] {-- PROGRAM [ARG...] | --cmd NAME=COMMAND...}",
+		Use:   "measure [flags] {-- PROGRAM [ARG...] | --cmd NAME=COMMAND... | --shared}",
 		Short: "Measure the energy of other programs, and compare them",
 		Long: `Measure runs a program once a round, each time from the same temperature, and gives the card's
 energy, energy above idle, time and peak power. Several commands take turns in a balanced order, and
@@ -28,14 +28,20 @@ are compared with paired intervals.
 To leave out start-up, a program writes the lines "begin NAME" and "end NAME" to the file that
 $FLIPWATT_PHASES names. Each such phase gets rows of its own, with its repeats summed. "end NAME COUNT"
 also says how many tokens or other units it processed, and commands are then compared per unit.
+A line that ends in @T carries its own time, in seconds of CLOCK_MONOTONIC.
+
+Ctrl-C, another signal or --max-time stops the program, and its rows cover what ran. With --shared,
+a server that is already running is part of what is measured: give its client's command, or none to
+watch the cards until Ctrl-C.
 
 With several cards the program sees them all. Each gets its rows, and so does their sum.
 
-The program's output, signals and exit status pass through; its input is empty. With --format csv or
-json its output goes to stderr.`,
+The program's output, signals, terminal and exit status pass through; any other input is empty. With
+--format csv or json its output goes to stderr.`,
 		Example: `  flipwatt measure -- python train.py --steps 100
   flipwatt measure --cmd fp32='python run.py' --cmd bf16='python run.py --bf16' --warmup 1
-  flipwatt measure --temp off --rounds 1 -- ./solver input.dat
+  flipwatt measure --temp off --rounds 1 --max-time 10min -- python server.py
+  flipwatt measure --shared -- python client.py
   flipwatt measure --device all --rounds 1 -- torchrun --nproc-per-node 8 train.py`,
 	}
 	flags := cmd.Flags()
@@ -50,10 +56,24 @@ json its output goes to stderr.`,
 	flags.BoolVar(&c.Control, "control", false, "run the baseline twice under two names, as an A/A check")
 	flags.Uint64Var(&c.Seed, "seed", 1, "`number` that fixes the order")
 	flags.StringVar(&c.Label, "label", "", labelUsage)
+	flags.BoolVar(&c.Shared, "shared", false,
+		"include the processes that are already on the card, such as a server, and start no heater")
+	flags.Func("max-time", "stop this `time` after the first command has started, such as 10min", func(text string) (err error) {
+		if c.MaxTime, err = experiments.ParseDuration(text); err == nil && c.MaxTime <= 0 {
+			return errors.New("give a time above 0, such as 10min")
+		}
+		return err
+	})
 	device, dir, out := addCardsFlag(cmd), addOutFlag(cmd), addFormatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if c.Commands, err = parseCommands(*lines, args); err != nil {
 			return err
+		}
+		if c.Shared && !flags.Changed("temp") {
+			c.Temperature = "off"
+		}
+		if len(c.Commands) == 0 && !flags.Changed("rounds") {
+			c.Rounds = 1
 		}
 		opts := experiments.MeasureOptions{
 			Device: *device, Out: cmp.Or(*dir, results.DefaultDir()),

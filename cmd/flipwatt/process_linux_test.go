@@ -19,7 +19,7 @@ type process struct {
 	output bytes.Buffer
 }
 
-func start(t *testing.T, env []string, args ...string) *process {
+func start(t testing.TB, env []string, args ...string) *process {
 	t.Helper()
 	p := &process{Cmd: exec.CommandContext(t.Context(), "flipwatt", args...)}
 	pipe, err := p.StdoutPipe()
@@ -51,14 +51,14 @@ func (p *process) finish() int {
 	return p.ProcessState.ExitCode()
 }
 
-func (p *process) want(t *testing.T, code int, text string) {
+func (p *process) want(t testing.TB, code int, text string) {
 	t.Helper()
 	if got := p.finish(); got != code || !strings.Contains(p.output.String(), text) {
 		t.Fatalf("%v: exit code %d, want %d and %q in:\n%s", p.Args, got, code, text, &p.output)
 	}
 }
 
-func readTrials(t *testing.T, dir string) (trials []results.Trial) {
+func readTrials(t testing.TB, dir string) (trials []results.Trial) {
 	t.Helper()
 	err := results.ScanTrials(filepath.Join(dir, results.TrialsFile), func(trial results.Trial) error {
 		trials = append(trials, trial)

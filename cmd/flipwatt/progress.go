@@ -63,13 +63,19 @@ func describeProgress(p experiments.Progress) string {
 	if p.PowerW.Known {
 		parts = append(parts, fmt.Sprintf("%.0f W", p.PowerW.Value))
 	}
+	if p.EnergyJ.Known {
+		parts = append(parts, fmt.Sprintf("%.0f J", p.EnergyJ.Value))
+	}
+	if p.JPerUnit.Known {
+		parts = append(parts, fmt.Sprintf("%.4g J per unit", p.JPerUnit.Value))
+	}
 	if p.Left > 0 {
 		parts = append(parts, fmt.Sprint(p.Left.Round(time.Second), " left"))
 	}
 	return strings.Join(parts, ", ")
 }
 
-// logDisplay writes a line when a card starts another kind of phase, and otherwise now and then.
+// logDisplay writes a line when a card starts another kind of phase or first has a figure, and otherwise now and then.
 type logDisplay struct {
 	w     io.Writer
 	start time.Time
@@ -78,8 +84,9 @@ type logDisplay struct {
 }
 
 type logged struct {
-	kind string
-	at   time.Time
+	kind                string
+	at                  time.Time
+	hadEnergy, hadUnits bool
 }
 
 func newLogDisplay(w io.Writer) display {
@@ -93,8 +100,11 @@ func (d *logDisplay) observe(p experiments.Progress) {
 	// Every 5 s at first and every 5 minutes in the end, so that a day's log stays short.
 	every := min(5*time.Minute, max(5*time.Second, time.Since(d.start)/20))
 	kind, _, _ := strings.Cut(p.Phase, " ")
-	if last := d.last[p.Card]; kind != last.kind || time.Since(last.at) > every {
-		d.last[p.Card] = logged{kind, time.Now()}
+	last := d.last[p.Card]
+	now := logged{kind, last.at, last.hadEnergy || p.EnergyJ.Known, last.hadUnits || p.JPerUnit.Known}
+	if now != last || time.Since(last.at) > every {
+		now.at = time.Now()
+		d.last[p.Card] = now
 		fmt.Fprintln(d.w, time.Now().Format(time.TimeOnly), describeProgress(p))
 	}
 }

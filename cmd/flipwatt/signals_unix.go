@@ -22,5 +22,9 @@ func hangupSignals() []os.Signal {
 	return []os.Signal{syscall.SIGHUP, syscall.SIGPIPE}
 }
 
-// refuseSuspend drops Ctrl-Z, which would stop the sampler and the stopwatch but not the measured program.
-func refuseSuspend() { signal.Notify(make(chan os.Signal, 1), syscall.SIGTSTP) }
+// refuseSuspend keeps the sampler and the stopwatch running. The measured program inherits that Ctrl-Z is ignored.
+// SIGTTIN comes when a pager in flipwatt's pipeline finds the terminal lent to the program.
+func refuseSuspend() {
+	signal.Ignore(syscall.SIGTSTP)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGTTIN)
+}

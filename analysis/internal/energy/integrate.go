@@ -24,10 +24,17 @@ func Integrate(path, windowsPath string, columns results.LogColumns) (rows [][]s
 			return nil, nil, results.BadInput.Errorf("%s has no %s; give a log, or the run directory of one card",
 				dir, results.SamplesFile)
 		}
+		if _, err := os.Stat(filepath.Join(dir, results.MarksFile)); err == nil && windowsPath == "" {
+			windowsPath = filepath.Join(dir, results.MarksFile)
+		}
 	}
 	log, cards, err := readLog(path, columns)
 	if err != nil {
 		return nil, nil, err
+	}
+	if log.Samples && filepath.Base(windowsPath) == results.MarksFile {
+		rows, warnings, err = cards[0].trace.markedRows(windowsPath)
+		return rows, append(log.Warnings, warnings...), err
 	}
 	header, windows := []string{"start_s", "end_s"}, []results.Window{{}}
 	if windowsPath != "" {
@@ -71,7 +78,7 @@ func Integrate(path, windowsPath string, columns results.LogColumns) (rows [][]s
 	return rows, append(log.Warnings, warnings...), nil
 }
 
-var errRepeats = errors.New("it is the sum of a phase's repeats, and their own times are not stored")
+var errRepeats = errors.New("it is the sum of a phase's repeats, whose times are in marks.csv; give the run directory alone")
 
 // sumsRepeats reports a row of a trials.csv whose window also holds the pauses between its repeats.
 func sumsRepeats(header []string, w results.Window) bool {

@@ -16,6 +16,11 @@ const anyLimitW = 2000
 
 var errNotEnclosed = errors.New("the sensors were not read on both sides of the window")
 
+// Emptied returns a trace that holds no samples, and distrusts the same sensors.
+func (t *Trace) Emptied() Trace {
+	return Trace{judgement: judgement{limitW: t.limitW, faults: t.faults}}
+}
+
 // MarginS is how long samples must run before and after a window for Enclosing.
 func (t *Trace) MarginS() float64 {
 	if method, _ := t.Method(); method == results.MethodAverage {

@@ -1,33 +1,47 @@
-// Package child runs the programs that 'flipwatt measure' measures. It times them and their phases,
-// passes signals on, and leaves none of their processes behind.
+// Package child runs the programs that 'flipwatt measure' measures. It times them and their marks, passes signals on,
+// lends them the terminal, and leaves none of their processes behind.
 package child
 
 import (
 	"fmt"
 	"io"
+	"os"
 	"time"
+
+	"github.com/flipwatt/flipwatt/results"
 )
 
-// A Spec is a program to run. Its input is empty, since every round has to see the same.
+// A Spec is a program to run. Without Args there is none, and Run only watches until it is stopped.
 type Spec struct {
 	Args []string
 	// Env is added to this process's environment.
 	Env            []string
 	Stdout, Stderr io.Writer
+	Pipe           *Pipe
+
+	// Signals go to the program. When TimeUp is closed it gets SIGTERM, and SIGKILL if it does not end.
+	Signals <-chan os.Signal
+	TimeUp  <-chan struct{}
+
+	// Started is called at the moment from which all times count.
+	Started func()
+	// Watch is called several times a second with the time so far, and the marks since its last call.
+	Watch func(elapsed time.Duration, marks []results.Mark) error
 }
 
 // An Outcome is how a program ran.
 type Outcome struct {
 	Took time.Duration
-	// Marks are those that the watcher has not been given. A phase that is left open ends with the program.
-	Marks  []Mark
-	Phases []Phase
-	// BadMark is the first fault in the lines that mark phases. Phases lacks those that it may have spoilt.
+	// Marks are those that Watch has not been given.
+	Marks []results.Mark
+	// StoppedBy says what stopped the program, and is empty if it ended by itself.
+	StoppedBy string
+	// BadMark is the first fault in the lines that mark phases.
 	BadMark error
 }
 
-// A Watcher is called several times a second with the time since the start, and the marks since its last call.
-type Watcher func(elapsed time.Duration, marks []Mark) error
+// ByTimeUp is Outcome.StoppedBy for Spec.TimeUp.
+const ByTimeUp = "--max-time"
 
 // An ExitError is a program's failure, with the code that a shell would give for it.
 type ExitError struct {

@@ -3,167 +3,181 @@ package child
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"os/exec"
-	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 )
 
-// keeperScript leads the program's process group, and clears up when its input closes. That happens
-// however flipwatt ends, SIGKILL included. Processes that have left the group, as torchrun's workers
-// do, are known by the variable $1 in their environment.
-const keeperScript = `trap '' HUP INT QUIT TERM USR1 USR2
-echo
-read -r _
-for file in $(grep -lszxF -- "$1" /proc/[0-9]*/environ); do
-	file=${file#/proc/}
-	kill -KILL "${file%/environ}"
-done
-rm -rf -- "$2"
-kill -KILL 0`
+// killAfter is how long a program has to end once its time is up.
+const killAfter = 10 * time.Second
 
-type keeper struct {
-	cmd  *exec.Cmd
-	hold io.Closer
+// A run is one run of a program, or a watch without one.
+type run struct {
+	Spec
+	Outcome
+	elapsed          func() time.Duration
+	askedForTerminal bool
+
+	// These are nil in a watch.
+	cmd      *exec.Cmd
+	leader   *keeper
+	terminal *terminal
+	ended    chan time.Duration
 }
 
-// startKeeper returns once the keeper is safe from the signals meant for the program.
-func startKeeper(variable, dir string) (*keeper, error) {
-	cmd := exec.Command("/bin/sh", "-c", keeperScript, "flipwatt-keeper", variable, dir)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	hold, err := cmd.StdinPipe()
-	if err != nil {
-		return nil, err
+// Run runs a program to its end, and kills it if ctx ends or Watch fails. If the program fails or is stopped by a
+// signal, the error is an ExitError and the Outcome is whole.
+func Run(ctx context.Context, spec Spec) (Outcome, error) {
+	r, follow := &run{Spec: spec}, (*run).program
+	if len(spec.Args) == 0 {
+		follow = (*run).watch
 	}
-	ready, err := cmd.StdoutPipe()
-	if err != nil {
-		return nil, err
+	err := follow(r, ctx)
+	if r.elapsed != nil {
+		r.Marks, r.BadMark = r.Pipe.end(err == nil && r.StoppedBy == "")
 	}
-	if err := cmd.Start(); err != nil {
-		return nil, err
+	for i, m := range r.Marks {
+		r.Marks[i].AtS = min(m.AtS, r.Took.Seconds()) // a line may be read after the program has ended
 	}
-	_, err = ready.Read(make([]byte, 1))
-	return &keeper{cmd, hold}, err
+	return r.Outcome, err
 }
 
-func (k *keeper) signal(s syscall.Signal) {
-	// A program that has touched the terminal is stopped, and acts on a signal only once it continues.
-	for _, each := range []syscall.Signal{s, syscall.SIGCONT} {
-		_ = syscall.Kill(-k.cmd.Process.Pid, each) // fails only if all have ended
-	}
+func (r *run) begin() {
+	r.Started()
+	r.elapsed = r.Pipe.begin()
 }
 
-func (k *keeper) clear() {
-	_, _ = k.hold.Close(), k.cmd.Wait() // the keeper ends by killing itself
+func (r *run) watch(ctx context.Context) error {
+	r.begin()
+	return r.follow(ctx)
 }
 
-// Run runs a program to its end. It passes on the signals, and kills the program if ctx ends or if
-// watch fails.
-func Run(ctx context.Context, spec Spec, signals <-chan os.Signal, started func(), watch Watcher) (Outcome, error) {
-	dir, err := os.MkdirTemp("", "flipwatt-")
-	if err != nil {
-		return Outcome{}, fmt.Errorf("cannot make a pipe for phases: %w; set TMPDIR to a writable folder", err)
+func (r *run) program(ctx context.Context) (err error) {
+	token := "FLIPWATT_RUN=" + rand.Text()
+	if r.leader, err = startKeeper(leaderScript, nil, token); err != nil {
+		return err
 	}
-	defer os.RemoveAll(dir) //nolint:errcheck // the keeper has normally done it
-	path := filepath.Join(dir, "phases")
-	reader, writer, err := openPipe(path)
-	if err != nil {
-		return Outcome{}, fmt.Errorf("cannot make a pipe for phases: %w; set TMPDIR to a local folder", err)
+	r.cmd, r.terminal = exec.Command(r.Args[0], r.Args[1:]...), openTerminal()
+	r.cmd.Env = slices.Concat(os.Environ(), r.Env, []string{token, PhasesVariable + "=" + r.Pipe.Path})
+	r.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: r.leader.group()}
+	// Any other input would be used up by the first round. In a pipeline or a script's background, others may need the
+	// terminal too, so there the program gets it only once it asks.
+	if own := syscall.Getpgrp(); inForeground(os.Stdin, own) {
+		if r.cmd.Stdin = os.Stdin; inForeground(os.Stdout, own) {
+			r.terminal.lend(r.leader.group())
+		}
 	}
-	defer reader.Close() //nolint:errcheck // only read
-	defer writer.Close() //nolint:errcheck // never written
-	variable := PhasesVariable + "=" + path
-	k, err := startKeeper(variable, dir)
-	if err != nil {
-		return Outcome{}, err
-	}
-
-	cmd := exec.Command(spec.Args[0], spec.Args[1:]...)
-	cmd.Env = append(append(os.Environ(), spec.Env...), variable)
 	var streams outputs
-	if err := streams.connect(cmd, spec.Stdout, spec.Stderr); err != nil {
-		k.clear()
-		return Outcome{}, errors.Join(err, streams.finish(ctx))
+	if err = streams.connect(r.cmd, r.Stdout, r.Stderr); err == nil {
+		err = r.start()
 	}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: k.cmd.Process.Pid}
-	read := make(chan struct{})
-	started()
-	start := time.Now()
-	m := &marks{now: func() time.Duration { return time.Since(start) }}
-	go func() {
-		m.read(reader)
-		close(read)
-	}()
-	took, err := supervise(ctx, cmd, k, signals, m, watch)
-	// The deadline is for a process that has escaped the keeper and holds the pipe.
-	_, _ = writer.Close(), reader.SetReadDeadline(time.Now().Add(time.Second))
-	<-read
-	return Outcome{took, m.fresh, m.sound(), m.fault}, cmp.Or(streams.finish(ctx), err)
+	if err == nil {
+		err = r.follow(ctx)
+	}
+	r.terminal.close()
+	r.leader.clear()
+	if err == nil {
+		err = r.explainEnd()
+	}
+	return cmp.Or(streams.finish(ctx), err)
 }
 
-// openPipe makes a named pipe. While writer is open, the program may open and close it freely.
-func openPipe(path string) (reader, writer *os.File, err error) {
-	if err := syscall.Mkfifo(path, 0o600); err != nil {
-		return nil, nil, err
-	}
-	if writer, err = os.OpenFile(path, os.O_RDWR, 0); err != nil {
-		return nil, nil, err
-	}
-	if reader, err = os.Open(path); err != nil {
-		return nil, nil, errors.Join(err, writer.Close())
-	}
-	return reader, writer, nil
-}
-
-func supervise(ctx context.Context, cmd *exec.Cmd, k *keeper, signals <-chan os.Signal, m *marks,
-	watch Watcher) (time.Duration, error) {
-	defer k.clear()
-	if err := cmd.Start(); errors.Is(err, fs.ErrNotExist) || errors.Is(err, exec.ErrNotFound) {
-		return 0, &ExitError{127, err}
+func (r *run) start() error {
+	r.begin()
+	if err := r.cmd.Start(); errors.Is(err, fs.ErrNotExist) || errors.Is(err, exec.ErrNotFound) {
+		return &ExitError{127, err}
 	} else if err != nil {
-		return 0, &ExitError{126, fmt.Errorf("%w; a script needs a #! line and permission to execute", err)}
+		return &ExitError{126, fmt.Errorf("%w; a script needs a #! line and permission to execute", err)}
 	}
-	ended := make(chan time.Duration, 1)
+	r.ended = make(chan time.Duration, 1)
 	go func() {
-		_ = cmd.Wait() // ProcessState has the result
-		ended <- m.now()
+		_ = r.cmd.Wait() // ProcessState has the result
+		r.ended <- r.elapsed()
 	}()
+	return nil
+}
+
+// follow returns when the program has ended or, without one, at the first reason to stop.
+func (r *run) follow(ctx context.Context) error {
 	ticker := time.NewTicker(200 * time.Millisecond)
 	defer ticker.Stop()
-	for {
+	var overdue <-chan time.Time
+	for r.cmd != nil || r.StoppedBy == "" {
 		select {
-		case took := <-ended:
-			return took, failure(cmd.ProcessState)
-		case s, open := <-signals:
-			if number, ok := s.(syscall.Signal); ok {
-				k.signal(number)
-			} else if !open {
-				signals = nil
+		case took := <-r.ended:
+			r.Took = max(r.Took, took) // Watch must never have been ahead of the end
+			return nil
+		case s, open := <-r.Signals:
+			if open {
+				r.stop(s.String(), s)
+			} else {
+				r.Signals = nil
 			}
+		case <-r.TimeUp:
+			r.stop(ByTimeUp, syscall.SIGTERM)
+			r.TimeUp, overdue = nil, time.After(killAfter)
+		case <-overdue:
+			_ = r.cmd.Process.Kill() // fails only if it has ended
 		case <-ctx.Done():
-			return 0, ctx.Err()
+			return ctx.Err()
 		case <-ticker.C:
-			if len(ended) > 0 {
-				continue // the watcher must not get ahead of the program's end
+			if len(r.ended) > 0 {
+				continue
 			}
-			if err := watch(m.take()); err != nil {
-				return 0, err
+			r.offerTerminal()
+			marks := r.Pipe.take()
+			r.Took = r.elapsed()
+			if err := r.Watch(r.Took, marks); err != nil {
+				return err
 			}
 		}
 	}
+	r.Took = r.elapsed()
+	return nil
 }
 
-func failure(state *os.ProcessState) error {
-	switch status := state.Sys().(syscall.WaitStatus); {
-	case status.Signaled():
-		return &ExitError{128 + int(status.Signal()), errors.New(state.String())}
-	case status.ExitStatus() != 0:
-		return &ExitError{status.ExitStatus(), errors.New(state.String())}
+func (r *run) stop(by string, s os.Signal) {
+	r.StoppedBy = cmp.Or(r.StoppedBy, by)
+	if number, ok := s.(syscall.Signal); ok && r.leader != nil {
+		r.leader.signal(number)
 	}
-	return nil
+}
+
+// offerTerminal lets a program go on that was stopped for touching the terminal. If flipwatt is itself in the
+// background, the program waits for fg, as it would alone.
+func (r *run) offerTerminal() {
+	switch {
+	case r.leader == nil || !r.leader.waiting.Load():
+	case r.terminal.lend(r.leader.group()):
+		r.leader.waiting.Store(false)
+		r.leader.signal(syscall.SIGCONT)
+	case !r.askedForTerminal:
+		r.askedForTerminal = true
+		fmt.Fprintln(r.terminal.file, "flipwatt: the program waits for the terminal; bring flipwatt to the foreground with fg")
+	}
+}
+
+// explainEnd returns the program's failure. It also notes a stop that has not come through flipwatt: from the
+// terminal, or from a scheduler or user who has signalled the program itself.
+func (r *run) explainEnd() error {
+	status := r.cmd.ProcessState.Sys().(syscall.WaitStatus)
+	code := status.ExitStatus()
+	if status.Signaled() {
+		code = 128 + int(status.Signal())
+	}
+	if s := syscall.Signal(code - 128); s == syscall.SIGHUP || s == syscall.SIGINT || s == syscall.SIGTERM {
+		r.StoppedBy = cmp.Or(r.StoppedBy, s.String())
+	} else if r.terminal.lentTo != 0 && r.leader.interrupted.Load() {
+		r.StoppedBy = cmp.Or(r.StoppedBy, syscall.SIGINT.String())
+	}
+	if code == 0 || r.StoppedBy == ByTimeUp {
+		return nil
+	}
+	return &ExitError{code, errors.New(r.cmd.ProcessState.String())}
 }

@@ -8,12 +8,20 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/flipwatt/flipwatt/results"
 )
 
-func run(t *testing.T, script string, stdout, stderr io.Writer, signals <-chan os.Signal) error {
-	spec := Spec{Args: []string{"sh", "-c", script}, Stdout: stdout, Stderr: stderr}
-	_, err := Run(t.Context(), spec, signals, func() {}, func(time.Duration, []Mark) error { return nil })
-	return err
+func runScript(t *testing.T, script string, stdout, stderr io.Writer, signals <-chan os.Signal) error {
+	pipe, err := OpenPipe(false)
+	if err != nil {
+		return err
+	}
+	_, err = Run(t.Context(), Spec{
+		Args: []string{"sh", "-c", script}, Stdout: stdout, Stderr: stderr, Pipe: pipe, Signals: signals,
+		Started: func() {}, Watch: func(time.Duration, []results.Mark) error { return nil },
+	})
+	return errors.Join(err, pipe.Close())
 }
 
 type slowWriter struct{ text strings.Builder }
@@ -30,7 +38,7 @@ func TestASlowWriterGetsAllTheOutput(t *testing.T) {
 	}
 	var stdout, stderr, both slowWriter
 	const script = "seq 30000; seq 30000 >&2"
-	if err := errors.Join(run(t, script, &stdout, &stderr, nil), run(t, script, &both, &both, nil)); err != nil {
+	if err := errors.Join(runScript(t, script, &stdout, &stderr, nil), runScript(t, script, &both, &both, nil)); err != nil {
 		t.Fatal(err)
 	}
 	if w := want.String(); stdout.text.String() != w || stderr.text.String() != w || both.text.String() != w+w {
@@ -41,7 +49,7 @@ func TestASlowWriterGetsAllTheOutput(t *testing.T) {
 // The escaped process writes until the pipe is closed under it.
 func TestAnEscapedProcessDoesNotHoldUpTheEnd(t *testing.T) {
 	var stdout slowWriter
-	err := run(t, "env -i setsid yes & sleep 0.2; echo last", &stdout, nil, nil)
+	err := runScript(t, "env -i setsid yes & sleep 0.2; echo last", &stdout, nil, nil)
 	if err != nil || !strings.Contains(stdout.text.String(), "last") {
 		t.Errorf("%v after %d bytes", err, stdout.text.Len())
 	}
@@ -50,7 +58,7 @@ func TestAnEscapedProcessDoesNotHoldUpTheEnd(t *testing.T) {
 func TestAFailingWriterIsReported(t *testing.T) {
 	reader, writer := io.Pipe()
 	_ = reader.Close()
-	if err := run(t, "seq 100000", writer, nil, nil); !errors.Is(err, io.ErrClosedPipe) {
+	if err := runScript(t, "seq 100000", writer, nil, nil); !errors.Is(err, io.ErrClosedPipe) {
 		t.Error(err)
 	}
 }
@@ -58,7 +66,7 @@ func TestAFailingWriterIsReported(t *testing.T) {
 func TestClosedSignalsMeanNoMoreSignals(t *testing.T) {
 	signals := make(chan os.Signal)
 	close(signals)
-	if err := run(t, "sleep 0.05", nil, nil, signals); err != nil {
+	if err := runScript(t, "sleep 0.05", nil, nil, signals); err != nil {
 		t.Error(err)
 	}
 }

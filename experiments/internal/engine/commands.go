@@ -1,10 +1,12 @@
 package engine
 
 import (
+	"cmp"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
 	"github.com/flipwatt/flipwatt/experiments/internal/child"
@@ -36,20 +38,34 @@ type Comparison struct {
 	Seed        uint64 `json:"seed"`
 	// Label names the condition under which they run.
 	Label string `json:"label,omitempty"`
+	// Shared makes the processes that are already on the cards part of what is measured. It needs Temperature off,
+	// and without Commands it watches the cards until it is stopped.
+	Shared bool `json:"shared,omitempty"`
+	// MaxTime, if it is not 0, stops the measurement this long after the first command has started.
+	MaxTime time.Duration `json:"-"`
 }
 
 // resolve checks the request and fills in its names. It returns what one round runs.
 func (c *Comparison) resolve() (slots []Command, temp campaign.Temperature, err error) {
-	if len(c.Commands) == 0 {
-		return nil, temp, results.BadInput.Errorf("no command to measure; write flipwatt measure -- PROGRAM ARGS…, or --cmd NAME=COMMAND")
-	}
 	for _, command := range c.Commands {
 		if command, err = command.resolve(slots); err != nil {
 			return nil, temp, err
 		}
 		slots = append(slots, command)
 	}
-	c.Commands = slices.Clone(slots)
+	if c.Commands = slices.Clone(slots); c.watches() {
+		if c.Rounds > 1 || c.Warmup > 0 || c.Control {
+			return nil, temp, results.BadInput.Errorf("--rounds, --warmup and --control need a command; give one, " +
+				"or leave them out to watch the cards")
+		}
+		slots, c.Rounds = []Command{{Name: watchName}}, 1
+	} else if len(slots) == 0 {
+		return nil, temp, results.BadInput.Errorf("no command to measure; write flipwatt measure -- PROGRAM ARGS…, " +
+			"or --cmd NAME=COMMAND, or watch a running server with --shared")
+	}
+	if c.Shared {
+		c.Temperature = cmp.Or(c.Temperature, "off")
+	}
 	if c.Baseline == "" {
 		c.Baseline = slots[0].Name
 	}
@@ -76,8 +92,17 @@ func (c *Comparison) resolve() (slots []Command, temp campaign.Temperature, err 
 	if c.Label = settings.Label; len(settings.Temperatures) > 1 {
 		return nil, temp, results.BadInput.Errorf("--temp %s: measure takes one temperature; run it once for each", c.Temperature)
 	}
+	if c.Shared && settings.Temperatures[0].Mode != campaign.TempOff {
+		return nil, temp, results.BadInput.Errorf("--temp %s needs a heater, and --shared starts none; leave --temp out",
+			c.Temperature)
+	}
 	return slots, settings.Temperatures[0], nil
 }
+
+// watchName is the pattern of the rows that have no command.
+const watchName = "watch"
+
+func (c Comparison) watches() bool { return c.Shared && len(c.Commands) == 0 }
 
 func (c Command) resolve(earlier []Command) (Command, error) {
 	if len(c.Args) == 0 {

@@ -9,8 +9,11 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
+	"sync"
 	"time"
 
+	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
 	"github.com/flipwatt/flipwatt/experiments/internal/child"
 	"github.com/flipwatt/flipwatt/experiments/internal/machine"
 	"github.com/flipwatt/flipwatt/experiments/internal/plan"
@@ -35,12 +38,19 @@ type Place struct {
 type commandRun struct {
 	Comparison
 	streams Streams
-	// abort kills the running command, whereas the sessions' own context waits for it.
-	abort     context.Context
+	// abort kills the running command. stop ends the sessions, and is for the time between commands.
+	abort context.Context
+	stop  context.CancelCauseFunc
+	// timeUp is closed MaxTime after the first call of startClock.
+	timeUp     chan struct{}
+	startClock func()
+
 	cards     team
 	total     *directory // nil for one card
-	env       []string   // for the commands
-	pace      float64    // the cards' seconds for each of the commands'
+	pipe      *child.Pipe
+	announced bool     // the user knows where the pipe is
+	env       []string // for the commands
+	pace      float64  // the cards' seconds for each of the commands'
 	nextTrial int
 	// counts says, for each phase, whether its first row had units.
 	counts map[string]bool
@@ -57,48 +67,27 @@ func Measure(ctx context.Context, c Comparison, streams Streams, locate func() (
 	if err != nil {
 		return err
 	}
-	m := results.NewManifest("measure", place.Cards[0].ToolVersion)
-	m.Seed, m.Label = c.Seed, c.Label
-	if m.Campaign, err = json.Marshal(c); err != nil {
-		return err
-	}
-	stopping, stop := context.WithCancelCause(ctx)
-	finished := make(chan struct{})
-	streams.Signals = relay(streams.Signals, stop, finished)
 	r := &commandRun{Comparison: c, streams: streams, abort: ctx, counts: map[string]bool{}}
-	var cards []machine.Card
-	for _, opts := range place.Cards {
-		r.cards, cards = append(r.cards, newStation(stopping, opts)), append(cards, opts.Card)
-	}
-	r.env, r.pace = machine.OnlyVisible(cards), cards[0].Pace()
-	defer func() {
-		if err = r.cards.close(err); r.total != nil && r.total.out != nil {
-			err = r.total.out.End(err)
-		}
-		close(finished)
-		stop(nil)
-	}()
-
-	if err := r.cards.each(func(s *station) error { return s.prepare(temp, m) }); err != nil {
+	if r.pipe, err = child.OpenPipe(c.Shared); err != nil {
 		return err
 	}
-	if place.TotalDir != "" {
-		r.total = r.cards.totalDirectory(place.TotalDir)
-		if err := r.total.begin(m); err != nil {
-			return err
-		}
+	r.open(place)
+	defer func() { err = r.close(err) }()
+
+	if err := r.stoppably(func() error { return r.prepare(place, temp) }); err != nil {
+		return err
 	}
 	if err := r.warmCaches(); err != nil {
 		return err
 	}
-	if err := r.cards.each(func(s *station) error { return s.warm(temp, c.Rounds*len(slots)) }); err != nil {
+	if err := r.stoppably(func() error { return r.warm(temp, c.Rounds*len(slots)) }); err != nil {
 		return err
 	}
 	for round := range c.Rounds {
 		for order, slot := range plan.Order(len(slots), round, c.Seed) {
 			shared := results.Trial{
-				Workload: "command", Pattern: slots[slot].Name, Baseline: c.Baseline, TempSetting: plan.Setting(temp),
-				Round: round, Order: order, Reps: 1, Protocol: results.ProtocolGated,
+				Workload: results.CommandWorkload, Pattern: slots[slot].Name, Baseline: c.Baseline,
+				TempSetting: plan.Setting(temp), Round: round, Order: order, Reps: 1, Protocol: results.ProtocolGated,
 			}
 			if err := r.trial(slots[slot], shared); err != nil {
 				return err
@@ -108,27 +97,63 @@ func Measure(ctx context.Context, c Comparison, streams Streams, locate func() (
 	return nil
 }
 
-// relay calls stop for each signal, and then passes it on.
-func relay(signals <-chan os.Signal, stop context.CancelCauseFunc, finished <-chan struct{}) <-chan os.Signal {
-	passed := make(chan os.Signal)
-	go func() {
-		for {
-			select {
-			case s, open := <-signals:
-				if !open {
-					return
-				}
-				stop(fmt.Errorf("%v signal received", s))
-				select {
-				case passed <- s:
-				case <-finished:
-				}
-			case <-finished:
-				return
-			}
+func (r *commandRun) open(place Place) {
+	stopping, stop := context.WithCancelCause(r.abort)
+	var cards []machine.Card
+	for _, opts := range place.Cards {
+		r.cards, cards = append(r.cards, newStation(stopping, opts)), append(cards, opts.Card)
+	}
+	r.stop, r.env, r.pace, r.timeUp = stop, machine.OnlyVisible(cards), cards[0].Pace(), make(chan struct{})
+	r.startClock = sync.OnceFunc(func() {
+		if r.MaxTime > 0 {
+			time.AfterFunc(time.Duration(float64(r.MaxTime)/r.pace), func() { close(r.timeUp) })
 		}
-	}()
-	return passed
+	})
+}
+
+func (r *commandRun) close(err error) error {
+	if err = r.cards.close(err); r.total != nil && r.total.out != nil {
+		err = r.total.out.End(err)
+	}
+	r.stop(nil)
+	return cmp.Or(err, r.pipe.Close())
+}
+
+// stoppably runs a step between commands, which a signal or MaxTime ends at once.
+func (r *commandRun) stoppably(step func() error) error {
+	done := make(chan error)
+	go func() { done <- step() }()
+	for signals := r.streams.Signals; ; {
+		var by string
+		select {
+		case err := <-done:
+			return err
+		case <-r.timeUp:
+			by = child.ByTimeUp
+		case s, open := <-signals:
+			if !open {
+				signals = nil
+				continue
+			}
+			by = s.String()
+		}
+		r.stop(errors.New(by))
+		<-done
+		return results.Stopped.Errorf("stopped (%s); every finished row is kept", by)
+	}
+}
+
+func (r *commandRun) prepare(place Place, temp campaign.Temperature) (err error) {
+	m := results.NewManifest("measure", place.Cards[0].ToolVersion)
+	m.Seed, m.Label = r.Seed, r.Label
+	if m.Campaign, err = json.Marshal(r.Comparison); err != nil {
+		return err
+	}
+	if err := r.cards.each(func(s *station) error { return s.prepare(temp, m) }); err != nil || place.TotalDir == "" {
+		return err
+	}
+	r.total = r.cards.totalDirectory(place.TotalDir)
+	return r.total.begin(m)
 }
 
 func (r *commandRun) warmCaches() error {
@@ -138,7 +163,9 @@ func (r *commandRun) warmCaches() error {
 				s.progress.Enter("warm-up run of " + command.Name)
 			}
 			outcome, err := r.execute(command, false)
-			if err = cmp.Or(err, outcome.BadMark); err != nil {
+			if outcome.StoppedBy != "" {
+				return stopped(outcome, err, "a warm-up run has no row")
+			} else if err = cmp.Or(err, outcome.BadMark); err != nil {
 				return err
 			}
 		}
@@ -146,10 +173,57 @@ func (r *commandRun) warmCaches() error {
 	return nil
 }
 
+func (r *commandRun) warm(temp campaign.Temperature, trials int) error {
+	return r.cards.each(func(s *station) error {
+		if !r.Shared {
+			return s.warm(temp, trials)
+		}
+		s.share(trials)
+		return nil
+	})
+}
+
 // trial runs a command once, and stores a row for it and one for each of its phases, on every card.
 func (r *commandRun) trial(command Command, shared results.Trial) error {
+	if err := r.stoppably(func() error { return r.getReady(shared) }); err != nil {
+		return err
+	}
+	outcome, failure := r.execute(command, true)
+	isStopped := outcome.StoppedBy != ""
+	if _, exited := errors.AsType[*child.ExitError](failure); failure != nil && !(exited && isStopped) {
+		return failure
+	}
+	for _, s := range r.cards {
+		s.rows = nil
+	}
+	if err := r.cards.each(func(s *station) error { return s.end(r.pace*outcome.Took.Seconds(), isStopped) }); err != nil {
+		return err
+	}
+	if err := cmp.Or(r.checkPhases(command, isStopped), r.store(), outcome.BadMark); err != nil {
+		return err
+	}
+	if isStopped && !r.watches() { // a watch has no other ending
+		return stopped(outcome, failure, "the rows of "+command.Name+" cover what ran")
+	}
+	return nil
+}
+
+// stopped keeps the program's own failure, if it had one, for its exit code.
+func stopped(outcome child.Outcome, failure error, kept string) error {
+	if exit, failed := errors.AsType[*child.ExitError](failure); failed {
+		exit.Cause = errors.New(outcome.StoppedBy)
+		return results.Stopped.Errorf("stopped (%w); %s", exit, kept)
+	}
+	return results.Stopped.Errorf("stopped (%s); %s", outcome.StoppedBy, kept)
+}
+
+func (r *commandRun) getReady(shared results.Trial) error {
+	phase := fmt.Sprintf("round %d of %d, %s", shared.Round+1, r.Rounds, shared.Pattern)
+	if r.watches() {
+		phase = "watching"
+	}
 	for _, s := range r.cards.alive() {
-		s.progress.trial(fmt.Sprintf("round %d of %d, %s", shared.Round+1, r.Rounds, command.Name), s.clock.Now(), 0)
+		s.progress.trial(phase, s.clock.Now(), 0)
 	}
 	// The first card through the gate cools while it waits for the last, so several pass it twice.
 	for range min(2, len(r.cards.alive())) {
@@ -157,24 +231,17 @@ func (r *commandRun) trial(command Command, shared results.Trial) error {
 			return err
 		}
 	}
-	if err := r.cards.each((*station).rest); err != nil {
-		return err
-	}
-	outcome, err := r.execute(command, true)
-	if err != nil {
-		return err
-	}
-	if err := r.checkPhases(command, outcome.Phases); err != nil {
-		return err
-	}
-	// Each card numbers its rows from its own share of the trial's numbers.
-	rows := 1 + len(outcome.Phases)
+	return r.cards.each((*station).rest)
+}
+
+// store numbers each card's rows from its own share of the trial's numbers, and then their sums.
+func (r *commandRun) store() error {
+	rows := len(r.cards.alive()[0].rows)
 	for i, s := range r.cards {
-		s.rows, s.firstTrial = nil, r.nextTrial+i*rows
+		s.firstTrial = r.nextTrial + i*rows
 	}
 	r.nextTrial += len(r.cards) * rows
-	took := r.onCards(outcome.Took)
-	if err := r.cards.each(func(s *station) error { return s.store(took, outcome.Phases) }); err != nil {
+	if err := r.cards.each((*station).store); err != nil {
 		return err
 	}
 	for i := 0; i < rows && r.total != nil; i++ {
@@ -184,28 +251,26 @@ func (r *commandRun) trial(command Command, shared results.Trial) error {
 			return err
 		}
 	}
-	return outcome.BadMark
+	return nil
 }
 
-// onCards converts a time of the command's.
-func (r *commandRun) onCards(d time.Duration) time.Duration {
-	return time.Duration(r.pace * float64(d))
-}
-
+// execute runs a command while the cards follow it.
 func (r *commandRun) execute(command Command, measured bool) (child.Outcome, error) {
-	spec := child.Spec{Args: command.Args, Env: r.env, Stdout: r.streams.Stdout, Stderr: r.streams.Stderr}
-	started := func() {
-		for _, s := range r.cards.alive() {
-			s.start(measured)
+	unsent := []results.Mark{{Workload: results.CommandWorkload, Event: results.MarkBegin}}
+	follow := func(elapsed time.Duration, marks []results.Mark) error {
+		if r.Shared && !r.announced { // only now, since marks between runs are dropped
+			r.announced, r.cards.alive()[0].progress.Note = true, "Marks can be written to "+r.pipe.Path+"\n"
 		}
-	}
-	follow := func(elapsed time.Duration, marks []child.Mark) error {
+		marks, unsent = append(unsent, marks...), nil
 		for i := range marks {
-			marks[i].At = r.onCards(marks[i].At)
+			marks[i].AtS *= r.pace
 		}
-		return r.cards.each(func(s *station) error { return s.follow(r.onCards(elapsed), marks) })
+		return r.cards.each(func(s *station) error { return cmp.Or(s.follow(r.pace*elapsed.Seconds(), marks), s.report()) })
 	}
-	outcome, err := child.Run(r.abort, spec, r.streams.Signals, started, follow)
+	outcome, err := child.Run(r.abort, child.Spec{
+		Args: command.Args, Env: r.env, Stdout: r.streams.Stdout, Stderr: r.streams.Stderr, Pipe: r.pipe,
+		Signals: r.streams.Signals, TimeUp: r.timeUp, Started: func() { r.start(measured) }, Watch: follow,
+	})
 	if outcome.BadMark != nil {
 		outcome.BadMark = results.BadInput.Errorf("command %s: %w", command.Name, outcome.BadMark)
 	}
@@ -213,52 +278,55 @@ func (r *commandRun) execute(command Command, measured bool) (child.Outcome, err
 	if err != nil && !failed {
 		return outcome, err
 	}
-	err = cmp.Or(follow(outcome.Took, outcome.Marks), r.cards.each(func(s *station) error { return s.recorder.Tick() }))
-	if failed {
-		err = fmt.Errorf("command %s failed: %w", command.Name, exit)
+	last := results.Mark{Workload: results.CommandWorkload, Event: results.MarkEnd, AtS: outcome.Took.Seconds()}
+	if failed || outcome.StoppedBy != "" {
+		last.Event = results.MarkStop
 	}
-	if alive := r.cards.alive(); err != nil && measured && len(alive) > 0 {
-		s := alive[0]
-		err = fmt.Errorf("%w. That run has no row; earlier rows are kept, and 'flipwatt integrate' reads its "+
-			"samples, which in %s run from %.3f to %.3f s", err, s.Dir, s.startS,
-			s.startS+r.onCards(outcome.Took).Seconds())
+	if err := follow(outcome.Took, append(outcome.Marks, last)); err != nil || !failed {
+		return outcome, err
+	}
+	if err = fmt.Errorf("command %s failed: %w", command.Name, exit); measured && outcome.StoppedBy == "" {
+		// integrate needs the samples after the end too.
+		err = fmt.Errorf("%w. That run has no row; earlier rows are kept, and 'flipwatt integrate %s' gives what it "+
+			"measured", cmp.Or(r.cards.each((*station).rest), err), r.cards[0].Dir)
 	}
 	return outcome, err
 }
 
-// checkPhases takes the units from a phase whose counts are incomplete, and says when rows cannot be compared or may
-// hold more than was meant.
-func (r *commandRun) checkPhases(command Command, phases []child.Phase) (err error) {
-	for i, p := range phases {
-		doubt := results.Doubt{Remedy: `End every repeat with "end ` + p.Name + ` COUNT", if need be with a count of 0`}
-		if p.Counted > 0 && p.Counted < p.Repeats {
-			phases[i].Units = results.Float{}
-			doubt.Message = fmt.Sprintf("some repeats of phase %s in command %s have no count, "+
-				"so those rows have no units", p.Name, command.Name)
+func (r *commandRun) start(measured bool) {
+	r.startClock()
+	for _, s := range r.cards.alive() {
+		s.start(measured)
+	}
+}
+
+// checkPhases says when rows cannot be compared, or may hold more than was meant.
+func (r *commandRun) checkPhases(command Command, isStopped bool) (err error) {
+	first := r.cards.alive()[0]
+	note := func(remedy, format string, args ...any) {
+		doubt := results.Doubt{Message: fmt.Sprintf(format, args...), Remedy: remedy}
+		if !slices.Contains(first.dir.session.Doubts, doubt) {
+			err = cmp.Or(err, first.dir.noteDoubt(doubt))
 		}
-		if counted, seen := r.counts[p.Name]; !seen {
-			r.counts[p.Name] = phases[i].Units.Value > 0
-		} else if counted != (phases[i].Units.Value > 0) {
-			doubt.Message = cmp.Or(doubt.Message, fmt.Sprintf("only some runs count units in phase %s, "+
-				"and those cannot be compared with the others", p.Name))
+	}
+	for i, p := range first.phases {
+		name := strings.TrimPrefix(first.rows[i+1].Workload, results.PhasePrefix)
+		countAll := `End every repeat with "end ` + name + ` COUNT", if need be with a count of 0`
+		counted, seen := r.counts[name]
+		if !seen {
+			r.counts[name] = p.Units.Value > 0
 		}
-		if doubt.Message != "" {
-			err = cmp.Or(err, r.noteOnce(doubt))
+		if p.PartlyCounted {
+			note(countAll, "some repeats of phase %s in command %s have no count, so those rows have no units",
+				name, command.Name)
+		} else if seen && counted != (p.Units.Value > 0) && !isStopped {
+			note(countAll, "only some runs count units in phase %s, and those cannot be compared with the others", name)
 		}
-		if p.Unmatched {
-			err = cmp.Or(err, r.noteOnce(results.Doubt{
-				Message: fmt.Sprintf("phase %s in command %s has more begins than ends, so it holds everything from "+
-					"the first of those to the program's end", p.Name, command.Name),
-				Remedy: "End it on every path through the loop, and in every process that begins it",
-			}))
+		if p.Unmatched && !isStopped && !r.Shared { // there, requests may be under way at the end
+			note("End it on every path through the loop, and in every process that begins it",
+				"phase %s in command %s has more begins than ends, so it holds the pauses after the first of those too",
+				name, command.Name)
 		}
 	}
 	return err
-}
-
-func (r *commandRun) noteOnce(doubt results.Doubt) error {
-	if dir := r.cards.alive()[0].dir; !slices.Contains(dir.session.Doubts, doubt) {
-		return dir.noteDoubt(doubt)
-	}
-	return nil
 }

@@ -15,13 +15,15 @@ type Progress struct {
 	// Phase is a few words for a person, such as "warming" or "round 3 of 12".
 	Phase                  string
 	TempC, TargetC, PowerW results.Float
+	// EnergyJ and JPerUnit are those of a measured program so far.
+	EnergyJ, JPerUnit results.Float
 	// Done of Total trials are finished.
 	Done, Total int
 	// Left is the time that the remaining trials should take, or 0 if that is unknown.
 	Left time.Duration
 	// Warning is a sentence for the user, and comes once.
 	Warning string
-	// Note says, once and in a line for each, which data of the users' files goes in.
+	// Note is whole lines for the user, and comes once: which data of their files goes in, or where marks can go.
 	Note string
 	// MovedTo is set at the end if the run directory was renamed meanwhile, and is its new name.
 	MovedTo string

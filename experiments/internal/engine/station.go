@@ -3,10 +3,12 @@ package engine
 import (
 	"cmp"
 	"context"
+	"math"
+	"slices"
 	"time"
 
+	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
-	"github.com/flipwatt/flipwatt/experiments/internal/child"
 	"github.com/flipwatt/flipwatt/experiments/internal/protocol"
 	"github.com/flipwatt/flipwatt/experiments/internal/recorder"
 	"github.com/flipwatt/flipwatt/results"
@@ -23,14 +25,18 @@ type station struct {
 	work chan func()
 	// lost is why the card has left the measurement.
 	lost error
+	// residents is how many processes were on a shared card before the first command, and 0 on any other.
+	residents int64
 
 	// These are of the present trial.
 	shared     results.Trial
 	others     bool // another process was on the card
 	startS     float64
+	reportedS  float64       // when the progress last had the job's energy
 	job        *recorder.Job // nil unless a command is being measured
 	firstTrial int
 	rows       []results.Trial
+	phases     []analysis.Phase // of the rows after the first
 }
 
 func newStation(ctx context.Context, opts Options) *station {
@@ -76,8 +82,17 @@ func (s *station) warm(temp campaign.Temperature, trials int) error {
 	return err
 }
 
+// share stands in for warm on a card that others use. They may be busy at any time, so it has no idle power.
+func (s *station) share(trials int) {
+	s.residents, s.progress.Total = max(1, s.sensor.Processes().Value), trials
+}
+
+func (s *station) othersPresent() bool {
+	return s.recorder.OthersPresent() && s.sensor.Processes().Value > s.residents
+}
+
 func (s *station) passGate(shared results.Trial) error {
-	s.shared, s.others = shared, s.recorder.OthersPresent()
+	s.shared, s.others = shared, s.othersPresent()
 	return s.thermostat.Pass(&s.shared)
 }
 
@@ -93,53 +108,80 @@ func (s *station) start(measured bool) {
 	}
 }
 
-// follow takes the card to a time since the command's start. A real clock is never behind, and a simulated one moves
-// only when told to.
-func (s *station) follow(elapsed time.Duration, marks []child.Mark) error {
-	const slice = time.Second
+// at puts seconds since the command's start on the card's clock.
+func (s *station) at(seconds float64) float64 { return math.Round((s.startS+seconds)*1e6) / 1e6 }
+
+// follow stores marks, and takes the card to a time since the command's start. A real clock is never behind, and a
+// simulated one moves only when told to.
+func (s *station) follow(elapsedS float64, marks []results.Mark) error {
+	if s.job != nil {
+		marks = slices.Clone(marks)
+		for i := range marks {
+			m := &marks[i]
+			m.Round, m.Pattern, m.AtS = s.shared.Round, s.shared.Pattern, s.at(m.AtS)
+			s.job.Mark(*m)
+		}
+		if err := s.dir.out.AppendMarks(marks); err != nil {
+			return err
+		}
+	}
+	const sliceS = 1
 	for {
-		left := recorder.Duration(s.startS-s.recorder.NowS()) + elapsed
-		s.clock.Sleep(min(left, slice))
+		leftS := s.startS + elapsedS - s.recorder.NowS()
+		s.clock.Sleep(recorder.Duration(min(leftS, sliceS)))
+		var err error
 		if s.job == nil {
-			if err := s.recorder.Collect(); err != nil || left <= slice {
-				return err
-			}
-			continue
+			err = s.recorder.Collect()
+		} else {
+			err = s.job.Follow(s.startS + elapsedS - max(0, leftS-sliceS))
 		}
-		reached := elapsed - max(0, left-slice)
-		for ; len(marks) > 0 && (marks[0].At <= reached || left <= slice); marks = marks[1:] {
-			s.job.Mark(marks[0].Phase, s.startS+marks[0].At.Truncate(time.Microsecond).Seconds())
-		}
-		if err := s.job.Follow(s.startS + reached.Seconds()); err != nil || left <= slice {
+		if err != nil || leftS <= sliceS {
 			return err
 		}
 	}
 }
 
-// store ends the job, and writes a row for it and one for each of its phases.
-func (s *station) store(took time.Duration, phases []child.Phase) error {
-	if err := s.job.End(s.startS + took.Seconds()); err != nil {
+// report shows the job's progress. Its energy is summed once a second, which costs the program less.
+func (s *station) report() error {
+	if nowS := s.recorder.NowS(); s.job != nil && nowS-max(s.startS, s.reportedS) >= 1 {
+		s.progress.EnergyJ, s.progress.JPerUnit = s.job.SoFar(nowS)
+		s.reportedS = nowS
+	}
+	return s.recorder.Tick()
+}
+
+// end ends the job, and describes it in a row for the command and one for each of its phases that is sound.
+func (s *station) end(tookS float64, stopped bool) error {
+	s.progress.EnergyJ, s.progress.JPerUnit = results.Float{}, results.Float{}
+	if err := s.job.End(s.at(tookS), s.dir.out.Dir()); err != nil {
 		return err
 	}
-	if s.others || s.recorder.OthersPresent() {
+	if s.others || s.othersPresent() {
 		s.shared.Flags = append(s.shared.Flags, results.FlagOtherProcess)
 	}
-	rows := []results.Trial{s.shared}
-	s.job.Describe(&rows[0])
-	for _, p := range phases {
-		row := s.shared
-		row.Workload, row.Repeats, row.Units = "phase:"+p.Name, results.Some(p.Repeats), p.Units
-		s.job.DescribePhase(&row, p.Name)
-		row.JPerUnit = results.Some(row.EnergyJ.Float64() / row.Units.Float64())
-		rows = append(rows, row)
+	if stopped {
+		s.shared.Flags = append(s.shared.Flags, results.FlagStopped)
+	}
+	s.rows, s.phases = []results.Trial{s.shared}, nil
+	s.job.Describe(&s.rows[0])
+	for _, workload := range s.job.Workloads[1:] {
+		if row, phase := s.shared, s.job.Phase(workload); !phase.Spoilt {
+			row.Workload = workload
+			s.job.DescribePhase(&row)
+			s.rows, s.phases = append(s.rows, row), append(s.phases, phase)
+		}
 	}
 	s.job.Close()
 	s.job = nil
-	var err error
-	for i := 0; i < len(rows) && err == nil; i++ {
-		rows[i].Trial = s.firstTrial + i
-		err = s.dir.append(rows[i])
+	return nil
+}
+
+// store writes the rows.
+func (s *station) store() (err error) {
+	for i := 0; i < len(s.rows) && err == nil; i++ {
+		s.rows[i].Trial = s.firstTrial + i
+		err = s.dir.append(s.rows[i])
 	}
-	s.rows, s.progress.Done = rows, s.progress.Done+1
+	s.progress.Done++
 	return cmp.Or(err, s.recorder.Collect())
 }

@@ -68,29 +68,33 @@ func TestALongJobAddsUpHoweverItIsCut(t *testing.T) {
 		check(r.MeasureIdle())
 		check(r.Rest(Duration(firstS - 1 - r.NowS())))
 		job := r.StartJob(r.NowS(), results.Float{})
+		mark := func(workload, event string, atS float64) {
+			job.Mark(results.Mark{Workload: workload, Event: event, AtS: atS})
+		}
+		mark(results.CommandWorkload, results.MarkBegin, r.NowS())
 		until := func(atS float64) {
 			card.Sleep(Duration(atS - r.NowS()))
 			check(job.Follow(atS))
 		}
 		for i := range bursts {
 			startS := firstS + float64(i)*everyS
-			job.Mark("burst", startS)
+			mark("burst", results.MarkBegin, startS)
 			for k := range 200 {
-				job.Mark("step", startS+0.02*float64(k))
-				job.Mark("step", startS+0.02*float64(k+1)-1e-5)
+				mark("step", results.MarkBegin, startS+0.02*float64(k))
+				mark("step", results.MarkEnd, startS+0.02*float64(k+1)-1e-5)
 				until(startS + 0.02*float64(k+1))
 			}
-			job.Mark("burst", startS+onS)
+			mark("burst", results.MarkEnd, startS+onS)
 			until(startS + everyS)
-			if savedS < r.NowS()-1 || len(r.recent) > 3000 || len(job.tallies["step"].marksS) > 6000 {
+			if savedS < r.NowS()-1 || len(r.recent) > 3000 || len(job.tallies["step"].EdgesS) > 6000 {
 				t.Fatalf("%s at %g s: saved until %g s, and %d samples kept", name, r.NowS(), savedS, len(r.recent))
 			}
 		}
-		check(job.End(r.NowS()))
-		var rows [3]results.Trial
+		check(job.End(r.NowS(), ""))
+		rows := [3]results.Trial{1: {Workload: "burst"}, 2: {Workload: "step"}}
 		job.Describe(&rows[0])
-		job.DescribePhase(&rows[1], "burst")
-		job.DescribePhase(&rows[2], "step")
+		job.DescribePhase(&rows[1])
+		job.DescribePhase(&rows[2])
 		for _, row := range rows {
 			if !(math.Abs(row.EnergyAboveIdleJ.Float64()/(400*onS*bursts)-1) < c.tolerance) || !row.MemPowerW.Known ||
 				row.Flags.Has(results.FlagSensorFault) != (c.opts.FreezeAt > 0) {

@@ -49,21 +49,22 @@ func TestAJobAtThePowerLimitRaisesNoAlarm(t *testing.T) {
 		t.Fatal(r.limitW, err)
 	}
 	job := r.StartJob(startS, results.Float{})
-	for _, atS := range []float64{beginS, endS, exitS} {
+	job.Mark(results.Mark{Workload: results.CommandWorkload, Event: results.MarkBegin, AtS: startS})
+	for i, atS := range []float64{beginS, endS, exitS} {
 		for err == nil && r.NowS() < atS {
 			card.Sleep(20 * time.Millisecond)
 			err = job.Follow(min(atS, r.NowS()))
 		}
 		if atS < exitS {
-			job.Mark("matmul", atS)
+			job.Mark(results.Mark{Workload: "matmul", Event: []string{results.MarkBegin, results.MarkEnd}[i], AtS: atS})
 		}
 	}
-	if err = cmp.Or(err, job.End(exitS)); err != nil {
+	if err = cmp.Or(err, job.End(exitS, "")); err != nil {
 		t.Fatal(err)
 	}
-	var whole, phase results.Trial
+	whole, phase := results.Trial{}, results.Trial{Workload: "matmul"}
 	job.Describe(&whole)
-	job.DescribePhase(&phase, "matmul")
+	job.DescribePhase(&phase)
 	// The counter rose by 2,173 J and 1,738 J over the whole steps nearest to the two.
 	for wantJ, row := range map[float64]results.Trial{2173: whole, 1738: phase} {
 		near := math.Abs(row.EnergyJ.Float64()/wantJ-1) < 0.01

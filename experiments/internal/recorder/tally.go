@@ -13,9 +13,14 @@ import (
 
 // A tally sums up the repeats of one phase, a stretch of time after another.
 type tally struct {
-	// marksS has the start and the end of each repeat that a later stretch may need.
-	marksS []float64
+	// Phase keeps the edges of those repeats that a later stretch may need.
+	analysis.Phase
+	sums
+	// atLastEnd is what the sums were at the phase's last end, in case that is where it has to be cut.
+	atLastEnd sums
+}
 
+type sums struct {
 	// Estimate has the first doubt. Its power is not kept; energyJ is NaN once a stretch has had none.
 	analysis.Estimate
 	parts                         int // repeats, and one more for each stretch that ends inside one
@@ -27,14 +32,37 @@ type tally struct {
 	busyS float64
 }
 
+// settle takes in the job's next stretch, up to toS.
+func (t *tally) settle(j *Job, toS float64) {
+	fromS := j.settledS
+	if t.Units.Known && fromS < t.LastEndS && t.LastEndS <= toS {
+		t.add(j.r, fromS, t.LastEndS, j.gateC)
+		t.atLastEnd, fromS = t.sums, t.LastEndS
+	}
+	t.add(j.r, fromS, toS, j.gateC)
+	// One repeat before those in reach stays, to show how long the pause after it was.
+	needed := sort.SearchFloat64s(t.EdgesS, toS-2*j.r.Trace.MarginS())
+	t.EdgesS = slices.Clone(t.EdgesS[max(0, needed/2-1)*2:])
+}
+
+// finish takes in the job's last stretch.
+func (t *tally) finish(j *Job, endS float64) {
+	if untilS := t.Close(endS); untilS < endS && untilS <= j.settledS {
+		t.sums = t.atLastEnd
+	} else {
+		t.add(j.r, j.settledS, endS, j.gateC)
+	}
+}
+
 // add takes in the time from fromS to toS.
 func (t *tally) add(r *Recorder, fromS, toS float64, gateC results.Float) {
-	marksS, seconds := t.marksS, 0.0
+	marksS, seconds := t.EdgesS, 0.0
 	if len(marksS)%2 == 1 {
 		marksS = append(slices.Clip(marksS), math.Inf(1))
 	}
 	for i := 1; i < len(marksS); i += 2 {
-		if startS, endS := max(marksS[i-1], fromS), min(marksS[i], toS); endS >= startS {
+		if startS, endS := max(marksS[i-1], fromS), min(marksS[i], toS); endS > startS ||
+			(endS == startS && t.parts == 0) {
 			t.addPart(r, startS, endS, gateC)
 			seconds += endS - startS
 		}
@@ -44,9 +72,6 @@ func (t *tally) add(r *Recorder, fromS, toS float64, gateC results.Float) {
 		t.energyJ, t.edgeErrorJ = t.energyJ+e.PowerW.Float64()*seconds, t.edgeErrorJ+edgeErrorJ
 		t.Method, t.Ticks, t.Doubt = e.Method, t.Ticks+e.Ticks, cmp.Or(t.Doubt, e.Doubt)
 	}
-	// One repeat before those in reach stays, to show how long the pause after it was.
-	needed := sort.SearchFloat64s(t.marksS, toS-2*r.Trace.MarginS())
-	t.marksS = slices.Clone(t.marksS[max(0, needed/2-1)*2:])
 }
 
 func (t *tally) addPart(r *Recorder, startS, endS float64, gateC results.Float) {
