@@ -1,18 +1,19 @@
 package analysis
 
 import (
-	"io"
 	"slices"
+	"strings"
 
 	"github.com/flipwatt/flipwatt/analysis/internal/atlas"
 	"github.com/flipwatt/flipwatt/analysis/internal/between"
 	"github.com/flipwatt/flipwatt/analysis/internal/dataset"
 	"github.com/flipwatt/flipwatt/analysis/internal/diagnose"
 	"github.com/flipwatt/flipwatt/analysis/internal/fit"
+	"github.com/flipwatt/flipwatt/analysis/internal/fleet"
 	"github.com/flipwatt/flipwatt/analysis/internal/levels"
 	"github.com/flipwatt/flipwatt/analysis/internal/paired"
+	"github.com/flipwatt/flipwatt/analysis/internal/stats"
 	"github.com/flipwatt/flipwatt/analysis/internal/summary"
-	"github.com/flipwatt/flipwatt/analysis/internal/table"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -29,6 +30,10 @@ type Options struct {
 	By string
 	// All makes tables and reports show every card and run, however many there are.
 	All bool
+	// Table chooses what the methods Write… give: patterns, costs or cards. If it is empty, the results decide.
+	Table string
+	// ThresholdPct asks for Summary.Verdict, on whether any difference in energy is above it.
+	ThresholdPct results.Float
 }
 
 // BetweenRuns is a user's own figures for the variation between runs on a card. The zero value keeps those
@@ -50,6 +55,14 @@ type Summary struct {
 	Fits     []Fit
 	// Atlas has the costs of the parts that ran at three rates or more. Tables show it in place of their Groups.
 	Atlas []Cost
+	// AtlasAcrossCards and AtlasLevels are to Atlas what AcrossCards and Levels are to Groups.
+	AtlasAcrossCards, AtlasLevels []Cost
+	// Factor is the one whose levels are compared, if any.
+	Factor string
+	// Cards has the health of each card.
+	Cards []Card
+	// Verdict is nil without Options.ThresholdPct.
+	Verdict *Verdict
 	// Options are those that the analysis was made with.
 	Options Options
 }
@@ -68,6 +81,8 @@ type (
 	Control = summary.Control
 	// A Warning is a reason to doubt the results, with what to do about it. See [summary.Warning].
 	Warning = summary.Warning
+	// A Card is the health of one card among several. See [summary.Card].
+	Card = summary.Card
 	// A Fit models power from the bit statistics. See [summary.Fit].
 	Fit = summary.Fit
 	// A Term is the cost of one statistic in a Fit. See [summary.Term].
@@ -94,82 +109,73 @@ func Analyze(paths []string, opts Options) (*Summary, error) {
 }
 
 func summarise(runs []results.Run, d *dataset.Dataset, opts Options) (*Summary, error) {
+	return summariseAt(stats.Alpha, runs, d, opts)
+}
+
+// summariseAt bases its verdict on intervals at a level of alpha.
+func summariseAt(alpha float64, runs []results.Run, d *dataset.Dataset, opts Options) (*Summary, error) {
 	if err := diagnose.CheckBaseline(d); err != nil {
 		return nil, err
 	}
 	s := &Summary{Runs: runs, Options: opts, Simulated: d.Simulated}
 	s.Atlas = atlas.Costs(d.Groups, opts.BetweenRuns)
 	rest := setAtlasApart(d, s.Atlas)
-	cards := paired.Summarise(d.Groups, opts.BetweenRuns)
-	s.Groups, s.AcrossCards = cards.Each(), cards.Across(nil)
+	onCards := paired.Summarise(d.Groups, opts.BetweenRuns)
+	s.Groups = onCards.Each()
+	s.Cards = fleet.Survey(runs, d, s.Groups)
+	faulty := fleet.Faulty(s.Cards)
+	s.AcrossCards, s.AtlasAcrossCards = onCards.Across(faulty), atlas.AcrossCards(s.Atlas, faulty)
 	s.Warnings = append(diagnose.Warnings(runs, rest, s.Groups[:len(rest.Groups)], opts.BetweenRuns),
 		atlas.Warnings(s.Atlas)...)
-	if opts.By != "" && len(d.Groups) > 0 {
-		groups, warnings, err := levels.By(opts.By, d.Groups, opts.BetweenRuns)
-		if err != nil {
-			return nil, err
-		}
-		s.Levels, s.Warnings = groups, append(s.Warnings, warnings...)
+	compared, err := s.compareLevels(d, rest, faulty)
+	if err != nil {
+		return nil, err
 	}
 	if opts.Fit {
 		fits, warnings := fit.Power(d)
 		s.Fits, s.Warnings = fits, append(s.Warnings, warnings...)
 	}
-	return s, nil
+	if opts.ThresholdPct.Known {
+		s.Verdict = s.judge(d, compared, alpha)
+	}
+	return s, s.checkTable()
+}
+
+// byPattern is the value of Options.By that compares patterns with their baseline even under a threshold.
+const byPattern = "pattern"
+
+// compareLevels compares the levels of Options.By or, under a threshold, the workloads that a campaign ran side by
+// side. It returns nil if there is neither. rest is d without the groups behind the costs.
+func (s *Summary) compareLevels(d, rest *dataset.Dataset, faulty map[string]bool) (*levels.Comparison, error) {
+	by, groups, costs := s.Options.By, rest.Groups, s.Atlas
+	if by == "" && s.Options.ThresholdPct.Known && rest.HasWorkloadsInOneRun() {
+		by = "workload"
+	}
+	if by == "" || strings.EqualFold(by, byPattern) || len(d.Groups) == 0 {
+		return nil, nil
+	}
+	if s.showsRates() {
+		groups = d.Groups
+	}
+	if len(s.Cards) >= fleet.LeastCards { // A faulty card would move the mean of its level. Fewer cannot spare one.
+		groups = slices.DeleteFunc(slices.Clone(groups), func(g *dataset.Group) bool { return faulty[g.GPUUUID] })
+		costs = slices.DeleteFunc(slices.Clone(costs), func(c Cost) bool { return faulty[c.GPUUUID] })
+	}
+	c, err := levels.By(by, groups, costs, d.Cards, s.Options.BetweenRuns)
+	if err == nil {
+		s.Factor, s.Levels, s.AtlasLevels, s.Warnings = c.Factor, c.Groups, c.Costs, append(s.Warnings, c.Warnings...)
+	}
+	return c, err
 }
 
 // Rows returns the rows of every card, followed by those across cards. With Options.By it returns those of Levels.
 func (s *Summary) Rows() []Row {
 	rows, groups := []Row{}, s.Levels
-	if groups == nil {
+	if s.Factor == "" {
 		groups = slices.Concat(s.Groups, s.AcrossCards)
 	}
 	for _, g := range groups {
 		rows = append(rows, g.Rows...)
 	}
 	return rows
-}
-
-// mostCardsShown is how many cards keep their own tables after the one across them.
-const mostCardsShown = 3
-
-// shown gives the groups that a table has, and whether that leaves out cards.
-func (s *Summary) shown() (groups []Group, abridged bool) {
-	switch {
-	case s.Levels != nil:
-		return s.Levels, false
-	case !s.Options.All && slices.ContainsFunc(s.AcrossCards, func(g Group) bool { return g.Cards > mostCardsShown }):
-		return summary.Overview(s.Groups, s.AcrossCards), true
-	}
-	return slices.Concat(s.AcrossCards, s.Groups), false
-}
-
-// WriteTable prints the summary for a person, within 100 columns and without its warnings. Results across cards
-// come first, and stand for the cards' own if there are many, unless Options.All is set.
-func (s *Summary) WriteTable(w io.Writer) error {
-	groups, abridged := s.shown()
-	groups = s.besideAtlas(groups)
-	err := table.WriteAtlas(w, s.shownCosts(), len(groups)+len(s.Fits) > 0)
-	if err == nil {
-		err = table.Write(w, groups, s.Fits, s.Options.All)
-	}
-	if err == nil && abridged {
-		_, err = io.WriteString(w, "\nFor each card's own table: flipwatt analyze --all, or --format csv\n")
-	}
-	return err
-}
-
-// WriteLaTeX writes the groups of WriteTable as booktabs tables.
-func (s *Summary) WriteLaTeX(w io.Writer) error {
-	groups, _ := s.shown()
-	return table.WriteLaTeX(w, s.shownCosts(), summary.TotalsFirst(s.besideAtlas(groups), s.Options.All))
-}
-
-// WriteCSV writes Rows. If there are fits, each row also has its setup's model and its pattern's held-out
-// error, so that the output stays one table. Of an atlas and nothing else it writes Atlas, unless Options.All is set.
-func (s *Summary) WriteCSV(w io.Writer) error {
-	if len(s.Groups) > 0 && len(s.besideAtlas(s.Groups))+len(s.Fits) == 0 {
-		return results.WriteCSV(w, s.Atlas)
-	}
-	return table.WriteCSV(w, s.Rows(), s.Fits)
 }

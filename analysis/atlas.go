@@ -20,19 +20,3 @@ func setAtlasApart(d *dataset.Dataset, costs []Cost) *dataset.Dataset {
 	d.Groups = slices.Concat(rest.Groups, behind)
 	return &rest
 }
-
-// shownCosts are the costs that tables show: none where they compare levels.
-func (s *Summary) shownCosts() []Cost {
-	if s.Levels != nil {
-		return nil
-	}
-	return s.Atlas
-}
-
-// besideAtlas leaves out the groups that the costs stand for, unless Options.All is set.
-func (s *Summary) besideAtlas(groups []Group) []Group {
-	if s.Options.All {
-		return groups
-	}
-	return atlas.Without(s.shownCosts(), groups)
-}

@@ -2,13 +2,8 @@ package analysis
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
-	"maps"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
@@ -20,8 +15,8 @@ type Comparison struct {
 	Figures  []ComparedFigure
 	Warnings []string
 
-	a, b     *compareSide
-	failures []string
+	a, b    *compareSide
+	verdict *Verdict
 }
 
 // A ComparedFigure is one figure on both sides. A side that lacks it is unknown.
@@ -47,18 +42,21 @@ type ComparedFigure struct {
 // Compare reads two run directories, folders of runs, CSV files or PERF logs. With a known thresholdPct, a
 // figure of B that is worse by more than that share of A's fails the comparison, and so does one that
 // is missing or not a number: see Err. A time that was taken once, or that differs by its rounding
-// alone, only warns. Energy from trials fails only if its whole interval is past the threshold.
+// alone, only warns. Energy from trials passes or fails only if its whole interval does.
 func Compare(pathA, pathB string, thresholdPct results.Float) (*Comparison, error) {
 	a, errA := readSide(pathA)
 	b, errB := readSide(pathB)
 	if err := cmp.Or(errA, errB); err != nil {
 		return nil, err
 	}
-	c := &Comparison{a: a, b: b, failures: slices.Concat(a.faults, b.faults), Figures: []ComparedFigure{}}
+	c := &Comparison{a: a, b: b, verdict: newVerdict(thresholdPct), Figures: []ComparedFigure{}}
+	for _, fault := range slices.Concat(a.faults, b.faults) {
+		c.verdict.fail("%s", fault)
+	}
 	c.Warnings = slices.Concat(a.warnings, b.warnings)
 	c.compareChecksums()
 	c.pairFigures(thresholdPct)
-	if err := c.compareEnergy(thresholdPct); err != nil {
+	if err := c.compareEnergy(); err != nil {
 		return nil, err
 	}
 	if a.simulated != b.simulated && len(a.figures)+len(a.trials) > 0 && len(b.figures)+len(b.trials) > 0 {
@@ -69,7 +67,7 @@ func Compare(pathA, pathB string, thresholdPct results.Float) (*Comparison, erro
 	}
 
 	alone := c.having(verdictOnlyA) + c.having(verdictOnlyB)
-	if alone == len(c.Figures) && len(c.failures) == 0 {
+	if alone == len(c.Figures) && len(c.verdict.Failures) == 0 {
 		return nil, results.BadInput.Errorf("%s and %s have no figure in common; "+
 			"compare runs of one command with the same flags", a.path, b.path)
 	}
@@ -90,13 +88,8 @@ func Compare(pathA, pathB string, thresholdPct results.Float) (*Comparison, erro
 // applyThreshold fails what is past the threshold, and what cannot be shown to be within it.
 func (c *Comparison) applyThreshold(thresholdPct results.Float, shared int) {
 	if n := c.having(verdictRegressed); n > 0 {
-		c.failures = append(c.failures,
-			fmt.Sprintf("%d of %d figures are more than %s%% worse in %s%s", n, shared, thresholdPct, c.b.path,
-				c.energyAloneHint()))
-	}
-	if n := c.having(verdictTooThin); n > 0 {
-		c.Warnings = append(c.Warnings, fmt.Sprintf("the data are too thin to tell whether the energy of %s is within "+
-			"%s%%; give each side a folder of several runs on the same card", lists.Count(n, "pattern"), thresholdPct))
+		c.verdict.fail("%d of %d figures are more than %s%% worse in %s%s", n, shared, thresholdPct, c.b.path,
+			c.energyAloneHint())
 	}
 	var unchecked, thin []string
 	for _, f := range c.Figures {
@@ -112,8 +105,8 @@ func (c *Comparison) applyThreshold(thresholdPct results.Float, shared int) {
 			lists.Abridge(thin)+"; repeat both runs to see whether that lasts")
 	}
 	if len(unchecked) > 0 {
-		c.failures = append(c.failures, fmt.Sprintf("--threshold cannot pass figures that are not a number or are "+
-			"missing from %s: %s; measure both sides again with the same flags", c.b.path, lists.Abridge(unchecked)))
+		c.verdict.fail("--threshold cannot pass figures that are not a number or are "+
+			"missing from %s: %s; measure both sides again with the same flags", c.b.path, lists.Abridge(unchecked))
 	}
 }
 
@@ -121,13 +114,8 @@ func (f ComparedFigure) name() string {
 	return strings.Join(strings.Fields(f.Test+" "+f.Params+" "+f.Metric), " ")
 }
 
-// Err says why the comparison fails, or is nil.
-func (c *Comparison) Err() error {
-	if len(c.failures) == 0 {
-		return nil
-	}
-	return errors.New(strings.Join(c.failures, "\n"))
-}
+// Err says why the comparison does not pass, or is nil. If the data cannot tell, it is a results.Undecided error.
+func (c *Comparison) Err() error { return c.verdict.Err() }
 
 func (c *Comparison) compareChecksums() {
 	if len(c.a.checksums) > 0 != (len(c.b.checksums) > 0) {
@@ -135,8 +123,7 @@ func (c *Comparison) compareChecksums() {
 	}
 	for _, key := range []string{"fma", "pattern"} {
 		if a, b := c.a.checksums[key], c.b.checksums[key]; a != b && a != "" && b != "" {
-			c.failures = append(c.failures,
-				fmt.Sprintf("the %s checksum differs: %s in %s, %s in %s", key, a, c.a.path, b, c.b.path))
+			c.verdict.fail("the %s checksum differs: %s in %s, %s in %s", key, a, c.a.path, b, c.b.path)
 		}
 	}
 }
@@ -174,49 +161,4 @@ func (c *Comparison) having(verdict string) (n int) {
 		}
 	}
 	return n
-}
-
-// WriteTable writes the comparison for a person, with tabs between cells.
-func (c *Comparison) WriteTable(w io.Writer) {
-	fmt.Fprintf(w, "A: %s\nB: %s\n\n", c.a, c.b)
-	fmt.Fprintln(w, "suite\ttest\tfigure\tA\tB\tunit\tB/A\tB is")
-	words := map[string]string{
-		verdictDiffers: "different", verdictRegressed: "REGRESSED", verdictOnlyA: "missing", verdictOnlyB: "new",
-		verdictNoise: "within noise", verdictOnce: "taken once", verdictTooThin: "too thin to tell",
-	}
-	for _, f := range c.Figures {
-		ratio := "-"
-		if f.Ratio.Known {
-			ratio = fmt.Sprintf("%.3f", f.Ratio.Value)
-		}
-		if f.CILowPct.Known {
-			ratio += fmt.Sprintf(" ± %.3f", (f.CIHighPct.Value-f.CILowPct.Value)/200)
-		}
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", f.Suite, strings.TrimSpace(f.Test+" "+f.Params), f.Metric,
-			figureText(f.A), figureText(f.B), f.Unit, ratio, cmp.Or(words[f.Verdict], f.Verdict))
-	}
-	fmt.Fprintf(w, "\n%d better, %d worse, %d the same.", c.having(verdictBetter),
-		c.having(verdictWorse)+c.having(verdictRegressed), c.having(verdictSame))
-	if n := c.having(verdictNoise) + c.having(verdictOnce); n > 0 {
-		fmt.Fprintf(w, " No verdict on %d within noise or taken once.", n)
-	}
-	if n := c.having(verdictTooThin); n > 0 {
-		fmt.Fprintf(w, " Too thin to tell on %d.", n)
-	}
-	if len(c.a.checksums) > 0 && maps.Equal(c.a.checksums, c.b.checksums) {
-		fmt.Fprint(w, " The checksums match.")
-	}
-	fmt.Fprintln(w)
-}
-
-// figureText gives six digits, or all of a larger whole part.
-func figureText(v results.Float) string {
-	switch {
-	case !v.Known:
-		return "-"
-	case math.Abs(v.Value) >= 1e5:
-		return strconv.FormatFloat(v.Value, 'f', 0, 64)
-	default:
-		return strconv.FormatFloat(v.Value, 'g', 6, 64)
-	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/flipwatt/flipwatt/analysis/internal/diagnose"
 	"github.com/flipwatt/flipwatt/analysis/internal/levels"
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
+	"github.com/flipwatt/flipwatt/analysis/internal/stats"
 	"github.com/flipwatt/flipwatt/analysis/internal/summary"
 	"github.com/flipwatt/flipwatt/results"
 )
@@ -17,9 +18,12 @@ import (
 const energySuite = "energy"
 
 // compareEnergy adds a figure for each pattern: its energy for equal work, with the interval of unpaired runs.
-func (c *Comparison) compareEnergy(thresholdPct results.Float) error {
+func (c *Comparison) compareEnergy() error {
 	if (c.a.trials == nil) != (c.b.trials == nil) {
 		c.Warnings = append(c.Warnings, "only one side has trials, so energy was not compared")
+		if c.a.trials != nil && c.verdict.ThresholdPct.Known {
+			c.verdict.doubt("%s has no trials, so its energy cannot be held against the threshold", c.b.path)
+		}
 	}
 	if c.a.trials == nil || c.b.trials == nil {
 		return nil
@@ -38,7 +42,7 @@ func (c *Comparison) compareEnergy(thresholdPct results.Float) error {
 		c.demoteBenchEnergy()
 	}
 	nameModel := len(lists.Partition(a, modelOf)) > 1 || len(lists.Partition(b, modelOf)) > 1
-	figures := append(energyFigures(sides, thresholdPct, nameModel), unmeasured...)
+	figures := append(c.energyFigures(sides, nameModel), unmeasured...)
 	for _, onEachCard := range lists.Partition(figures, func(f ComparedFigure) string { return f.name() + f.Verdict }) {
 		c.Figures = append(c.Figures, onEachCard[0])
 	}
@@ -47,7 +51,7 @@ func (c *Comparison) compareEnergy(thresholdPct results.Float) error {
 
 func modelOf(g *dataset.Group) string { return g.GPUName }
 
-func energyFigures(sides levels.Sides, thresholdPct results.Float, nameModel bool) []ComparedFigure {
+func (c *Comparison) energyFigures(sides levels.Sides, nameModel bool) []ComparedFigure {
 	var figures []ComparedFigure
 	for _, g := range sides.Groups {
 		for pair := range slices.Chunk(g.Rows, 2) {
@@ -55,7 +59,12 @@ func energyFigures(sides levels.Sides, thresholdPct results.Float, nameModel boo
 			f.Ratio = results.Some(1 + pair[1].DiffPct.Float64()/100)
 			f.B = results.Some(f.A.Float64() * f.Ratio.Float64())
 			f.CILowPct, f.CIHighPct = pair[1].CILowPct, pair[1].CIHighPct
-			f.Verdict = f.judgeInterval(thresholdPct)
+			f.Verdict = judgeLead(pair[1].Lead, c.verdict.ThresholdPct, stats.Alpha)
+			if name := f.Test + " " + f.Params; c.verdict.ThresholdPct.Known && c.verdict.distrusts(name, pair) {
+				f.Verdict = verdictTooThin
+			} else if c.verdict.ThresholdPct.Known {
+				c.verdict.note(name, pair[1], f.Verdict)
+			}
 			figures = append(figures, f)
 		}
 	}
@@ -138,25 +147,6 @@ func energyFigure(setup Setup, a Row, nameModel bool) ComparedFigure {
 		f.Metric, f.Unit, f.A = "energy_j", "J", a.EnergyJ
 	}
 	return f
-}
-
-// judgeInterval says only what the whole interval shows.
-func (f ComparedFigure) judgeInterval(thresholdPct results.Float) string {
-	lowPct, highPct := f.CILowPct.Float64(), f.CIHighPct.Float64() // NaN if there is none
-	switch {
-	case !f.B.Known:
-		return verdictUnknown
-	case lowPct > thresholdPct.Float64():
-		return verdictRegressed
-	case !f.CILowPct.Known || highPct > thresholdPct.Float64():
-		return verdictTooThin
-	case lowPct > 0:
-		return verdictWorse
-	case highPct < 0:
-		return verdictBetter
-	default:
-		return verdictNoise
-	}
 }
 
 // energyAloneHint ends the message of a threshold that only performance figures have failed.

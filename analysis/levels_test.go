@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -214,7 +215,7 @@ func TestManyCardsMakeAShortTable(t *testing.T) {
 	s := analyzeInMemory(t, trials)
 	short, all := tableOf(t, s), tableOf(t, analyzeWith(t, Options{All: true}, trials))
 	if strings.Count(short, "\n") >= 60 || !strings.Contains(short, "--all") ||
-		strings.Count(all, "SIMULATED") != 16 || len(s.Rows()) != 16*25 {
+		strings.Count(all, "SIMULATED Card") != 16 || len(s.Rows()) != 16*25 {
 		t.Errorf("%d rows, %d tables in all, and by default:\n%s", len(s.Rows()), strings.Count(all, "SIMULATED"),
 			short)
 	}
@@ -290,5 +291,68 @@ func TestAKernelThatDoesHalfTheWorkInALaunchSavesNothing(t *testing.T) {
 	halved := editTrials(before, func(tr *results.Trial) { tr.Reps *= 2 })
 	if r := levels.Compare(load(before), load(halved)).Groups[0].Rows[1]; !(math.Abs(r.DiffPct.Float64()) < 1e-6) {
 		t.Errorf("%v%% for equal work", r.DiffPct)
+	}
+}
+
+func TestAtlasesAreComparedCostByCost(t *testing.T) {
+	atlas := func(card, label string, factor float64) []results.Trial {
+		return editTrials(atlasTrials(card+label, noNoise), func(tr *results.Trial) {
+			tr.GPUName, tr.GPUUUID, tr.Label = "Card", card, label
+			tr.PowerW.Value, tr.PJPerBit.Value = factor*tr.PowerW.Value, factor*tr.PJPerBit.Value
+		})
+	}
+	opts := Options{By: "label", ThresholdPct: results.Some(5.0)}
+	for card, outcome := range map[string]string{"a": outcomeFail, "b": outcomeCannotTell} {
+		s := analyzeWith(t, opts, slices.Concat(atlas("a", "old", 1), atlas(card, "new", 1.1)))
+		if c := s.AtlasLevels[1]; math.Abs(c.DiffPct.Value-10) > 1e-6 || c.CILowPct.Known != (card == "a") ||
+			s.Verdict.Outcome != outcome || strings.Contains(tableOf(t, s), "@") {
+			t.Errorf("on card %s: %+v\n%s", card, s.Verdict, tableOf(t, s))
+		}
+	}
+	s := analyzeInMemory(t, slices.Concat(atlas("a", "", 0.9), atlas("b", "", 1), atlas("c", "", 1.1)))
+	if c := s.AtlasAcrossCards[0]; c.Cards != 3 || math.Abs(c.PJHigh.Value-4-4.3027*0.4/math.Sqrt(3)) > 1e-3 {
+		t.Errorf("across cards: %v to %v", c.PJLow, c.PJHigh)
+	}
+}
+
+func TestEnergyPerElementLeadsWhereSizesDiffer(t *testing.T) {
+	s, err := Analyze([]string{"../docs/data/h100/example-copy"},
+		Options{Baseline: "file:tensors/esrgan.safetensors", ThresholdPct: results.Some(2.0)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var paper strings.Builder
+	r := rowOf(t, s.Groups[0], "file:tensors/esrgan.safetensors+quant:int4")
+	if s.WriteLaTeX(&paper) != nil || !strings.Contains(paper.String(), "$-$73.22") || !strings.Contains(tableOf(t, s), "-73.22 ±") ||
+		r.DiffPct.Value < 7 || r.Verdict != verdictBetter || rowOf(t, s.Groups[0], "zeros").Lead.PerElement {
+		t.Errorf("%s%s", tableOf(t, s), &paper)
+	}
+}
+
+func TestLaTeXFitsThePageAndCarriesItsCaveats(t *testing.T) {
+	if _, err := exec.LookPath("pdflatex"); err != nil && os.Getenv("CI") == "" {
+		t.Skip(err)
+	}
+	patterns := []string{"zeros", "file:models/Meta-Llama-3.1-70B-Instruct.safetensors+prune:2of4+quant:int8", strings.Repeat("W", 60)}
+	for i := range 70 {
+		patterns = append(patterns, fmt.Sprint("density:0.", i))
+	}
+	var source strings.Builder
+	source.WriteString("\\documentclass{article}\\usepackage{booktabs}\\begin{document}\n")
+	stored, err := Analyze([]string{"../docs/data/h100/example-gemm", "../docs/data/h100/example-copy", "../docs/data/h100/atlas-1"}, Options{})
+	made := analyzeInMemory(t, slices.Concat(synthetic{rounds: 3, patterns: patterns}.trials(),
+		commands(3, func(tr *results.Trial) { tr.Flags, tr.PeakPowerW = results.Flags{results.FlagOtherProcess}, tr.PowerW })))
+	if err := errors.Join(err, stored.WriteLaTeX(&source), made.WriteLaTeX(&source)); err != nil {
+		t.Fatal(err)
+	}
+	compile := exec.Command("sh", "-c", "cat > t.tex && pdflatex -halt-on-error -interaction=nonstopmode t.tex")
+	compile.Dir, compile.Stdin = t.TempDir(), strings.NewReader(source.String()+"\\end{document}\n")
+	if log, err := compile.CombinedOutput(); err != nil || regexp.MustCompile("Overfull|too large").Match(log) {
+		t.Errorf("%v\n%s", err, log)
+	}
+	for _, want := range []string{"755 W under a limit of 700 W", "another process used the card", ", continued."} {
+		if !strings.Contains(source.String(), want) {
+			t.Errorf("no caption says %q", want)
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"errors"
 	"math"
 	"path/filepath"
 	"slices"
@@ -80,9 +81,9 @@ func TestRecordedRepeatsDoNotDifferByLabel(t *testing.T) {
 	})
 }
 
-func TestRecordedRepeatsPassTheEnergyGate(t *testing.T) {
+func TestRecordedRepeatsNeverFailTheEnergyGate(t *testing.T) {
 	eachCardsRepeats(t, func(t *testing.T, runs []results.Run) {
-		var pairs, passed, tooThin int
+		var pairs, passed, undecided int
 		var largestPct float64
 		for _, pair := range combin.Permutations(len(runs), 2) {
 			c, err := Compare(runs[pair[0]].TrialsPath, runs[pair[1]].TrialsPath, results.Some(2.0))
@@ -91,18 +92,17 @@ func TestRecordedRepeatsPassTheEnergyGate(t *testing.T) {
 			}
 			if pairs++; c.Err() == nil {
 				passed++
-			}
-			if c.having(verdictTooThin) > 0 {
-				tooThin++
+			} else if errors.Is(c.Err(), results.Undecided) {
+				undecided++
 			}
 			for _, f := range c.Figures {
 				largestPct = max(largestPct, 100*(f.Ratio.Float64()-1))
 			}
 		}
-		t.Logf("%d of %d ordered pairs pass, %d of them too thin to tell; largest difference %.2f%%",
-			passed, pairs, tooThin, largestPct)
-		if passed < pairs {
-			t.Error("want all to pass")
+		t.Logf("%d of %d ordered pairs pass, and %d cannot tell; largest difference %.2f%%",
+			passed, pairs, undecided, largestPct)
+		if passed+undecided < pairs || 2*passed < pairs {
+			t.Error("want none to fail, and most to pass")
 		}
 	})
 }

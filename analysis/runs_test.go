@@ -176,7 +176,7 @@ func TestAMovingLimitSplitsARunOnlyWhereItWasReached(t *testing.T) {
 func commands(rounds int, edit func(*results.Trial)) (trials []results.Trial) {
 	for i := range 2 * rounds {
 		trials = append(trials, results.Trial{RunID: "r", Trial: i, Round: i / 2, Order: i % 2, GPUUUID: "card",
-			Workload: "command", Pattern: []string{"old", "new"}[i%2], Baseline: "old", Reps: 1,
+			Simulated: true, Workload: "command", Pattern: []string{"old", "new"}[i%2], Baseline: "old", Reps: 1,
 			DurationS: results.Some(1.0), PowerW: results.Some(100.0), EnergyJ: results.Some(100.0)})
 	}
 	return editTrials(trials, edit)

@@ -6,10 +6,11 @@ import "fmt"
 // An error in none of these classes means that a verification failed or the run broke.
 type Fault string
 
-// The classes of failure. The command line exits with 2, 3 and 75 for them.
+// The classes of failure. The command line exits with 2, 3, 4 and 75 for them.
 const (
 	BadInput    Fault = "bad input"
 	Unsupported Fault = "this machine cannot do it"
+	Undecided   Fault = "the data cannot tell"
 	Stopped     Fault = "stopped early"
 )
 

@@ -32,7 +32,14 @@ func notebook(s *analysis.Summary, path string) (file, error) {
 			fmt.Fprintf(&trials, "    %q,\n", relative(path, run.TrialsPath))
 		}
 	}
+	var faulty []string
+	for _, c := range s.Cards {
+		if c.Faulty {
+			faulty = append(faulty, strconv.Quote(c.UUID))
+		}
+	}
 	fill := strings.NewReplacer(
+		"FAULTY: list[str] = []", "FAULTY: list[str] = ["+strings.Join(faulty, ", ")+"]",
 		"TRIALS: list[str] = []", "TRIALS: list[str] = [\n"+trials.String()+"]",
 		`BASELINE: str = ""`, "BASELINE: str = "+strconv.Quote(s.Options.Baseline),
 		"LONGEST_SHORT_TRIAL_S = 0.0", fmt.Sprint("LONGEST_SHORT_TRIAL_S = ", between.LongestShortTrialS),

@@ -31,18 +31,20 @@ class Term(NamedTuple):
 TERMS: dict[str, Term] = {}
 LONGEST_SHORT_TRIAL_S = 0.0  # longer interleaved trials take the term of gated
 TRIALS: list[str] = []
+FAULTY: list[str] = []  # the cards that flipwatt analyze leaves out of the means across cards
 BASELINE: str = ""  # empty: the baseline that each run used
 
 # %% [markdown]
 # ## Trials
 #
-# Abandoned rounds, wrong output and trials without energy are left out. Other flagged trials stay:
+# Abandoned rounds, wrong output, stopped programs and trials without energy are left out. Other flagged trials stay:
 # dropping throttled ones would favour the patterns that draw least.
 
 # %%
 CONDITIONS = ["protocol", "label", "power_limit_w", "driver", "ecc", "window", "kernel_sha256"]
 SETUP = ["gpu_name", "gpu_uuid", "workload", "bytes", "temp_setting", "baseline", "per_unit", *CONDITIONS]
 TEXT = ["run_id", "gpu_name", "gpu_uuid", "temp_setting", "baseline", "flags", "start_utc", "data_sha256", "driver"]
+TEXT += ["throttle"]
 NUMBERS = ["trial", "round", "order", "session", "bytes", "reps", "power_limit_w"]
 NUMBERS += ["duration_s", "power_w", "energy_j", "pj_per_bit", "mismatches", "units"]
 
@@ -90,9 +92,16 @@ for name in ("energy_j", "duration_s") if len(phases) else ():
     rows.loc[phases.index, name] = phases.groupby(repeat)[name].transform(lambda cells: cells.sum(skipna=False))
 rows = rows.drop(phases.index[phases.duplicated(repeat)])
 doubtful = rows["flags"].str.contains("abandoned|mismatch", case=False) | (rows["mismatches"] > 0)
+doubtful |= rows["flags"].str.contains("stopped", case=False) & ~(rows["units"] > 0)  # not equal work
 trials = rows[~doubtful & (rows["energy_j"] > 0) & (rows["reps"] > 0)].copy()
 spellings = [name for name in trials["pattern"].unique() if name.lower() == BASELINE.lower()]
 trials["baseline"] = spellings[0] if len(spellings) == 1 else BASELINE or trials["baseline"].replace("", "zeros")
+
+# Power limits that moved during a run, and that no trial reached, count as the highest of them.
+reached = trials["throttle"].str.contains("power_cap") | (trials["power_w"] >= 0.95 * trials["power_limit_w"])
+free = trials[~reached.groupby([trials[name] for name in ("run_id", "gpu_uuid", "power_limit_w")]).transform("any")]
+free = free[free.groupby(["run_id", "gpu_uuid"])["power_limit_w"].transform("nunique") > 1]
+trials.loc[free.index, "power_limit_w"] = free.groupby("gpu_uuid")["power_limit_w"].transform("max")
 
 # A name that stands for different bytes or commands gets their hash.
 alike = ["gpu_name", "workload", "bytes", *CONDITIONS, "pattern"]
@@ -203,7 +212,7 @@ for name in "power_w", "pj_per_bit":
 # The cards that ran one program together are not separate observations of it.
 in_jobs = trials[trials["run_id"].isin(rows["run_id"][rows["gpu_uuid"] == "total"])]
 together = pd.MultiIndex.from_frame(cards[SETUP]).isin(pd.MultiIndex.from_frame(in_jobs[SETUP]))
-known = cards[(cards["gpu_name"] != "") & (cards["gpu_uuid"] != "") & ~together]
+known = cards[(cards["gpu_name"] != "") & ~cards["gpu_uuid"].isin(["", *FAULTY]) & ~together]
 MODEL = [name for name in SETUP if name != "gpu_uuid"]
 known = known.assign(shared=known.groupby([*MODEL, "pattern"])["gpu_uuid"].transform("nunique") > 1)
 known["compared"] = known["shared"] & (known["pattern"] != known["baseline"])
@@ -220,6 +229,7 @@ table
 # %%
 plt.rcParams["text.parse_math"] = False  # a $ in a name is a dollar sign
 shown = pd.concat([across, cards.drop(pooled.index)]).dropna(subset=["diff_pct"])
+shown = shown[~shown["gpu_uuid"].isin(FAULTY if len(across) else [])]
 for (card, _, workload, size, temp, baseline, _, *conditions), group in shown.groupby(SETUP):
     group = group.sort_values("diff_pct")
     figure, axes = plt.subplots(figsize=(6.5, 1.2 + 0.2 * len(group)))

@@ -27,11 +27,14 @@ func TestNotebookReproducesTheAnalysis(t *testing.T) {
 	runs := filepath.Join(project, `it's "Δ" {runs}\n`)
 	troubled := fixture{patterns: []string{"zeros", "random", "NA", awkward}, sizes: []int64{1 << 20, 1 << 30},
 		edit: func(t *results.Trial) {
+			t.PowerLimitW = results.Some(700 - 10*float64(t.Round%2))
 			switch t.Trial {
 			case 1:
 				t.Flags = results.Flags{results.FlagThrottled, results.FlagAbandoned}
 			case 6:
-				t.Mismatches = results.Some[int64](3)
+				if strings.HasPrefix(t.GPUUUID, "GPU-00000004") {
+					t.Mismatches = results.Some[int64](3)
+				}
 			case 11:
 				t.EnergyJ = results.Float{}
 			case 17:
@@ -39,7 +42,7 @@ func TestNotebookReproducesTheAnalysis(t *testing.T) {
 			}
 		}}
 	troubled.write(t, filepath.Join(runs, "copy"))
-	for troubled.card = range 2 {
+	for _, troubled.card = range []int{0, 1, 4} {
 		troubled.write(t, filepath.Join(runs, fmt.Sprint(troubled.card)))
 	}
 	fixture{card: 2, rounds: 1, edit: func(t *results.Trial) {

@@ -30,7 +30,7 @@ func execute(ctx context.Context, stdout, stderr io.Writer, args []string) int {
 	if !*started {
 		err = results.BadInput.Errorf("%w\nSee '%s --help'", err, cmd.CommandPath())
 	}
-	fmt.Fprintln(stderr, "flipwatt:", err)
+	fmt.Fprintln(printable{stderr}, "flipwatt:", err)
 	return exitCode(err)
 }
 
@@ -43,6 +43,8 @@ func exitCode(err error) int {
 		return 2
 	case errors.Is(err, results.Unsupported):
 		return 3
+	case errors.Is(err, results.Undecided):
+		return 4
 	case errors.Is(err, results.Stopped):
 		return exitStopped
 	default:

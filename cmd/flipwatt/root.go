@@ -36,8 +36,9 @@ func newRootCommand() (root *cobra.Command, started *bool) {
 		Long: `Flipwatt measures how the data a GPU moves changes the energy it burns. Start with 'flipwatt run'
 or, without a GPU, 'flipwatt run --device sim'.
 
-Exit codes: 0 done and verified; 1 a verification failed or the run broke; 2 a bad flag, file or
-value; 3 this machine cannot do it; 75 stopped early, and the same command resumes.`,
+Exit codes: 0 done and verified; 1 a verification failed, the run broke or --threshold is exceeded;
+2 a bad flag, file or value; 3 this machine cannot do it; 4 the data cannot tell whether they are
+within --threshold; 75 stopped early, and the same command resumes.`,
 		Version:       experiments.Version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,

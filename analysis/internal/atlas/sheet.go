@@ -11,6 +11,7 @@ import (
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/analysis/internal/stats"
 	"github.com/flipwatt/flipwatt/analysis/internal/summary"
+	"github.com/flipwatt/flipwatt/results"
 )
 
 // So many kinds of data fit beside each other on a page, if their names have so many characters together.
@@ -39,6 +40,9 @@ func Sheets(costs []Cost) (sheets []Sheet) {
 		longest := slices.Max(lists.Map(kinds, utf8.RuneCountInString))
 		for some := range slices.Chunk(kinds, min(mostKinds, max(1, mostNameRunes/max(1, longest)))) {
 			s := Sheet{Title: whole(card[0]).String(), Kinds: some}
+			if card[0].GPUUUID == summary.AllCards {
+				s.Title += ", across " + lists.Count(card[0].Cards, "card")
+			}
 			for _, part := range parts {
 				row := slices.Repeat([]Cost{{Part: part[0].Part, Per: part[0].Per}}, len(some))
 				for _, c := range part {
@@ -74,26 +78,26 @@ func naming(costs []Cost) func(Cost) string {
 func (s Sheet) Columns() []grid.Column {
 	columns := []grid.Column{
 		{Name: "part", Cells: lists.Map(s.Parts, func(row []Cost) string { return row[0].Part })},
-		{Name: "rates", Cells: lists.Map(s.Parts, rateWords)},
+		{Name: "rates", Minor: true, Cells: lists.Map(s.Parts, rateWords)},
 		{Name: "per", Cells: lists.Map(s.Parts, func(row []Cost) string { return row[0].Per })},
 	}
 	for i, kind := range s.Kinds {
-		cells := alignSigns(lists.Map(s.Parts, func(row []Cost) string { return Words(row[i]) }))
-		columns = append(columns, grid.Column{Name: kind, Unit: "pJ", Cells: cells})
+		cells := lists.Map(s.Parts, func(row []Cost) string { return Words(row[i]) })
+		columns = append(columns, AlignSigns(grid.Column{Name: kind, Unit: "pJ", Cells: cells}))
 	}
 	return columns
 }
 
-// alignSigns pads the cells so that, set flush right, their ± stand above each other.
-func alignSigns(cells []string) []string {
-	after := func(cell string) int { return len(cell) - strings.Index(cell, "±") }
-	widest := slices.Max(lists.Map(cells, after))
-	return lists.Map(cells, func(cell string) string {
-		if cell == "" {
-			return ""
+// AlignSigns pads the cells so that, set flush right, their ± stand above each other.
+func AlignSigns(c grid.Column) grid.Column {
+	after := func(cell string) int { _, half, _ := strings.Cut(cell, "±"); return len(half) }
+	widest := slices.Max(lists.Map(c.Cells, after))
+	for i, cell := range c.Cells {
+		if cell != "" {
+			c.Cells[i] += strings.Repeat(" ", widest-after(cell))
 		}
-		return cell + strings.Repeat(" ", widest-after(cell))
-	})
+	}
+	return c
 }
 
 // Words gives a cost with its interval, to three digits or as many as the interval needs to show.
@@ -101,13 +105,12 @@ func Words(c Cost) string {
 	if !c.PJ.Known {
 		return ""
 	}
-	half := c.PJHigh.Value - c.PJ.Value
-	places := max(decimals(c.PJ.Value, 3), decimals(half, 1))
+	half := c.PJHigh.Float64() - c.PJ.Value
+	places := max(grid.Decimals(math.Abs(c.PJ.Value), 3), grid.Decimals(results.Some(half).Value, 1))
+	if math.IsNaN(half) {
+		return fmt.Sprintf("%.*f", places, c.PJ.Value)
+	}
 	return fmt.Sprintf("%.*f ± %.*f", places, c.PJ.Value, places, half)
-}
-
-func decimals(x float64, digits int) int {
-	return int(min(6, max(0, float64(digits-1)-math.Floor(math.Log10(math.Abs(x))))))
 }
 
 // rateWords gives the range of a part's rates, in bytes for a memory.
@@ -123,7 +126,7 @@ func rateWords(row []Cost) string {
 	if row[0].Per == PerBit {
 		low, high, unit = low/8, high/8, "TB/s"
 	}
-	places := decimals(high, 2)
+	places := grid.Decimals(high, 2)
 	return fmt.Sprintf("%.*f to %.*f %s", places, low, places, high, unit)
 }
 
@@ -144,9 +147,11 @@ func (s Sheet) Notes() []string {
 	}
 	if baseW.N > 0 {
 		notes = append(notes,
-			fmt.Sprintf("At a rate of 0 the lines give %.0f W on average, which is in no cost", baseW.Mean()),
-			fmt.Sprintf("From %s; intervals include a variation between runs (SD %s)",
-				lists.Count(runs, "run"), grid.Percent(betweenPct.Mean())))
+			fmt.Sprintf("At a rate of 0 the lines give %.0f W on average, which is in no cost", baseW.Mean()))
+	}
+	if betweenPct.N > 0 {
+		notes = append(notes, fmt.Sprintf("From %s; intervals include a variation between runs (SD %s)",
+			lists.Count(runs, "run"), grid.Percent(betweenPct.Mean())))
 	}
 	if tempC.N > 0 {
 		notes = append(notes, fmt.Sprintf(

@@ -2,6 +2,7 @@
 package dataset
 
 import (
+	"cmp"
 	"strconv"
 
 	"github.com/flipwatt/flipwatt/analysis/internal/between"
@@ -55,8 +56,6 @@ type Group struct {
 	Runs   []Run
 	// ControlOf is the pattern that the control repeats.
 	ControlOf string
-	// Host is that of the group's first trial.
-	Host string
 	// rounds numbers the group's rounds, and sessions the stretches of time that one process measured.
 	rounds, sessions map[inRun]int
 	runs             map[int]int
@@ -86,8 +85,10 @@ type Series struct {
 	Content   string
 	Trials    []Trial
 	Throttled int
-	Means     Means
-	EndTempC  stats.Sum
+	// Flags has those of all its trials.
+	Flags    results.Flags
+	Means    Means
+	EndTempC stats.Sum
 	// Bits follows Features, and stays empty unless a fit is wanted.
 	Bits []stats.Sum
 	// Pairs has the differences from the baseline, in the rounds that both have.
@@ -136,4 +137,17 @@ func (g *Group) DataOf(pattern string) string {
 		return g.ControlOf
 	}
 	return pattern
+}
+
+// HasWorkloadsInOneRun reports a campaign with several workloads. The phases of a program are no such alternatives.
+func (d *Dataset) HasWorkloadsInOneRun() bool {
+	first := map[int]string{}
+	for _, g := range d.Groups {
+		for _, run := range g.Runs {
+			if first[run.ID] = cmp.Or(first[run.ID], g.Workload); first[run.ID] != g.Workload && !summary.IsCommand(g.Setup) {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -27,7 +27,7 @@ type phaseInRound struct {
 
 // take reports whether the row is such a repeat.
 func (p *phaseRepeats) take(run int, t *results.Trial) bool {
-	if t.Repeats.Known || !strings.HasPrefix(t.Workload, "phase:") {
+	if t.Repeats.Known || !strings.HasPrefix(t.Workload, results.PhasePrefix) {
 		return false
 	}
 	key := phaseInRound{inRun{run, t.Round}, t.Workload, t.Pattern}

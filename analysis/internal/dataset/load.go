@@ -197,7 +197,7 @@ func (l *loader) keep(run int, t *results.Trial) {
 	content := l.source.content(t)
 	l.noteWork(t, "")
 	l.limits.note(run, t)
-	g := l.group(l.key(run, t), t)
+	g := l.group(l.key(run, t))
 	if t.Pattern == results.ControlPattern {
 		g.ControlOf = t.Baseline
 	}
@@ -242,10 +242,10 @@ func (l *loader) key(run int, t *results.Trial) Key {
 	return Key{setup, cmp.Or(rename(l.opts.Baseline), t.Baseline)}
 }
 
-func (l *loader) group(key Key, t *results.Trial) *Group {
+func (l *loader) group(key Key) *Group {
 	g := l.byKey[key]
 	if g == nil {
-		g = &Group{Key: key, Host: t.Host, Patterns: map[string]*Series{},
+		g = &Group{Key: key, Patterns: map[string]*Series{},
 			runs: map[int]int{}, rounds: map[inRun]int{}, sessions: map[inRun]int{}}
 		l.byKey[key] = g
 		l.Groups = append(l.Groups, g)
@@ -279,6 +279,9 @@ func (g *Group) add(run int, t *results.Trial, from *source) {
 		t.TempMeanC.Float64(), t.SMTrueMHz.Float64(), t.SMMHz.Float64(), RoundValues{round, ValuesOf(t)}})
 	if s.stopped == t.Flags.Has(results.FlagStopped) {
 		s.Means.add(t)
+	}
+	if len(t.Flags) > 0 {
+		s.Flags = lists.Distinct(append(s.Flags, t.Flags...))
 	}
 	s.EndTempC.Add(t.TempEndC.Float64())
 	if t.Flags.Has(results.FlagThrottled) {

@@ -16,15 +16,14 @@ var nameParts = regexp.MustCompile(`[0-9]+(\.[0-9]+)?|[^0-9]+`)
 func SortPatterns(patterns []string, baseline string) []string {
 	rank := map[string]int{results.ControlPattern: 1}
 	rank[baseline] = -1
-	parts := make(map[string][]string, len(patterns))
-	for _, p := range patterns {
-		parts[p] = nameParts.FindAllString(p, -1)
-	}
-	slices.SortFunc(patterns, func(a, b string) int {
-		return cmp.Or(cmp.Compare(rank[a], rank[b]),
-			slices.CompareFunc(parts[a], parts[b], compareParts), cmp.Compare(a, b))
-	})
+	slices.SortFunc(patterns, func(a, b string) int { return cmp.Or(cmp.Compare(rank[a], rank[b]), CompareNames(a, b)) })
 	return patterns
+}
+
+// CompareNames orders the numbers in names by their value.
+func CompareNames(a, b string) int {
+	return cmp.Or(slices.CompareFunc(nameParts.FindAllString(a, -1), nameParts.FindAllString(b, -1), compareParts),
+		cmp.Compare(a, b))
 }
 
 func compareParts(a, b string) int {

@@ -42,7 +42,7 @@ func precisionWarnings(d *dataset.Dataset, summaries []summary.Group, setting be
 		return nil
 	}
 	return []summary.Warning{warning("precision", message+andOthers(affected), fmt.Sprintf(
-		"About %d separate runs, a few minutes apart, would reach it: analyze them together", mostRuns))}
+		"About %d separate runs, as run --repeat makes them, would reach it", mostRuns))}
 }
 
 // shardWarnings names the shards of each campaign that are not among the runs, or not finished.
@@ -81,7 +81,7 @@ func shardWarnings(runs []results.Run) (warnings []summary.Warning) {
 const mostShards = 1_000_000
 
 // mixedWindows finds runs of unlike windows in one group, which happens where no manifest tells them apart.
-func mixedWindows(g *dataset.Group) string {
+func mixedWindows(g group) string {
 	lengthsS := lists.Finite(lists.Map(g.Runs, func(r dataset.Run) float64 { return r.DurationS.Mean() }))
 	if summary.IsCommand(g.Setup) || g.Conditions.WindowS.Known || len(lengthsS) < 2 ||
 		slices.Max(lengthsS) < 1.5*slices.Min(lengthsS) {
@@ -93,7 +93,7 @@ func mixedWindows(g *dataset.Group) string {
 }
 
 // coldStart finds a command whose first run took far longer than any later one, as when it had caches to fill.
-func coldStart(g *dataset.Group) string {
+func coldStart(g group) string {
 	const muchLonger = 1.2
 	if !summary.IsCommand(g.Setup) {
 		return ""

@@ -53,14 +53,21 @@ var flagAdvice = map[string]struct{ meaning, remedy string }{
 	results.FlagUnsettled: {"their load had not become steady when the wait for that ended",
 		"Use a longer --window, and check that the card's cooling is steady"},
 	results.FlagStopped: {"a signal or --max-time ended the program, so they are not equal work to a whole run",
-		"To compare them, count units of work in a phase"},
+		"Compare them by j_per_unit, which a phase that counts its units gives"},
+	results.FlagLateMarks: {"the phase's marks arrived in bursts, so its time and energy are wrong",
+		"Flush each mark, or give it its own time with @T, as docs/examples/phases.py does"},
 	dataset.NoEnergy: {"energy_j or reps is empty or not positive",
 		"Check those cells in trials.csv, and the sensors with flipwatt doctor"},
 }
 
+// FlagMeaning says what a flag on some trials means.
+func FlagMeaning(flag string) string {
+	return cmp.Or(flagAdvice[flag].meaning, "this release does not know that flag")
+}
+
 // Warnings judges a dataset, and sets the Control of each of its groups' summaries.
 func Warnings(runs []results.Run, d *dataset.Dataset, summaries []summary.Group, s between.Setting) []summary.Warning {
-	return slices.Concat(fileWarnings(runs), RowWarnings(runs, d), groupWarnings(d),
+	return slices.Concat(fileWarnings(runs), RowWarnings(runs, d), groupWarnings(d, summaries),
 		temperatureWarnings(d), holdableWarnings(runs), judgeControls(d, summaries, s), effectWarnings(d.Groups, s),
 		precisionWarnings(d, summaries, s))
 }
@@ -127,9 +134,12 @@ func accountForRows(d *dataset.Dataset) []summary.Warning {
 	}
 	for _, flag := range slices.Sorted(maps.Keys(d.Flagged)) {
 		advice := flagAdvice[flag]
-		meaning := cmp.Or(advice.meaning, "this release does not know that flag")
+		if flag == results.FlagStopped && !slices.ContainsFunc(d.Groups,
+			func(g *dataset.Group) bool { return len(g.Patterns)+len(g.Rounds) > 2 }) {
+			continue // That is how a server usually ends, and there is nothing to compare it with.
+		}
 		warnings = append(warnings, warning("flagged",
-			fmt.Sprintf("%s flagged %s and kept: %s", share(d.Flagged[flag]), flag, meaning),
+			fmt.Sprintf("%s flagged %s and kept: %s", share(d.Flagged[flag]), flag, FlagMeaning(flag)),
 			cmp.Or(advice.remedy, "Look at those rows of trials.csv")))
 	}
 	return warnings
@@ -157,10 +167,16 @@ func unpaired(g *dataset.Group) int {
 	return n
 }
 
+// A group is some trials with their results.
+type group struct {
+	*dataset.Group
+	rows []summary.Row
+}
+
 // groupChecks each describe what is wrong with a group, or return "".
 var groupChecks = []struct {
 	kind   string
-	check  func(*dataset.Group) string
+	check  func(group) string
 	remedy string
 }{
 	{"no_baseline", missingBaseline, "Choose one of its patterns with --baseline, or finish the run"},
@@ -174,12 +190,12 @@ var groupChecks = []struct {
 	{"fixed_order", fixedOrder, "Measure with flipwatt run, which balances the order"},
 }
 
-func groupWarnings(d *dataset.Dataset) []summary.Warning {
+func groupWarnings(d *dataset.Dataset, summaries []summary.Group) []summary.Warning {
 	var warnings []summary.Warning
 	for _, c := range groupChecks {
 		var messages []string
-		for _, g := range d.Groups {
-			if message := c.check(g); message != "" {
+		for i, g := range d.Groups {
+			if message := c.check(group{g, summaries[i].Rows}); message != "" {
 				messages = append(messages, g.String()+": "+message)
 			}
 		}
@@ -198,7 +214,7 @@ func andOthers(affected int) string {
 	return fmt.Sprintf(" (%s affected)", lists.Count(affected, "group"))
 }
 
-func missingBaseline(g *dataset.Group) string {
+func missingBaseline(g group) string {
 	if g.Patterns[g.Baseline] != nil || len(g.Patterns) == 1 {
 		return ""
 	}
@@ -214,35 +230,23 @@ func CheckBaseline(d *dataset.Dataset) error {
 		if g.Patterns[g.Baseline] != nil {
 			return nil
 		}
-		if message := missingBaseline(g); message != "" && err == nil {
+		if message := missingBaseline(group{Group: g}); message != "" && err == nil {
 			err = results.BadInput.Errorf("%s: choose one with --baseline", message)
 		}
 	}
 	return err
 }
 
-func allThrottled(g *dataset.Group) string {
+func allThrottled(g group) string {
 	if slices.ContainsFunc(g.Sorted, func(s *dataset.Series) bool { return s.Throttled < len(s.Trials) }) {
 		return ""
 	}
 	return "every trial was throttled, so the figures describe the card at its limit"
 }
 
-// aboveLimit finds trials that ended before the card had brought its power down. Longer ones stay within 2% of it,
-// and steady ones wait for that.
-func aboveLimit(g *dataset.Group) string {
-	const mostShare = 1.03
-	limitW := g.Conditions.PowerLimitW.Float64()
-	for _, s := range g.Sorted {
-		if power := s.Power(); g.Conditions.Protocol != results.ProtocolSteady && limitW > 0 && power.Mean() > mostShare*limitW {
-			return fmt.Sprintf("%s drew %.0f W under a limit of %g W, which takes longer to hold than a trial lasted",
-				s.Pattern, power.Mean(), limitW)
-		}
-	}
-	return ""
-}
+func aboveLimit(g group) string { return summary.AboveLimit(g.rows) }
 
-func fewRounds(g *dataset.Group) string {
+func fewRounds(g group) string {
 	fewest := enoughRounds
 	for _, s := range g.Sorted {
 		if len(s.Pairs) > 0 {
@@ -259,7 +263,7 @@ func fewRounds(g *dataset.Group) string {
 		fewest)
 }
 
-func fixedOrder(g *dataset.Group) string {
+func fixedOrder(g group) string {
 	places := map[int]bool{}
 	for _, s := range g.Sorted {
 		place := s.Trials[0].Order

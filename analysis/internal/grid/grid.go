@@ -23,25 +23,36 @@ const (
 type Column struct {
 	Name, Unit string
 	Cells      []string
-	// Optional columns give way, from the left, where the page is too narrow.
-	Optional bool
+	// HalfWidths, if set, are those of the cells' intervals. A terminal has no room for them.
+	HalfWidths []string
+	// Optional columns give way, from the left, where the page is too narrow. On paper, Minor ones do next.
+	Optional, Minor bool
+	// Text is set for words, which align left.
+	Text bool
+}
+
+// Full returns the cells with their intervals.
+func (c Column) Full() []string {
+	cells := lists.Map(c.Cells, strings.TrimSpace)
+	for i, half := range c.HalfWidths {
+		if half != "" {
+			cells[i] += " ± " + half
+		}
+	}
+	return cells
 }
 
 // Numbers makes a column with four significant digits in its largest value. NaN is an empty cell.
-func Numbers(name, unit string, values []float64) Column {
-	largest := 0.0
-	for _, v := range values {
-		if math.Abs(v) > largest {
-			largest = math.Abs(v)
+// It takes the half-width of each value's interval, or none.
+func Numbers(name, unit string, values []float64, halfWidths ...float64) Column {
+	places := Decimals(slices.Max(append(lists.Finite(lists.Map(values, math.Abs)), 0)), 4)
+	cell := func(v float64) string {
+		if math.IsNaN(v) {
+			return ""
 		}
+		return fmt.Sprintf("%.*f", places, v)
 	}
-	c := Column{Name: name, Unit: unit, Cells: make([]string, len(values))}
-	for i, v := range values {
-		if !math.IsNaN(v) {
-			c.Cells[i] = fmt.Sprintf("%.*f", decimals(largest, 4), v)
-		}
-	}
-	return c
+	return Column{Name: name, Unit: unit, Cells: lists.Map(values, cell), HalfWidths: lists.Map(halfWidths, cell)}
 }
 
 // Intervals makes a column of differences such as "+2.26 ± 0.07%", with the signs lined up. It has the given
@@ -66,12 +77,13 @@ func Intervals(name, suffix string, places int, values, halfWidths []float64) Co
 }
 
 // Percent gives v to at least two significant digits.
-func Percent(v float64) string { return fmt.Sprintf("%.*f%%", decimals(math.Abs(v), 2), v) }
+func Percent(v float64) string { return fmt.Sprintf("%.*f%%", Decimals(math.Abs(v), 2), v) }
 
 // Signed gives v with its sign, to at least two significant digits.
-func Signed(v float64) string { return fmt.Sprintf("%+.*f", decimals(math.Abs(v), 2), v) }
+func Signed(v float64) string { return fmt.Sprintf("%+.*f", Decimals(math.Abs(v), 2), v) }
 
-func decimals(size float64, digits int) int {
+// Decimals is how many decimal places show a number of that size to so many significant digits.
+func Decimals(size float64, digits int) int {
 	if size == 0 {
 		return 0
 	}
@@ -115,13 +127,16 @@ func (p *Page) Table(columns ...Column) {
 		}
 		cells := slices.Concat([]string{c.Name, c.Unit}, c.Cells)
 		cellWidth := widest(cells, math.MaxInt)
+		if c.Text {
+			cellWidth = -cellWidth
+		}
 		for i, cell := range cells {
 			lines[i] += fmt.Sprintf("%s%*s", gap, cellWidth, cell)
 		}
 	}
 	optional := slices.IndexFunc(columns, func(c Column) bool { return c.Optional })
 	if optional >= 0 && len(gap)+widest(names, shortName)+width(lines[0]) > pageWidth {
-		p.Table(slices.Delete(columns, optional, optional+1)...)
+		p.Table(slices.Delete(slices.Clone(columns), optional, optional+1)...)
 		return
 	}
 	nameWidth := widest(names, max(pageWidth-len(gap)-width(lines[0]), width(names[0])))
@@ -135,14 +150,17 @@ func (p *Page) Table(columns ...Column) {
 }
 
 func (p *Page) line(text string) {
-	p.WriteString(strings.Map(printable, strings.TrimRight(text, " ")) + "\n")
+	p.WriteString(Printable(strings.TrimRight(text, " ")) + "\n")
 }
 
-func printable(r rune) rune {
-	if unicode.IsControl(r) {
-		return '?'
-	}
-	return r
+// Printable shows control characters as "?".
+func Printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return '?'
+		}
+		return r
+	}, text)
 }
 
 func width(text string) int { return utf8.RuneCountInString(text) }

@@ -87,13 +87,16 @@ func (c *comparer) difference(a, b *side) paired.Result {
 // onOneCard pairs the trials if both sides ran in the same rounds, as the workloads of a campaign do.
 func (c *comparer) onOneCard(a, b card, work dataset.Quantity) *paired.Result {
 	r := *b.Result
-	g, own := b.groups[0], forEqualWork(b.groups[0].Patterns[b.Pattern].ByRound(), work)
-	others := forEqualWork(a.groups[0].InRoundsOf(g, a.Pattern), work)
-	if pairs := dataset.Pairs(own, others); 2*len(pairs) > max(a.N, b.N) && c.factor == "workload" {
+	r.Differences = unpaired(a.Means, b.Means, work)
+	if c.factor != "workload" || b.groups == nil {
+		return &r
+	}
+	g := b.groups[0]
+	pairs := dataset.Pairs(forEqualWork(g.Patterns[b.Pattern].ByRound(), work),
+		forEqualWork(a.groups[0].InRoundsOf(g, a.Pattern), work))
+	if 2*len(pairs) > max(a.N, b.N) {
 		r.Compare(g, pairs, g.Term(c.setting))
 		r.BetweenRunSource = paired.Source(r.Row, c.setting)
-	} else {
-		r.Differences = unpaired(a.Means, b.Means, work)
 	}
 	return &r
 }
@@ -169,6 +172,9 @@ func unitOfWork(r summary.Row) dataset.Quantity {
 func (c *comparer) noteConfounders(a, b *side, sharedCards int) {
 	both := fmt.Sprintf("%s and %s", a.level, b.level)
 	switch {
+	case a.GPUUUID == "" || b.GPUUUID == "":
+		c.doubt("confounded", both+" do not both record their card, so the difference has no interval",
+			"Measure both with flipwatt, on the same card")
 	case sharedCards == 0 && min(len(a.cards), len(b.cards)) == 1:
 		c.doubt("confounded", both+" ran on different cards, and one card does not show how cards differ, so the "+
 			"difference has no interval", "Run both on the same card, or each on several cards")

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/flipwatt/flipwatt/analysis/internal/atlas"
 	"github.com/flipwatt/flipwatt/analysis/internal/between"
 	"github.com/flipwatt/flipwatt/analysis/internal/dataset"
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
@@ -22,6 +23,8 @@ import (
 type member struct {
 	*dataset.Group
 	level string
+	// cost is set where atlases are compared. The group then has only its setup.
+	cost *atlas.Cost
 }
 
 // A comparer collects the comparisons of some levels with a reference.
@@ -31,45 +34,67 @@ type comparer struct {
 	// Levels are compared only if they agree in work. They may differ in conditions.
 	work, conditions []summary.Facet
 	groups           []summary.Group
+	costs            []atlas.Cost
+	costRows         []summary.Row
 	compared         map[*dataset.Series]bool
 	// doubts has the kinds and messages of warnings, of which many comparisons can share one.
 	doubts []summary.Warning
 }
 
 // factors are the columns whose levels can be compared.
-var factors = []string{"label", "power_limit_w", "driver", "workload", "gpu_name", "temp_setting", "ecc"}
+var factors = []string{"label", "power_limit_w", "driver", "workload", "gpu_name", "temp_setting", "ecc", "host"}
 
 // noLevel is the level of trials whose cell is empty.
 const noLevel = "none"
 
-// By compares the levels of a factor, given as FACTOR or FACTOR=REFERENCE. Without a reference it is the first
-// level in the groups. It returns a group for each setup that has the reference and another level.
-func By(spec string, groups []*dataset.Group, setting between.Setting) ([]summary.Group, []summary.Warning, error) {
+// A Comparison is what By finds.
+type Comparison struct {
+	Factor string
+	// Groups has one for each setup that has the reference and another level.
+	Groups []summary.Group
+	// Costs has, for each part and pattern of an atlas, the reference and then the other levels. CostRows has their
+	// differences in the form that a gate takes.
+	Costs    []atlas.Cost
+	CostRows []summary.Row
+	Warnings []summary.Warning
+}
+
+// By compares the levels of a factor, given as FACTOR or FACTOR=REFERENCE, in some groups and costs. Without a
+// reference it is the first level among them.
+func By(spec string, groups []*dataset.Group, costs []atlas.Cost, cards map[string]*dataset.Card,
+	setting between.Setting) (*Comparison, error) {
 	name, reference, _ := strings.Cut(spec, "=")
 	name = strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), "-", "_")
 	if !slices.Contains(factors, name) {
-		return nil, nil, results.BadInput.Errorf("--by %s: choose one of %s", spec, strings.Join(factors, ", "))
+		return nil, results.BadInput.Errorf("--by %s: choose one of %s", spec, strings.Join(factors, ", "))
 	}
-	all := slices.Concat(summary.WorkFacets, summary.ConditionFacets)
+	all := slices.Concat(summary.WorkFacets, summary.ConditionFacets,
+		[]summary.Facet{{Column: "host", Value: func(s summary.Setup) string { return cards[s.GPUUUID].Host }}})
 	factor := all[slices.IndexFunc(all, func(f summary.Facet) bool { return f.Column == name })]
-	members := lists.Map(Wholes(groups),
-		func(g *dataset.Group) member { return member{g, cmp.Or(factor.Value(g.Setup), noLevel)} })
+	newMember := func(g *dataset.Group) member { return member{Group: g, level: cmp.Or(factor.Value(g.Setup), noLevel)} }
+	members := lists.Map(Wholes(groups), newMember)
+	ofGroups := len(members)
+	for i, cost := range costs {
+		members = append(members, newMember(&dataset.Group{Key: dataset.Key{Setup: cost.Setup}}))
+		members[len(members)-1].cost = &costs[i]
+	}
 	found := lists.Map(byLevel(members), func(same []member) string { return same[0].level })
 	if len(found) < 2 {
-		return nil, nil, results.BadInput.Errorf("--by %s needs runs with two levels or more, and these have only %q",
+		return nil, results.BadInput.Errorf("--by %s needs runs with two levels or more, and these have only %q",
 			name, found)
 	}
 	reference, known := findLevel(name, found, cmp.Or(strings.TrimSpace(reference), found[0]))
 	if !known {
-		return nil, nil, results.BadInput.Errorf("--by %s: no trial has that level; choose one of %s", spec,
+		return nil, results.BadInput.Errorf("--by %s: no trial has that level; choose one of %s", spec,
 			lists.Abridge(found))
 	}
 	c := newComparer(name, reference, setting)
-	if c.compare(members); c.groups == nil {
-		return nil, nil, results.BadInput.Errorf("--by %s: no pattern ran at %s and at another level with "+
+	c.compare(members[:ofGroups], c.compareGroups)
+	if c.compare(members[ofGroups:], c.compareCosts); c.groups == nil && c.costs == nil {
+		return nil, results.BadInput.Errorf("--by %s: no pattern ran at %s and at another level with "+
 			"everything else alike; see how the runs differ without --by", name, reference)
 	}
-	return c.groups, c.warnings(), nil
+	return &Comparison{name, c.groups, c.costs, c.costRows, c.warnings()}, nil
 }
 
 // Wholes leaves out the cards for which a total stands. They ran one program, so they are no separate observations.
@@ -111,8 +136,8 @@ func Compare(a, b []*dataset.Group) Sides {
 		}
 	}
 	c.compare(slices.Concat(
-		lists.Map(a, func(g *dataset.Group) member { return member{g, "A"} }),
-		lists.Map(b, func(g *dataset.Group) member { return member{g, "B"} })))
+		lists.Map(a, func(g *dataset.Group) member { return member{Group: g, level: "A"} }),
+		lists.Map(b, func(g *dataset.Group) member { return member{Group: g, level: "B"} })), c.compareGroups)
 	return Sides{c.groups, c.leftOut(a), c.leftOut(b), c.warnings()}
 }
 
@@ -155,27 +180,26 @@ func byFacets(members []member, facets []summary.Facet) [][]member {
 
 // compare matches the levels by their work, and by the conditions that vary within a level. A condition that
 // varies only from level to level, such as the ECC mode behind two labels, is part of what is compared.
-func (c *comparer) compare(members []member) {
+func (c *comparer) compare(members []member, alike func(reference []member, levels [][]member, named []summary.Facet)) {
 	for _, sameWork := range byFacets(members, c.work) {
-		levels := byLevel(sameWork)
 		varying := slices.DeleteFunc(slices.Clone(c.conditions), func(f summary.Facet) bool {
-			return !slices.ContainsFunc(levels,
+			return !slices.ContainsFunc(byLevel(sameWork),
 				func(level []member) bool { return len(byFacets(level, []summary.Facet{f})) > 1 })
 		})
-		for _, alike := range byFacets(sameWork, varying) {
-			c.compareAlike(byLevel(alike), varying)
+		for _, matched := range byFacets(sameWork, varying) {
+			levels := byLevel(matched)
+			at := slices.IndexFunc(levels, func(level []member) bool { return level[0].level == c.reference })
+			if at < 0 || len(levels) == 1 {
+				c.unmatched(matched[0].String())
+				continue
+			}
+			reference := levels[at]
+			alike(reference, slices.Delete(levels, at, at+1), varying)
 		}
 	}
 }
 
-func (c *comparer) compareAlike(levels [][]member, named []summary.Facet) {
-	at := slices.IndexFunc(levels, func(level []member) bool { return level[0].level == c.reference })
-	if at < 0 || len(levels) == 1 {
-		c.unmatched(levels[0][0].String())
-		return
-	}
-	reference := levels[at]
-	levels = slices.Delete(levels, at, at+1)
+func (c *comparer) compareGroups(reference []member, levels [][]member, named []summary.Facet) {
 	out := summary.Group{Setup: summary.Without(reference[0].Setup, c.factor, named), Factor: c.factor}
 	cards, patterns := map[string]bool{}, map[string]bool{}
 	for _, m := range slices.Concat(reference, slices.Concat(levels...)) {
@@ -194,7 +218,7 @@ func (c *comparer) compareAlike(levels [][]member, named []summary.Facet) {
 	for _, pattern := range dataset.SortPatterns(slices.Collect(maps.Keys(patterns)), reference[0].Baseline) {
 		found = append(found, c.patternRows(pattern, reference, levels)...)
 	}
-	if out.Rows = paired.Rows(found); found != nil {
+	if out.Rows = paired.Rows(found, ""); found != nil {
 		c.groups = append(c.groups, out)
 	}
 }

@@ -19,6 +19,15 @@ func Map[T, V any](items []T, value func(T) V) []V {
 	return values
 }
 
+// Indices returns the numbers from 0 to n-1.
+func Indices(n int) []int {
+	indices := make([]int, n)
+	for i := range indices {
+		indices[i] = i
+	}
+	return indices
+}
+
 // Number gives each distinct key the next number, from 0.
 func Number[K comparable](numbers map[K]int, key K) int {
 	n, ok := numbers[key]
@@ -41,6 +50,11 @@ func Partition[T any, K comparable](items []T, key func(T) K) [][]T {
 		parts[n] = append(parts[n], item)
 	}
 	return parts
+}
+
+// Distinct returns each value once, in order of first appearance.
+func Distinct[T comparable](values []T) []T {
+	return Map(Partition(values, func(v T) T { return v }), func(same []T) T { return same[0] })
 }
 
 // Finite drops, in place, the values that are not finite.

@@ -18,10 +18,12 @@ func (cards Cards) Across(faulty map[string]bool) (pooled []summary.Group) {
 		return key
 	}) {
 		cards = slices.DeleteFunc(cards, func(c card) bool {
-			return c.GPUName == "" || c.GPUUUID == "" || summary.SharesJob(c.Setup) || faulty[c.GPUUUID]
+			return c.GPUName == "" || c.GPUUUID == "" || summary.SharesJob(c.Setup)
 		})
-		if cards = inCommon(cards); len(cards) > 1 {
-			pooled = append(pooled, pool(cards))
+		sound := slices.DeleteFunc(slices.Clone(cards), func(c card) bool { return faulty[c.GPUUUID] })
+		if shared := inCommon(sound); len(shared) > 1 {
+			pooled = append(pooled, pool(shared))
+			pooled[len(pooled)-1].FaultyCards = len(cards) - len(sound)
 		}
 	}
 	return pooled

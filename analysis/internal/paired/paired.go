@@ -92,9 +92,6 @@ func (c card) measuredTerm() between.Term {
 
 // finish gives a group its rows.
 func finish(g summary.Group, all []Result) summary.Group {
-	g.Rows = Rows(all)
-	for i := range g.Rows {
-		g.Rows[i].Baseline = g.Baseline
-	}
+	g.Rows = Rows(all, g.Baseline)
 	return g
 }

@@ -3,6 +3,8 @@ package paired
 import (
 	"cmp"
 	"math"
+	"slices"
+	"strings"
 
 	"github.com/flipwatt/flipwatt/analysis/internal/between"
 	"github.com/flipwatt/flipwatt/analysis/internal/dataset"
@@ -54,10 +56,17 @@ func Interval(e stats.Estimate) (value, low, high results.Float) {
 	return results.Some(e.Value), results.Some(e.Value - half), results.Some(e.Value + half)
 }
 
+// Unknown is the result of a row that has no estimate yet.
+func Unknown(row summary.Row) Result {
+	none := stats.Pool(nil, stats.Prior{})
+	all := Estimates(slices.Repeat([]stats.Pooled{none}, int(dataset.Quantities)))
+	return Result{row, all, all, none.Estimate}
+}
+
 // OnCard gives a pattern's means on one card, without differences. It takes several groups if the card's runs named
 // different baselines.
 func OnCard(pattern string, term between.Term, groups ...*dataset.Group) Result {
-	r := Result{Row: summary.Row{Setup: groups[0].Setup, Pattern: pattern}, wPerC: stats.Mean(nil)}
+	r := Unknown(summary.Row{Setup: groups[0].Setup, Pattern: pattern})
 	means := dataset.NewMeans()
 	var runs [dataset.Quantities][]stats.Unit
 	for _, g := range groups {
@@ -65,17 +74,23 @@ func OnCard(pattern string, term between.Term, groups ...*dataset.Group) Result 
 		rounds := series.ByRound()
 		r.N, r.Trials, r.Throttled = r.N+len(rounds), r.Trials+len(series.Trials), r.Throttled+series.Throttled
 		means.Merge(series.Means)
+		r.addFlags(strings.Join(series.Flags, "|"))
 		for q := range dataset.Quantities {
 			runs[q] = append(runs[q], ByRun(g, rounds, q, term)...)
 		}
 	}
 	means.Store(&r.Row)
 	for q := range runs {
-		r.Means[q], r.Differences[q] = level(runs[q], term), stats.Pool(nil, stats.Prior{})
+		r.Means[q] = level(runs[q], term)
 	}
 	r.Runs = max(len(runs[dataset.Energy]), len(runs[dataset.Power]))
 	r.EffectiveRuns = results.Some(r.Means[dataset.Energy].EffectiveN)
 	return r
+}
+
+func (r *Result) addFlags(cell string) {
+	all := strings.FieldsFuncSeq(r.Flags+"|"+cell, func(c rune) bool { return c == '|' })
+	r.Flags = strings.Join(slices.Compact(slices.Sorted(all)), "|")
 }
 
 // Compare sets the differences from those in some rounds of a group.
@@ -114,6 +129,7 @@ func AcrossCards(cards []*Result) Result {
 			out.N++
 		}
 		means.AddRow(&r.Row)
+		out.addFlags(r.Flags)
 	}
 	out.N = cmp.Or(out.N, len(cards))
 	means.Store(&out.Row)
@@ -125,10 +141,12 @@ func AcrossCards(cards []*Result) Result {
 	return out
 }
 
-// Rows writes the results' estimates into their columns. The rows are one family of tests.
-func Rows(all []Result) []summary.Row {
+// Rows writes the results' estimates into their columns. The rows are one family of tests. The baseline is empty
+// where they compare levels, and so each pattern with itself.
+func Rows(all []Result, baseline string) []summary.Row {
 	rows := lists.Map(all, func(r Result) summary.Row { return r.Row })
-	perElement := summary.ElementSizesDiffer(rows)
+	typed := lists.Map(summary.Typed(rows), func(r summary.Row) string { return r.Pattern })
+	perElement := summary.ElementSizesDiffer(rows) && slices.Contains(typed, baseline)
 	adjusted := stats.Holm(lists.Map(all, func(r Result) float64 { return r.Differences[dataset.Energy].P() }))
 	for i, from := range all {
 		r, energy := &rows[i], from.Differences[dataset.Energy]
@@ -138,12 +156,13 @@ func Rows(all []Result) []summary.Row {
 		}
 		target{&r.WPerC, &r.WPerCLow, &r.WPerCHigh}.set(from.wPerC)
 		r.P, r.PHolm = results.Some(energy.P()), results.Some(adjusted[i])
-		r.DetectablePct, r.Conditions = results.Some(energy.Detectable()), r.Setup.Conditions
-		if r.Lead.PerElement = perElement && r.DiffPerElementPct.Known; r.Lead.PerElement {
+		r.DetectablePct, r.Conditions, r.Baseline = results.Some(energy.Detectable()), r.Setup.Conditions, baseline
+		if r.Lead.PerElement = perElement && slices.Contains(typed, r.Pattern); r.Lead.PerElement {
 			energy = from.Differences[dataset.PJPerElement]
 		}
 		target{&r.Lead.Pct, &r.Lead.LowPct, &r.Lead.HighPct}.set(energy.Estimate)
-		r.Lead.DF, r.Lead.RoundsShare = energy.DF, min(1, results.Some(stats.Square(energy.Within.SE/energy.SE)).Value)
+		r.Lead.SE, r.Lead.DF = results.Some(energy.SE).Value, energy.DF
+		r.Lead.RoundsShare = min(1, results.Some(stats.Square(energy.Within.SE/energy.SE)).Value)
 	}
 	return rows
 }

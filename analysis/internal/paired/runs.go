@@ -48,10 +48,7 @@ func ByRun(g *dataset.Group, rounds []dataset.RoundValues, q dataset.Quantity, t
 
 // InTime puts the units in the order of their runs, and gives each its correlation with the one before.
 func InTime(units []stats.Unit, runs []dataset.Run, term between.Term) []stats.Unit {
-	order := make([]int, len(runs))
-	for i := range order {
-		order[i] = i
-	}
+	order := lists.Indices(len(runs))
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(runs[a].StartS, runs[b].StartS) })
 	units = lists.Map(order, func(i int) stats.Unit { return units[i] })
 	for i, rho := range correlations(lists.Map(order, func(i int) dataset.Run { return runs[i] }), term) {

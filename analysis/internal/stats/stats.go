@@ -63,6 +63,14 @@ func (e Estimate) HalfWidth() float64 {
 
 var criticalT = remember(func(df int) float64 { return student(df).Quantile(1 - Alpha/2) })
 
+// HalfWidthAt is half the width of the interval that covers all but alpha.
+func (e Estimate) HalfWidthAt(alpha float64) float64 {
+	if alpha == Alpha || e.DF < 1 {
+		return e.HalfWidth()
+	}
+	return e.SE * student(e.DF).Quantile(1-alpha/2)
+}
+
 // remember caches a costly function of the degrees of freedom, which most rows of an analysis share.
 func remember(f func(df int) float64) func(int) float64 {
 	var cache sync.Map

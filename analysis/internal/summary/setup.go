@@ -136,7 +136,15 @@ func ForFit(s Setup) Setup {
 
 // IsCommand tells a user's program, whose total energy and time matter, from a workload that fills a window.
 func IsCommand(s Setup) bool {
-	return s.Workload == "command" || strings.HasPrefix(s.Workload, "phase:")
+	return s.Workload == results.CommandWorkload || strings.HasPrefix(s.Workload, results.PhasePrefix)
+}
+
+// UnitName is what the setup's column units counts.
+func UnitName(s Setup) string {
+	if strings.HasPrefix(s.Workload, "linear@") {
+		return "token"
+	}
+	return "unit"
 }
 
 // String names the setup for a person, as in "NVIDIA H100 (GPU-1a2b3c4d), copy, 1.0 GiB, temp auto".
@@ -146,7 +154,7 @@ func (s Setup) String() string {
 		parts[0] += ", one of several"
 	}
 	if s.perUnit {
-		parts = append(parts, "per unit")
+		parts = append(parts, "per "+UnitName(s))
 	}
 	if s.Bytes.Known && s.Bytes.Value > 0 {
 		parts = append(parts, humanize.IBytes(uint64(s.Bytes.Value)))

@@ -2,7 +2,9 @@
 package summary
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 
@@ -19,7 +21,8 @@ type Group struct {
 	Baseline string
 	// Rounds counts the rounds with a usable trial, on all of the group's cards.
 	Rounds int
-	Cards  int
+	// Cards counts those in the group's means, and FaultyCards those that are left out of them.
+	Cards, FaultyCards int
 	// Rows has the baseline first, then the patterns in natural order, then the control.
 	Rows []Row
 	// Control is the A/A check, or nil if none ran.
@@ -129,6 +132,10 @@ type Row struct {
 	// EffectiveRuns is the number of independent runs that the row's runs are worth.
 	EffectiveRuns results.Float `csv:"effective_runs" json:"effective_runs"`
 	SMTrueMHz     results.Float `csv:"sm_true_mhz" json:"sm_true_mhz" mean:""`
+	// Flags has every flag of the trials in the means, with "|" between them.
+	Flags string `csv:"flags" json:"flags"`
+	// Verdict is set if the row was held against a threshold.
+	Verdict string `csv:"verdict" json:"verdict"`
 
 	Lead Lead `csv:"-" json:"-"`
 }
@@ -138,18 +145,26 @@ type Row struct {
 type Lead struct {
 	PerElement           bool
 	Pct, LowPct, HighPct results.Float
-	// DF is the interval's degrees of freedom, and RoundsShare the share of its variance that endless rounds remove.
-	DF          int
-	RoundsShare float64
+	// SE and DF are behind the interval, and RoundsShare is the share of its variance that endless rounds remove.
+	SE, RoundsShare float64
+	DF              int
 	// OtherCards is set if the two sides ran on different cards, so that only more cards narrow the interval.
 	OtherCards bool
 }
 
-// ElementSizesDiffer reports that energy per bit does not rank the rows as energy per element does.
+// typed matches the patterns that hold numbers of a type. The elements of the others are only words of 32 bits.
+var typed = regexp.MustCompile(`^(file|normal|uniform):|^sparse:[^:+]+:|\+(cast|quant):`)
+
+// Typed returns the rows whose energy for each element can be compared.
+func Typed(rows []Row) []Row {
+	return slices.DeleteFunc(slices.Clone(rows), func(r Row) bool { return !r.PJPerElement.Known || !typed.MatchString(r.Pattern) })
+}
+
+// ElementSizesDiffer reports that energy per bit does not rank the rows as energy per element does. Rows that count
+// units, such as tokens, are compared for each of those instead.
 func ElementSizesDiffer(rows []Row) bool {
-	bits := lists.Finite(lists.Map(rows,
-		func(r Row) float64 { return r.PJPerElement.Float64() / r.PJPerBit.Float64() }))
-	return len(bits) > 1 && slices.Max(bits) > 1.001*slices.Min(bits)
+	bits := lists.Finite(lists.Map(Typed(rows), func(r Row) float64 { return r.PJPerElement.Value / r.PJPerBit.Float64() }))
+	return len(bits) > 1 && slices.Max(bits) > 1.001*slices.Min(bits) && !rows[0].JPerUnit.Known
 }
 
 // The values of Row.BetweenRunSource.
@@ -215,7 +230,11 @@ func (g Group) Title() string {
 		return title
 	}
 	if g.GPUUUID == AllCards {
-		return fmt.Sprintf("%s, across %s", g.Setup, lists.Count(g.Cards, "card"))
+		title := fmt.Sprintf("%s, across %s", g.Setup, lists.Count(g.Cards, "card"))
+		if g.FaultyCards > 0 {
+			title += ", without the faulty ones"
+		}
+		return title
 	}
 	title, runs := fmt.Sprintf("%s, %s", g.Setup, lists.Count(g.Rounds, "round")), 0
 	for _, r := range g.Rows {
@@ -236,4 +255,33 @@ func LevelWords(r Row, level string) string {
 		return level
 	}
 	return level + map[string]string{r.PowerLimitW.String(): " W", r.TempSetting: " °C"}[r.Level]
+}
+
+// Name is a row's pattern, with its level if it has one.
+func Name(r Row) string {
+	if r.Level == "" {
+		return r.Pattern
+	}
+	return r.Pattern + ", " + LevelWords(r, r.Level)
+}
+
+// Against names what a row is compared with.
+func Against(r Row) string { return cmp.Or(LevelWords(r, r.Reference), r.Baseline) }
+
+// IsReference reports the row that the others are compared with.
+func IsReference(r Row) bool {
+	return r.Pattern == r.Baseline || r.Level != "" && r.Level == r.Reference
+}
+
+// AboveLimit describes trials that ended before the card had brought its power down, or is empty. Longer ones stay
+// within 2% of the limit, and steady ones wait for it.
+func AboveLimit(rows []Row) string {
+	const mostShare = 1.03
+	for _, r := range rows {
+		if limitW := r.PowerLimitW.Value; r.Protocol != results.ProtocolSteady && limitW > 0 && r.PowerW.Value > mostShare*limitW {
+			return fmt.Sprintf("%s drew %.0f W under a limit of %g W, which takes longer to hold than a trial lasted",
+				r.Pattern, r.PowerW.Value, limitW)
+		}
+	}
+	return ""
 }

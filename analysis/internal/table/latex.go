@@ -1,68 +1,123 @@
 package table
 
 import (
-	"cmp"
 	"fmt"
-	"io"
+	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
-	"github.com/flipwatt/flipwatt/analysis/internal/atlas"
 	"github.com/flipwatt/flipwatt/analysis/internal/grid"
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
-	"github.com/flipwatt/flipwatt/analysis/internal/summary"
 )
 
-// WriteLaTeX writes a table for the costs and for each group. It needs only the package booktabs.
-func WriteLaTeX(w io.Writer, costs []atlas.Cost, groups []summary.Group) error {
-	var out strings.Builder
-	out.WriteString("% Needs \\usepackage{booktabs}\n")
-	atlasLaTeX(&out, costs)
-	for _, g := range groups {
-		latexTable(&out, caption(g), paperColumns(g))
+// A table has to fit the page of the class article, which is among the smallest. These are measures of that page and
+// of \footnotesize, in points.
+const (
+	lineWidthPt = 345
+	digitPt     = 4.3
+	letterPt    = 5 // on the wide side
+	columnGapPt = 6
+	leastNamePt = 50
+	// linesOnAPage leaves room for the headings and a long caption.
+	linesOnAPage = 36
+)
+
+// LaTeX is the Format of a paper. It needs only the package booktabs.
+func LaTeX(sheets []Sheet) string {
+	out := "% Needs \\usepackage{booktabs}\n"
+	for _, s := range sheets {
+		for _, columns := range s.Tables {
+			out += latexTables(s, fitWidth(Filled(columns)))
+		}
 	}
-	_, err := io.WriteString(w, out.String())
-	return err
+	return out
 }
 
-func latexTable(out *strings.Builder, caption string, columns []grid.Column) {
-	line := func(cell func(c grid.Column) string) {
-		cells := lists.Map(columns, func(c grid.Column) string { return latexNumber(cell(c)) })
-		cells[0] = "{" + latexText(cell(columns[0])) + "}" // The braces keep a [ or * from the \\ before it.
-		fmt.Fprintf(out, "%s \\\\\n", strings.Join(cells, " & "))
+// fitWidth leaves out columns until the rows' names have room.
+func fitWidth(columns []grid.Column) []grid.Column {
+	columns = slices.DeleteFunc(columns, func(c grid.Column) bool { return c.Optional })
+	for lineWidthPt-numbersPt(columns) < min(widthPt(columns[0]), 1.5*leastNamePt) {
+		i := slices.IndexFunc(columns, func(c grid.Column) bool { return c.Minor })
+		if i < 0 {
+			break
+		}
+		columns = slices.Delete(columns, i, i+1)
 	}
-	fmt.Fprintf(out, "\n\\begin{table}[htbp]\n\\centering\n\\caption{%s}\\smallskip\n", latexText(caption))
-	out.WriteString("\\footnotesize\\setlength{\\tabcolsep}{3pt}\n")
-	fmt.Fprintf(out, "\\begin{tabular}{l%s}\n\\toprule\n", strings.Repeat("r", len(columns)-1))
-	line(func(c grid.Column) string { return c.Name })
-	line(func(c grid.Column) string { return c.Unit })
-	out.WriteString("\\midrule\n")
-	for i := range columns[0].Cells {
-		line(func(c grid.Column) string { return c.Cells[i] })
-	}
-	out.WriteString("\\bottomrule\n\\end{tabular}\n\\end{table}\n")
+	return columns
 }
 
-// paperColumns are those of the terminal that fit a printed page. A difference in time takes the room of some others.
-func paperColumns(g summary.Group) []grid.Column {
-	columns := groupColumns(g)
-	timed := columns[len(columns)-1].Name == "time"
-	return slices.DeleteFunc(columns, func(c grid.Column) bool {
-		return cmp.Or(c.Cells...) == "" || c.Optional || c.Name == "above idle" || timed &&
-			(c.Name == "speed" || c.Name == "peak")
-	})
+func textPt(text string) (width float64) {
+	for _, r := range text {
+		switch {
+		case strings.ContainsRune(" .,", r):
+			width += 0.65 * digitPt
+		case unicode.IsUpper(r) || strings.ContainsRune("±+-<%mw", r):
+			width += 1.65 * digitPt
+		case unicode.IsDigit(r):
+			width += digitPt
+		default:
+			width += letterPt
+		}
+	}
+	return width
 }
 
-func caption(g summary.Group) string {
-	text := g.Title() + "."
-	if slices.ContainsFunc(g.Rows, func(r row) bool { return r.CILowPct.Known }) {
-		text += " Energy is for equal work; ± gives 95% intervals, which include the variation between runs."
+func widthPt(c grid.Column) float64 {
+	return slices.Max(lists.Map(append(c.Full(), c.Name, c.Unit), textPt))
+}
+
+// numbersPt is the width of all but the names.
+func numbersPt(columns []grid.Column) (width float64) {
+	for _, c := range columns[1:] {
+		width += widthPt(c) + columnGapPt
 	}
-	if note := throttleNote(g); note != "" {
-		text += " " + note + "."
+	return width
+}
+
+// latexTables wraps long names, and continues a long table in further ones.
+func latexTables(s Sheet, columns []grid.Column) (out string) {
+	caveats := strings.Join(append([]string{""}, s.Caveats...), ". ") + "."
+	caption, continued := s.Title+caveats, s.Title+", continued"+caveats
+	namePt := max(lineWidthPt-numbersPt(columns), leastNamePt)
+	layout, ragged, setName := "l", "", latexText
+	if widthPt(columns[0]) > namePt {
+		layout = fmt.Sprintf(`p{\dimexpr\linewidth-%.0fpt}`, lineWidthPt-namePt)
+		ragged = `\rightskip=0pt plus 1fil\relax`
+		setName = func(name string) string { return breakable(name, 12) }
 	}
-	return text
+	line := func(cells []string) string {
+		// The braces keep a [ or * from the \\ before it.
+		return strings.Join(append([]string{ragged + "{" + setName(cells[0]) + "}"}, lists.Map(cells[1:], latexNumber)...), " & ") + " \\\\\n"
+	}
+	head := fmt.Sprintf("\\footnotesize\\setlength{\\tabcolsep}{3pt}\n\\begin{tabular}{@{}%s%s@{}}\n\\toprule\n%s%s\\midrule\n",
+		layout, strings.Repeat("r", len(columns)-1), line(lists.Map(columns, func(c grid.Column) string { return c.Name })),
+		line(lists.Map(columns, func(c grid.Column) string { return c.Unit })))
+	cells, body, lines := lists.Map(columns, grid.Column.Full), "", 0.0
+	for i, name := range cells[0] {
+		body += line(lists.Map(cells, func(column []string) string { return column[i] }))
+		if lines += math.Ceil(textPt(name) / namePt); lines >= linesOnAPage || i == len(cells[0])-1 {
+			out += fmt.Sprintf("\n\\begin{table}[htbp]\n\\centering\n\\caption{%s}\\smallskip\n%s%s"+
+				"\\bottomrule\n\\end{tabular}\n\\end{table}\n", breakable(caption, 30), head, body)
+			caption, body, lines = continued, "", 0
+		}
+	}
+	return out
+}
+
+// namePart is a stretch of a name up to a separator, or as much of one as fits the narrowest column.
+var namePart = regexp.MustCompile(`[^:+/_.#]{1,11}[:+/_.#]?|.`)
+
+// breakable lets TeX break the words longer than some length, which it cannot hyphenate if they name a file or pattern.
+func breakable(text string, length int) string {
+	return strings.Join(lists.Map(strings.Fields(text), func(word string) string {
+		if utf8.RuneCountInString(word) <= length {
+			return latexText(word)
+		}
+		return strings.Join(lists.Map(namePart.FindAllString(word, -1), latexText), `\allowbreak{}`)
+	}), " ")
 }
 
 var mathSigns = strings.NewReplacer("+", "$+$", "{-}", "$-$", "±", `$\pm$`, "µ", `$\mu$`)

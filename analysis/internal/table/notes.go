@@ -7,10 +7,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flipwatt/flipwatt/analysis/internal/diagnose"
 	"github.com/flipwatt/flipwatt/analysis/internal/grid"
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/analysis/internal/stats"
 	"github.com/flipwatt/flipwatt/analysis/internal/summary"
+	"github.com/flipwatt/flipwatt/results"
 )
 
 // temperatureNote says what auto or off came to, which the title does not.
@@ -39,7 +41,7 @@ func throttleNote(g summary.Group) string {
 		throttled, trials = throttled+r.Throttled, trials+r.Trials
 		if r.Throttled > 0 {
 			parts = append(parts,
-				fmt.Sprintf("%s in %d of %s", rowName(r), r.Throttled, lists.Count(r.Trials, "trial")))
+				fmt.Sprintf("%s in %d of %s", summary.Name(r), r.Throttled, lists.Count(r.Trials, "trial")))
 		}
 	}
 	if parts == nil {
@@ -65,10 +67,11 @@ func controlNote(c *summary.Control) string {
 	return fmt.Sprintf("A/A control %s: %s against itself %s", verdict, c.Of, difference)
 }
 
+// detectableNote says what the differences that were not found could still be.
 func detectableNote(g summary.Group) string {
 	var sizes []float64
 	for _, r := range g.Rows {
-		if r.DetectablePct.Known {
+		if r.DetectablePct.Known && r.PHolm.Value >= stats.Alpha && r.Pattern != results.ControlPattern && !r.Lead.PerElement {
 			sizes = append(sizes, r.DetectablePct.Value)
 		}
 	}
@@ -89,9 +92,12 @@ func measuredNote(g summary.Group) string {
 		return "Intervals include the variation between runs, measured from them: SD up to " +
 			grid.Percent(r.BetweenRunSDPct.Value)
 	}
-	return fmt.Sprintf("Intervals include the variation between runs, measured from these %d: SD up to %s. "+
-		"For single runs on this card, pass --between-runs %s", r.Runs, grid.Percent(r.BetweenRunSDPct.Value),
-		r.BetweenRuns)
+	runs := fmt.Sprint("these ", r.Runs)
+	if r.EffectiveRuns.Value < 0.8*float64(r.Runs) {
+		runs += fmt.Sprintf(", which are close in time and so worth %.1f independent ones", r.EffectiveRuns.Value)
+	}
+	return fmt.Sprintf("Intervals include the variation between runs, measured from %s: SD up to %s. "+
+		"For single runs on this card, pass --between-runs %s", runs, grid.Percent(r.BetweenRunSDPct.Value), r.BetweenRuns)
 }
 
 // assumedNote is said once, for all the groups that have too few runs to measure the variation between them.
@@ -110,9 +116,49 @@ func assumedNote(groups []summary.Group) string {
 	if r.BetweenRunSource == summary.Given {
 		return "Intervals include the variation between runs that --between-runs gave: SD up to " + size
 	}
-	return "Intervals include an assumed variation between runs (SD up to " + size + "); 3 spaced runs measure it"
+	remedy := "--repeat 3 measures it"
+	if summary.IsCommand(r.Setup) {
+		remedy = "3 spaced runs measure it"
+	}
+	return "Intervals include an assumed variation between runs (SD up to " + size + "); " + remedy
 }
 
 func byBetweenRunSD(a, b row) int {
 	return cmp.Compare(a.BetweenRunSDPct.Value, b.BetweenRunSDPct.Value)
+}
+
+// edgeNote gives the worst of the errors that come from where a phase's marks fall.
+func edgeNote(g summary.Group) string {
+	sharesPct := lists.Finite(lists.Map(g.Rows,
+		func(r row) float64 { return 100 * r.EdgeErrorJ.Float64() / r.EnergyJ.Float64() }))
+	if len(sharesPct) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("The phase's edges can move its energy by at most %s, which the intervals leave out",
+		grid.Percent(max(0.01, slices.Max(sharesPct))))
+}
+
+// caveats are what a reader who sees only the group's table has to know.
+func caveats(g summary.Group) []string {
+	has := func(is func(row) bool, text string) string {
+		if slices.ContainsFunc(g.Rows, is) {
+			return text
+		}
+		return ""
+	}
+	all := sentences(
+		has(func(r row) bool { return r.PowerWHigh.Known }, "± gives 95% intervals, which include the variation between "+
+			"runs but not the error of the card's sensor"),
+		has(func(r row) bool { return r.Lead.PerElement }, "Energy per element is for each element of the original data"),
+		has(func(r row) bool { return r.Lead.OtherCards }, "The levels ran on different cards"),
+		summary.AboveLimit(g.Rows), throttleNote(g), edgeNote(g))
+	if g.Control != nil && g.Control.Failed {
+		all = append(all, controlNote(g.Control))
+	}
+	for _, flag := range lists.Distinct(strings.Split(strings.Join(lists.Map(g.Rows, func(r row) string { return r.Flags }), "|"), "|")) {
+		if flag != "" && flag != results.FlagThrottled {
+			all = append(all, fmt.Sprintf("Some trials are flagged %s: %s", flag, diagnose.FlagMeaning(flag)))
+		}
+	}
+	return all
 }

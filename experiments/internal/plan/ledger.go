@@ -15,6 +15,10 @@ type Ledger struct {
 	blocks     map[blockKey]*block
 	round      []results.Trial // the rows so far of the round under way
 	unfinished map[roundKey]bool
+	gates      map[string]*analysis.Gate // by temperature setting
+
+	// ThresholdPct, if it is set before the first row, adds rounds until they can be judged against it.
+	ThresholdPct results.Float
 
 	// NextTrial is the number for the next row, and Finished the number of rows in finished rounds.
 	NextTrial, Finished int
@@ -42,7 +46,7 @@ func keyOf(t results.Trial) roundKey {
 
 // NewLedger returns the ledger of a plan that has not started.
 func NewLedger(p *Plan) *Ledger {
-	return &Ledger{plan: p, blocks: map[blockKey]*block{}, unfinished: map[roundKey]bool{}}
+	return &Ledger{plan: p, blocks: map[blockKey]*block{}, unfinished: map[roundKey]bool{}, gates: map[string]*analysis.Gate{}}
 }
 
 func (l *Ledger) block(key blockKey) *block {
@@ -77,8 +81,33 @@ func (l *Ledger) Add(t results.Trial) {
 		}
 		b.stoppers[t.GPUUUID].add(l.round, l.plan.Baseline, l.plan.PrecisionPct)
 	}
+	l.addToGate(t)
 	delete(l.unfinished, key)
 	l.Finished, l.round = l.Finished+len(l.round), nil
+}
+
+// gate decides whether the threshold needs more rounds at a temperature. A shard sees too few of them to add any.
+func (l *Ledger) gate(setting string) *analysis.Gate {
+	if l.gates[setting] == nil {
+		g := &analysis.Gate{Rounds: l.plan.EndRound, TimeLimit: l.plan.MaxTime > 0}
+		if l.plan.Shard == "" {
+			g.Options = analysis.Options{ThresholdPct: l.ThresholdPct, BetweenRuns: l.plan.BetweenRuns}
+		}
+		l.gates[setting] = g
+	}
+	return l.gates[setting]
+}
+
+// addToGate passes on the round that a row has finished. For the gate, a round ends when every cell has run it.
+func (l *Ledger) addToGate(last results.Trial) {
+	gate := l.gate(last.TempSetting)
+	gate.Add(l.round...)
+	for _, c := range l.plan.Cells {
+		if l.block(blockKey{last.TempSetting, c.Workload.Name, int64(c.Size)}).nextRound <= last.Round {
+			return
+		}
+	}
+	gate.EndRound()
 }
 
 // Unfinished reports whether a row that Add has seen belongs to a round that was not finished.
@@ -96,8 +125,9 @@ func (l *Ledger) Next(temp campaign.Temperature) (cell, round int, err error) {
 		if err != nil {
 			return -1, 0, err
 		}
-		// The rates of an atlas go up and down in turn, so that drift and lag do not tilt its slopes.
-		backwards := c.Workload.SharePct > 0 && b.nextRound == round && round%2 == 1
+		more = more || b.nextRound >= l.plan.EndRound && l.NextTrial < campaign.MaxTrials && l.gate(Setting(temp)).NeedsMore()
+		// Cells that are compared, as an atlas's rates are, go up and down in turn, so that drift favours none.
+		backwards := (c.Workload.SharePct > 0 || l.ThresholdPct.Known) && b.nextRound == round && round%2 == 1
 		if more && (cell < 0 || b.nextRound < round || backwards) {
 			cell, round = i, b.nextRound
 		}

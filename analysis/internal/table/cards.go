@@ -1,0 +1,107 @@
+package table
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/flipwatt/flipwatt/analysis/internal/fleet"
+	"github.com/flipwatt/flipwatt/analysis/internal/grid"
+	"github.com/flipwatt/flipwatt/analysis/internal/lists"
+	"github.com/flipwatt/flipwatt/analysis/internal/summary"
+)
+
+// mostCardsNamed keeps the health of a fleet on one screen.
+const mostCardsNamed = 20
+
+// Troubled returns the cards that are not simply healthy, the worst first.
+func Troubled(cards []summary.Card) []summary.Card {
+	troubled := slices.DeleteFunc(slices.Clone(cards),
+		func(c summary.Card) bool { return c.Status == summary.CardOK && c.Outliers == nil })
+	slices.SortStableFunc(troubled, func(a, b summary.Card) int {
+		rank := func(c summary.Card) int {
+			if c.Faulty {
+				return 1 + len(fleet.Statuses) + slices.Index(fleet.Statuses, c.Status)
+			}
+			return slices.Index(fleet.Statuses, c.Status)
+		}
+		return cmp.Compare(rank(b), rank(a))
+	})
+	return troubled
+}
+
+// OfHealth says which of several cards need attention. With all it names every one of those.
+func OfHealth(cards []summary.Card, simulated, all bool) Sheet {
+	hosts := lists.Distinct(lists.Map(cards, func(c summary.Card) string { return c.Host }))
+	troubled := Troubled(cards)
+	s := Sheet{Title: fmt.Sprintf("%s on %s: %s", lists.Count(len(cards), "card"), lists.Count(len(hosts), "host"),
+		cmp.Or(tally(troubled), "none failed or stands out"))}
+	if simulated {
+		s.Title = "SIMULATED " + s.Title
+	}
+	for i, c := range troubled {
+		if i == mostCardsNamed && !all {
+			s.Notes = append(s.Notes, fmt.Sprintf("And %d more, which --all or --table cards names", len(troubled)-i))
+			break
+		}
+		s.Notes = append(s.Notes, c.String()+": "+Trouble(c))
+	}
+	if faulty := len(slices.DeleteFunc(troubled, func(c summary.Card) bool { return !c.Faulty })); faulty > 0 {
+		s.Notes = append(s.Notes, "The means across cards leave out "+lists.Count(faulty, "faulty card"))
+	}
+	if len(cards) >= fleet.LeastCards {
+		s.Notes = append(s.Notes, fmt.Sprintf("Tested in power, speed, temperature and true clock; "+
+			"%d in 100 healthy fleets raises a false alarm", fleet.FalseAlarmPct))
+	}
+	return s
+}
+
+var statusWords = map[string]string{summary.CardOK: "standing out", summary.CardSensor: "with a sensor fault"}
+
+func tally(troubled []summary.Card) string {
+	return strings.Join(lists.Map(lists.Partition(troubled, func(c summary.Card) string { return c.Status }),
+		func(same []summary.Card) string {
+			return fmt.Sprint(len(same), " ", cmp.Or(statusWords[same[0].Status], same[0].Status))
+		}), ", ")
+}
+
+// Trouble says what is wrong with a card: its status, and each figure in which it stands out, at its worst.
+func Trouble(c summary.Card) string {
+	var parts []string
+	if c.Status != summary.CardOK {
+		cause, _, _ := strings.Cut(c.Reason, ". ")
+		parts = append(parts, c.Status+" ("+cause+")")
+	}
+	for _, same := range lists.Partition(c.Outliers, func(o summary.Outlier) string { return o.Figure }) {
+		o := slices.MaxFunc(same, func(a, b summary.Outlier) int { return cmp.Compare(math.Abs(a.Difference), math.Abs(b.Difference)) })
+		parts = append(parts, fmt.Sprintf("%s %+.1f%s on %s", o.Figure, o.Difference, o.Unit, o.Pattern))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// OfCards has a sheet for each setup, with a row for each card and pattern.
+func OfCards(all []summary.CardRow) []Sheet {
+	type cardRow = summary.CardRow
+	all = slices.DeleteFunc(slices.Clone(all), func(r cardRow) bool { return r.Pattern == "" })
+	setup := func(r cardRow) summary.Setup { r.GPUUUID = summary.AllCards; return r.Setup }
+	return lists.Map(lists.Partition(all, setup), func(cards []cardRow) Sheet {
+		rows := lists.Map(cards, func(r cardRow) row { return r.Row })
+		words := func(name string, of func(cardRow) string) grid.Column {
+			return grid.Column{Name: name, Text: true, Cells: lists.Map(cards, of)}
+		}
+		return Sheet{Title: setup(cards[0]).String(), Tables: [][]grid.Column{slices.Concat(
+			[]grid.Column{
+				words("host, card", func(r cardRow) string { return strings.TrimPrefix(r.Host+", "+summary.CardName(r.Setup), ", ") }),
+				words("pattern", func(r cardRow) string { return r.Pattern }),
+			},
+			meanColumns(rows),
+			[]grid.Column{
+				numbers("temp", "°C", rows, func(r row) (_, _ float) { return plain(r.TempMeanC) }),
+				numbers("clock", "MHz", rows, func(r row) (_, _ float) { return plain(r.SMTrueMHz) }),
+				words("status", func(r cardRow) string { return r.Status }),
+				words("outlier", func(r cardRow) string { return r.Outlier }),
+			})}}
+	})
+}
