@@ -2,7 +2,7 @@ package analysis
 
 import (
 	"github.com/flipwatt/flipwatt/analysis/internal/energy"
-	"github.com/flipwatt/flipwatt/results"
+	"github.com/flipwatt/flipwatt/results/foreign"
 )
 
 // A Trace turns sensor samples into the energy of windows of time. The zero value is ready.
@@ -15,15 +15,17 @@ type Estimate = energy.Estimate
 // A Phase follows the marks of one name. See [energy.Phase].
 type Phase = energy.Phase
 
-// Integrate is IntegrateLog for a log whose columns have their usual names.
+// An Integration is what 'flipwatt integrate' prints. Its fields are described at [energy.Integration].
+type Integration = energy.Integration
+
+// Integrate is IntegrateLog for a log that needs no options.
 func Integrate(samplesPath, windowsPath string) (rows [][]string, warnings []string, err error) {
-	return IntegrateLog(samplesPath, windowsPath, results.LogColumns{})
+	in, err := IntegrateLog(samplesPath, windowsPath, foreign.LogOptions{})
+	return in.Rows, in.Warnings, err
 }
 
-// IntegrateLog returns the rows of a windows file, header first and once for each card, with their power and energy
-// in a log, as 'flipwatt integrate' prints them. An empty windowsPath stands for the whole log. The warnings say
-// which windows have no energy or a doubtful one, and why.
-func IntegrateLog(path, windowsPath string, columns results.LogColumns) (
-	rows [][]string, warnings []string, err error) {
-	return energy.Integrate(path, windowsPath, columns)
+// IntegrateLog gives the rows of a windows file their power and energy in a log. An empty windowsPath stands for the
+// whole log or, if path is the run directory of a measured program, for its commands and phases.
+func IntegrateLog(path, windowsPath string, opts foreign.LogOptions) (Integration, error) {
+	return energy.Integrate(path, windowsPath, opts)
 }

@@ -59,7 +59,7 @@ func (t *table) path() string { return filepath.Join(t.w.Dir(), t.name) }
 
 // scanTable reads the rows that t has so far.
 func scanTable[T any](t *table, fn func(T) error) error {
-	err := withFile(t.w.dir.Open, t.name, func(f source) error { return scanSource(f, t.path(), true, nil, fn) })
+	err := withFile(t.w.dir.Open, t.name, func(f Source) error { return scanSource(f, t.path(), true, nil, fn) })
 	if errors.Is(err, os.ErrNotExist) {
 		return nil
 	}

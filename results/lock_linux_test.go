@@ -109,15 +109,6 @@ func TestOneWriterAtATimeWithoutLocks(t *testing.T) {
 	wantBadInput(t, err, "cannot lock")
 }
 
-func TestImportSaysThatItCouldNotLock(t *testing.T) {
-	withoutLocks(t, syscall.ENOSYS)
-	im, err := ReadImport("testdata/bitflip-h100.log", Int{})
-	check(t, err)
-	if check(t, im.Save(t.TempDir(), "test")); !strings.Contains(im.Warning, "has no locks") {
-		t.Errorf("the warning is %q", im.Warning)
-	}
-}
-
 func age(t *testing.T, dir string, by time.Duration) {
 	check(t, os.Chtimes(filepath.Join(dir, claimFile), time.Time{}, time.Now().Add(-by)))
 }

@@ -47,7 +47,7 @@ func (w *Writer) migrate() error {
 func (t *table) writeWidened(out io.Writer) error {
 	oldHeader := t.storedHeader()
 	emptyCells := strings.Repeat(",", width(t.header)-width(oldHeader))
-	return withFile(t.w.dir.Open, t.name, func(f source) (err error) {
+	return withFile(t.w.dir.Open, t.name, func(f Source) (err error) {
 		lines := bufio.NewScanner(f)
 		lines.Buffer(nil, math.MaxInt)
 		for err == nil && lines.Scan() {

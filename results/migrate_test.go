@@ -46,7 +46,7 @@ func beginAndStop(dir string) error {
 	if err := w.Begin(Session{}); err != nil {
 		return w.End(err)
 	}
-	return w.end(Stopped)
+	return w.Finish(Stopped)
 }
 
 // wantMigrated requires today's format, and the lines of old with nothing but empty cells added.

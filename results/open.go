@@ -19,8 +19,8 @@ const (
 	pipeWait = 2 * time.Second
 )
 
-// A source is input that is known to end.
-type source interface {
+// A Source is input that is known to end.
+type Source interface {
 	io.ReadSeeker
 	io.ReaderAt
 }
@@ -48,8 +48,12 @@ func OpenInput(path string) (*os.File, error) {
 	}
 }
 
+// WithInput opens a user's file for read, and closes it again. A pipe is first read whole, up to 256 MiB.
+// Failing to open it is BadInput.
+func WithInput(path string, read func(Source) error) error { return withFile(OpenInput, path, read) }
+
 // withFile opens a file for read, and closes it again. Failing to open it is BadInput.
-func withFile(open opener, name string, read func(source) error) error {
+func withFile(open opener, name string, read func(Source) error) error {
 	f, err := open(name)
 	if err != nil {
 		return BadInput.Errorf("%w", err)
@@ -79,6 +83,9 @@ func readAtMost(r io.Reader, name string, limit int, remedy string) ([]byte, err
 	}
 	return data, nil
 }
+
+// ReadOutput returns a program's whole output, of up to 64 MiB. Errors are BadInput.
+func ReadOutput(path string) ([]byte, error) { return readLog(OpenInput, path) }
 
 // readLog returns a program's whole output.
 func readLog(open opener, name string) ([]byte, error) {

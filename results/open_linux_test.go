@@ -13,8 +13,7 @@ var readers = map[string]func(path string) error{
 	"trials":  func(path string) error { return ScanTrials(path, func(Trial) error { return nil }) },
 	"samples": func(path string) error { return ScanSamples(path, func(Sample) error { return nil }) },
 	"metrics": func(path string) error { _, err := ReadMetrics(path); return err },
-	"windows": func(path string) error { _, _, err := ReadWindows(path); return err },
-	"import":  func(path string) error { _, err := ReadImport(path, Int{}); return err },
+	"output":  func(path string) error { _, err := ReadOutput(path); return err },
 	"log":     func(path string) error { _, err := ReadPerfLog(path); return err },
 	"manifest": func(path string) error {
 		_, err := readManifest(OpenInput, path, "dir")

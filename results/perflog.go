@@ -9,10 +9,15 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/flipwatt/flipwatt/results/internal/sheet"
 )
 
 // PerfSuite is Metric.Suite for the figures of a PERF log.
 const PerfSuite = "perf"
+
+// mostFigures is far more than a run of perf has.
+const mostFigures = 5000
 
 // A PerfLog is what one run of `flipwatt perf` or of the original perf_workload printed.
 type PerfLog struct {
@@ -27,7 +32,8 @@ type PerfLog struct {
 	// Errors holds the text of each PERF ERROR line.
 	Errors []string
 
-	lines []byte // the PERF lines alone
+	// Lines are the PERF lines alone.
+	Lines []byte
 }
 
 // Fault says why the log's figures cannot be trusted, in words that follow its name, or is empty.
@@ -90,7 +96,9 @@ var (
 	perfLine   = regexp.MustCompile(`\bPERF[ \t]+(\w+)(.*)`)
 	perfDevice = regexp.MustCompile(`^=(.*?)(\s+cc=.*)?$`)
 
-	errNoPerfLines = errors.New("no PERF lines; give the output of `flipwatt perf` or perf_workload")
+	errSecondRun = errors.New("a second run starts here; put each run in a file of its own")
+	// ErrNoPerfLines is for a file that is no PERF log.
+	ErrNoPerfLines = errors.New("no PERF lines; give the output of `flipwatt perf` or perf_workload")
 )
 
 // ParsePerfLog reads the PERF lines of one run, whatever other lines and prefixes surround them.
@@ -116,14 +124,14 @@ func ReadPerfLog(path string) (PerfLog, error) {
 func parsePerfLog(data []byte, name string) (PerfLog, error) {
 	var log PerfLog
 	found := false
-	err := scanLog(bytes.NewReader(data), name, func(line string, whole bool) error {
+	err := sheet.ScanLines(bytes.NewReader(data), name, func(line string, whole bool) error {
 		m := perfLine.FindStringSubmatch(line)
 		if m == nil {
 			return nil
 		}
 		word, rest := m[1], m[2]
-		if log.lines = append(log.lines, strings.TrimSpace(m[0])...); whole {
-			log.lines = append(log.lines, '\n')
+		if log.Lines = append(log.Lines, strings.TrimSpace(m[0])...); whole {
+			log.Lines = append(log.Lines, '\n')
 		}
 		_, isTest := perfTests[word]
 		if !isTest && !slices.Contains([]string{"device", "checksum", "ERROR", "STATUS"}, word) {
@@ -138,8 +146,10 @@ func parsePerfLog(data []byte, name string) (PerfLog, error) {
 		}
 		return log.add(word, rest)
 	})
-	if err == nil && !found {
-		err = BadInput.Errorf("%s: %w", name, errNoPerfLines)
+	if err != nil {
+		err = BadInput.Errorf("%w", err)
+	} else if !found {
+		err = BadInput.Errorf("%s: %w", name, ErrNoPerfLines)
 	}
 	for i := range log.Metrics {
 		log.Metrics[i].Simulated = log.Simulated
@@ -192,6 +202,9 @@ func (log *PerfLog) addFigures(word string, values map[string]string) error {
 	if slices.ContainsFunc(log.Metrics,
 		func(old Metric) bool { return old.Test == spec.test && old.Params == params }) {
 		return errSecondRun
+	}
+	if len(log.Metrics) > mostFigures {
+		return fmt.Errorf("the log has more than %d figures; %s", mostFigures, logRemedy)
 	}
 	var figures []float64
 	for _, key := range spec.figures {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -33,6 +34,17 @@ func ScanSamples(path string, fn func(Sample) error) error {
 	return scanFile(path, sampleColumns, fn)
 }
 
+// HoldsSamples reports whether a file that is open is a samples.csv.
+func HoldsSamples(f Source, path string) bool {
+	_, err := sheet.Open(io.NewSectionReader(f, 0, math.MaxInt64), path, sheet.Schema{Required: each("call_start_s")})
+	return err == nil || inUnfinishedRun(path) && isTornHeader(textAt(f, 0, sheet.HeadBytes), headerLine[Sample]())
+}
+
+// ScanSamplesIn is ScanSamples for a file that is open.
+func ScanSamplesIn(f Source, path string, fn func(Sample) error) error {
+	return scanSource(f, path, inUnfinishedRun(path), sampleColumns, fn)
+}
+
 var sampleColumns = append(each("call_start_s", "call_end_s"),
 	[]string{"energy_mj", "power_instant_mw", "power_avg_mw"})
 
@@ -52,10 +64,10 @@ func each(columns ...string) [][]string { return slices.Collect(slices.Chunk(col
 
 func scanFile[T any](path string, required [][]string, fn func(T) error) error {
 	growing := inUnfinishedRun(path) // asked first, since a run that was complete then stays so
-	return withFile(OpenInput, path, func(f source) error { return scanSource(f, path, growing, required, fn) })
+	return withFile(OpenInput, path, func(f Source) error { return scanSource(f, path, growing, required, fn) })
 }
 
-func scanSource[T any](f source, name string, growing bool, required [][]string, fn func(T) error) error {
+func scanSource[T any](f Source, name string, growing bool, required [][]string, fn func(T) error) error {
 	if growing && isTornHeader(textAt(f, 0, sheet.HeadBytes), headerLine[T]()) {
 		return nil
 	}
@@ -193,7 +205,7 @@ func (f field) setText(target *string, cell string, known bool) error {
 		cell = ""
 	}
 	// A cell shares memory with its whole line, which a caller who keeps the row should not pay for.
-	if cell = unescape(cell); cell != *target {
+	if cell = Unescape(cell); cell != *target {
 		*target = strings.Clone(cell)
 	}
 	return nil
@@ -202,8 +214,8 @@ func (f field) setText(target *string, cell string, known bool) error {
 // endsWord lets flags that people add by hand be set apart in any way.
 func endsWord(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
 
-// unescape takes off the apostrophe that WriteCSV puts before a formula.
-func unescape(cell string) string {
+// Unescape takes off the apostrophe that WriteCSV puts before a formula.
+func Unescape(cell string) string {
 	if rest, ok := strings.CutPrefix(cell, "'"); ok && isFormula(rest) {
 		return rest
 	}

@@ -57,10 +57,10 @@ func (w *Writer) Begin(s Session) error {
 // closes w and returns the first error, since later ones mostly follow from it.
 //
 // Without a Begin the directory is left as it was, unless err is nil and a kill hid its completion.
-func (w *Writer) End(err error) error { return cmp.Or(err, w.end(err)) }
+func (w *Writer) End(err error) error { return cmp.Or(err, w.Finish(err)) }
 
-// end is End, but returns only its own errors.
-func (w *Writer) end(outcome error) error {
+// Finish is End for an outcome that the caller has reported already: it returns only its own errors.
+func (w *Writer) Finish(outcome error) error {
 	m := &w.Manifest
 	switch {
 	case !w.began && (outcome != nil || m.Status == StatusComplete):

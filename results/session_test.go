@@ -44,8 +44,8 @@ func TestRerunKeepsEachSessionsOutcome(t *testing.T) {
 	putFiles(t, dir, map[string]string{ManifestFile: failed})
 	for _, end := range []func(*Writer) error{
 		(*Writer).Close,
-		func(w *Writer) error { return w.end(Stopped) },
-		func(w *Writer) error { return w.end(errors.New("second")) },
+		func(w *Writer) error { return w.Finish(Stopped) },
+		func(w *Writer) error { return w.Finish(errors.New("second")) },
 	} {
 		w, err := Resume(dir)
 		check(t, err)

@@ -17,7 +17,7 @@ type ends struct {
 	torn     bool   // more follows
 }
 
-func (e *ends) read(f source) error {
+func (e *ends) read(f Source) error {
 	end, err := f.Seek(0, io.SeekEnd)
 	if err != nil {
 		return err

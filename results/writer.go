@@ -134,12 +134,15 @@ func (w *Writer) writeManifest(out io.Writer) error {
 }
 
 // AppendTrial returns once the row, and all samples and marks before it, are on disk.
-func (w *Writer) AppendTrial(t Trial) error {
+func (w *Writer) AppendTrial(t Trial) error { return w.AppendTrials([]Trial{t}) }
+
+// AppendTrials is AppendTrial for several rows, all of them or none.
+func (w *Writer) AppendTrials(trials []Trial) error {
 	return w.store(func() error {
 		if err := errors.Join(w.samples.sync(), w.marks.sync()); err != nil {
 			return err
 		}
-		if err := w.trials.append([]Trial{t}); err != nil {
+		if err := w.trials.append(trials); err != nil {
 			return err
 		}
 		return w.trials.sync()

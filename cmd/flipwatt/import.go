@@ -8,6 +8,7 @@ import (
 
 	"github.com/flipwatt/flipwatt/experiments"
 	"github.com/flipwatt/flipwatt/results"
+	"github.com/flipwatt/flipwatt/results/foreign"
 )
 
 func init() { register(groupOffline, newImportCommand) }
@@ -31,7 +32,7 @@ pJ/bit. That program's size argument counts 4-byte words, so 268435456 there is 
 			if err != nil {
 				return err
 			}
-			im, err := results.ReadImport(args[0], bufferBytes)
+			im, err := foreign.ReadImport(args[0], bufferBytes)
 			if err != nil {
 				return err
 			}
@@ -62,8 +63,8 @@ func importSize(size string) (results.Int, error) {
 	return results.Some(n), nil
 }
 
-func describeImport(cmd *cobra.Command, im *results.Import, file, dir string) {
-	if n := len(im.Trials); n > 0 {
+func describeImport(cmd *cobra.Command, im *foreign.Import, file, dir string) {
+	if n := im.Trials; n > 0 {
 		fmt.Fprintf(cmd.OutOrStdout(), "Imported %d trials into %s. Next: flipwatt analyze %[2]s\n", n, dir)
 	}
 	if n := len(im.Perf.Metrics); n > 0 {

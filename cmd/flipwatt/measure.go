@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/signal"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -58,12 +59,7 @@ The program's output, signals, terminal and exit status pass through; any other 
 	flags.StringVar(&c.Label, "label", "", labelUsage)
 	flags.BoolVar(&c.Shared, "shared", false,
 		"include the processes that are already on the card, such as a server, and start no heater")
-	flags.Func("max-time", "stop this `time` after the first command has started, such as 10min", func(text string) (err error) {
-		if c.MaxTime, err = experiments.ParseDuration(text); err == nil && c.MaxTime <= 0 {
-			return errors.New("give a time above 0, such as 10min")
-		}
-		return err
-	})
+	addDurationFlag(cmd, &c.MaxTime, "max-time", "stop this `time` after the first command has started, such as 10min")
 	device, dir, out := addCardsFlag(cmd), addOutFlag(cmd), addFormatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if c.Commands, err = parseCommands(*lines, args); err != nil {
@@ -92,6 +88,16 @@ The program's output, signals, terminal and exit status pass through; any other 
 		return err
 	}
 	return cmd
+}
+
+// addDurationFlag adds a flag for a time above 0, spelled as in a campaign.
+func addDurationFlag(cmd *cobra.Command, d *time.Duration, name, usage string) {
+	cmd.Flags().Func(name, usage, func(text string) (err error) {
+		if *d, err = experiments.ParseDuration(text); err == nil && *d <= 0 {
+			return errors.New("give a time above 0, such as 1s or 10min")
+		}
+		return err
+	})
 }
 
 func parseCommands(lines, args []string) (commands []experiments.Command, err error) {

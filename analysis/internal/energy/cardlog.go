@@ -5,24 +5,53 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/flipwatt/flipwatt/results"
+	"github.com/flipwatt/flipwatt/results/foreign"
 )
 
-// A cardLog is one card's rows of a log. It chooses the estimator for a window.
+const (
+	// sessionGapS is just under the time that a resumed run leaves between its sessions' samples.
+	sessionGapS = 9.9
+	// mostEdgeShare is the edge error, as a share of the energy, that passes without a warning.
+	mostEdgeShare = 0.1
+	// No card, nor a whole machine, draws more than mostW, or counts more than mostJ in its life. A mean below leastW
+	// comes from a wrong unit. One that never draws less than aliveW otherwise does not draw 0 W.
+	leastW, aliveW, mostW, mostJ = 1, 5, 15e3, 1e12
+)
+
+// A cardLog is one card's rows of a log. It chooses the sensor for a window.
 type cardLog struct {
-	name string
-	// trace is filled only from a samples.csv. resumed says that it is of several sessions.
+	// These are only of a samples.csv. resumed says that it is of several sessions.
 	trace   Trace
 	resumed bool
+	limitW  float64
+	sensors [4]sensorLog
+	// impossible has the times of the readings that are taken as failed ones.
+	impossible series
+	zeros      int
+	lowestW    float64 // above 0
+}
 
-	counter                 []counterValue
-	instant, average, power []powerReading
-	// zeros are the readings of 0 W, which some loggers write for a failed one.
-	zeros []powerReading
-	// sensors has those that answered, in order of preference for a long window.
-	sensors []*sensorLog
+// The places of cardLog.sensors.
+const (
+	logCounter = iota
+	logAverage
+	logPower
+	logInstant
+)
+
+// A counter misses nothing between its readings and an average little, but only instant power resolves a few seconds.
+var (
+	forLongWindows  = []int{logCounter, logAverage, logPower, logInstant}
+	forShortWindows = []int{logCounter, logInstant, logAverage, logPower}
+)
+
+func newCardLog() *cardLog {
+	return &cardLog{
+		sensors: [...]sensorLog{{source: counter}, {source: average}, {source: anyPower}, {source: instant}},
+		lowestW: math.Inf(1),
+	}
 }
 
 // A result is an estimate for one window of a log.
@@ -31,102 +60,135 @@ type result struct {
 	edgeErrorJ results.Float
 }
 
+func resultOf(e Estimate, edgeErrorJ float64) result {
+	return result{e, results.Some(math.Round(edgeErrorJ*1e6) / 1e6)} // so that none is 0, and not 1e-13
+}
+
 func failed(err error) result { return result{Estimate: Estimate{Doubt: err}} }
 
-func (c *cardLog) add(r results.Reading) {
-	if r.Sample != (results.Sample{}) {
-		c.trace.Add(r.Sample)
-		return
+// addSample takes a row of a samples.csv, where a reading of 0 is a failed one.
+func (c *cardLog) addSample(s results.Sample) {
+	c.trace.Add(s)
+	whole := func(milli results.Int) results.Float {
+		return results.Float{Value: milli.Float64() / 1000, Known: milli.Value > 0}
 	}
-	if r.EnergyJ.Known {
-		c.counter = append(c.counter, counterValue{r.AtS, r.EnergyJ.Value})
-	}
-	add := func(readings *[]powerReading, powerW results.Float) {
-		if powerW.Known {
-			*readings = append(*readings, powerReading{r.AtS, powerW.Value})
-		}
-		if powerW == results.Some(0.0) {
-			c.zeros = append(c.zeros, powerReading{atS: r.AtS})
-		}
-	}
-	add(&c.instant, r.InstantW)
-	add(&c.average, r.AverageW)
-	add(&c.power, r.PowerW)
+	c.add(&foreign.Reading{
+		AtS: s.CallStartS, EnergyJ: whole(s.EnergyMJ), InstantW: whole(s.PowerInstantMW), AverageW: whole(s.PowerAvgMW),
+	})
 }
 
-func (c *cardLog) finish() {
-	for _, p := range c.trace.counter {
-		c.counter = append(c.counter, counterValue{p.StartS, float64(p.EnergyMJ) / 1000})
+func (c *cardLog) add(r *foreign.Reading) {
+	highestW := float64(mostW)
+	if r.LimitW.Value > 0 {
+		highestW = overLimitCapped * r.LimitW.Value
 	}
-	if len(c.trace.instant)+len(c.trace.average) > 0 {
-		c.instant, c.average = c.trace.instant, c.trace.average
+	for i, v := range [...]results.Float{r.EnergyJ, r.AverageW, r.PowerW, r.InstantW} {
+		switch s := &c.sensors[i]; {
+		case !v.Known:
+		case v.Value < 0, s.source == counter && (v.Value > mostJ || v.Value == 0 && s.last[1] > 0),
+			s.source != counter && v.Value > highestW:
+			c.impossible.add(r.AtS, min(max(v.Value, -mostJ), mostJ))
+		case s.source != counter && v.Value == 0:
+			c.zeros++
+			s.add(r.AtS, 0)
+		case s.source != counter:
+			c.lowestW = min(c.lowestW, v.Value)
+			fallthrough
+		default:
+			s.add(r.AtS, v.Value)
+		}
 	}
-	c.sensors = slices.DeleteFunc([]*sensorLog{
-		counterLog(c.counter), powerLog(average, c.average), powerLog(anyPower, c.power), powerLog(instant, c.instant),
-	}, func(s *sensorLog) bool { return s == nil })
-	c.counter = nil
 }
 
-// whole is the window from the card's first reading to its last.
-func (c *cardLog) whole() results.Window {
-	w := results.Window{StartS: math.Inf(1), EndS: math.Inf(-1)}
+// finish leaves out the readings of 0 W if they are failed ones, and says how many readings were.
+func (c *cardLog) finish() (warning string) {
+	for i := logAverage; i < len(c.sensors) && c.zeros > 0 && c.lowestW >= aliveW; i++ {
+		var kept series
+		for atS, powerW := range c.sensors[i].all() {
+			if powerW == 0 {
+				c.impossible.add(atS, 0)
+			} else {
+				kept.add(atS, powerW)
+			}
+		}
+		c.sensors[i].series = kept
+	}
+	for atS, value := range c.impossible.all() {
+		return fmt.Sprintf("impossible readings are taken as failed ones: %d, such as %.6g at %.9g s", c.impossible.n,
+			value, atS)
+	}
+	return ""
+}
+
+// whole is the window from the card's first reading to its last. It is empty without two of them.
+func (c *cardLog) whole() foreign.Window {
+	w := foreign.Window{StartS: math.Inf(1), EndS: math.Inf(-1)}
 	for _, s := range c.sensors {
-		w.StartS, w.EndS = min(w.StartS, s.startS), max(w.EndS, s.endS)
+		if s.endS > s.startS {
+			w.StartS, w.EndS = min(w.StartS, s.startS), max(w.EndS, s.endS)
+		}
 	}
-	if w.Cells = []string{results.Some(w.StartS).String(), results.Some(w.EndS).String()}; len(c.sensors) == 0 {
+	if w.Cells = []string{results.Some(w.StartS).String(), results.Some(w.EndS).String()}; w.StartS > w.EndS {
 		w.StartS, w.EndS = 0, 0
 	}
 	return w
 }
 
 func (c *cardLog) estimate(startS, endS float64) result {
-	if len(c.sensors) == 0 {
-		return failed(errors.New("the card has no readings"))
-	}
 	r, ok := c.byTrace(startS, endS)
 	if !ok {
 		r = c.bySensors(startS, endS)
 	}
-	if c.resumed && c.sensors[0].longestGapS(startS, endS) > sessionGapS {
+	if c.resumed && c.longestGapS(startS, endS) > sessionGapS {
 		r = failed(errors.New("the run was resumed inside it, and the trace does not say how much time passed"))
 	}
-	if !r.PowerW.Known {
+	unlikely := fmt.Errorf("no card draws %.3g W; check the units of time and readings, and that energy is a running "+
+		"total", r.PowerW.Value)
+	switch share := r.edgeErrorJ.Value / (r.PowerW.Value * (endS - startS)); {
+	case !r.PowerW.Known:
 		return failed(r.Doubt)
-	}
-	r.edgeErrorJ.Value = math.Round(r.edgeErrorJ.Value*1e6) / 1e6 // so that none is 0, and not 1e-13
-	if r.PowerW.Value < leastLikelyW || r.PowerW.Value > mostLikelyW {
-		r.Doubt = fmt.Errorf("no card draws %.3g W; check the units of time and readings, that energy is a running "+
-			"total, and that failed readings are left empty", r.PowerW.Value)
-	}
-	if zeros := readingsIn(c.zeros, startS, endS); len(zeros) > 0 && r.Method != methodCounterReadings {
-		r.Doubt = cmp.Or(r.Doubt, fmt.Errorf("it holds readings of 0 W, the first at %.9g s, which count as such; "+
-			"if they are failed ones, leave those cells empty", zeros[0].atS))
-	}
-	if share := r.edgeErrorJ.Value / (r.PowerW.Value * (endS - startS)); r.Doubt == nil && share > mostEdgeShare {
+	case r.PowerW.Value > mostW || r.PowerW.Value < 0:
+		return failed(unlikely)
+	case r.PowerW.Value < leastW:
+		r.Doubt = unlikely
+	case r.Doubt == nil && share > mostEdgeShare:
 		r.Doubt = fmt.Errorf("its ends fall between readings, which can move its energy by %.0f%%; "+
 			"use a longer window", 100*share)
 	}
 	return r
 }
 
-const (
-	// sessionGapS is just under the time that a resumed run leaves between its sessions' samples.
-	sessionGapS = 9.9
-	// mostEdgeShare is the edge error, as a share of the energy, that passes without a warning.
-	mostEdgeShare = 0.1
-	// A mean power outside this range, which holds a whole machine too, comes from a wrong unit.
-	leastLikelyW, mostLikelyW = 1, 15e3
-)
+// first returns the first of some sensors that has readings, or nil.
+func (c *cardLog) first(order ...int) *sensorLog {
+	for _, i := range order {
+		if c.sensors[i].unpack() {
+			return &c.sensors[i]
+		}
+	}
+	return nil
+}
 
-// byTrace applies the estimators of run and measure, if the samples are as close together as theirs.
+// longestGapS is the longest time without readings that reaches into a window.
+func (c *cardLog) longestGapS(startS, endS float64) (longestS float64) {
+	if s := c.first(forLongWindows...); s != nil {
+		for _, gap := range s.gaps(startS, endS) {
+			i := s.step((gap.startS + gap.endS) / 2)
+			longestS = max(longestS, s.points[i+1].atS-s.points[i].atS)
+		}
+	}
+	return longestS
+}
+
+// byTrace applies the estimators as run and measure do, if the samples are as close together as theirs.
 func (c *cardLog) byTrace(startS, endS float64) (r result, ok bool) {
 	t := &c.trace
 	method, leastS := t.Method()
-	if method == "" || (!t.countsEnergy() && (c.sensors[0].source == counter || c.sensors[0].intervalS > 2*updateS)) {
+	if method == "" {
+		return r, false
+	} else if s := c.first(forLongWindows...); !t.countsEnergy() && (s == nil || s.counts || s.intervalS > 2*updateS) {
 		return r, false
 	}
-	sensor, steady := c.sensors[0], t.Steady(startS, endS)
-	stepS := max(updateS, t.grid.PeriodS())
+	steady, read, stepS := t.Steady(startS, endS), c.whole(), max(updateS, t.grid.PeriodS())
 	switch {
 	case steady.Method == results.MethodSamples:
 		readings := readingsIn(t.samples, startS+sampledLeadInS, endS)
@@ -134,59 +196,45 @@ func (c *cardLog) byTrace(startS, endS float64) (r result, ok bool) {
 			steady.Doubt = errors.New("it is too short for anything but a steady load, and the load changes")
 		}
 		return result{Estimate: steady}, true
-	case startS < sensor.startS-1.5*stepS || endS > sensor.endS+1.5*stepS:
-		return failed(sensor.errOutside()), true
+	case startS < read.StartS-1.5*stepS || endS > read.EndS+1.5*stepS:
+		return r, false
 	case endS-startS < leastS && (steady.Doubt != nil || !t.countsEnergy()):
 		return failed(fmt.Errorf("this sensor needs a window of at least %.2f s", leastS)), true
-	case sensor.longestGapS(startS+stepS, endS-stepS) < 5*stepS && t.isSteady(steady, startS, endS):
+	case c.longestGapS(startS+stepS, endS-stepS) == 0 && t.isSteady(steady, startS, endS):
 		return result{Estimate: steady}, true
-	case !t.countsEnergy():
-		return r, false
 	}
-	reachS := t.MarginS() + (endS-startS)/20
-	around, err := t.curve(startS-reachS, endS+reachS)
-	if err != nil || len(around.points) < 2 {
-		return failed(cmp.Or(err, errGap)), true
-	}
-	steps := sensorLog{source: counter, curve: around, span: sensor.span, intervalS: stepS}
-	steps.method = methodCounterReadings
-	polled := func(atS float64) bool { return steps.longestGapS(atS-stepS, atS+stepS) < 5*stepS }
-	if polled(startS) && polled(endS) {
-		if r.Estimate = t.Enclosing(startS, endS); !errors.Is(r.Doubt, errNotEnclosed) {
-			r.edgeErrorJ = around.windowErrorJ(startS, endS, r.PowerW.Value)
-			return r, true
-		}
-	}
-	if r = steps.estimate(startS, endS); r.PowerW.Known {
-		r.Estimate = t.check(r.Estimate, startS, endS, t.compareUnsteady(startS, endS))
-	}
-	return r, true
+	r = resultOf(t.spans([]float64{startS, endS}, startS, endS, asSeen))
+	return r, t.countsEnergy() && !errors.Is(r.Doubt, errOutside) && !errors.Is(r.Doubt, errGap)
 }
 
-// bySensors takes the first sensor that covers a window. A counter misses nothing between its readings and an
-// average little, but only instant power resolves a few seconds.
+// bySensors takes the first sensor that covers a window.
 func (c *cardLog) bySensors(startS, endS float64) (r result) {
 	const shortS = 5
-	sensors := slices.Clone(c.sensors)
-	if last := len(sensors) - 1; sensors[last].source == instant && sensors[last].intervalS < 2*updateS &&
-		endS-startS < shortS {
-		firstPower := slices.IndexFunc(sensors, func(s *sensorLog) bool { return s.source != counter })
-		sensors[firstPower], sensors[last] = sensors[last], sensors[firstPower]
+	order := forLongWindows
+	if endS-startS < shortS && c.first(logInstant) != nil && c.first(logInstant).intervalS < 2*updateS {
+		order = forShortWindows
 	}
 	var firstErr error
-	for i, s := range sensors {
-		if r = s.estimate(startS, endS); !r.PowerW.Known {
+	for _, i := range order {
+		s := c.first(i)
+		if s == nil {
+			continue
+		}
+		if r = s.window(startS, endS); !r.PowerW.Known {
 			firstErr = cmp.Or(firstErr, r.Doubt)
 			continue
 		}
 		if errors.Is(firstErr, errCounterFault) {
 			r.Doubt = fmt.Errorf("%w, so the power readings are used", firstErr)
-		} else if s.source == counter && i+1 < len(sensors) {
-			r.Doubt = cmp.Or(r.disagreement(sensors[i+1].estimate(startS, endS), endS-startS), r.Doubt)
+		}
+		if s.counts {
+			if power := c.first(order[1:]...); power != nil {
+				r.Doubt = cmp.Or(r.disagreement(power.window(startS, endS), endS-startS), r.Doubt)
+			}
 		}
 		return r
 	}
-	return failed(firstErr)
+	return failed(cmp.Or(firstErr, errors.New("the card has no readings")))
 }
 
 // disagreement holds the counter's result against a power sensor's.

@@ -11,11 +11,19 @@ import (
 type curve struct {
 	method string
 	points []counterValue
+	// readings are a power sensor's, one for each point.
+	readings []powerReading
+	// counts says that the sensor is a counter.
+	counts bool
+	// read is from the sensor's first reading to its last, and intervalS the usual time between two points.
+	read      span
+	intervalS float64
 	// periodS is the time between a counter's steps, if they are regular. stepS is the least that a power
 	// sensor resolves, however often it is read.
 	periodS, stepS float64
-	// A change of load shows in the curve from earlyS before it until lateS after it.
-	earlyS, lateS float64
+	// A change of load shows in the curve from earlyS before it until lateS after it. The whole curve may be up to
+	// unsureS later than is known.
+	earlyS, lateS, unsureS float64
 }
 
 // A span is a stretch of time.
@@ -24,28 +32,43 @@ type span struct{ startS, endS float64 }
 // A powerRange is the least and the most that a card draws.
 type powerRange struct{ lowW, highW float64 }
 
-// accumulate sums readings that show the power of lagS ago, by the trapezoid rule.
-func accumulate(readings []powerReading, lagS float64) []counterValue {
-	points := make([]counterValue, 0, len(readings))
-	var energyJ float64
-	for i, r := range readings {
-		if i > 0 && r.atS == readings[i-1].atS {
-			continue
-		} else if i > 0 {
-			energyJ += (r.atS - readings[i-1].atS) * (r.powerW + readings[i-1].powerW) / 2
-		}
-		points = append(points, counterValue{r.atS - lagS, energyJ})
+// counterCurve takes the times at which a counter had its values. periodS is 0 unless those are of regular steps.
+func counterCurve(points []counterValue, periodS float64) curve {
+	// The counter lags, so a window's last joules come a little after its end.
+	c := curve{method: results.MethodCounter, counts: true, points: points, periodS: periodS, lateS: counterLeadInS / 2}
+	if c.intervalS = medianGapS(points, nil); len(points) > 0 {
+		c.read = span{points[0].atS, points[len(points)-1].atS}
 	}
-	return points
+	return c
 }
 
 // averageLagS is how late a one-second average shows a change of load, on average.
 const averageLagS = 0.5
 
-// averageCurve sums readings that are each the mean of the second before.
-func averageCurve(readings []powerReading) curve {
-	return curve{method: results.MethodAverage, points: accumulate(readings, averageLagS),
-		stepS: 1, earlyS: averageLagS, lateS: averageLeadInS - averageLagS}
+// methodPowerReadings is for a log's power that may or may not be an average. No stored run has it.
+const methodPowerReadings = "power_readings"
+
+// powerCurve sums a sensor's readings by the trapezoid rule, and moves them back by its lag. Their times must
+// differ.
+func powerCurve(sensor source, readings []powerReading) (c curve) {
+	switch sensor {
+	case instant:
+		c = curve{method: results.MethodInstant, stepS: updateS, earlyS: instantLeadInS / 2, lateS: instantLeadInS / 2}
+	case average:
+		c = curve{method: results.MethodAverage, stepS: 1, earlyS: averageLagS, lateS: averageLeadInS - averageLagS}
+	default:
+		c = curve{method: methodPowerReadings, stepS: updateS, lateS: averageLeadInS, unsureS: averageLagS}
+	}
+	c.points, c.readings = make([]counterValue, 0, len(readings)), readings
+	var energyJ float64
+	for i, r := range readings {
+		if i > 0 {
+			energyJ += (r.atS - readings[i-1].atS) * (r.powerW + readings[i-1].powerW) / 2
+		}
+		c.points, c.read = append(c.points, counterValue{r.atS - c.earlyS, energyJ}), span{readings[0].atS, r.atS}
+	}
+	c.intervalS = medianGapS(c.points, nil)
+	return c
 }
 
 // clip returns the parts between two times of the spans that marksS starts and ends in turn.
@@ -83,8 +106,18 @@ func (c curve) stepW(i int) float64 {
 	return (c.points[i+1].energyJ - c.points[i].energyJ) / spanS
 }
 
+// at is the energy at a time. Between two readings of power, power moves evenly from one to the other.
+func (c curve) at(atS float64) float64 {
+	energyJ := energyAt(c.points, atS)
+	if i := c.step(atS); !c.counts {
+		sinceS, untilS := max(0, atS-c.points[i].atS), max(0, c.points[i+1].atS-atS)
+		energyJ -= (c.readings[i+1].powerW - c.readings[i].powerW) / (sinceS + untilS) * sinceS * untilS / 2
+	}
+	return energyJ
+}
+
 func (c curve) meanW(startS, endS float64) float64 {
-	return (energyAt(c.points, endS) - energyAt(c.points, startS)) / (endS - startS)
+	return (c.at(endS) - c.at(startS)) / (endS - startS)
 }
 
 // powerRange is that of the steps which lie, in whole or in part, between two times.
@@ -112,7 +145,7 @@ func (c curve) ticks(parts []span) (n int) {
 func (c curve) fromBefore(atS float64) float64 {
 	i := max(1, c.step(atS-c.earlyS))
 	if c.points[i].atS > atS {
-		return energyAt(c.points, atS)
+		return c.at(atS)
 	}
 	return c.points[i].energyJ + (atS-c.points[i].atS)*c.stepW(i-1)
 }
@@ -121,7 +154,7 @@ func (c curve) fromBefore(atS float64) float64 {
 func (c curve) fromAfter(atS float64) float64 {
 	i := min(len(c.points)-2, c.step(atS+c.lateS)+1)
 	if c.points[i].atS < atS {
-		return energyAt(c.points, atS)
+		return c.at(atS)
 	}
 	return c.points[i].energyJ - (c.points[i].atS-atS)*c.stepW(i)
 }
@@ -139,9 +172,9 @@ func (c curve) within(marksS []float64, first int, fromS, toS, clearS float64, l
 		}
 		clearBefore := i == 0 || atS-marksS[i-1] >= clearS
 		clearAfter := i == len(marksS)-1 || marksS[i+1]-atS >= clearS
-		atJ := energyAt(c.points, min(atS, toS))
+		atJ := c.at(min(atS, toS))
 		switch {
-		case atS > toS:
+		case atS > toS || clearS == 0:
 		case clearBefore && (starts || !clearAfter):
 			atJ = c.fromBefore(atS)
 		case clearAfter:
@@ -154,7 +187,7 @@ func (c curve) within(marksS []float64, first int, fromS, toS, clearS float64, l
 		}
 		if !starts && atS > fromS {
 			if marksS[i-1] < fromS {
-				lastJ = energyAt(c.points, fromS)
+				lastJ = c.at(fromS)
 			}
 			energyJ += atJ - lastJ
 		}
@@ -183,17 +216,11 @@ func (c curve) bounds(parts []span, limits powerRange) (leastJ, mostJ float64) {
 			}
 			parts = parts[1:]
 		}
-		cellJ, outS := energyAt(c.points, cellS)-energyAt(c.points, fromS), cellS-fromS-inS
+		cellJ, outS := c.at(cellS)-c.at(fromS), cellS-fromS-inS
 		meanW := cellJ / (cellS - fromS)
 		lowW, highW := min(limits.lowW, meanW), max(limits.highW, meanW)
 		leastJ += max(lowW*inS, cellJ-highW*outS)
 		mostJ += min(highW*inS, cellJ-lowW*outS)
 	}
 	return leastJ, mostJ
-}
-
-// edgeErrorJ is how far an estimate for the spans can be off.
-func (c curve) edgeErrorJ(parts []span, limits powerRange, estimateJ float64) float64 {
-	leastJ, mostJ := c.bounds(parts, limits)
-	return max(math.Abs(mostJ-estimateJ), math.Abs(estimateJ-leastJ))
 }

@@ -16,8 +16,8 @@ import (
 
 func integrated(t *testing.T, recording string) (patterns []string, powersW []float64, warnings []string) {
 	t.Helper()
-	rows, warnings, err := Integrate("testdata/"+recording+"/samples.csv", "testdata/"+recording+"/windows.csv",
-		results.LogColumns{})
+	in, err := Integrate("testdata/"+recording+"/samples.csv", "testdata/"+recording+"/windows.csv", columns{})
+	rows, warnings := in.Rows, in.Warnings
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -129,11 +129,10 @@ func TestEnclosingCountsAllOfABurst(t *testing.T) {
 
 func TestOnlyASteadyPhaseGetsTheSteadyEstimate(t *testing.T) {
 	trace := meter{periodS: 0.1, offS: 7}.trace()
-	steady, mixed := trace.Phase(5, 7), trace.Phase(4, 8)
+	steady, level := trace.Level(5, 7)
 	wantPower(t, steady, 500, 1e-3)
-	wantPower(t, mixed, 300, 2e-3)
-	if steady.Method != results.MethodTicks || mixed.Method != results.MethodEnclosing {
-		t.Errorf("methods %s and %s", steady.Method, mixed.Method)
+	if _, mixed := trace.Level(4, 8); !level || mixed {
+		t.Errorf("the steady window is level: %v, and the mixed one: %v", level, mixed)
 	}
 }
 

@@ -10,78 +10,99 @@ import (
 	"strings"
 
 	"github.com/flipwatt/flipwatt/results"
+	"github.com/flipwatt/flipwatt/results/foreign"
 )
 
 // mostWindowWarnings keeps a file of a million windows from burying its output.
 const mostWindowWarnings = 50
 
+// An Integration is the power and energy of a log's windows.
+type Integration struct {
+	// Rows has a header, and then each window once for each card.
+	Rows [][]string
+	// ReadAs says in one line how the log was read. Warnings say which windows have no energy or a doubtful one, and why.
+	ReadAs   string
+	Warnings []string
+}
+
 // Integrate is analysis.IntegrateLog.
-func Integrate(path, windowsPath string, columns results.LogColumns) (rows [][]string, warnings []string, err error) {
+func Integrate(path, windowsPath string, opts foreign.LogOptions) (in Integration, err error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		dir := path
 		path = filepath.Join(dir, results.SamplesFile)
 		if _, err := os.Stat(path); err != nil {
-			return nil, nil, results.BadInput.Errorf("%s has no %s; give a log, or the run directory of one card",
+			return in, results.BadInput.Errorf("%s has no %s; give a log, or the run directory of one card",
 				dir, results.SamplesFile)
 		}
 		if _, err := os.Stat(filepath.Join(dir, results.MarksFile)); err == nil && windowsPath == "" {
 			windowsPath = filepath.Join(dir, results.MarksFile)
 		}
 	}
-	log, cards, err := readLog(path, columns)
+	log, cards, err := readLog(path, opts)
+	switch {
+	case err != nil:
+	case log.Samples && filepath.Base(windowsPath) == results.MarksFile:
+		log.ReadAs += ", with the commands and phases of " + results.MarksFile
+		err = in.addMarked(cards[0], windowsPath)
+	default:
+		err = in.addWindows(log, cards, windowsPath)
+	}
 	if err != nil {
-		return nil, nil, err
+		return Integration{}, err
 	}
-	if log.Samples && filepath.Base(windowsPath) == results.MarksFile {
-		rows, warnings, err = cards[0].trace.markedRows(windowsPath)
-		return rows, append(log.Warnings, warnings...), err
+	if more := len(in.Warnings) - mostWindowWarnings; more > 0 {
+		in.Warnings = append(in.Warnings[:mostWindowWarnings], fmt.Sprintf("%d more rows are empty or in doubt", more))
 	}
-	header, windows := []string{"start_s", "end_s"}, []results.Window{{}}
-	if windowsPath != "" {
-		if header, windows, err = log.ReadWindows(windowsPath); err != nil {
-			return nil, nil, err
+	in.ReadAs, in.Warnings = log.ReadAs, append(log.Warnings, in.Warnings...)
+	return in, nil
+}
+
+func (in *Integration) addWindows(log *foreign.Log, cards []*cardLog, path string) (err error) {
+	header, windows := []string{"start_s", "end_s"}, []foreign.Window{{}}
+	if path != "" {
+		if header, windows, err = log.ReadWindows(path); err != nil {
+			return err
 		}
 	}
 	added := []string{"power_w", "energy_j", "energy_method", "edge_error_j"}
 	// A column of the user's may say which card they mean, so the log's own gets another name.
-	if cards[0].name != "" {
+	if log.Cards[0] != "" {
 		added = append(added, "log_card")
 	}
 	header, places := withColumns(header, added)
-	rows = [][]string{header}
-	for i, w := range windows {
-		for _, card := range cards {
-			if windowsPath == "" {
-				w = card.whole()
+	in.Rows = make([][]string, 1+len(windows)*len(cards))
+	in.Rows[0] = header
+	for k, name := range log.Cards {
+		for i, w := range windows {
+			if path == "" {
+				w = cards[k].whole()
 			}
 			r := failed(errRepeats)
 			if !sumsRepeats(header, w) {
-				r = card.estimate(w.StartS, w.EndS)
+				r = cards[k].estimate(w.StartS, w.EndS)
 			}
 			if r.Doubt != nil {
-				warnings = append(warnings, warning(i, w, card, r))
+				in.Warnings = append(in.Warnings, warning(i, w, name, r))
 			}
 			row := make([]string, len(header))
 			copy(row, w.Cells)
 			energyJ := results.Some(r.PowerW.Float64() * (w.EndS - w.StartS))
-			for k, cell := range []string{
-				r.PowerW.String(), energyJ.String(), r.Method, r.edgeErrorJ.String(), card.name,
+			for n, cell := range []string{
+				r.PowerW.String(), energyJ.String(), r.Method, r.edgeErrorJ.String(), name,
 			}[:len(places)] {
-				row[places[k]] = cell
+				row[places[n]] = cell
 			}
-			rows = append(rows, row)
+			in.Rows[1+i*len(cards)+k] = row
 		}
+		cards[k] = nil // only one card is unpacked at a time
 	}
-	if more := len(warnings) - mostWindowWarnings; more > 0 {
-		warnings = append(warnings[:mostWindowWarnings], fmt.Sprintf("%d more rows are empty or in doubt", more))
-	}
-	return rows, append(log.Warnings, warnings...), nil
+	return nil
 }
 
 var errRepeats = errors.New("it is the sum of a phase's repeats, whose times are in marks.csv; give the run directory alone")
 
 // sumsRepeats reports a row of a trials.csv whose window also holds the pauses between its repeats.
-func sumsRepeats(header []string, w results.Window) bool {
+func sumsRepeats(header []string, w foreign.Window) bool {
 	i := slices.Index(header, "repeats")
 	if i < 0 || !slices.Contains(header, "run_id") {
 		return false
@@ -90,10 +111,10 @@ func sumsRepeats(header []string, w results.Window) bool {
 	return repeats > 1
 }
 
-func warning(i int, w results.Window, card *cardLog, r result) string {
+func warning(i int, w foreign.Window, card string, r result) string {
 	text := fmt.Sprintf("window %d (%.9g to %.9g s)", i+1, w.StartS, w.EndS)
-	if card.name != "" {
-		text += ", card " + card.name
+	if card != "" {
+		text += fmt.Sprintf(", card %.50q", card)
 	}
 	if !r.PowerW.Known {
 		text += ": left empty"
@@ -102,29 +123,37 @@ func warning(i int, w results.Window, card *cardLog, r result) string {
 }
 
 // readLog returns the cards of a log in the order of their first rows.
-func readLog(path string, columns results.LogColumns) (*results.Log, []*cardLog, error) {
-	var cards []*cardLog
-	byName := map[string]*cardLog{}
-	log, err := results.ScanLog(path, columns, func(r results.Reading) {
-		if byName[r.Card] == nil {
-			byName[r.Card] = &cardLog{name: r.Card}
-			cards = append(cards, byName[r.Card])
+func readLog(path string, opts foreign.LogOptions) (*foreign.Log, []*cardLog, error) {
+	cards := []*cardLog{newCardLog()}
+	log, err := foreign.ScanLog(path, opts, cards[0].addSample, func(r *foreign.Reading) {
+		if r.Card == len(cards) {
+			cards = append(cards, newCardLog())
 		}
-		byName[r.Card].add(r)
+		cards[r.Card].add(r)
 	})
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, card := range cards {
-		card.finish()
+	log.Cards = log.Cards[:len(cards)] // a half-written row may have named one more
+	usable := false
+	for i, card := range cards {
+		if warning := card.finish(); warning != "" && len(cards) > 1 {
+			log.Warnings = append(log.Warnings, fmt.Sprintf("card %.50q: %s", log.Cards[i], warning))
+		} else if warning != "" {
+			log.Warnings = append(log.Warnings, warning)
+		}
+		usable = usable || card.whole().Cells[0] != ""
 	}
-	if !slices.ContainsFunc(cards, func(c *cardLog) bool { return len(c.sensors) > 0 }) {
-		return nil, nil, results.BadInput.Errorf("%s has fewer than two readings of power for each card, and no "+
-			"energy counter that rises; log for longer, or name other columns with --power, --energy or --card", path)
+	if !usable {
+		return nil, nil, results.BadInput.Errorf("%s has fewer than two possible readings for each card, read as %s. "+
+			"Log for longer, or give other columns or units with --power, --energy or --card", path, log.ReadAs)
 	}
 	if m, err := results.ReadManifest(filepath.Dir(path)); err == nil && log.Samples {
 		if cards[0].resumed = len(m.Sessions) > 1; m.Simulated {
 			log.Warnings = append(log.Warnings, path+" is SIMULATED: these are not measurements")
+		}
+		if len(m.Sessions) == 1 {
+			cards[0].limitW = m.Sessions[0].Card.PowerLimitW.Value
 		}
 	}
 	return log, cards, nil

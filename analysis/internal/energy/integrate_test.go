@@ -1,6 +1,7 @@
 package energy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -13,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/flipwatt/flipwatt/results"
+	"github.com/flipwatt/flipwatt/results/foreign"
 )
 
 // rowsOf writes a row for every stepS from 0 until endS.
@@ -52,7 +54,7 @@ func averaged(column string) string {
 	})
 }
 
-func integrateText(t *testing.T, log, windows string, columns results.LogColumns) ([][]string, string, error) {
+func integrateText(t *testing.T, log, windows string, columns foreign.LogOptions) ([][]string, string, error) {
 	t.Helper()
 	logPath, windowsPath := filepath.Join(t.TempDir(), "log.csv"), filepath.Join(t.TempDir(), "w.csv")
 	err := errors.Join(os.WriteFile(logPath, []byte(log), 0o666),
@@ -63,11 +65,11 @@ func integrateText(t *testing.T, log, windows string, columns results.LogColumns
 	if windows == "" {
 		windowsPath = ""
 	}
-	rows, warnings, err := Integrate(logPath, windowsPath, columns)
-	return rows, strings.Join(warnings, "\n"), err
+	in, err := Integrate(logPath, windowsPath, columns)
+	return in.Rows, strings.Join(in.Warnings, "\n"), err
 }
 
-type columns = results.LogColumns
+type columns = foreign.LogOptions
 
 func TestIntegrateLogs(t *testing.T) {
 	const smiHeader = "timestamp, index, power.draw [W]\n"
@@ -85,7 +87,7 @@ func TestIntegrateLogs(t *testing.T) {
 		"busy in the lead-in only": {
 			log: ownLog(30, busyJ), windows: "19.9,25", wantJ: []float64{560}, method: "ticks_enclosing",
 		},
-		"own log, whole": {log: ownLog(30, busyJ), wantJ: []float64{7999}, method: "counter_readings"},
+		"own log, whole": {log: ownLog(30, busyJ), wantJ: []float64{7999}, method: "ticks_enclosing"},
 		"outside": {
 			log: ownLog(10, busyJ), windows: "2,5000\n-5,5\n20,30\n8,10.5", wantJ: []float64{none, none, none, none},
 			warning: "cover only 0 to 9.99 s",
@@ -95,7 +97,7 @@ func TestIntegrateLogs(t *testing.T) {
 		"slow counter": {
 			log: slow("call_start_s,call_end_s,energy_mj",
 				func(atS float64) string { return fmt.Sprintf("%g,%g,%.0f\n", atS, atS+0.003, 1e9+1000*busyJ(atS)) }),
-			windows: "5.5,50\n12,13", wantJ: []float64{9450, 600}, method: "counter_readings",
+			windows: "5.5,50\n12,13", wantJ: []float64{9450, 600}, method: "counter",
 		},
 		"counter from zero, in other units": {
 			log: slow("when;Wh", func(atS float64) string {
@@ -135,7 +137,15 @@ func TestIntegrateLogs(t *testing.T) {
 		},
 		"a clock that does not start at zero": {
 			log:     slow("time_s,power_w", func(atS float64) string { return fmt.Sprint(atS+5, ",", 100+atS, "\n") }),
-			windows: "10,20", wantJ: []float64{1150}, warning: "starts at 5 s",
+			windows: "10,20", columns: columns{Origin: "first-row"}, wantJ: []float64{1150},
+		},
+		"the same, on its own clock": {
+			log:     slow("time_s,power_w", func(atS float64) string { return fmt.Sprint(atS+5, ",", 100+atS, "\n") }),
+			windows: "10,20", columns: columns{Origin: "zero"}, wantJ: []float64{1100},
+		},
+		"windows that fit only the log's own clock": {
+			log:     slow("time_s,power_w", func(atS float64) string { return fmt.Sprint(atS+900, ",", 100+atS, "\n") }),
+			windows: "910,920", wantJ: []float64{1150},
 		},
 		"a clock that starts at the first poll": {
 			log:     slow("Time (seconds),Power (Watt)", func(s float64) string { return fmt.Sprint(s+1, ",100\n") }),
@@ -144,33 +154,36 @@ func TestIntegrateLogs(t *testing.T) {
 		"zero for a failed reading": {
 			log: slow("time_s,power_w",
 				func(s float64) string { return fmt.Sprint(s, ",", min(1, math.Abs(s-9)), "00\n") }),
-			windows: "0,59", wantJ: []float64{5800}, warning: "readings of 0 W, the first at 9 s",
+			windows: "0,59", wantJ: []float64{5900}, warning: "failed ones: 1, such as 0 at 9 s",
 		},
-		"milliwatts called watts": {
-			log:   slow("time_s,power_w", func(s float64) string { return fmt.Sprint(s, ",100000\n") }),
-			wantJ: []float64{5.9e6}, warning: "no card draws",
+		"a rail that does fall to zero": {
+			log:   slow("time_s,power_mw", func(s float64) string { return fmt.Sprint(s, ",", 3000*min(1, int(s)/20), "\n") }),
+			wantJ: []float64{118.5},
+		},
+		"marks of failure": {
+			log: slow("time_s,power_w,energy_j", func(s float64) string {
+				return fmt.Sprint(s, ",", cmp.Or(map[float64]int{7: -1, 20: 65535}[s], 100), ",",
+					cmp.Or(map[float64]string{9: "0", 30: "18446744073709551615"}[s], fmt.Sprint(100*s+5)), "\n")
+			}),
+			wantJ: []float64{5900}, method: "counter", warning: "failed ones: 4, such as -1 at 7 s",
+		},
+		"above the limit": {
+			log: slow("timestamp, power.draw [W], enforced.power.limit [W]", func(s float64) string {
+				return fmt.Sprint(stamp(s), ", ", cmp.Or(map[float64]int{15: 590}[s], 20), ", 80\n")
+			}),
+			wantJ: []float64{1180}, warning: "such as 590 at 15 s",
 		},
 		"utilisation is no card": {
 			log: slow("time_s,GPU %,power_w",
 				func(s float64) string { return fmt.Sprint(s, ",", int(s)%2, ",100\n") }),
 			wantJ: []float64{5900},
 		},
-		"utilisation under a card's name": {
-			log: slow("time_s,gpu,power_w",
-				func(s float64) string { return fmt.Sprint(s, ",", 100*(int(s)/30), ",100\n") }),
-			wantJ: []float64{2900, 2900}, warning: "not read in turn",
-		},
-		"a rare value under a card's name": {
-			log: slow("time_s,gpu,power_w",
-				func(s float64) string { return fmt.Sprint(s, ",", min(1, int(s)%4), ",100\n") }),
-			wantJ: []float64{5600, 5800}, warning: "give --card none",
-		},
 		"one of two columns with one name": {
 			log: "time_s,power_w,power_w\n0,1,100\n1,1,100\n", columns: columns{Power: "3"}, wantJ: []float64{100},
 		},
 		"cards by their model": {
-			log:   "timestamp, name, power.draw [W]\n" + twoCards("%s, H10%d, %.2f W\n"),
-			wantJ: []float64{2750, 1100}, warning: "taken as 2 cards",
+			log:     "timestamp, name, power.draw [W]\n" + twoCards("%s, H10%d, %.2f W\n"),
+			columns: columns{Card: "name"}, wantJ: []float64{2750, 1100},
 		},
 		"power that is too rarely read": {
 			log: slow("time_s,power_w",
@@ -188,8 +201,8 @@ func TestIntegrateLogs(t *testing.T) {
 			wantJ: []float64{2750, 1100},
 		},
 		"no index": {
-			log:   "timestamp, power.draw [W]\n" + twoCards("%[1]s, %.2[3]f W\n"),
-			wantJ: []float64{2750, 1100}, warning: "taken as 2 cards",
+			log:     "timestamp, power.draw [W]\n" + twoCards("%[1]s, %.2[3]f W\n"),
+			columns: columns{Card: "turns:2"}, wantJ: []float64{2750, 1100},
 		},
 		"from a spreadsheet": {
 			log: "\ufeffNode 3, 2026, 12 s\r\n\r\nTimestamp;Index;Power.Draw [W];\r\n" +
@@ -203,7 +216,7 @@ func TestIntegrateLogs(t *testing.T) {
 		"missing cells": {
 			log: strings.ReplaceAll(strings.Replace(smi, "5.000, 0, 250.00 W", "5.000, 0, [N/A]", 1), "100.00 W",
 				"[N/A]"),
-			wantJ: []float64{2750, none}, warning: "card 1: left empty: the card has no readings",
+			wantJ: []float64{2750, none}, warning: `card "1": left empty: the card has no readings`,
 		},
 		"killed in a cell": {log: smi + stamp(12) + ", 0, 25", wantJ: []float64{2750, 1100}, warning: "half-written"},
 		"killed in a row":  {log: smi + "2026/03", wantJ: []float64{2750, 1100}, warning: "half-written"},
@@ -225,7 +238,7 @@ func TestIntegrateLogs(t *testing.T) {
 		},
 		"a job's tail": {
 			log: averaged("power.draw"), windows: "10,20\n9,20.4", wantJ: []float64{6000, 6140},
-			method: "power_enclosing",
+			method: "power_average",
 		},
 		"an average by its ramps": {
 			log: averaged("power.draw"), windows: "5,15", wantJ: []float64{3500}, method: "power_average",
@@ -264,44 +277,11 @@ func TestIntegrateLogs(t *testing.T) {
 	}
 }
 
-func TestIntegrateRefusesWhatItWouldHaveToGuess(t *testing.T) {
-	const seconds = "0,100\n1,100\n2,100\n"
-	for _, c := range []struct {
-		log, windows string
-		columns      columns
-		want         string
-	}{
-		{log: "hello\n", want: "no row has both"},
-		{log: seconds, want: "--time 1:s --power 2:W"},
-		{log: "index, power.draw [W]\n0, 100 W\n", want: "needs timestamp in its query"},
-		{log: "time,power_w\n" + seconds, want: `log.csv:2: time: "0" has no unit; give it as in --time 1:s`},
-		{log: "time_s,power\n" + seconds, want: "--power 2:W"},
-		{log: "time_s,temp_c\n" + seconds, want: "no column of power or energy"},
-		{log: seconds, columns: columns{Time: "1:s", Power: "3:W"}, want: "a number from 1 to 2"},
-		{log: seconds, columns: columns{Time: "1:s", Power: "2:J"}, want: "the unit must be W"},
-		{log: seconds, columns: columns{Time: "1:s", Power: "1:W"}, want: "cannot hold both"},
-		{log: "0,61 C\n1,62 C\n", columns: columns{Time: "1:s", Power: "2:W"}, want: "is not in W"},
-		{log: "time_s,power_w\n0,100\n", want: "fewer than two"},
-		{log: "time_s,power_w\n0,100\n1,-1\n2,100\n", want: "negative"},
-		{log: "time_s,power_w\n" + seconds + seconds, want: "log.csv:5: time runs backwards"},
-		{log: "time_s,power_w\n0,100\n0,200\n1,100\n1,200\n", want: "--card"},
-		{log: "time,host,index,power_w\n" + twoCards("%s,n%d,0,%g\n"), want: `log.csv:3: host is "n1" here and "n0"`},
-		{log: "time,device,uuid,power_w\n" + twoCards("%s,H100,GPU-%d,%g\n"), want: `uuid is "GPU-1"`},
-		{
-			log: "time,host,index,power.draw\n" + twoCards("%s,n,%d,%g\n"), columns: columns{Card: "host"},
-			want: `index is "1"`,
-		},
-		{log: "time_s,name,power.draw\n0,A100,100\n1,H100,300\n2,A100,100\n", want: `name is "H100"`},
-		{log: "time_s,power_w,power_w\n0,1,2\n1,1,2\n", want: "as in --power 3"},
-		{log: "time_s,energy_j,energy_j.1\n0,1,2\n1,2,4\n", want: "as in --energy 3"},
-		{log: "time_s,power_draw_x\n" + seconds, columns: columns{Power: "2"}, want: "has no unit"},
-		{log: "time,power_w\n03/04/2026 10:00:00,100\n", want: "write the year first"},
-		{log: "time_s,power_w\n" + seconds, windows: stamp(0) + "," + stamp(2), want: "the log has none"},
-		{log: ownLog(1, busyJ), columns: columns{Power: "3"}, want: "flipwatt's own columns"},
-	} {
-		if _, _, err := integrateText(t, c.log, c.windows, c.columns); !errors.Is(err, results.BadInput) ||
-			!strings.Contains(err.Error(), c.want) {
-			t.Errorf("%.40q: %v, want %q", c.log, err, c.want)
+func TestIntegrateRefusesALogWithoutReadings(t *testing.T) {
+	for _, rows := range []string{"0,100\n", "0,100000\n1,100000\n2,100000\n"} {
+		if _, _, err := integrateText(t, "time_s,power_w\n"+rows, "", columns{}); !errors.Is(err, results.BadInput) ||
+			!strings.Contains(err.Error(), "fewer than two possible readings") {
+			t.Errorf("%q: %v", rows, err)
 		}
 	}
 }

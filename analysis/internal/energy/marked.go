@@ -39,10 +39,12 @@ func readMarks(path string) (runs []*markedRun, err error) {
 	return runs, err
 }
 
-// markedRows gives each command and phase of a marks.csv, as far as the samples reach.
-func (t *Trace) markedRows(path string) (rows [][]string, warnings []string, err error) {
+// addMarked gives each command and phase of a marks.csv, as far as the samples reach.
+func (in *Integration) addMarked(card *cardLog, path string) error {
 	runs, err := readMarks(path)
-	rows = [][]string{strings.Fields("start_s end_s power_w energy_j energy_method edge_error_j " +
+	t := &card.trace
+	t.limitW = card.limitW
+	in.Rows = [][]string{strings.Fields("start_s end_s power_w energy_j energy_method edge_error_j " +
 		"round pattern workload duration_s repeats units j_per_unit flags")}
 	for _, run := range runs {
 		endS := min(run.endS, t.nowS-t.MarginS()/2)
@@ -51,9 +53,9 @@ func (t *Trace) markedRows(path string) (rows [][]string, warnings []string, err
 			if p.Close(endS); p.Spoilt || len(p.EdgesS) == 0 {
 				continue
 			}
-			e, edgeErrorJ := t.Spans(p.EdgesS, math.Inf(-1), math.Inf(1), 0)
+			e, edgeErrorJ := t.Spans(p.EdgesS, math.Inf(-1), math.Inf(1), min(card.lowestW, mostW))
 			if e.Doubt != nil {
-				warnings = append(warnings, fmt.Sprintf("round %d, %q, %q: %v", run.Round, run.Pattern, workload, e.Doubt))
+				in.Warnings = append(in.Warnings, fmt.Sprintf("round %d, %q, %q: %v", run.Round, run.Pattern, workload, e.Doubt))
 			}
 			var flags []string
 			if !run.whole || endS < run.endS {
@@ -65,7 +67,7 @@ func (t *Trace) markedRows(path string) (rows [][]string, warnings []string, err
 			seconds := totalS(clip(p.EdgesS, math.Inf(-1), math.Inf(1)))
 			energyJ := e.PowerW.Float64() * seconds
 			cell := func(v float64) string { return results.Some(v).String() }
-			rows = append(rows, []string{
+			in.Rows = append(in.Rows, []string{
 				cell(p.EdgesS[0]), cell(p.EdgesS[len(p.EdgesS)-1]), e.PowerW.String(), cell(energyJ), e.Method,
 				results.Float{Value: edgeErrorJ, Known: e.PowerW.Known}.String(), strconv.Itoa(run.Round), run.Pattern,
 				workload, cell(seconds), fmt.Sprint(p.Repeats), p.Units.String(), cell(energyJ / p.Units.Float64()),
@@ -73,5 +75,5 @@ func (t *Trace) markedRows(path string) (rows [][]string, warnings []string, err
 			})
 		}
 	}
-	return rows, warnings, err
+	return err
 }

@@ -14,14 +14,12 @@ import (
 // anyLimitW stands in for a power limit that is not known. It is above that of any card.
 const anyLimitW = 2000
 
-var errNotEnclosed = errors.New("the sensors were not read on both sides of the window")
-
 // Emptied returns a trace that holds no samples, and distrusts the same sensors.
 func (t *Trace) Emptied() Trace {
 	return Trace{judgement: judgement{limitW: t.limitW, faults: t.faults}}
 }
 
-// MarginS is how long samples must run before and after a window for Enclosing.
+// MarginS is how long samples must run before and after a window for Spans.
 func (t *Trace) MarginS() float64 {
 	if method, _ := t.Method(); method == results.MethodAverage {
 		return averageLeadInS
@@ -29,69 +27,54 @@ func (t *Trace) MarginS() float64 {
 	return 3.2 * max(t.grid.PeriodS(), counterLeadInS)
 }
 
-// Enclosing estimates a window of any load. It takes the whole ticks that enclose the window, and
-// takes off the parts outside it at the power of the ticks next to them.
-func (t *Trace) Enclosing(startS, endS float64) Estimate {
-	e, _ := t.Spans([]float64{startS, endS}, math.Inf(-1), math.Inf(1), 0)
-	if e.PowerW.Known && e.PowerW.Value <= 0 {
-		e.PowerW, e.Doubt = results.Float{}, errTooFewTicks
-	}
-	return e
-}
-
-// Spans is Enclosing for any number of windows, however short. marksS has the start and the end of each, in order,
-// and the last end may be infinite. The power is the mean of their parts between fromS and toS, so that the energies
-// of adjoining stretches add up; the trace and the marks must reach MarginS beyond both.
+// Spans estimates any number of windows, however short and of any load. It takes the whole ticks that enclose each,
+// and takes off the parts outside it at the power of the ticks next to them. marksS has the start and the end of each,
+// in order, and the last end may be infinite. The power is the mean of their parts between fromS and toS, so that the
+// energies of adjoining stretches add up; the trace and the marks must reach MarginS beyond both.
 //
 // A sensor cannot tell on which side of a mark the energy of one of its steps was drawn. edgeErrorJ is the most
 // that this can move the energy, on a card that draws no less than idleW and keeps near its power limit.
 func (t *Trace) Spans(marksS []float64, fromS, toS, idleW float64) (e Estimate, edgeErrorJ float64) {
+	return t.spans(marksS, fromS, toS, powerRange{idleW, overLimit * cmp.Or(t.limitW, anyLimitW)})
+}
+
+func (t *Trace) spans(marksS []float64, fromS, toS float64, possible powerRange) (e Estimate, edgeErrorJ float64) {
 	parts := clip(marksS, fromS, toS)
 	if len(parts) == 0 {
 		return Estimate{Doubt: errors.New("the window is empty")}, 0
 	}
 	startS, endS, marginS := parts[0].startS, parts[len(parts)-1].endS, t.MarginS()
-	first := sort.SearchFloat64s(marksS, startS-marginS)
-	c, err := t.curve(min(startS, marksS[first])-marginS, endS+marginS)
+	firstS := min(startS, marksS[sort.SearchFloat64s(marksS, startS-marginS)]) - marginS
+	c, err := t.curve(firstS, endS+marginS)
 	if err == nil && !c.encloses(startS, endS) && 0 < c.periodS && c.periodS < fastPeriodS {
-		c, err = t.untimedCurve(min(startS, marksS[first])-marginS, endS+marginS)
-	}
-	if err == nil && !c.encloses(startS, endS) {
-		err = errNotEnclosed
+		c, err = t.untimedCurve(firstS, endS+marginS)
 	}
 	if err != nil {
 		return Estimate{Method: c.method, Doubt: err}, 0
 	}
-	e = Estimate{Method: c.method, PowerW: results.Some(c.meanW(startS, endS)), Ticks: c.ticks(parts)}
-	if e = t.check(e, startS, endS, t.compareUnsteady(startS, endS)); !e.PowerW.Known {
+	if e, edgeErrorJ = c.estimate(marksS, fromS, toS, marginS, possible); !e.PowerW.Known {
 		return e, 0
 	}
-	if e.Doubt == nil && e.Method != results.MethodEnclosing &&
-		t.longestGapS(startS, endS) > max(0.5, (endS-startS)/50) {
-		// Unlike the counter, a power sensor knows nothing of the time in which it was not read.
-		e.Doubt = errors.New("the power sensor was not read during a part of the window")
+	// The other sensors can speak only of the whole stretch, pauses included.
+	whole := t.check(Estimate{Method: c.method, PowerW: results.Some(c.meanW(startS, endS))}, startS, endS,
+		t.compareUnsteady(startS, endS))
+	if e.Doubt = cmp.Or(whole.Doubt, e.Doubt); !whole.PowerW.Known {
+		e.PowerW, edgeErrorJ = results.Float{}, 0
 	}
-	limits := c.powerRange(startS, endS)
-	limits.lowW, limits.highW = min(limits.lowW, idleW), max(limits.highW, overLimit*cmp.Or(t.limitW, anyLimitW))
-	energyJ := c.within(marksS, first, fromS, toS, marginS, limits)
-	e.PowerW = results.Some(energyJ / totalS(parts))
-	return e, c.edgeErrorJ(parts, limits, energyJ)
+	return e, edgeErrorJ
 }
 
 // curve is the energy between two times according to the best sensor.
 func (t *Trace) curve(fromS, toS float64) (curve, error) {
-	switch method, _ := t.Method(); method {
-	case results.MethodInstant:
-		const lagS = instantLeadInS / 2
-		return curve{method: method, points: accumulate(readingsIn(t.instant, fromS, toS), lagS),
-			stepS: updateS, earlyS: lagS, lateS: lagS}, nil
-	case results.MethodAverage:
-		return averageCurve(readingsIn(t.average, fromS, toS)), nil
+	if method, _ := t.Method(); method == results.MethodInstant || method == results.MethodAverage {
+		sensor := map[string]source{results.MethodInstant: instant, results.MethodAverage: average}[method]
+		readings := slices.Clone(readingsIn(t.readings(sensor), fromS, toS))
+		return powerCurve(sensor, slices.CompactFunc(readings, func(a, b powerReading) bool { return a.atS == b.atS })), nil
 	}
 	points, err := t.points(fromS, toS)
-	// The counter lags, so a window's last joules come a little after its end.
-	return curve{method: results.MethodEnclosing, points: points, periodS: t.grid.PeriodS(),
-		lateS: counterLeadInS / 2}, err
+	c := counterCurve(points, t.grid.PeriodS())
+	c.method = results.MethodEnclosing
+	return c, err
 }
 
 // untimedCurve is for a fast counter whose steps cannot be told apart: each value is at most a period old.
@@ -105,28 +88,16 @@ func (t *Trace) untimedCurve(fromS, toS float64) (curve, error) {
 		}
 		return atS - periodS/2, apart
 	}, fromS, toS)
-	return curve{method: results.MethodEnclosing, points: points, stepS: updateS, earlyS: periodS,
-		lateS: counterLeadInS/2 + periodS}, err
+	c := counterCurve(points, 0)
+	c.method, c.stepS, c.earlyS, c.lateS = results.MethodEnclosing, updateS, periodS, c.lateS+periodS
+	return c, err
 }
 
-func (t *Trace) longestGapS(startS, endS float64) (longestS float64) {
-	readings := t.instant
-	if len(readings) == 0 {
-		readings = t.average
-	}
-	for _, r := range readingsIn(readings, startS, endS) {
-		longestS, startS = max(longestS, r.atS-startS), r.atS
-	}
-	return max(longestS, endS-startS)
-}
-
-// Phase estimates a window whose load may or may not be steady: as Steady if every tick in it is
-// within 5% of their mean, which allows for a late step, and as Enclosing otherwise.
-func (t *Trace) Phase(startS, endS float64) Estimate {
-	if steady := t.Steady(startS, endS); steady.Ticks > leastTicks && t.isSteady(steady, startS, endS) {
-		return steady
-	}
-	return t.Enclosing(startS, endS)
+// Level is Steady for a window whose load may not be. It reports whether every tick in it is within 5% of their mean,
+// which allows for a late step.
+func (t *Trace) Level(startS, endS float64) (Estimate, bool) {
+	steady := t.Steady(startS, endS)
+	return steady, steady.Ticks > leastTicks && t.isSteady(steady, startS, endS)
 }
 
 // isSteady reports that the readings behind an estimate of Steady are level, and that those which it leaves out at

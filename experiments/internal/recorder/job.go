@@ -166,7 +166,7 @@ func (j *Job) DescribePhase(row *results.Trial) {
 	t := *j.tallies[row.Workload]
 	// Only a phase that came once, and within the last stretch, can be taken as a steady load.
 	if t.parts == 1 && t.Doubt == nil && t.startS >= j.lastStretchS {
-		if e := j.r.Trace.Phase(t.startS, t.endS); e.Method == results.MethodTicks {
+		if e, level := j.r.Trace.Level(t.startS, t.endS); level {
 			steadyJ := e.PowerW.Value * t.seconds
 			t.Estimate, t.energyJ, t.edgeErrorJ = e, steadyJ, t.edgeErrorJ+max(steadyJ-t.energyJ, t.energyJ-steadyJ)
 		}

@@ -176,3 +176,12 @@ func (n *Numbers) ungroup(cell string, whole bool) (string, error) {
 			"save the file with commas between cells, decimal points and no thousands separators")
 	}
 }
+
+// CutUnit parts a cell such as "250.5 W" into its number and the letters after it.
+func CutUnit(cell string) (number, unit string) {
+	end := len(cell)
+	for end > 0 && cell[end-1]-'0' > 9 && cell[end-1] != '.' {
+		end--
+	}
+	return cell[:end], strings.TrimSpace(cell[end:])
+}

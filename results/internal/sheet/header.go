@@ -48,7 +48,7 @@ func findHeader(text string, schema Schema) (header, error) {
 }
 
 func splitHeader(line string, separator rune, schema Schema) header {
-	h := header{separator: separator, cells: split(line, separator)}
+	h := header{separator: separator, cells: Split(line, separator)}
 	for _, cell := range h.cells {
 		words := strings.FieldsFunc(strings.ToLower(cell),
 			func(r rune) bool { return strings.ContainsRune(" \u00a0-_#()[]", r) })
@@ -66,15 +66,15 @@ func splitHeader(line string, separator rune, schema Schema) header {
 // the reader for its numbers. If no separator does, it returns no cells.
 func Row(line string, n int) ([]string, Numbers) {
 	for _, separator := range separators {
-		if cells := trimEmpty(split(line, separator)); len(cells) == n {
+		if cells := TrimEmpty(Split(line, separator)); len(cells) == n {
 			return cells, numbersOf(cells, separator)
 		}
 	}
 	return nil, Numbers{}
 }
 
-// split returns the trimmed cells of one line, or nothing if it is not CSV.
-func split(line string, separator rune) []string {
+// Split returns the trimmed cells of one line, or nothing if it is not CSV.
+func Split(line string, separator rune) []string {
 	cells, err := newCSV(strings.NewReader(line), separator).Read()
 	if err != nil {
 		return nil
@@ -103,7 +103,7 @@ func checkHeader(h header, above string, schema Schema) (header, error) {
 // cellsIn returns the cells of text's lines that lie in numeric columns.
 func (h header) cellsIn(text string, schema Schema) (picked []string) {
 	for line := range strings.Lines(text) {
-		for i, cell := range split(line, h.separator) {
+		for i, cell := range Split(line, h.separator) {
 			if i < len(h.keys) && schema.IsNumeric[h.keys[i]] {
 				picked = append(picked, cell)
 			}

@@ -49,6 +49,7 @@ type Reader struct {
 	keys  []string
 	named int // columns up to the last one that has a name
 	line  int
+	skip  func(cells []string) bool
 	src   *source
 	csv   *csv.Reader
 }
@@ -59,6 +60,44 @@ func Open(r io.Reader, name string, schema Schema) (*Reader, error) {
 		h, err := findHeader(text, schema)
 		return h, h.cellsIn(text[h.end:], schema), err
 	})
+}
+
+// A Head is where the table in another program's log begins.
+type Head struct {
+	Names     []string
+	Separator rune
+	// Lines is the number of lines before the first row.
+	Lines int
+	// Pointed says that numbers have a decimal point, whatever the first rows show.
+	Pointed bool
+	// Skip reports a line among the rows that is not one.
+	Skip func(cells []string) bool
+}
+
+// OpenAt is Open for a file whose header find looks for in its first lines.
+func OpenAt(r io.Reader, name string, find func(lines []string) (Head, error)) (*Reader, error) {
+	var head Head
+	reader, err := open(r, name, func(text string) (_ header, numbers []string, err error) {
+		lines := slices.Collect(strings.Lines(text))
+		if head, err = find(lines); err != nil {
+			return header{line: max(1, head.Lines)}, nil, err
+		}
+		if head.Pointed {
+			numbers = []string{"0.5"}
+		}
+		for _, line := range lines[head.Lines:] {
+			for _, cell := range Split(line, head.Separator) {
+				number, _ := CutUnit(cell)
+				numbers = append(numbers, number)
+			}
+		}
+		end := len(strings.Join(lines[:head.Lines], ""))
+		return header{cells: head.Names, keys: head.Names, separator: head.Separator, line: head.Lines, end: end}, numbers, nil
+	})
+	if err == nil {
+		reader.skip = head.Skip
+	}
+	return reader, err
 }
 
 // open calls find with the head of the file, for its header and for cells that show its decimal mark.
@@ -91,7 +130,7 @@ func open(r io.Reader, name string, find func(text string) (header, []string, er
 		Header:  h.cells,
 		Resaved: h.separator != ',' || bytes.HasSuffix(bytes.TrimSuffix(head[:h.end], []byte("\n")), []byte("\r")),
 		Numbers: numbersOf(numbers, h.separator),
-		name:    name, keys: h.keys, named: len(trimEmpty(h.keys)), line: h.line,
+		name:    name, keys: h.keys, named: len(TrimEmpty(h.keys)), line: h.line,
 		src: src, csv: newCSV(src, h.separator),
 	}, nil
 }
@@ -132,9 +171,9 @@ func (s *Reader) Rows(yield func([]string, error) bool) {
 		}
 		line, _ := s.csv.FieldPos(0)
 		s.line = s.src.skippedLines + line
-		filled := trimEmpty(trimCells(cells))
+		filled := TrimEmpty(trimCells(cells))
 		switch {
-		case len(filled) == 0 || slices.Equal(filled, s.Header[:s.named]):
+		case len(filled) == 0 || slices.Equal(filled, s.Header[:s.named]) || s.skip != nil && s.skip(filled):
 		case len(cells) < s.named || len(filled) > len(s.Header):
 			yield(nil, s.Errorf("the header has %d cells but this row has %d: it is cut short, is not data, "+
 				"or holds a separator outside quotes; repair or delete it", s.named, len(cells)))
@@ -161,7 +200,8 @@ func trimCells(cells []string) []string {
 	return cells
 }
 
-func trimEmpty(cells []string) []string {
+// TrimEmpty takes off the empty cells at the end.
+func TrimEmpty(cells []string) []string {
 	for len(cells) > 0 && cells[len(cells)-1] == "" {
 		cells = cells[:len(cells)-1]
 	}

@@ -1,4 +1,4 @@
-package results
+package foreign
 
 import (
 	"errors"
@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/flipwatt/flipwatt/results"
 	"github.com/flipwatt/flipwatt/results/internal/sheet"
 )
 
@@ -28,44 +29,48 @@ var (
 	fourPlaces = regexp.MustCompile(`\.\d{4}$`)
 )
 
-// parseBitflip returns the card's name, if the banner is there, and three trials for each row.
-func parseBitflip(r io.Reader, name string) (card string, trials []Trial, err error) {
-	err = scanLog(r, name, func(line string, whole bool) error {
+var errSecondRun = errors.New("a second run starts here; put each run in a file of its own")
+
+// A bitflipRound holds the numbers of one row, in the order of bitflipColumns.
+type bitflipRound [7]float64
+
+// scanBitflip calls fn for each row, and returns the card's name if the banner is there.
+func scanBitflip(r io.Reader, name string, fn func(bitflipRound) error) (card string, err error) {
+	var reps float64
+	err = sheet.ScanLines(r, name, func(line string, whole bool) error {
 		if m := bitflipCard.FindStringSubmatch(line); m != nil {
-			if card = m[1]; len(trials) > 0 {
+			if card = m[1]; reps > 0 {
 				return errSecondRun
 			}
 			return nil
 		}
 		line = taskLabel.ReplaceAllString(line, "")
-		if !bitflipRow.MatchString(line) || perfLine.MatchString(line) {
+		if !bitflipRow.MatchString(line) || strings.Contains(line, "PERF") {
 			return nil
 		}
-		round, err := parseBitflipRound(line, len(trials)/len(bitflipOrder))
+		round, err := parseBitflipRound(line)
 		switch {
 		case err != nil:
 			return err
 		case !whole && !fourPlaces.MatchString(line):
 			return errors.New("the file ends inside this row's last number; delete the line or, if it is whole, " +
 				"add the line break")
-		case len(trials) > 0 && round[0].Reps != trials[0].Reps:
+		case reps > 0 && round[0] != reps:
 			return fmt.Errorf("the repetition count changes: %w", errSecondRun)
 		}
-		trials = append(trials, round...)
-		return nil
+		reps = round[0]
+		return fn(round)
 	})
-	return card, trials, err
+	return card, err
 }
 
-func parseBitflipRound(line string, round int) ([]Trial, error) {
+func parseBitflipRound(line string) (values bitflipRound, err error) {
 	cells, numbers := sheet.Row(line, len(bitflipColumns))
 	if cells == nil {
-		return nil, fmt.Errorf("a row of the bit-flip program has seven numbers (%s); repair or delete this line",
+		return values, fmt.Errorf("a row of the bit-flip program has seven numbers (%s); repair or delete this line",
 			strings.Join(bitflipColumns, ", "))
 	}
-	values := make([]float64, len(cells))
 	for i, cell := range cells {
-		var err error
 		isSeconds, isEnergy := i > 0 && i%2 == 0, i%2 == 1
 		if isSeconds {
 			values[i], err = numbers.Float(cell)
@@ -78,22 +83,25 @@ func parseBitflipRound(line string, round int) ([]Trial, error) {
 			err = errors.New("is not above zero")
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s: %.40q %w", bitflipColumns[i], cell, err)
+			return values, fmt.Errorf("%s: %.40q %w", bitflipColumns[i], cell, err)
 		}
 	}
-	var trials []Trial
+	return values, nil
+}
+
+func (values bitflipRound) trials(round int) (trials []results.Trial) {
 	for order, p := range bitflipOrder {
-		t := Trial{
+		t := results.Trial{
 			Trial: round*len(bitflipOrder) + order, Round: round, Order: order,
 			Workload: "copy-scalar", Pattern: p.pattern, Baseline: "zeros", EnergyMethod: "two_reads",
-			Reps: int64(values[0]), DurationS: Some(values[p.column+1]), Flags: Flags{FlagUnverified},
+			Reps: int64(values[0]), DurationS: results.Some(values[p.column+1]), Flags: results.Flags{results.FlagUnverified},
 		}
 		if joules := values[p.column] / 1000; joules > 0 {
-			t.EnergyJ, t.EnergyCounterJ, t.PowerW = Some(joules), Some(joules), Some(joules/t.DurationS.Value)
+			t.EnergyJ, t.EnergyCounterJ, t.PowerW = results.Some(joules), results.Some(joules), results.Some(joules/t.DurationS.Value)
 		} else {
-			t.Flags = append(t.Flags, FlagSensorFault)
+			t.Flags = append(t.Flags, results.FlagSensorFault)
 		}
 		trials = append(trials, t)
 	}
-	return trials, nil
+	return trials
 }

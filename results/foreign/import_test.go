@@ -1,21 +1,65 @@
-package results
+package foreign
 
 import (
+	"errors"
 	"math"
+	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/flipwatt/flipwatt/results"
 )
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func content(t testing.TB, path string) string {
+	data, err := os.ReadFile(path)
+	check(t, err)
+	return string(data)
+}
+
+func tempFile(t testing.TB, name, text string) string {
+	path := filepath.Join(t.TempDir(), name)
+	check(t, os.WriteFile(path, []byte(text), 0o666))
+	return path
+}
+
+func wantBadInput(t *testing.T, err error, want string) {
+	t.Helper()
+	if !errors.Is(err, results.BadInput) || !strings.Contains(err.Error(), want) {
+		t.Errorf("got error %v, want bad input with %q", err, want)
+	}
+}
+
+// imported returns the rows that importing a text stores.
+func imported(t *testing.T, text string, bufferBytes results.Int) (trials []results.Trial) {
+	im, err := ReadImport(tempFile(t, "log", text), bufferBytes)
+	check(t, err)
+	dir := t.TempDir()
+	check(t, im.Save(dir, "test"))
+	check(t, results.ScanTrials(filepath.Join(dir, results.TrialsFile), func(row results.Trial) error {
+		trials = append(trials, row)
+		return nil
+	}))
+	return trials
+}
 
 const (
-	perfRecording    = "testdata/perf_workload-h100.log"
-	bitflipRecording = "testdata/bitflip-h100.log"
+	perfRecording    = "../testdata/perf_workload-h100.log"
+	bitflipRecording = "../testdata/bitflip-h100.log"
 )
 
-func parsePerf(t *testing.T, text string) PerfLog {
+func parsePerf(t *testing.T, text string) results.PerfLog {
 	t.Helper()
-	log, err := ParsePerfLog(strings.NewReader(text), "log")
+	log, err := results.ParsePerfLog(strings.NewReader(text), "log")
 	check(t, err)
 	return log
 }
@@ -23,8 +67,8 @@ func parsePerf(t *testing.T, text string) PerfLog {
 func TestPerfLogAmongOtherOutput(t *testing.T) {
 	clean := content(t, perfRecording)
 	want := parsePerf(t, clean)
-	copyRate := Metric{Suite: "perf", Test: "copy", Params: "dir=dtoh bytes=16777216", Metric: "gbps",
-		Value: Some(8.87), Unit: "GB/s"}
+	copyRate := results.Metric{Suite: "perf", Test: "copy", Params: "dir=dtoh bytes=16777216", Metric: "gbps",
+		Value: results.Some(8.87), Unit: "GB/s"}
 	if want.Device != "NVIDIA H100 80GB HBM3" || want.Simulated || want.Fault() != "" || len(want.Metrics) != 31 ||
 		!slices.Contains(want.Metrics, copyRate) || want.Checksums["fma"] != "0.00999368541" {
 		t.Fatalf("got %+v", want)
@@ -58,18 +102,17 @@ func TestCutPerfLogGivesNoWrongFigure(t *testing.T) {
 }
 
 func TestBitflipRowsBecomeTrials(t *testing.T) {
-	im, err := ReadImport(bitflipRecording, Some[int64](1<<30))
-	check(t, err)
+	trials := imported(t, content(t, bitflipRecording), results.Some[int64](1<<30))
 	var patterns []string
 	var joules []float64
-	for _, row := range im.Trials[3:6] {
+	for _, row := range trials[3:6] {
 		patterns, joules = append(patterns, row.Pattern), append(joules, row.EnergyJ.Value)
 	}
-	if len(im.Trials) != 30 || !slices.Equal(patterns, []string{"ones", "zeros", "random"}) ||
+	if len(trials) != 30 || !slices.Equal(patterns, []string{"ones", "zeros", "random"}) ||
 		!slices.Equal(joules, []float64{3983.178, 3867.520, 5039.958}) {
-		t.Fatalf("%d trials; the second round is %q with %v J", len(im.Trials), patterns, joules)
+		t.Fatalf("%d trials; the second round is %q with %v J", len(trials), patterns, joules)
 	}
-	row := im.Trials[5]
+	row := trials[5]
 	if row.Trial != 5 || row.Round != 1 || row.Order != 2 || row.GPUName != "NVIDIA H100 80GB HBM3" ||
 		math.Abs(row.PowerW.Value-504.066) > 1e-3 || math.Abs(row.GBps.Value-2407.45) > 1e-2 ||
 		math.Abs(row.PJPerBit.Value-26.172) > 1e-3 {
@@ -81,12 +124,11 @@ func TestCopiesOfOneOutputShareTheirRunID(t *testing.T) {
 	clean := content(t, bitflipRecording)
 	_, rows, _ := strings.Cut(clean, "MHz)\n")
 	runID := func(text string) string {
-		im, err := ReadImport(tempFile(t, "log", text), Int{})
-		check(t, err)
-		if row := im.Trials[0]; row.Bytes.Known || row.GBps.Known || row.PJPerBit.Known {
+		trials := imported(t, text, results.Int{})
+		if row := trials[0]; row.Bytes.Known || row.GBps.Known || row.PJPerBit.Known {
 			t.Errorf("without a size: %+v", row)
 		}
-		return im.Trials[0].RunID
+		return trials[0].RunID
 	}
 	for name, text := range map[string]string{
 		"no banner": strings.TrimSpace(rows),
@@ -120,16 +162,18 @@ func TestImportRefuses(t *testing.T) {
 		`log:3: ones seconds: "0.0" is not above`: strings.Replace(bitflip, "9.9959", "0.0", 1),
 		`log:4: reps: "x11209" is not a number`:   strings.Replace(bitflip, "11209, 5039958", "x11209, 5039958", 1),
 	} {
-		_, err := ReadImport(tempFile(t, "log", text), Int{})
+		_, err := ReadImport(tempFile(t, "log", text), results.Int{})
 		wantBadInput(t, err, want)
 	}
 }
 
 func TestCounterThatFellLeavesEnergyUnknown(t *testing.T) {
-	_, trials, err := parseBitflip(strings.NewReader("5, -7, 1.0000, 2000, 1.0000, 0, 1.0000\n"), "log")
-	check(t, err)
+	trials := imported(t, strings.Repeat("5, -7, 1.0000, 2000, 1.0000, 0, 1.0000\n", 400), results.Int{})
+	if len(trials) != 1200 || trials[1199].Trial != 1199 {
+		t.Fatalf("%d rows", len(trials))
+	}
 	for i, wantKnown := range []bool{true, false, false} {
-		if row := trials[i]; row.EnergyJ.Known != wantKnown || row.Flags.Has(FlagSensorFault) == wantKnown {
+		if row := trials[i]; row.EnergyJ.Known != wantKnown || row.Flags.Has(results.FlagSensorFault) == wantKnown {
 			t.Errorf("got %+v", row)
 		}
 	}
@@ -139,11 +183,12 @@ func FuzzPerfLog(f *testing.F) {
 	f.Add(content(f, perfRecording))
 	f.Add("PERF ERROR no CUDA devices\nPERF STATUS FAIL\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		log, err := ParsePerfLog(strings.NewReader(text), "fuzz")
-		if wantNilOrBadInput(t, err); err != nil {
+		log, err := results.ParsePerfLog(strings.NewReader(text), "fuzz")
+		if err != nil {
+			wantBadInput(t, err, "fuzz")
 			return
 		}
-		if again := parsePerf(t, string(log.lines)); again.Fault() != log.Fault() ||
+		if again := parsePerf(t, string(log.Lines)); again.Fault() != log.Fault() ||
 			!slices.Equal(again.Metrics, log.Metrics) {
 			t.Fatalf("the log gives %+v, its PERF lines alone %+v", log, again)
 		}
@@ -153,13 +198,13 @@ func FuzzPerfLog(f *testing.F) {
 func FuzzBitflip(f *testing.F) {
 	f.Add(content(f, bitflipRecording))
 	f.Fuzz(func(t *testing.T, text string) {
-		_, trials, err := parseBitflip(strings.NewReader(text), "fuzz")
-		wantNilOrBadInput(t, err)
-		for i, row := range trials {
-			if row.Trial != i || row.Reps <= 0 || row.DurationS.Value <= 0 ||
-				row.EnergyJ.Known && row.EnergyJ.Value <= 0 {
-				t.Fatalf("trial %d is %+v", i, row)
+		_, _ = scanBitflip(strings.NewReader(text), "fuzz", func(round bitflipRound) error {
+			for _, row := range round.trials(0) {
+				if row.Reps <= 0 || row.DurationS.Value <= 0 || row.EnergyJ.Known && row.EnergyJ.Value <= 0 {
+					t.Fatalf("%+v", row)
+				}
 			}
-		}
+			return nil
+		})
 	})
 }
