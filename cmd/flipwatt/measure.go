@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/experiments"
 	"github.com/flipwatt/flipwatt/results"
 )
@@ -41,6 +40,7 @@ The program's output, signals, terminal and exit status pass through; any other 
 --format csv or json its output goes to stderr.`,
 		Example: `  flipwatt measure -- python train.py --steps 100
   flipwatt measure --cmd fp32='python run.py' --cmd bf16='python run.py --bf16' --warmup 1
+  flipwatt measure --cmd old=./old --cmd new=./new --threshold 2% --format markdown
   flipwatt measure --temp off --rounds 1 --max-time 10min -- python server.py
   flipwatt measure --shared -- python client.py
   flipwatt measure --device all --rounds 1 -- torchrun --nproc-per-node 8 train.py`,
@@ -60,7 +60,7 @@ The program's output, signals, terminal and exit status pass through; any other 
 	flags.BoolVar(&c.Shared, "shared", false,
 		"include the processes that are already on the card, such as a server, and start no heater")
 	addDurationFlag(cmd, &c.MaxTime, "max-time", "stop this `time` after the first command has started, such as 10min")
-	device, dir, out := addCardsFlag(cmd), addOutFlag(cmd), addFormatFlag(cmd)
+	device, dir, end := addCardsFlag(cmd), addOutFlag(cmd), addConclusionFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if c.Commands, err = parseCommands(*lines, args); err != nil {
 			return err
@@ -75,13 +75,13 @@ The program's output, signals, terminal and exit status pass through; any other 
 			Device: *device, Out: cmp.Or(*dir, results.DefaultDir()),
 			Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr(), Signals: catchForChild(),
 		}
-		if *out != "table" {
+		if c.ThresholdPct = end.opts.ThresholdPct; *end.out != "table" {
 			opts.Stdout = opts.Stderr
 		}
 		// Plain lines on a terminal too, since a live bar would be torn by the program's output.
 		opts.Observe = following(&opts.Out, newLogDisplay(cmd.ErrOrStderr()))
 		err = experiments.Measure(cmd.Context(), c, opts)
-		err = conclude(cmd, out, opts.Out, analysis.BetweenRuns{}, err)
+		err = end.print(opts.Out, err)
 		if errors.Is(err, errNoEnergy) {
 			return nil // the program succeeded, and the warnings say why it has no energy
 		}

@@ -43,6 +43,8 @@ type Comparison struct {
 	Shared bool `json:"shared,omitempty"`
 	// MaxTime, if it is not 0, stops the measurement this long after the first command has started.
 	MaxTime time.Duration `json:"-"`
+	// ThresholdPct adds rounds until the differences from the baseline can be judged against it, or MaxTime is up.
+	ThresholdPct results.Float `json:"threshold_pct,omitzero"`
 }
 
 // resolve checks the request and fills in its names. It returns what one round runs.
@@ -62,6 +64,10 @@ func (c *Comparison) resolve() (slots []Command, temp campaign.Temperature, err 
 	} else if len(slots) == 0 {
 		return nil, temp, results.BadInput.Errorf("no command to measure; write flipwatt measure -- PROGRAM ARGS…, " +
 			"or --cmd NAME=COMMAND, or watch a running server with --shared")
+	}
+	if c.ThresholdPct.Known && len(slots) < 2 {
+		return nil, temp, results.BadInput.Errorf("--threshold judges one command against another: " +
+			"write --cmd old=… --cmd new=…, or judge two stored runs with flipwatt compare")
 	}
 	if c.Shared {
 		c.Temperature = cmp.Or(c.Temperature, "off")

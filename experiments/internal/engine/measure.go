@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
 	"github.com/flipwatt/flipwatt/experiments/internal/child"
 	"github.com/flipwatt/flipwatt/experiments/internal/machine"
@@ -52,6 +53,7 @@ type commandRun struct {
 	env       []string // for the commands
 	pace      float64  // the cards' seconds for each of the commands'
 	nextTrial int
+	verdict   analysis.Gate
 	// counts says, for each phase, whether its first row had units.
 	counts map[string]bool
 }
@@ -83,18 +85,34 @@ func Measure(ctx context.Context, c Comparison, streams Streams, locate func() (
 	if err := r.stoppably(func() error { return r.warm(temp, c.Rounds*len(slots)) }); err != nil {
 		return err
 	}
-	for round := range c.Rounds {
+	r.verdict = analysis.Gate{
+		Options: analysis.Options{ThresholdPct: c.ThresholdPct}, Rounds: c.Rounds, TimeLimit: c.MaxTime > 0,
+	}
+	for round := 0; round < c.Rounds || r.verdict.NeedsMore(); round++ {
+		r.Rounds = max(r.Rounds, round+1)
 		for order, slot := range plan.Order(len(slots), round, c.Seed) {
 			shared := results.Trial{
 				Workload: results.CommandWorkload, Pattern: slots[slot].Name, Baseline: c.Baseline,
 				TempSetting: plan.Setting(temp), Round: round, Order: order, Reps: 1, Protocol: results.ProtocolGated,
 			}
-			if err := r.trial(slots[slot], shared); err != nil {
+			if err := r.trial(slots[slot], shared); round >= c.Rounds && r.isTimeUp(err) {
+				return nil // only the rounds that the threshold added are cut short
+			} else if err != nil {
 				return err
 			}
 		}
+		r.verdict.EndRound()
 	}
 	return nil
+}
+
+func (r *commandRun) isTimeUp(err error) bool {
+	select {
+	case <-r.timeUp:
+		return errors.Is(err, results.Stopped)
+	default:
+		return false
+	}
 }
 
 func (r *commandRun) open(place Place) {
@@ -244,9 +262,13 @@ func (r *commandRun) store() error {
 	if err := r.cards.each((*station).store); err != nil {
 		return err
 	}
+	if r.total == nil {
+		r.verdict.Add(r.cards[0].rows...)
+	}
 	for i := 0; i < rows && r.total != nil; i++ {
 		row := r.cards.sum(i)
 		row.Trial, r.nextTrial = r.nextTrial, r.nextTrial+1
+		r.verdict.Add(row)
 		if err := r.total.append(row); err != nil {
 			return err
 		}
