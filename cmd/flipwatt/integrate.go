@@ -37,7 +37,7 @@ A COLUMN is a name in the header or a number from 1. Add :UNIT if neither header
 		Args: cobra.RangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			// A long log is a few large arrays without pointers, which are cheap to collect and dear to have twice.
-			defer debug.SetGCPercent(debug.SetGCPercent(40))
+			defer debug.SetGCPercent(debug.SetGCPercent(25))
 			in, err := analysis.IntegrateLog(args[0], append(args, "")[1], opts)
 			if err != nil {
 				return err

@@ -26,6 +26,10 @@ const (
 	formatOther = "a table"
 )
 
+var howToStamp = map[string]string{
+	formatSMI: "put timestamp in the query", formatDmon: "add -o DT", formatDCGMI: "pipe it through ts '%F %.T'",
+}
+
 // These match the keys of columns.
 var (
 	timeKeys   = regexp.MustCompile(`^(t|ts|(date_?|unix_|elapsed_|wall_)?time(_?stamp)?|elapsed)$`)
@@ -43,7 +47,7 @@ var (
 func findLayout(h head, opts LogOptions) (l layout, err error) {
 	powers, energies := powerQuantity.columns(h), energyQuantity.columns(h)
 	l.format = recognise(powers, energies)
-	if l.time, err = findTime(h, opts); err != nil {
+	if l.time, err = findTime(h, l.format, opts); err != nil {
 		return l, err
 	}
 	if l.time.number > 1 && timeOfDay.MatchString(l.time.firstCell(h)) {
@@ -102,7 +106,7 @@ func recognise(powers, energies []column) string {
 	return format
 }
 
-func findTime(h head, opts LogOptions) (column, error) {
+func findTime(h head, format string, opts LogOptions) (column, error) {
 	if opts.Interval > 0 && opts.Time != "" {
 		return column{}, errors.New("--interval is for a log without times; give it or --time")
 	} else if opts.Interval > 0 {
@@ -117,10 +121,14 @@ func findTime(h head, opts LogOptions) (column, error) {
 	if len(candidates) == 0 {
 		candidates = filter(all, func(c column) bool { return timeKeys.MatchString(c.key) || aStamp.MatchString(c.firstCell(h)) })
 	}
-	if len(candidates) == 0 {
+	switch {
+	case len(candidates) > 0:
+	case format == formatOther:
 		return column{}, fmt.Errorf("no column of time is known among %.200q; name it and the reading, as in --time 1:s "+
-			"--power 2:W. If there is none, give the time between polls, as in --interval 1s, and next time log with "+
-			"timestamp in nvidia-smi's query, or dmon -o DT", h.Names)
+			"--power 2:W, or give the time between polls, as in --interval 1s", h.Names)
+	default:
+		return column{}, fmt.Errorf("this output of %s has no times; give the time between its polls, as in --interval "+
+			"1s. It is more exact to log them: %s", format, howToStamp[format])
 	}
 	return timeQuantity.only(candidates)
 }
@@ -129,7 +137,7 @@ func (l *layout) findReadings(h head, powers, energies []column) (err error) {
 	holds := func(keys *regexp.Regexp) func(column) bool {
 		return func(c column) bool {
 			return (c.unit != "" || keys.MatchString(c.key)) && !settingKeys.MatchString(c.key) &&
-				aReading.MatchString(c.firstCell(h))
+				slices.ContainsFunc(h.rows, func(cells []string) bool { return aNumber.MatchString(cells[c.number-1]) })
 		}
 	}
 	powers, energies = filter(powers, holds(powerKeys)), filter(energies, holds(energyKeys))

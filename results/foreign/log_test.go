@@ -128,7 +128,7 @@ func TestALogThatCanBeReadInTwoWaysIsRefused(t *testing.T) {
 	}{
 		{log: "hello\n", want: "no row has a reading"},
 		{log: seconds, want: "--time 1:s --power 2:W"},
-		{log: "index, power.draw [W]\n0, 100 W\n", want: "timestamp in nvidia-smi's query"},
+		{log: "index, power.draw [W]\n0, 100 W\n", want: "put timestamp in the query"},
 		{log: dcgmi, want: "--interval 1s"},
 		{log: "time,power_w\n" + seconds, want: `log.csv:2: "time": "00" has no unit; give it as in --time 1:s`},
 		{log: "time_s,power\n" + seconds, want: "--power 2:W"},
@@ -139,6 +139,8 @@ func TestALogThatCanBeReadInTwoWaysIsRefused(t *testing.T) {
 		{log: seconds, opts: LogOptions{Time: "1:s", Power: "1:W"}, want: "cannot hold both"},
 		{log: "0,61 C\n1,62 C\n", opts: LogOptions{Time: "1:s", Power: "2:W"}, want: "is not in W"},
 		{log: "call_start_s,call_end_s,energy_mj\n0,0,1\n", opts: LogOptions{Power: "3"}, want: "flipwatt's own columns"},
+		{log: "time_s,power_w\n#DIV/0!,1\n" + seconds, want: `log.csv:2: "time_s": "#DIV/0!"`},
+		{log: "time_s,power_w,gpu_w\n0,900,error\n" + polls("1SS,900,300"), want: "--power 3"},
 		{log: seconds + "time_s,power_w\n" + polls("1SS,100"), want: "rows of data above this header"},
 
 		{log: "time_s,power_w,gpu_power_w\n" + polls("SS,900,300"), want: `--power 2 for "power_w", or --power 3 for "gpu_power_w"`},

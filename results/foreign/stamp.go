@@ -48,6 +48,7 @@ var usualLayouts = func() (layouts []stampLayout) {
 	}
 	add("%Y%m%d %H:%M:%S")
 	add("%a %b %e %H:%M:%S %Y")
+	add("%d %b %Y %H:%M:%S")
 	add("%H:%M:%S")
 	return layouts
 }()

@@ -22,6 +22,7 @@ type head struct {
 var (
 	// aReading starts as a number or a date does, or is nvidia-smi's word for a missing one.
 	aReading = regexp.MustCompile(`^(?:[-+]?[.,]?\d|\[)`)
+	aNumber  = regexp.MustCompile(`^[-+]?[.,]?\d`)
 	// dcgmiHeader has what a wrapper such as ts puts before each line, and the fields.
 	dcgmiHeader = regexp.MustCompile(`^([^#]*)# ?Entity\s(.*)`)
 )
@@ -86,7 +87,7 @@ func (h *head) find(lines []string) error {
 		return slices.ContainsFunc(headers, func(header []string) bool { return slices.Equal(header, sheet.TrimEmpty(cells)) })
 	}
 	split, typical := h.findSeparator(lines)
-	if typical == nil {
+	if !strings.ContainsAny(strings.Join(typical, ""), "0123456789") {
 		return errNoRows
 	}
 	first, filled := slices.IndexFunc(typical, aReading.MatchString), len(sheet.TrimEmpty(typical))
@@ -96,7 +97,7 @@ func (h *head) find(lines []string) error {
 	for i, cells := range split {
 		switch line := uncommented(sheet.TrimEmpty(cells)); {
 		case len(line) == 0:
-		case isRow(cells) && names != nil:
+		case names != nil && (isRow(cells) || len(cells) >= filled && countReadings(cells) > 0): // it may be a bad row
 			h.Names, h.named = names, true
 			if rowsAbove > 1 { // one may be a title
 				return errors.New("there are rows of data above this header; move the header to the top")
@@ -104,9 +105,9 @@ func (h *head) find(lines []string) error {
 			return nil
 		case isRow(cells):
 			rowsAbove++
-		case len(line) < filled || len(line) > len(typical):
-		case names != nil && addUnits(names, line):
+		case names != nil && addUnits(names, uncommented(cells)):
 			headers, h.Lines = append(headers, sheet.TrimEmpty(cells)), i+1
+		case len(line) < filled || len(line) > len(typical):
 		default:
 			names, headers, h.Lines = slices.Clone(line), [][]string{sheet.TrimEmpty(cells)}, i+1
 		}
@@ -158,15 +159,18 @@ func uncommented(cells []string) []string {
 	return cells
 }
 
-// addUnits joins a second line of the header to the names, if it gives units.
-func addUnits(names, line []string) (added bool) {
-	if len(line) != len(names) || slices.ContainsFunc(line, func(cell string) bool { return len(cell) > len("#YYYYMMDD") }) {
+// addUnits joins a second line of the header to the names, if it gives units or says that there are none.
+func addUnits(names, line []string) bool {
+	if len(line) < len(names) || slices.ContainsFunc(line, func(cell string) bool { return len(cell) > len("#YYYYMMDD") }) {
 		return false
 	}
-	for i, cell := range line {
-		if unit := nameKey(cell); timeQuantity.units[unit]+powerQuantity.units[unit]+energyQuantity.units[unit] > 0 {
-			names[i], added = names[i]+" ["+strings.Trim(cell, "[]()")+"]", true
+	found := nameKey(strings.Join(line, "")) == ""
+	for i, name := range names {
+		if unit := nameKey(line[i]); timeQuantity.units[unit]+powerQuantity.units[unit]+energyQuantity.units[unit] > 0 {
+			if found = true; !strings.HasSuffix(nameKey(name), "_"+unit) {
+				names[i] += " [" + strings.Trim(line[i], "[]()") + "]"
+			}
 		}
 	}
-	return added
+	return found
 }
