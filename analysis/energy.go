@@ -9,6 +9,10 @@ import (
 // For its methods, see [energy.Trace] or run: go doc github.com/flipwatt/flipwatt/analysis/internal/energy Trace
 type Trace = energy.Trace
 
+// LongestSampledS is the longest window that a Trace takes from the driver's own power samples, if the counter could
+// measure it too.
+const LongestSampledS = energy.LongestSampledS
+
 // An Estimate is the mean power of a window. Its fields are described at [energy.Estimate].
 type Estimate = energy.Estimate
 

@@ -40,6 +40,8 @@ static int write_memory(int space, address dst, unsigned char *src, size_t bytes
 static int read_memory(unsigned char *dst, int space, address src, size_t bytes) {
   return copy_memory(PAGEABLE, (address)dst, space, src, bytes, DEFAULT_STREAM);
 }
+
+static void peek_memory(unsigned char *dst, address src, size_t bytes) { memcpy(dst, (const void *)src, bytes); }
 */
 import "C"
 
@@ -86,6 +88,11 @@ func (c *Context) Read(p []byte, src Buffer) error {
 		return err
 	}
 	return check(C.read_memory((*C.uchar)(&p[0]), C.int(src.Space), C.address(src.Addr), C.size_t(len(p))), "reading a buffer")
+}
+
+// Peek fills p from the start of a pinned buffer at once, whatever work is queued.
+func Peek(p []byte, src Buffer) {
+	C.peek_memory((*C.uchar)(&p[0]), C.address(src.Addr), C.size_t(min(uint64(len(p)), src.Bytes)))
 }
 
 func fits(p []byte, b Buffer) error {

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/plan"
+	"github.com/flipwatt/flipwatt/experiments/internal/protocol"
 	"github.com/flipwatt/flipwatt/experiments/internal/workload"
 )
 
@@ -16,7 +17,7 @@ type Plan struct {
 	Trials       int
 	Seconds      float64
 	PrecisionPct float64
-	// MostSeconds also allows for a card that is slow to warm and hard to hold, but not for a precision.
+	// MostSeconds also allows for a card that is hard to hold or meets its power limit, but not for a precision.
 	// It is 0 under the gated protocol, where every trial may wait for up to a minute.
 	MostSeconds float64
 }
@@ -40,18 +41,19 @@ func (c *Campaign) Plan(shard string) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	usual, most := p.Time()
+	usual, most := protocol.Estimate(p)
 	out := Plan{Trials: p.Trials(), Seconds: usual.Seconds(), MostSeconds: most.Seconds(), PrecisionPct: p.PrecisionPct}
 	for _, slot := range plan.Order(len(p.Slots), p.FirstRound, p.Seed) {
 		out.Patterns = append(out.Patterns, p.Slots[slot].String())
 	}
 	rounds := p.EndRound - p.FirstRound
 	for _, temp := range p.Temperatures {
+		times := protocol.New(&protocol.Parts{Plan: p}).Times(temp)
 		for _, cell := range p.Cells {
 			out.Cells = append(out.Cells, PlanCell{
 				TempSetting: plan.Setting(temp), Workload: cell.Workload.Name, Bytes: cell.Size,
-				Patterns: len(p.Slots), Rounds: rounds, WindowS: p.MeanWindow(temp).Seconds(),
-				Seconds:     math.Round(float64(rounds*len(p.Slots)) * p.TrialTime(temp).Seconds()),
+				Patterns: len(p.Slots), Rounds: rounds, WindowS: times.Window.Seconds(),
+				Seconds:     math.Round(float64(rounds*len(p.Slots)) * times.Trial.Seconds()),
 				DeviceBytes: p.DeviceBytes(cell), HostBytes: cell.Workload.HostBytes(cell.Size),
 			})
 		}

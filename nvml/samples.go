@@ -12,6 +12,9 @@ type powerSample struct {
 	powerMW results.Int
 }
 
+// oldestSample is well beyond what a driver keeps.
+const oldestSample = 5 * time.Second
+
 // FetchPowerSamples has the next Drain also return the driver's own power readings since the last
 // fetch, if it takes any. It keeps about two seconds of them.
 func (s *Sensor) FetchPowerSamples() {
@@ -21,8 +24,8 @@ func (s *Sensor) FetchPowerSamples() {
 	fetched := s.source.powerSamples(s.lastSampled)
 	end, wall := s.now(), time.Now()
 	for _, p := range fetched {
-		// The driver stamps them with the time of day, which may have been set since.
-		if age := wall.Sub(p.at); p.powerMW.Known && age >= 0 && p.at.After(s.lastSampled) {
+		// NVML names no epoch for the stamps. Mostly it is the time of day, and others cannot be placed.
+		if age := wall.Sub(p.at); p.powerMW.Known && age >= 0 && age < oldestSample && p.at.After(s.lastSampled) {
 			s.lastSampled = p.at
 			s.record(results.Sample{
 				CallStartS: start.Seconds(), CallEndS: end.Seconds(),

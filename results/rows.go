@@ -87,6 +87,7 @@ type Trial struct {
 
 	SMTrueMHz Float `csv:"sm_true_mhz"`
 	SettleS   Float `csv:"settle_s"`
+	WPerC     Float `csv:"leakage_w_per_c"`
 }
 
 // Operands names the trial's data: its pattern or, where the second operand has another, both, as in "ones × random".

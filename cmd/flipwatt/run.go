@@ -23,8 +23,8 @@ func newRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [CAMPAIGN | DIR]",
 		Short: "Measure the energy of moving bit patterns",
-		Long: `Run warms the card, then moves each pattern for one window per round while sampling its power
-and energy, and verifies every byte. It writes a row per trial and ends with each pattern's difference
+		Long: `Run warms the card, then moves each pattern once per round: until its power is steady, and on through a
+window that is measured. It verifies every byte. It writes a row per trial and ends with each pattern's difference
 from the baseline.
 
 CAMPAIGN is a YAML file or a name from 'flipwatt list campaigns'; flags override it. A run that was
@@ -104,14 +104,14 @@ func writePlan(w io.Writer, plan experiments.Plan) {
 	fmt.Fprintf(w, "\nPatterns, in the order of the first round: %s\n", strings.Join(plan.Patterns, ", "))
 	fmt.Fprintf(w, "%d trials, about %v with warming up", plan.Trials, wholeSeconds(plan.Seconds))
 	if plan.MostSeconds > plan.Seconds {
-		fmt.Fprintf(w, " (up to %v if the card is cold, or hard to hold)", wholeSeconds(plan.MostSeconds))
+		fmt.Fprintf(w, " (up to %v if the card meets its power limit, or is hard to hold)", wholeSeconds(plan.MostSeconds))
 	} else if plan.MostSeconds == 0 {
 		fmt.Fprint(w, " (more if the card is cold, or slow to pass the gate)")
 	}
 	if plan.PrecisionPct > 0 {
 		fmt.Fprintf(w, ", and more until every difference is within ±%g%%", plan.PrecisionPct)
 	}
-	fmt.Fprintln(w, ". The heater takes up to 512 MiB more of the card's memory.")
+	fmt.Fprintln(w, ". The heaters take up to 60 MiB more of the card's memory.")
 }
 
 func wholeSeconds(seconds float64) time.Duration { return time.Duration(seconds) * time.Second }

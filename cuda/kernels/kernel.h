@@ -27,6 +27,12 @@ DEVICE u64 cycle_count() {
   asm volatile("mov.u64 %0, %%clock64;" : "=l"(cycles)::"memory");
   return cycles;
 }
+DEVICE u64 nanoseconds() {
+  u64 time;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time)::"memory");
+  return time;
+}
+DEVICE u32 sm_index() { return __nvvm_read_ptx_sreg_smid(); }
 #endif
 
 DEVICE u64 thread_index() { return (u64)block_index() * block_threads() + thread_in_block(); }

@@ -38,6 +38,14 @@ MIXED(sweep_past_l1_mma_int8, Path::PAST_L1, Products<Operands::INT8>, u32x4)
 // sass: sweep_l1_dot_fp16 256 HFMA2(\.MMA)? R
 MIXED(sweep_l1_dot_fp16, Path::THROUGH_L1, Dots<f16x2>, f16x2)
 
+// sass: sweep_l1_dot_int32 8 LDG\.E\.128\.STRONG\.SM
+// sass: sweep_l1_dot_int32 256 IMAD R
+MIXED(sweep_l1_dot_int32, Path::THROUGH_L1, Dots<u32>, u32)
+
+// sass: sweep_past_l1_dot_fp16 8 LDG\.E\.128\.STRONG\.GPU
+// sass: sweep_past_l1_dot_fp16 256 HFMA2(\.MMA)? R
+MIXED(sweep_past_l1_dot_fp16, Path::PAST_L1, Dots<f16x2>, f16x2)
+
 // sass: sweep_shared_mma_fp16 8 LDS\.128
 // sass: sweep_shared_mma_fp16 32 HMMA\.16816\.F32 R
 MIXED(sweep_shared_mma_fp16, Path::SHARED_MEMORY, Products<Operands::FP16>, u32x4)

@@ -1,4 +1,4 @@
-// The kernels of `flipwatt perf` and the clock reading of `flipwatt bench`.
+// The kernels of `flipwatt perf`.
 #include "kernel.h"
 
 // Each FMA waits for the one before, so this takes the FMA's latency times steps. The operands

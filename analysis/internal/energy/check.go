@@ -37,17 +37,14 @@ func (t *Trace) check(e Estimate, startS, endS float64, comparisons []comparison
 	case results.MethodSamples:
 		used = driverSamples
 	}
-	peakW := max(e.PowerW.Value, t.PeakW(startS, endS).Value)
-	for _, r := range readingsIn(t.samples, startS, endS) {
-		peakW = max(peakW, r.powerW)
-	}
+	peakW := slices.Max(append(t.course(used, startS, endS), e.PowerW.Value))
 	if err := t.aboveLimit(e.PowerW.Value, startS, endS); err != nil {
 		e.PowerW, e.Doubt = results.Float{}, fmt.Errorf("%v %w", used, err)
-	} else if t.limitW > 0 && peakW > overLimitCapped*t.limitW && t.cappedS <= startS {
+	} else if t.impossible(peakW, startS) {
 		e.PowerW = results.Float{}
 		e.Doubt = fmt.Errorf("%v peaks at %.0f W under a limit of %.0f W", used, peakW, t.limitW)
-	} else if (used == instant || used == average) && t.frozen(used, startS, endS) {
-		e.PowerW, e.Doubt = results.Float{}, fmt.Errorf("%v stood still", used)
+	} else if t.standsStill(used, startS, endS) {
+		e.PowerW, e.Doubt = results.Float{}, fmt.Errorf("%v %w", used, errStill)
 	} else if c, outvoted := dissent(comparisons); outvoted {
 		e.Doubt = fmt.Errorf("the energy counter gives %.0f W and the power sensor %.0f W", c.testedW, c.sensorW)
 		if math.Abs(c.testedW/c.sensorW-1) > unusableDisagreement {
@@ -69,19 +66,13 @@ func (t *Trace) aboveLimit(powerW, startS, endS float64) error {
 	return nil
 }
 
-// frozen reports a power sensor that used to move, and has held one value through a window or its last seconds.
-func (t *Trace) frozen(s source, startS, endS float64) bool {
-	const ordinaryS = 0.6 // a real sensor repeats itself for up to half a second
-	sinceS := max(min(startS+instantLeadInS, endS-ordinaryS), endS-judgedS)
-	held := readingsIn(t.readings(s), sinceS-updateS/2, endS)
-	return t.history[s].lively && len(held) > 1 && rangeW(held) == 0
+// impossible reports a reading, since startS, that the card cannot have drawn even for a moment.
+func (t *Trace) impossible(powerW, startS float64) bool {
+	return t.limitW > 0 && powerW > overLimitCapped*t.limitW && t.cappedS <= startS
 }
 
 func (t *Trace) readings(s source) []powerReading {
-	if s == instant {
-		return t.instant
-	}
-	return t.average
+	return [...][]powerReading{instant: t.instant, average: t.average, driverSamples: t.samples}[s]
 }
 
 // meanW is a source's power in a window, or NaN.
@@ -176,7 +167,8 @@ func (t *Trace) compareAverage(startS, endS float64) []comparison {
 
 // believed returns the comparison, unless its sensor is itself at fault in that window.
 func (t *Trace) believed(c comparison, startS, endS float64) []comparison {
-	if math.IsNaN(c.sensorW) || t.frozen(c.sensor, startS, endS) || t.aboveLimit(c.sensorW, startS, endS) != nil {
+	if math.IsNaN(c.sensorW) || t.frozen(c.sensor, startS, endS) || t.aboveLimit(c.sensorW, startS, endS) != nil ||
+		t.impossible(slices.Max(append(t.course(c.sensor, startS, endS), 0)), startS) {
 		return nil
 	}
 	return []comparison{c}

@@ -17,7 +17,7 @@ const (
 	counter source = iota
 	instant
 	average
-	// The driver's own samples serve only short windows, and are judged window by window.
+	// The driver's own samples serve only windows up to LongestSampledS, and are judged window by window.
 	driverSamples
 )
 
@@ -96,6 +96,7 @@ func (t *Trace) Judge(startS, endS float64, limitW results.Float) bool {
 		t.setAside(counter, errors.New("shows no regular steps"))
 	}
 	if elapsedS >= fullTestS {
+		t.setAsideStuck(startS-judgedS, endS)
 		// The end of the load is its steadiest part, and by then the counter is no longer read flat out.
 		fromS := endS - max(judgedS+0.5, leastS)
 		t.setAsideImplausible(fromS, endS)
@@ -146,6 +147,7 @@ func (t *Trace) Review(limitW results.Float) (silent bool) {
 	if t.limitW = limitW.Value; t.nowS-t.reviewedS >= judgedS/6 {
 		t.reviewedS = t.nowS
 		t.setAsideImplausible(t.nowS-judgedS, t.nowS)
+		t.setAsideStuck(t.nowS-judgedS, t.nowS)
 		for _, s := range sources {
 			switch h := t.history[s]; {
 			case h.value > 0 && h.failures >= judgedPolls && t.nowS-h.readS > judgedS:

@@ -8,6 +8,9 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
+// LongestSampledS is the longest window for which the driver's own power samples are more precise than the counter.
+const LongestSampledS = 2
+
 const (
 	// The driver's samples follow a step of load with a time constant of 13 ms on an H100. The lead-in
 	// also spans the first reaction of the card's voltage regulation, which comes every 100 ms.
@@ -18,7 +21,7 @@ const (
 	sampledCheckS = 2
 )
 
-// sampled estimates a window that is too short for the counter from the driver's own power samples.
+// sampled estimates a short window from the driver's own power samples.
 func (t *Trace) sampled(startS, endS float64) Estimate {
 	if !unbroken(t.samples, startS+sampledLeadInS, endS) {
 		return Estimate{Method: results.MethodSamples, Doubt: errors.New("the driver's power samples have a gap")}

@@ -34,6 +34,7 @@ type Trace struct {
 	counter          []ticks.Poll
 	instant, average []powerReading
 	samples          []powerReading // the driver's own
+	warmth           []tempReading
 	judgement
 }
 
@@ -70,6 +71,9 @@ func (t *Trace) Add(samples ...results.Sample) {
 		if t.admit(average, s.CallEndS, s.PowerAvgMW) {
 			t.average = append(t.average, powerReading{s.CallEndS, s.PowerAvgMW.Float64() / 1000})
 		}
+		if s.TempC.Known {
+			t.warmth = append(t.warmth, tempReading{s.CallEndS, s.TempC.Float64()})
+		}
 		if t.nowS = s.CallEndS; s.Reasons.Value&powerCapReason != 0 {
 			t.cappedS = s.CallEndS
 		}
@@ -82,6 +86,7 @@ func (t *Trace) Forget(beforeS float64) {
 	old := func(r powerReading) bool { return r.atS < beforeS }
 	t.instant, t.average = slices.DeleteFunc(t.instant, old), slices.DeleteFunc(t.average, old)
 	t.samples = slices.DeleteFunc(t.samples, old)
+	t.warmth = slices.DeleteFunc(t.warmth, func(r tempReading) bool { return r.atS < beforeS })
 	t.grid.Forget(beforeS)
 }
 
@@ -126,29 +131,65 @@ func (t *Trace) pollsAreClose() bool {
 	return n > 1 && (t.counter[n-1].StartS-t.counter[0].StartS)/float64(n-1) < 0.04
 }
 
-// Steady estimates a window of constant load, from the whole ticks inside it after a lead-in.
-// If it is too short for that, the driver's own power samples serve, where the trace has them.
+// Steady estimates a window of constant load that began with the window.
+func (t *Trace) Steady(startS, endS float64) Estimate { return t.Settled(startS, startS, endS) }
+
+// Settled estimates a window of a constant load that has run since loadS. Readings that may still show the load before
+// that are left out. A short window is taken from the driver's own power samples, where the trace has sound ones, and
+// any other from the whole ticks inside it.
 // It uses no reading from after the window, so it gives the same answer during a run and later.
-func (t *Trace) Steady(startS, endS float64) Estimate {
-	if _, leastS := t.Method(); endS-startS < leastS && len(readingsIn(t.samples, startS, endS)) > 0 {
-		return t.sampled(startS, endS)
+func (t *Trace) Settled(loadS, startS, endS float64) Estimate {
+	// Each estimator leaves out its lead-in, of which the time since loadS has served some or all.
+	from := func(leadInS float64) float64 { return max(loadS, startS-leadInS) }
+	method, leastS := t.Method()
+	if endS-startS < max(leastS, LongestSampledS) && len(readingsIn(t.samples, startS, endS)) > 0 {
+		// If they stand still, the counter may have stopped with them, too lately to show it.
+		if e := t.sampled(from(sampledLeadInS), endS); e.Doubt == nil || errors.Is(e.Doubt, errStill) ||
+			endS-startS < leastS {
+			return e
+		}
 	}
-	switch method, _ := t.Method(); method {
+	switch method {
 	case results.MethodTicks, results.MethodCounter:
-		e := t.steadyCounter(startS, endS)
+		fromS := from(counterLeadInS)
+		e := t.steadyCounter(fromS, endS)
 		if errors.Is(e.Doubt, errTooFewTicks) && t.grid.PeriodS() < fastPeriodS && len(t.instant) > 0 &&
 			endS-startS >= leastCounterWindowS {
-			return t.steadyInstant(startS, endS)
+			return t.steadyInstant(from(instantLeadInS), endS)
 		}
 		e.Method = method
-		return t.check(e, startS, endS, t.compare(startS, endS))
+		return t.check(e, fromS, endS, t.compare(fromS, endS))
 	case results.MethodInstant:
-		return t.steadyInstant(startS, endS)
+		return t.steadyInstant(from(instantLeadInS), endS)
 	case results.MethodAverage:
-		return t.check(meanPower(method, t.average, startS+averageLeadInS, endS), startS, endS, nil)
+		return t.check(meanPower(method, t.average, from(averageLeadInS)+averageLeadInS, endS), startS, endS, nil)
 	default:
 		return Estimate{Doubt: errNoSensor}
 	}
+}
+
+// Course returns the readings between two times of the quickest sound source, which is the driver's own samples only
+// if they are asked for and have no gap.
+func (t *Trace) Course(fromS, toS float64, sampled bool) (powersW []float64) {
+	if sampled && unbroken(t.samples, fromS, toS) {
+		return t.course(driverSamples, fromS, toS)
+	}
+	for _, s := range []source{instant, counter, average} {
+		if powersW = t.course(s, fromS, toS); powersW != nil {
+			break
+		}
+	}
+	return powersW
+}
+
+func (t *Trace) course(s source, fromS, toS float64) (powersW []float64) {
+	if s == counter {
+		return t.stepsW(fromS, toS)
+	}
+	for _, r := range readingsIn(t.readings(s), fromS, toS) {
+		powersW = append(powersW, r.powerW)
+	}
+	return powersW
 }
 
 func (t *Trace) steadyInstant(startS, endS float64) Estimate {

@@ -50,3 +50,5 @@ DEVICE void fence_system() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 // Nanoseconds stand in for cycles.
 u64 host_nanoseconds();
 DEVICE u64 cycle_count() { return host_nanoseconds(); }
+DEVICE u64 nanoseconds() { return host_nanoseconds(); }
+DEVICE u32 sm_index() { return block_index(); }

@@ -24,7 +24,7 @@ type Bench struct {
 
 	paces      []pace   // by cell
 	takenBytes []uint64 // by cell, once it has been open: how much of the pattern's buffer its work takes in
-	events     []gpu.Event
+	queue      queue
 
 	cell     int
 	instance workload.Instance // nil if no cell is open
@@ -171,10 +171,7 @@ func (b *Bench) closeCell() error {
 
 // Close frees all that the bench holds.
 func (b *Bench) Close() error {
-	errs := []error{b.closeCell()}
-	for _, event := range b.events {
-		errs = append(errs, event.Close())
-	}
+	errs := []error{b.closeCell(), b.queue.close()}
 	for _, buffer := range b.kept {
 		errs = append(errs, b.dev.Free(buffer))
 	}

@@ -22,9 +22,9 @@ type Campaign struct {
 	Control      bool
 	Sizes        []uint64
 	Temperatures []Temperature
-	// Protocol is results.ProtocolInterleaved or results.ProtocolGated.
+	// Protocol is results.ProtocolSteady or results.ProtocolGated.
 	Protocol string
-	// Window is the length of a trial or, if the protocol is interleaved, may be AutoWindow.
+	// Window is the measured length of a trial or, if the protocol is steady, may be AutoWindow or ShortWindow.
 	Window time.Duration
 	// Rounds is the number of rounds or, with a precision, the least number.
 	Rounds int
@@ -41,12 +41,28 @@ type Campaign struct {
 	// Original is the run that it repeats, or nil.
 	Original *Original
 
-	// earlier resolves the same request as the releases did that may have stored a campaign. It may be nil.
-	earlier func(was stored) []*Campaign
+	// settings are what it was resolved from.
+	settings settings
 }
 
-// AutoWindow leaves the length of each round's trials to the plan.
-const AutoWindow time.Duration = 0
+// AutoWindow leaves the length of the windows to the protocol, and ShortWindow asks for the least that will do.
+const (
+	AutoWindow  time.Duration = 0
+	ShortWindow time.Duration = -1
+)
+
+// WindowGiven reports whether Window is a length of time.
+func (c *Campaign) WindowGiven() bool { return c.Window > 0 }
+
+// WithRoundsFor returns the campaign with a round for each of so many shards, if it leaves its rounds to the defaults.
+func (c *Campaign) WithRoundsFor(shards int) *Campaign {
+	if shards <= c.Rounds || c.settings["rounds"].file != defaultsFile {
+		return c
+	}
+	more := *c
+	more.Rounds = min(shards, MaxTrials/len(c.Operands()))
+	return &more
+}
 
 // A Temperature is a setting of --temp.
 type Temperature struct {

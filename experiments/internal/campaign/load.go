@@ -39,18 +39,7 @@ func build(text string, file origin, overrides map[string]string) (*Campaign, er
 	if err != nil {
 		return nil, err
 	}
-	c, err := layer(written, overrides)
-	if err == nil {
-		c.earlier = func(was stored) (readings []*Campaign) {
-			for _, s := range asEarlier(written, file, was) {
-				if old, err := layer(s, overrides); err == nil {
-					readings = append(readings, old)
-				}
-			}
-			return readings
-		}
-	}
-	return c, err
+	return layer(written, overrides)
 }
 
 func layer(written settings, overrides map[string]string) (*Campaign, error) {

@@ -47,14 +47,14 @@ func repeat(path string, overrides map[string]string) (*Campaign, error) {
 	// Its files are looked for where they were, and then where a project that has moved would have them.
 	var candidates []settings
 	for _, file.dir = range slices.Concat(original.InputDirs, []string{"", dir, filepath.Dir(dir)}) {
-		written, err := parseFile(string(original.Campaign), file)
+		written, err := parseStored(original.Campaign, file)
 		if err != nil {
 			return nil, err
 		}
 		candidates = append(candidates, written)
 	}
-	s := asInVersion1(candidates[0], file) // without a protocol it was gated
-	delete(s, "max_time")                  // that was the limit of one job, and no part of the plan
+	s := maps.Clone(candidates[0])
+	delete(s, "max_time") // that was the limit of one job, and no part of the plan
 	hasPatterns := func(v value) bool { _, err := parsePatterns(v); return err == nil }
 	for key, found := range map[string]func(value) bool{
 		"patterns": hasPatterns, "patterns_b": hasPatterns, "baseline": hasPatterns,

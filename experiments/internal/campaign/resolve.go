@@ -17,7 +17,7 @@ import (
 
 // resolve reports the first fault of every key together, so that one pass through the file mends them.
 func resolve(s settings) (*Campaign, error) {
-	c := &Campaign{}
+	c := &Campaign{settings: s}
 	err := errors.Join(
 		c.setWorkloads(s["workloads"], s["kernels"]),
 		c.setPatterns(s["patterns"], s["baseline"]),
@@ -35,7 +35,7 @@ func resolve(s settings) (*Campaign, error) {
 		c.setLabel(s["label"]),
 	)
 	c.InputDirs = inputDirs(s)
-	if c.Protocol == results.ProtocolGated && c.Window == AutoWindow {
+	if c.Protocol == results.ProtocolGated && !c.WindowGiven() {
 		c.Window = gatedWindow
 	}
 	if err == nil {
@@ -226,17 +226,24 @@ func parseTemperatures(text string) ([]Temperature, error) {
 	return expandChecked(text, parseDegrees, checkTemperature)
 }
 
+// parseProtocol reads the campaigns of format version 2 too, whose interleaved trials have become the steady ones.
 func parseProtocol(text string) (string, error) {
-	if name := strings.ToLower(text); name == results.ProtocolInterleaved || name == results.ProtocolGated {
+	switch name := strings.ToLower(text); name {
+	case results.ProtocolSteady, results.ProtocolInterleaved:
+		return results.ProtocolSteady, nil
+	case results.ProtocolGated:
 		return name, nil
 	}
-	return "", fmt.Errorf("%q is not a protocol: write %s or %s",
-		text, results.ProtocolInterleaved, results.ProtocolGated)
+	return "", fmt.Errorf("%q is not a protocol: write %s or %s", text, results.ProtocolSteady, results.ProtocolGated)
 }
 
+var windowNames = map[time.Duration]string{AutoWindow: "auto", ShortWindow: "short"}
+
 func parseWindow(text string) (time.Duration, error) {
-	if strings.EqualFold(text, "auto") {
-		return AutoWindow, nil
+	for window, name := range windowNames {
+		if strings.EqualFold(text, name) {
+			return window, nil
+		}
 	}
 	window, err := units.Duration(text)
 	switch {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -35,13 +36,50 @@ type stored struct {
 	Kernels      []workload.KernelSpec `json:"kernels,omitempty"`
 }
 
+// storedProtocol is that of a stored campaign which names none.
+const storedProtocol = results.ProtocolGated
+
+// parseStored reads the campaign of a manifest.
+func parseStored(storedJSON json.RawMessage, file origin) (settings, error) {
+	s, err := parseFile(string(storedJSON), file)
+	if _, named := s["protocol"]; err == nil && !named {
+		s["protocol"] = value{origin: file, text: storedProtocol}
+	}
+	return s, err
+}
+
+// Resuming returns the campaign that c stands for in a directory that another release began with the given one.
+// Each release has its own ideas of how to measure, so what c leaves to flipwatt of that is as stored.
+func (c *Campaign) Resuming(storedJSON json.RawMessage) *Campaign {
+	was, err := parseStored(storedJSON, origin{file: results.ManifestFile})
+	if err != nil {
+		return c
+	}
+	s := maps.Clone(c.settings)
+	for _, key := range []string{"protocol", "window", "rounds", "temperatures", "workloads"} {
+		if file := s[key].file; file == defaultsFile || strings.HasPrefix(file, builtinPrefix) {
+			s[key] = was[key]
+		}
+	}
+	resumed, err := resolve(s)
+	if err != nil || !slices.Equal(partNames(resumed.Workloads), partNames(c.Workloads)) { // only their shares are a way to measure
+		return c
+	}
+	resumed.Original = c.Original
+	return resumed
+}
+
+func partNames(workloads []workload.Workload) (names []string) {
+	for _, w := range workloads {
+		names = append(names, w.Part())
+	}
+	return slices.Compact(names)
+}
+
 func (c *Campaign) stored() stored {
 	s := stored{
-		Workloads: workloadNames(c.Workloads), Window: c.Window.String(), Rounds: c.Rounds, Baseline: c.Baseline,
+		Workloads: workloadNames(c.Workloads), Window: cmp.Or(windowNames[c.Window], c.Window.String()), Rounds: c.Rounds, Baseline: c.Baseline,
 		Control: c.Control, Seed: c.Seed, Perf: c.Perf, Protocol: c.Protocol, Label: c.Label,
-	}
-	if c.Window == AutoWindow {
-		s.Window = "auto"
 	}
 	for _, w := range c.Workloads {
 		if w.Spec != nil {
@@ -84,7 +122,8 @@ func (c *Campaign) Differences(storedJSON json.RawMessage) []string {
 		return []string{fmt.Sprintf("the stored campaign is damaged or comes from a newer flipwatt: %v", err)}
 	}
 	now := c.stored()
-	now.MaxTime, was.Protocol = was.MaxTime, cmp.Or(was.Protocol, results.ProtocolGated)
+	now.MaxTime = was.MaxTime
+	was.Protocol, _ = parseProtocol(cmp.Or(was.Protocol, storedProtocol)) // one that is unknown differs
 	var differences []string
 	for field, before := range reflect.ValueOf(was).Fields() {
 		after := reflect.ValueOf(now).FieldByIndex(field.Index)

@@ -92,6 +92,13 @@ func (d *campaignDirectory) Store(row results.Trial) error {
 	return nil
 }
 
+// NoteHoldable implements protocol.Directory. The session's end stores it.
+func (d *campaignDirectory) NoteHoldable(rangeC []float64) {
+	if rangeC != nil {
+		d.session.HoldableC = rangeC
+	}
+}
+
 // Flush implements protocol.Directory.
 func (d *campaignDirectory) Flush() (err error) {
 	if d.written != nil {
@@ -100,9 +107,9 @@ func (d *campaignDirectory) Flush() (err error) {
 	return err
 }
 
-// reopen opens the directory if it already holds a run. It returns the plan to follow, which for a run of an
-// older release is that one's.
-func (d *campaignDirectory) reopen(p *plan.Plan) (_ *plan.Plan, err error) {
+// reopen opens the directory if it already holds a run. It returns the plan to follow, which for a run of another
+// release than toolVersion is the one in its manifest.
+func (d *campaignDirectory) reopen(p *plan.Plan, toolVersion string) (_ *plan.Plan, err error) {
 	if _, err := os.Stat(filepath.Join(d.path, results.ManifestFile)); err != nil {
 		return p, nil // begin will make the directory, or say why it cannot
 	}
@@ -113,7 +120,10 @@ func (d *campaignDirectory) reopen(p *plan.Plan) (_ *plan.Plan, err error) {
 		return p, results.BadInput.Errorf("%s holds the results of 'flipwatt %s'; flipwatt never overwrites, "+
 			"so choose another --out", d.path, command)
 	}
-	return p.Resuming(d.out.Manifest.Campaign), nil
+	if m := d.out.Manifest; m.ToolVersion != toolVersion || m.FormatVersion < results.FormatVersion {
+		return p.Resuming(m.Campaign), nil
+	}
+	return p, nil
 }
 
 // resume starts the ledger, and fills it from the rows of a run that was reopened.

@@ -151,8 +151,8 @@ func (d *doctor) sensors() error {
 	} else {
 		d.note("temperature", false, "Use --temp off", "not reported")
 	}
-	var row results.Trial
-	d.recorder.Describe(&row, d.recorder.NowS()-1.5, d.recorder.NowS())
+	startS := d.recorder.NowS() - 1.5
+	row := d.recorder.Describe(startS, startS, d.recorder.NowS())
 	if len(row.Throttle) > 0 {
 		d.note("clocks", false, "Trials will be flagged; compare their time as well as their power", "throttled under a copy (%s)", strings.Join(row.Throttle, ", "))
 	}

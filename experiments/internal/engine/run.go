@@ -36,6 +36,9 @@ type campaignRun struct {
 	plan   *plan.Plan
 	rounds *campaignDirectory
 	bench  *bench.Bench
+	// The protocol is made once its parts are open.
+	parts    protocol.Parts
+	protocol protocol.Protocol
 	// leftOut names the parts of an atlas that the card cannot run, with the reasons.
 	leftOut string
 }
@@ -46,7 +49,7 @@ func Run(ctx context.Context, p *plan.Plan, inputs []results.Input, opts Options
 	r.rounds = &campaignDirectory{directory: r.dir}
 	defer func() { err = r.close(err) }()
 
-	if p, err = r.rounds.reopen(p); err != nil {
+	if p, err = r.rounds.reopen(p, opts.ToolVersion); err != nil {
 		return err
 	}
 	r.plan, r.leftOut = p.On(opts.Card.Properties)
@@ -61,10 +64,7 @@ func Run(ctx context.Context, p *plan.Plan, inputs []results.Input, opts Options
 	if err := r.prepare(inputs); err != nil {
 		return err
 	}
-	return protocol.Parts{
-		Plan: r.plan, Recorder: r.recorder, Thermostat: r.thermostat, Directory: r.rounds, Bench: r.bench,
-		Reporter: r.progress, Announce: r.announce,
-	}.Run()
+	return r.parts.Run(r.protocol)
 }
 
 // prepare does all that can show the request to be impossible, and only then makes the directory.
@@ -85,7 +85,7 @@ func (r *campaignRun) prepare(inputs []results.Input) error {
 		r.openBench,
 		r.noteMisfits,
 		func() error { return r.testSensor(r.steadyLoad) },
-		r.checkWindow,
+		r.openProtocol,
 		func() error { return r.beginCampaign(inputs) },
 	} {
 		if err := step(); err != nil {
@@ -122,19 +122,18 @@ func (r *campaignRun) openBench() (err error) {
 
 // steadyLoad keeps the cell that was calibrated last running.
 func (r *campaignRun) steadyLoad(d time.Duration) error {
-	_, err := r.bench.Run(d)
+	_, err := r.bench.Run(bench.For(d))
 	return err
 }
 
-// checkWindow follows the steady load of the sensors' test.
-func (r *campaignRun) checkWindow() error {
-	if r.plan.Protocol == results.ProtocolInterleaved && r.plan.Window < r.recorder.LeastTrial() {
-		err := r.recorder.AllowShortWindows(r.thermostat.HeavyLoad())
-		if err != nil || r.plan.Window == campaign.AutoWindow || r.plan.Window >= r.recorder.LeastTrial() {
-			return err
-		}
+// openProtocol follows the steady load of the sensors' test.
+func (r *campaignRun) openProtocol() error {
+	r.parts = protocol.Parts{
+		Plan: r.plan, Recorder: r.recorder, Die: r.die, Directory: r.rounds, Bench: r.bench,
+		Reporter: r.progress, Announce: r.announce,
 	}
-	return r.recorder.CheckWindow(r.plan.Window)
+	r.protocol = protocol.New(&r.parts)
+	return r.protocol.Prepare()
 }
 
 // beginCampaign also sets aside any round that was cut short.
@@ -163,5 +162,5 @@ func (r *campaignRun) announce(temp campaign.Temperature, round, order int) {
 		r.progress.Enter(fmt.Sprintf("round %d, until ±%g%%", round+1, r.plan.PrecisionPct))
 		return
 	}
-	r.progress.trial(fmt.Sprintf("round %d of %d", round+1, r.plan.Rounds), r.clock.Now(), r.plan.TrialTime(temp))
+	r.progress.trial(fmt.Sprintf("round %d of %d", round+1, r.plan.Rounds), r.clock.Now(), r.protocol.Times(temp).Trial)
 }

@@ -24,18 +24,18 @@ type session struct {
 	clock   gpu.Clock
 	closers []func() error
 
-	recorder   *recorder.Recorder
-	thermostat *thermal.Thermostat
-	dir        *directory
-	progress   *reporter
+	recorder *recorder.Recorder
+	die      *thermal.Die
+	dir      *directory
+	progress *reporter
 }
 
 func newSession(ctx context.Context, opts Options, maxTime time.Duration) *session {
-	p, thermostat := opts.Card.Properties, &thermal.Thermostat{}
+	p, die := opts.Card.Properties, &thermal.Die{}
 	return &session{
-		ctx: ctx, Options: opts, maxTime: maxTime, thermostat: thermostat,
+		ctx: ctx, Options: opts, maxTime: maxTime, die: die,
 		dir:      &directory{path: opts.Dir, simulated: p.Simulated},
-		progress: &reporter{Progress{Card: p.Ordinal, Simulated: p.Simulated}, opts.Observe, &thermostat.TargetC, nil},
+		progress: &reporter{Progress{Card: p.Ordinal, Simulated: p.Simulated}, opts.Observe, &die.TargetC, nil},
 	}
 }
 
@@ -60,7 +60,7 @@ func (s *session) openSensor() (err error) {
 		opts.LastSampleS = results.Some(s.dir.out.LastSampleS)
 	}
 	s.recorder = recorder.New(s.sensor, s.clock, opts)
-	s.thermostat.Thermometer, s.dir.readLimitW = s.recorder, s.recorder.PowerLimitW
+	s.die.Thermometer, s.dir.readLimitW = s.recorder, s.recorder.PowerLimitW
 	card := s.sensor.Card()
 	card.Name, card.UUID = s.Card.Properties.Name, s.Card.Properties.UUID
 	s.dir.session = results.NewSession(s.ToolVersion, card)
@@ -79,12 +79,6 @@ func (s *session) reasonToStop(elapsed time.Duration) error {
 		return results.Stopped.Errorf("stopped at --max-time")
 	}
 	return nil
-}
-
-func (s *session) testSensor(load func(time.Duration) error) (err error) {
-	s.progress.Enter("testing the sensors")
-	s.dir.session.SelfTest, err = s.recorder.SelfTest(load)
-	return err
 }
 
 // begin starts writing to the directory, which m describes if it is new.
@@ -106,9 +100,7 @@ func (s *session) close(err error) error {
 		sessions := s.dir.out.Manifest.Sessions
 		last := &sessions[len(sessions)-1]
 		err, last.FailedPolls = cmp.Or(err, s.recorder.Collect()), s.sensor.FailedPolls()
-		if heldC := s.thermostat.HoldableC; heldC != nil {
-			last.HoldableC = []float64{slices.Min(heldC), slices.Max(heldC)}
-		}
+		last.HoldableC = s.dir.session.HoldableC
 	}
 	if s.dir.out != nil {
 		if name := s.dir.out.Dir(); name != s.Dir {

@@ -11,6 +11,7 @@ import (
 	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
 	"github.com/flipwatt/flipwatt/experiments/internal/protocol"
 	"github.com/flipwatt/flipwatt/experiments/internal/recorder"
+	"github.com/flipwatt/flipwatt/experiments/internal/thermal"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -25,6 +26,7 @@ type station struct {
 	work chan func()
 	// lost is why the card has left the measurement.
 	lost error
+	gate *thermal.Gate
 	// residents is how many processes were on a shared card before the first command, and 0 on any other.
 	residents int64
 
@@ -70,14 +72,14 @@ func (s *station) prepare(temp campaign.Temperature, m results.Manifest) error {
 
 // moderateLoad leaves the card idle if there is no heater.
 func (s *station) moderateLoad(d time.Duration) error {
-	if s.thermostat.Heat == nil {
+	if s.die.Heat == nil {
 		return s.recorder.Rest(d)
 	}
-	return s.thermostat.Heat(moderateHeat, d)
+	return s.die.Heat(moderateHeat, d)
 }
 
-func (s *station) warm(temp campaign.Temperature, trials int) error {
-	err := protocol.WarmUp(s.thermostat, s.recorder, s.progress, temp, 0, s.moderateLoad)
+func (s *station) warm(temp campaign.Temperature, trials int) (err error) {
+	s.gate, err = protocol.WarmUp(s.die, s.recorder, s.progress, temp, thermal.Rehearsal{Run: s.moderateLoad})
 	s.progress.Total = trials
 	return err
 }
@@ -85,6 +87,7 @@ func (s *station) warm(temp campaign.Temperature, trials int) error {
 // share stands in for warm on a card that others use. They may be busy at any time, so it has no idle power.
 func (s *station) share(trials int) {
 	s.residents, s.progress.Total = max(1, s.sensor.Processes().Value), trials
+	s.gate = thermal.OpenGate(s.die)
 }
 
 func (s *station) othersPresent() bool {
@@ -93,7 +96,11 @@ func (s *station) othersPresent() bool {
 
 func (s *station) passGate(shared results.Trial) error {
 	s.shared, s.others = shared, s.othersPresent()
-	return s.thermostat.Pass(&s.shared)
+	startC, inBand, err := s.gate.Pass()
+	if s.shared.TempTargetC, s.shared.TempStartC = s.die.TargetC, startC; !inBand {
+		s.shared.Flags = append(s.shared.Flags, results.FlagOutsideBand)
+	}
+	return err
 }
 
 // rest comes before a command, so that the ticks which straddle its start hold nothing else.

@@ -21,6 +21,7 @@ type Device interface {
 	Prepare(mode Mode, steps ...Step) (Batch, error)
 	// NewEvent makes an event whose Wait sleeps if blocking is set, and spins otherwise.
 	NewEvent(blocking bool) (Event, error)
+	NewMark() (Mark, error)
 	// Sync waits for all queued work.
 	Sync() error
 	Close() error
@@ -105,6 +106,17 @@ type Event interface {
 	Wait() error
 	// Since is the card's time from start to this event. Both must have completed.
 	Since(start Event) (time.Duration, error)
+	Close() error
+}
+
+// A Mark is a blocking Event that also reads the SMs' cycle counters. That gives the clock at which they really ran:
+// NVML reports the one that was asked for.
+type Mark interface {
+	Record() error
+	Wait() error
+	// Since is the card's time from start to this mark, and the SMs' mean clock in it, or NaN if none counted.
+	// Both marks must have completed.
+	Since(start Mark) (took time.Duration, mhz float64, err error)
 	Close() error
 }
 

@@ -1,5 +1,7 @@
 package gpu
 
+import "time"
+
 // A Step is one piece of queued work: a kernel launch or, if Entry is empty, the driver's copy of
 // Src to Dst (any spaces, equal sizes).
 type Step struct {
@@ -23,6 +25,8 @@ type Step struct {
 type Model struct {
 	// Bytes read plus written and floating-point operations, per launch.
 	Bytes, FLOPs float64
+	// Idle is how long a kernel that does no work takes.
+	Idle time.Duration
 	// Level serves the bytes and Unit does the operations, if the kernel keeps to one part of the card for each.
 	// It then has a block for each SM that works.
 	Level, Unit Part
@@ -60,6 +64,13 @@ func Launch(module, entry string, threads uint64, model Model, args ...any) Step
 		Module: module, Entry: entry, Args: args, Model: model,
 		Grid: [3]uint32{uint32(blocks), 1, 1}, Block: [3]uint32{BlockThreads, 1, 1},
 	}
+}
+
+// Pause returns a step in which the card does nothing for about that long.
+func Pause(card Properties, d time.Duration) Step {
+	step := Launch("clock", "clock_pause", 1, Model{Idle: d}, uint32(card.SMClockMHz*1e6*d.Seconds()))
+	step.Block[0] = 1
+	return step
 }
 
 // Copy returns a step that has the driver copy src to dst.

@@ -154,18 +154,11 @@ func (b *BenchRow) measure(r *rig, w workload.Workload, data gpu.Buffer, load fu
 	return err
 }
 
-func (b *BenchRow) time(l *loop, opts BenchOptions) (err error) {
-	// The probe is made first, so that it can run before the clock has recovered from the load.
-	var probe *clockProbe
-	if l.FLOPs > 0 {
-		if probe, err = l.rig.newClockProbe(clockRateChain, 1); err != nil {
-			return err
-		}
-	}
-	if _, err := l.run(opts.Warmup); err != nil {
+func (b *BenchRow) time(l *loop, opts BenchOptions) error {
+	if _, _, err := l.run(opts.Warmup); err != nil {
 		return err
 	}
-	elapsed, err := l.run(opts.Iters)
+	elapsed, mhz, err := l.run(opts.Iters)
 	if err != nil {
 		return err
 	}
@@ -179,18 +172,11 @@ func (b *BenchRow) time(l *loop, opts BenchOptions) (err error) {
 	if !l.overBus && cmp.Or(model.Level, gpu.MainMemory) == gpu.MainMemory {
 		b.PeakGBpsPct = results.Some(100 * b.GBps.Float64() / card.PeakGBps())
 	}
-	if probe == nil {
+	if l.FLOPs == 0 {
 		return nil
 	}
 	b.GFLOPS = results.Some(billionsPerSecond(l.FLOPs*iters, elapsed))
-	reading, err := probe.read()
-	if err != nil {
-		return err
-	}
-	if reading.wrong > 0 {
-		return errors.New("the kernel that reads the clock gave a wrong result: check the card with 'flipwatt validate'")
-	}
-	if mhz := reading.mhz(); mhz > 0 {
+	if mhz > 0 {
 		b.SMMHz = results.Some(mhz)
 		if cmp.Or(model.Unit, gpu.FP32) == gpu.FP32 {
 			b.PeakGFLOPSPct = results.Some(100 * b.GFLOPS.Float64() / peakGFLOPS(card, mhz))
@@ -207,21 +193,22 @@ type loop struct {
 	done    int
 }
 
-// run returns the card's time for n repetitions. Work that is queued cannot be called back, so a
+// run returns the card's time for n repetitions, and its true clock. Work that is queued cannot be called back, so a
 // long run is timed in pieces, between which it can be stopped.
-func (l *loop) run(n int) (total time.Duration, err error) {
+func (l *loop) run(n int) (total time.Duration, mhz float64, err error) {
+	var cycles float64
 	for n > 0 {
 		steps := make([]gpu.Step, min(n, l.pieceReps()))
 		for i := range steps {
 			steps[i] = l.Steps[(l.done+i)%len(l.Steps)]
 		}
-		elapsed, err := l.rig.timeOnce(l.Mode, steps...)
+		elapsed, mhz, err := l.rig.clockOnce(l.Mode, steps...)
 		if err != nil {
-			return 0, err
+			return 0, 0, err
 		}
-		total, n, l.done = total+elapsed, n-len(steps), l.done+len(steps)
+		total, cycles, n, l.done = total+elapsed, cycles+mhz*elapsed.Seconds(), n-len(steps), l.done+len(steps)
 	}
-	return total, nil
+	return total, cycles / total.Seconds(), nil
 }
 
 // pieceReps is as many repetitions as a slow card does in about a second.
@@ -236,6 +223,6 @@ func (l *loop) pieceReps() int {
 
 // finishCycle runs on to where the workload can be verified.
 func (l *loop) finishCycle() error {
-	_, err := l.run((len(l.Steps) - l.done%len(l.Steps)) % len(l.Steps))
+	_, _, err := l.run((len(l.Steps) - l.done%len(l.Steps)) % len(l.Steps))
 	return err
 }

@@ -1,6 +1,7 @@
 package perf
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -53,15 +54,32 @@ func (p *clockProbe) read() (reading clockReading, err error) {
 	return reading, err
 }
 
-// clockRateChain takes about 2 ms: long against a launch, and short against a change of clocks.
-var clockRateChain = chain{steps: 1_000_000, factor: 1, addend: 1}
-
-// mhz is the SM clock during a reading, or 0 if the card did not count.
-func (c clockReading) mhz() float64 {
-	if len(c.cycles) == 0 {
-		return 0
+// clockOnce is timeOnce, and also gives the SMs' true clock meanwhile.
+func (r *rig) clockOnce(mode gpu.Mode, steps ...gpu.Step) (elapsed time.Duration, mhz float64, err error) {
+	batch, err := r.dev.Prepare(mode, steps...)
+	if err != nil {
+		return 0, 0, err
 	}
-	return slices.Max(c.cycles) / c.elapsed.Seconds() / 1e6
+	defer func() { err = cmp.Or(err, batch.Close()) }()
+	for len(r.marks) < 2 {
+		mark, err := r.dev.NewMark()
+		if err != nil {
+			return 0, 0, err
+		}
+		r.marks, r.releases = append(r.marks, mark), append(r.releases, mark.Close)
+	}
+	start, end := r.marks[0], r.marks[1]
+	if err := cmp.Or(r.makeStopwatch(), start.Record()); err != nil {
+		return 0, 0, err
+	}
+	if elapsed, err = r.time(batch, 1); err != nil {
+		return 0, 0, err
+	}
+	if err := cmp.Or(end.Record(), end.Wait()); err != nil {
+		return 0, 0, err
+	}
+	_, mhz, err = end.Since(start)
+	return elapsed, mhz, err
 }
 
 // peakGFLOPS is what the card's FP32 lanes can do at a clock, or 0 for an unknown architecture.

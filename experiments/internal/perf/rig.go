@@ -39,6 +39,7 @@ type rig struct {
 	ctx        context.Context
 	dev        gpu.Device
 	start, end gpu.Event
+	marks      []gpu.Mark
 	releases   []func() error
 }
 

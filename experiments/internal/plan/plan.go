@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -67,7 +68,7 @@ func New(c *campaign.Campaign, shard string) (*Plan, error) {
 	return p, p.setShard(shard)
 }
 
-// Resuming returns the plan for a directory that stores the given campaign: see Campaign.Resuming.
+// Resuming returns the plan for a directory that another release began with the given campaign: see Campaign.Resuming.
 func (p *Plan) Resuming(stored json.RawMessage) *Plan {
 	resumed, err := New(p.Campaign.Resuming(stored), p.Shard)
 	if err != nil {
@@ -81,6 +82,7 @@ func (p *Plan) setShard(shard string) error {
 	index, count, _ := strings.Cut(shard, "/")
 	i, indexErr := strconv.Atoi(index)
 	n, countErr := strconv.Atoi(count)
+	p.Campaign = p.WithRoundsFor(n)
 	switch {
 	case indexErr != nil || countErr != nil || i < 0 || i >= n:
 		return results.BadInput.Errorf("--shard %s: write i/n with i from 0 to n-1, such as 0/4", shard)
@@ -128,6 +130,11 @@ func (s Slot) String() string {
 // Trials is the number of trials or, with a precision, the least number.
 func (p *Plan) Trials() int {
 	return len(p.Temperatures) * len(p.Cells) * len(p.Slots) * (p.EndRound - p.FirstRound)
+}
+
+// HasParts reports whether some cell runs a part of the card on a share of its SMs, as those of an atlas do.
+func (p *Plan) HasParts() bool {
+	return slices.ContainsFunc(p.Cells, func(c Cell) bool { return c.Workload.SharePct > 0 })
 }
 
 // NeedsScratch reports whether some pattern needs a second buffer while it is made.

@@ -4,65 +4,75 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/flipwatt/flipwatt/experiments/internal/bench"
 	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
 	"github.com/flipwatt/flipwatt/experiments/internal/plan"
+	"github.com/flipwatt/flipwatt/experiments/internal/recorder"
+	"github.com/flipwatt/flipwatt/experiments/internal/thermal"
 	"github.com/flipwatt/flipwatt/results"
 )
 
-// Gated runs each trial for the same window, and starts it from the same temperature.
-type Gated struct{ Parts }
-
-// Warm implements Protocol.
-func (g Gated) Warm(temp campaign.Temperature) error {
-	return WarmUp(g.Thermostat, g.Recorder, g.Reporter, temp, g.Plan.TrialsTime(temp), g.Bench.Rehearse)
+// gated is the original study's protocol: each trial starts from the same temperature, and counts from its start.
+type gated struct {
+	*Parts
+	gate *thermal.Gate
 }
 
-// Round implements Protocol. Filling and verifying are outside the window.
-func (g Gated) Round(temp campaign.Temperature, cell, round int) error {
-	for order, i := range plan.Order(len(g.Plan.Slots), round, g.Plan.Seed) {
-		g.Announce(temp, round, order)
-		slot := g.Plan.SlotIn(cell, g.Plan.Slots[i])
-		row, err := g.load(temp, cell, slot)
-		if row.Round, row.Order = round, order; err == nil {
-			err = BehindGate(g.Thermostat, g.Recorder, &row, func() error {
-				return g.measure(&row, slot, g.Plan.Window)
-			})
-		}
-		if err == nil {
-			err = g.verify(&row)
-		}
-		if err == nil {
-			err = cmp.Or(g.store(row), g.Directory.Flush())
-		}
+func (g *gated) Prepare() error { return g.Recorder.CheckWindow(g.Plan.Window) }
+
+func (g *gated) Warm(temp campaign.Temperature) (err error) {
+	g.gate, err = WarmUp(g.Die, g.Recorder, g.Reporter, temp, g.rehearsal(g.Times(temp).Trial))
+	return err
+}
+
+// Round fills and verifies outside the window.
+func (g *gated) Round(temp campaign.Temperature, cell, round int) error {
+	for order, slot := range plan.Order(len(g.Plan.Slots), round, g.Plan.Seed) {
+		at := g.place(temp, cell, round, order, slot)
+		bits, err := g.Bench.Load(cell, at.slot)
 		if err != nil {
+			return err
+		}
+		shared := g.Recorder.OthersPresent()
+		startC, inBand, err := g.gate.Pass()
+		if err != nil {
+			return err
+		}
+		m, err := g.measure(func() bench.Judge { return bench.For(g.Plan.Window) })
+		if err != nil {
+			return err
+		}
+		row := g.row(at, bits, m)
+		row.TempStartC = startC
+		flag(&row, results.FlagOutsideBand, !inBand)
+		flag(&row, results.FlagOtherProcess, shared || g.Recorder.OthersPresent())
+		if err := cmp.Or(g.finish(row), g.Directory.Flush()); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// WarmUp brings the card to a temperature setting, as Thermostat.Warm does, and measures its idle power there.
-func WarmUp(t Thermostat, r Recorder, user Reporter, temp campaign.Temperature,
-	length time.Duration, rehearse func(time.Duration) error) error {
+// Times has no most for a trial, since the gate can wait before each.
+func (g *gated) Times(temp campaign.Temperature) Times {
+	const gateTime, warmUpTime = 200 * time.Millisecond, 12 * time.Second
+	t := Times{Window: g.Plan.Window, Trial: g.Plan.Window + gateTime}
+	if temp.Mode != campaign.TempOff {
+		t.WarmUp = warmUpTime
+	}
+	return t
+}
+
+// WarmUp brings the card to a temperature setting and measures its idle power there. It returns the gate for that setting.
+func WarmUp(die *thermal.Die, r *recorder.Recorder, user Reporter, temp campaign.Temperature,
+	load thermal.Rehearsal) (*thermal.Gate, error) {
 	if temp.Mode != campaign.TempOff {
 		user.Enter("warming")
 	}
-	if err := t.Warm(temp, length, rehearse); err != nil {
-		return err
+	gate, err := thermal.NewGate(die, temp, load)
+	if err != nil {
+		return nil, err
 	}
 	user.Enter("measuring idle power")
-	return r.MeasureIdle()
-}
-
-// BehindGate runs a measurement straight after the gate, and looks for other processes on both sides of it.
-func BehindGate(t Thermostat, r Recorder, row *results.Trial, measure func() error) error {
-	shared := r.OthersPresent()
-	if err := t.Pass(row); err != nil {
-		return err
-	}
-	err := measure()
-	if shared || r.OthersPresent() {
-		row.Flags = append(row.Flags, results.FlagOtherProcess)
-	}
-	return err
+	return gate, r.MeasureIdle()
 }

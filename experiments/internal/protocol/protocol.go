@@ -4,34 +4,15 @@ package protocol
 
 import (
 	"cmp"
-	"fmt"
 	"time"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/bench"
 	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
 	"github.com/flipwatt/flipwatt/experiments/internal/plan"
-	"github.com/flipwatt/flipwatt/experiments/internal/workload"
+	"github.com/flipwatt/flipwatt/experiments/internal/recorder"
+	"github.com/flipwatt/flipwatt/experiments/internal/thermal"
 	"github.com/flipwatt/flipwatt/results"
 )
-
-// A Recorder is a recorder.Recorder.
-type Recorder interface {
-	MeasureIdle() error
-	OthersPresent() bool
-	Record(row *results.Trial, work func() (time.Duration, error)) error
-	LeastTrial() time.Duration
-	Collect() error
-}
-
-// A Thermostat is a thermal.Thermostat.
-type Thermostat interface {
-	Warm(temp campaign.Temperature, length time.Duration, rehearse func(time.Duration) error) error
-	Pass(row *results.Trial) error
-
-	Approach(temp campaign.Temperature, length time.Duration, rehearse func(time.Duration) error) error
-	Settle(loads int, trial func() (results.Float, error)) error
-	Hold(row *results.Trial, window time.Duration, runIn func(time.Duration) error, measure func() error) error
-}
 
 // A Directory knows which round is next at a temperature, as plan.Ledger does, and stores rows durably.
 type Directory interface {
@@ -39,44 +20,60 @@ type Directory interface {
 	// Store starts writing a row once the one before is on disk, and Flush waits for it.
 	Store(row results.Trial) error
 	Flush() error
+	// NoteHoldable records the range of targets that can be held, on a card that has missed one.
+	NoteHoldable(rangeC []float64)
 }
 
 // A Bench is a bench.Bench.
 type Bench interface {
 	Rehearse(d time.Duration) error
 	Load(cell int, slot plan.Slot) (results.BitStats, error)
-	Run(d time.Duration) (bench.Work, error)
+	Run(judge bench.Judge) (bench.Work, error)
 	Verify() (results.Int, error)
 }
 
 // A Reporter tells the user which phase has begun.
 type Reporter interface{ Enter(phase string) }
 
-// Parts are what a protocol works with.
+// Parts are what a protocol works with. Its estimates need only the plan.
 type Parts struct {
-	Plan       *plan.Plan
-	Recorder   Recorder
-	Thermostat Thermostat
-	Directory  Directory
-	Bench      Bench
-	Reporter   Reporter
+	Plan      *plan.Plan
+	Recorder  *recorder.Recorder
+	Die       *thermal.Die
+	Directory Directory
+	Bench     Bench
+	Reporter  Reporter
 	// Announce is called before each trial.
 	Announce func(temp campaign.Temperature, round, order int)
 }
 
-// A Protocol warms the card for a temperature setting, and measures one round of a cell there.
+// A Protocol measures the rounds of a plan.
 type Protocol interface {
+	// Prepare follows the load of the sensors' test. It fails if they cannot measure the plan's window.
+	Prepare() error
+	// Warm readies the card for a temperature setting.
 	Warm(temp campaign.Temperature) error
+	// Round measures one round of a cell there.
 	Round(temp campaign.Temperature, cell, round int) error
+	// Times estimates a setting on an H100.
+	Times(temp campaign.Temperature) Times
 }
 
-// Run measures what is left of the plan, under the protocol that it names.
-func (p Parts) Run() (err error) {
-	defer func() { err = cmp.Or(p.Directory.Flush(), err) }()
-	var protocol Protocol = Interleaved{p}
+// Times are the usual ones on a warm card, and the most on one that is hard to hold or meets its power limit.
+// The most for a trial is 0 if there is no useful bound.
+type Times struct{ Window, Trial, MostTrial, WarmUp, MostWarmUp time.Duration }
+
+// New returns the protocol that the plan names.
+func New(p *Parts) Protocol {
 	if p.Plan.Protocol == results.ProtocolGated {
-		protocol = Gated{p}
+		return &gated{Parts: p}
 	}
+	return &steady{Parts: p, atLimit: map[load]bool{}, surveyed: map[int]bool{}}
+}
+
+// Run measures what is left of the plan.
+func (p *Parts) Run(protocol Protocol) (err error) {
+	defer func() { err = cmp.Or(p.Directory.Flush(), err) }()
 	for _, temp := range p.Plan.Temperatures {
 		cell, round, err := p.Directory.Next(temp)
 		if cell >= 0 {
@@ -94,61 +91,33 @@ func (p Parts) Run() (err error) {
 	return nil
 }
 
-// load fills a cell's buffers with a slot's pattern, and starts its row.
-func (p Parts) load(temp campaign.Temperature, cell int, slot plan.Slot) (results.Trial, error) {
-	c := p.Plan.Cells[cell]
-	bits, err := p.Bench.Load(cell, slot)
-	row := results.Trial{
-		Workload: c.Workload.Name, Bytes: results.Some(int64(c.Size)), TempSetting: plan.Setting(temp),
-		Pattern: slot.Name, Baseline: p.Plan.Baseline, BitStats: bits, Protocol: p.Plan.Protocol,
+// What an H100 needs, for estimates.
+const (
+	startTime     = 4 * time.Second // the driver, the performance suite and the sensors' test
+	calibrateTime = 120 * time.Millisecond
+	idleTime      = 600 * time.Millisecond
+)
+
+// Estimate returns the time of a whole plan, as Times does for its parts.
+func Estimate(p *plan.Plan) (usual, most time.Duration) {
+	protocol, trials := New(&Parts{Plan: p}), trialsAtOne(p)
+	usual = startTime + time.Duration(len(p.Cells))*calibrateTime
+	most, bounded := usual, true
+	for _, temp := range p.Temperatures {
+		t := protocol.Times(temp)
+		usual, most = usual+t.WarmUp+idleTime+trials*t.Trial, most+t.MostWarmUp+idleTime+trials*t.MostTrial
+		bounded = bounded && t.MostTrial > 0
 	}
-	if slot.Second != nil {
-		row.PatternB = slot.Second.Name()
+	if !bounded {
+		return usual, 0
 	}
-	return row, err
+	return usual, most
 }
 
-// measure runs the loaded work for a window, and fills in what the sensors saw of it.
-func (p Parts) measure(row *results.Trial, slot plan.Slot, window time.Duration) error {
-	var work bench.Work
-	err := p.Recorder.Record(row, func() (_ time.Duration, err error) {
-		work, err = p.Bench.Run(window)
-		return work.Elapsed, err
-	})
-	reps, seconds, energyJ := float64(work.Reps), row.DurationS.Value, row.EnergyJ.Float64()
-	row.Reps, row.UJPerLaunch = work.Reps, results.Some(energyJ/reps*1e6)
-	if bytes := work.Bytes * reps; bytes > 0 {
-		row.GBps, row.PJPerBit = results.Some(bytes/seconds/1e9), results.Some(energyJ/(8*bytes)*1e12)
-		bits := slot.Pattern.BitsPerElement(uint64(row.Bytes.Value), work.TakenBytes)
-		row.PJPerElement = results.Some(row.PJPerBit.Float64() * bits.Float64())
-	}
-	if flops := work.FLOPs * reps; flops > 0 {
-		row.GFLOPS, row.PJPerFLOP = results.Some(flops/seconds/1e9), results.Some(energyJ/flops*1e12)
-	}
-	if work.Stalled {
-		row.Flags = append(row.Flags, results.FlagStalled)
-	}
-	return err
-}
+// trialsAtOne counts the trials at one temperature, as a factor for times.
+func trialsAtOne(p *plan.Plan) time.Duration { return time.Duration(p.Trials() / len(p.Temperatures)) }
 
-func (p Parts) verify(row *results.Trial) (err error) {
-	if row.Mismatches, err = p.Bench.Verify(); !row.Mismatches.Known && row.Workload != workload.Launch {
-		row.Flags = append(row.Flags, results.FlagUnverified)
-	} else if row.Mismatches.Value > 0 {
-		row.Flags = append(row.Flags, results.FlagMismatch)
-	}
-	return err
-}
-
-// store starts writing a row after the samples behind it. A wrong word ends the run.
-func (p Parts) store(row results.Trial) error {
-	if err := p.Recorder.Collect(); err != nil {
-		return err
-	}
-	if err := p.Directory.Store(row); err != nil || !row.Flags.Has(results.FlagMismatch) {
-		return err
-	}
-	return fmt.Errorf("verification failed: %d wrong words in round %d (%s on %s). The row is kept and flagged. "+
-		"If this is a built-in workload the card may be faulty: run 'flipwatt validate'",
-		row.Mismatches.Value, row.Round, row.Workload, row.Pattern)
+// rehearsal is the campaign's own load, for trials that each take the given time.
+func (p *Parts) rehearsal(trial time.Duration) thermal.Rehearsal {
+	return thermal.Rehearsal{Run: p.Bench.Rehearse, Length: trialsAtOne(p.Plan) * trial}
 }

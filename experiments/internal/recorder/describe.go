@@ -9,8 +9,8 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-// The slow sensors show the load before a window for this long into it. Memory power is an average
-// over a second, so a shorter window has none.
+// The slow sensors show the load before for this long into the next. Memory power is an average
+// over a second, so a shorter load has none.
 const (
 	sensorLeadInS   = 0.15
 	memPowerLeadInS = 1.1
@@ -25,42 +25,46 @@ var throttleReasons = []struct {
 	{0x200, "board_limit"}, {0x400, "reliability"},
 }
 
-// Record runs steady work, which returns the time that it took on the card, and describes it in row.
-func (r *Recorder) Record(row *results.Trial, work func() (time.Duration, error)) error {
-	return r.Quietly(func() error {
-		startS := r.NowS()
-		r.fetchedAt, r.fetching = r.Now(), r.short
-		took, err := work()
-		r.fetching = false
-		if r.short && took < r.leastUnaligned() {
-			r.sensor.FetchPowerSamples()
+// Record runs a constant load, which returns how long it ran on the card before its window, and in it.
+// The row that it returns has the window's times, energy and sensor readings.
+func (r *Recorder) Record(work func() (settle, window time.Duration, err error)) (row results.Trial, err error) {
+	err = r.Quietly(func() error {
+		loadS := r.NowS()
+		// A window that needs the driver's samples may be longer than it keeps them.
+		r.fetchedAt, r.fetching = r.Now(), r.short && r.LeastWindow() > time.Second
+		settle, took, err := work()
+		sampled := r.short && (took.Seconds() < analysis.LongestSampledS || took < r.leastUnaligned())
+		if r.fetching = false; sampled {
+			r.fetch()
 		}
 		if err = cmp.Or(err, r.Collect()); err != nil {
 			return err
 		}
-		endS := startS + took.Seconds()
-		if row.TempEndC = r.TempC(); r.silent && r.Trace.Steady(startS, endS).Doubt != nil {
+		startS := microseconds(loadS + settle.Seconds())
+		endS, endC := startS+took.Seconds(), r.TempC()
+		if r.silent && r.Trace.Settled(loadS, startS, endS).Doubt != nil {
 			err = r.AwaitSensor()
 		}
-		r.Describe(row, startS, endS)
-		row.TempMeanC = cmp.Or(row.TempMeanC, row.TempEndC)
-		if r.short && took < r.LeastWindow() {
+		row = r.Describe(loadS, startS, endS)
+		if row.TempEndC, row.TempMeanC = endC, cmp.Or(row.TempMeanC, endC); sampled {
 			err = cmp.Or(err, r.countShort(row.PowerW.Known && row.EnergyMethod == results.MethodSamples))
 		}
 		return err
 	})
+	return row, err
 }
 
-// Describe fills in the times, the energy and the sensor readings of a window of steady load.
-func (r *Recorder) Describe(row *results.Trial, startS, endS float64) {
+// Describe returns the times, the energy and the sensor readings of a window of a constant load that began at loadS.
+func (r *Recorder) Describe(loadS, startS, endS float64) (row results.Trial) {
 	endS = microseconds(endS)
-	r.describeEnergy(row, startS, endS, endS-startS, r.Trace.Steady(startS, endS))
+	r.describeEnergy(&row, startS, endS, endS-startS, r.Trace.Settled(loadS, startS, endS))
 	row.EnergyCounterJ, row.PeakPowerW = r.Trace.TwoReadsJ(startS, endS), r.Trace.PeakW(startS, endS)
 	var inside readings
-	for _, sample := range r.samplesIn(startS+sensorLeadInS, endS) {
-		inside.add(sample, sample.CallStartS >= startS+memPowerLeadInS)
+	for _, sample := range r.samplesIn(max(startS, loadS+sensorLeadInS), endS) {
+		inside.add(sample, sample.CallStartS >= loadS+memPowerLeadInS)
 	}
-	inside.describe(row)
+	inside.describe(&row)
+	return row
 }
 
 // describeEnergy is for work that took some seconds in all, from startS to endS.
@@ -128,13 +132,4 @@ func (r *Recorder) samplesIn(fromS, toS float64) []results.Sample {
 	first := sort.Search(len(r.recent), func(i int) bool { return r.recent[i].CallStartS >= fromS })
 	end := sort.Search(len(r.recent), func(i int) bool { return r.recent[i].CallEndS > toS })
 	return r.recent[min(first, end):end]
-}
-
-// mean averages the known values of one sensor.
-func mean(samples []results.Sample, sensor func(results.Sample) results.Int) results.Float {
-	var s sum
-	for _, sample := range samples {
-		s.add(sensor(sample))
-	}
-	return s.mean()
 }

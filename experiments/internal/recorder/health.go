@@ -65,7 +65,7 @@ func (r *Recorder) PowerLimitW() results.Float {
 
 // countShort gives up the driver's own samples once they have failed in many windows in a row.
 func (r *Recorder) countShort(measured bool) error {
-	const mostFailed = 10
+	const mostFailed = 3
 	if r.failedShort++; measured {
 		r.failedShort = 0
 	}
@@ -75,7 +75,7 @@ func (r *Recorder) countShort(measured bool) error {
 	r.short = false
 	return r.opts.Doubt(results.Doubt{
 		Message: "the driver's power samples stopped, or disagreed with the other sensors, so they are no longer used",
-		Remedy:  fmt.Sprintf("Later rounds take longer, unless --window is fixed below %v", r.LeastTrial()),
+		Remedy:  "Later trials take longer and scatter more: add rounds",
 	})
 }
 

@@ -32,9 +32,9 @@ type Recorder struct {
 	opened          time.Duration
 	lastPoll        time.Duration
 	recent, unsaved []results.Sample
-	fetched         []results.Sample // the driver's power samples from the last Collect, which recent leaves out
-	short           bool             // they can measure short windows
-	fetching        bool             // a window may need them
+	lost            error
+	short           bool // the driver's own power samples, which recent leaves out, can measure short windows
+	fetching        bool // a window may need them
 	fetchedAt       time.Duration
 	holding         bool          // nothing is written or forgotten during a measurement
 	neededS         results.Float // a job needs the samples from then on
@@ -86,10 +86,8 @@ func (r *Recorder) Tick() error {
 		return err
 	}
 	r.lastPoll = now
-	// The driver keeps two seconds of its samples, and a window too short for a slow counter may be longer.
-	if r.fetching && now-r.fetchedAt > time.Second && r.LeastWindow() > time.Second {
-		r.sensor.FetchPowerSamples()
-		r.fetchedAt = now
+	if r.fetching && now-r.fetchedAt > time.Second { // the driver keeps two seconds of its samples
+		r.fetch()
 	}
 	err := r.Collect()
 	if len(r.recent) > 0 {
@@ -98,22 +96,28 @@ func (r *Recorder) Tick() error {
 	return err
 }
 
+// fetch brings the trace up to date, with the driver's own samples if they are of use. A failure shows again in Collect.
+func (r *Recorder) fetch() {
+	if r.fetchedAt = r.Now(); r.short {
+		r.sensor.FetchPowerSamples()
+	}
+	r.lost = cmp.Or(r.lost, r.Collect())
+}
+
 // Collect takes the sampler's new samples and, outside a measurement, saves them.
 func (r *Recorder) Collect() error {
 	samples, lost := r.sensor.Drain()
-	r.fetched = r.fetched[:0]
 	for i := range samples {
 		s := &samples[i]
 		s.CallStartS, s.CallEndS = microseconds(s.CallStartS+r.offsetS), microseconds(s.CallEndS+r.offsetS)
 		if s.SampledS.Known {
 			s.SampledS.Value = microseconds(s.SampledS.Value + r.offsetS)
-			r.fetched = append(r.fetched, *s)
 		} else {
 			r.recent = append(r.recent, *s)
 		}
 	}
 	r.Trace.Add(samples...)
-	lost = cmp.Or(lost, r.review())
+	lost = cmp.Or(r.lost, lost, r.review())
 	r.unsaved = append(r.unsaved, samples...)
 	if r.holding || r.Save == nil || len(r.unsaved) == 0 {
 		return lost

@@ -7,28 +7,38 @@ import (
 	"slices"
 	"time"
 
-	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/results"
 )
 
-// SelfTest finds out how energy can be measured on this card. load keeps the card busy for a time.
-func (r *Recorder) SelfTest(load func(time.Duration) error) (*results.SelfTest, error) {
-	const slice = 200 * time.Millisecond
+// A Load keeps the card busy for a time.
+type Load func(time.Duration) error
+
+// SelfTest finds out how energy can be measured on this card, under a steady load that lasts at least the given time.
+// If no sensor moves under it, a heavy one shows whether they are stuck. That may be nil.
+func (r *Recorder) SelfTest(load Load, least time.Duration, heavy Load) (*results.SelfTest, error) {
+	const slice = 100 * time.Millisecond
 	card, startS := r.sensor.Card(), r.NowS()
 	test := &results.SelfTest{}
-	for judged := false; !judged; judged = r.Trace.Judge(startS, r.NowS(), card.PowerLimitW) {
+	for judged := false; !judged; {
 		if err := cmp.Or(load(slice), r.Collect()); err != nil {
 			return nil, err
 		}
 		test.TickPeriodS = r.Trace.PeriodS()
+		judged = r.NowS()-startS >= least.Seconds() && r.Trace.Judge(startS, r.NowS(), card.PowerLimitW)
 	}
-	test.PowerW = r.Trace.SensorW(startS, r.NowS())
+	endS := r.NowS()
+	if heavy != nil && r.Trace.Motionless(startS) {
+		if err := r.checkStuck(heavy, card.PowerLimitW); err != nil {
+			return nil, err
+		}
+	}
+	test.PowerW = r.Trace.SensorW(startS, endS)
 	if test.Method, _ = r.Trace.Method(); test.Method == "" {
 		return nil, results.Unsupported.Errorf("%s has no working power sensor or energy counter%s, so energy cannot "+
 			"be measured. Use another card; perf, dispatch, validate and bench still work here", card.Name, r.faults())
 	}
 	if test.Method == results.MethodTicks || test.Method == results.MethodCounter {
-		test.CounterW, test.ReadS = r.Trace.Steady(startS, r.NowS()).PowerW, medianReadS(r.recent)
+		test.CounterW, test.ReadS = r.Trace.Steady(startS, endS).PowerW, medianReadS(r.recent)
 	}
 	r.tested, r.limitW = test.Method, card.PowerLimitW
 	if !r.sensor.Processes().Known {
@@ -41,6 +51,27 @@ func (r *Recorder) SelfTest(load func(time.Duration) error) (*results.SelfTest, 
 		}
 	}
 	return test, r.review()
+}
+
+// checkStuck rests the card and then loads it. The trace sets aside the sources that stand still while the die warms.
+func (r *Recorder) checkStuck(heavy Load, limitW results.Float) error {
+	const rest, work = 300 * time.Millisecond, time.Second
+	startS := r.NowS()
+	if err := cmp.Or(r.Rest(rest), heavy(work), r.Collect()); err != nil {
+		return err
+	}
+	r.Trace.Review(limitW)
+	if !r.Trace.Motionless(startS) {
+		return nil
+	}
+	if !r.TempC().Known {
+		return results.Unsupported.Errorf("the power sensors of %s are stuck: they read the same at rest and under load, "+
+			"so energy cannot be measured. Use another card", r.sensor.Card().Name)
+	}
+	return r.opts.Doubt(results.Doubt{
+		Message: "neither the power nor the temperature moved between rest and a heavy load",
+		Remedy:  "Check with nvidia-smi that they are readings of this card, before you use the results",
+	})
 }
 
 func medianReadS(samples []results.Sample) results.Float {
@@ -78,28 +109,4 @@ func (r *Recorder) CheckWindow(window time.Duration) error {
 			"energy method " + method + r.faults()})
 	}
 	return nil
-}
-
-// MeasureIdle takes the power of the card at rest, at the temperature it has been warmed to. Every row's energy above
-// idle rests on it, so a doubtful value is not used.
-func (r *Recorder) MeasureIdle() error {
-	const windDown, tries = 150 * time.Millisecond, 3
-	return r.Quietly(func() error {
-		var idle analysis.Estimate
-		for range tries {
-			startS := r.NowS() + windDown.Seconds()
-			if err := cmp.Or(r.Rest(windDown+r.LeastWindow()), r.AwaitSensor()); err != nil {
-				return err
-			}
-			if idle = r.Trace.Steady(startS, r.NowS()); idle.Doubt == nil {
-				r.idleW = idle.PowerW
-				return nil
-			}
-		}
-		r.idleW = results.Float{}
-		return r.opts.Doubt(results.Doubt{
-			Message: fmt.Sprintf("idle power and energy above idle are left empty, because at rest %v", idle.Doubt),
-			Remedy:  checkSensors,
-		})
-	})
 }

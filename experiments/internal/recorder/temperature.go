@@ -21,7 +21,11 @@ func (r *Recorder) TempC() results.Float {
 func (r *Recorder) MeanTempC(load func() error) (results.Float, error) {
 	startS := r.NowS()
 	err := r.hold(func() error { return cmp.Or(load(), r.Collect()) })
-	return mean(r.samplesIn(startS, r.NowS()), dieTempC), err
+	var tempC sum
+	for _, sample := range r.samplesIn(startS, r.NowS()) {
+		tempC.add(sample.TempC)
+	}
+	return tempC.mean(), err
 }
 
 // LastTempC is the die temperature in the last sample of a window.
@@ -31,5 +35,3 @@ func (r *Recorder) LastTempC(startS, endS float64, ifNone results.Float) results
 	}
 	return ifNone
 }
-
-func dieTempC(s results.Sample) results.Int { return s.TempC }

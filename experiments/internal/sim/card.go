@@ -17,12 +17,13 @@ type Card struct {
 	random *rand.Rand
 	opened time.Time
 
-	now    time.Duration // the host's time
-	queue  []work        // what the card has yet to finish
-	body   body
-	levels regulation
-	memory memory
-	sensor *sensor // nil until opened
+	now      time.Duration // the host's time
+	queue    []work        // what the card has yet to finish
+	body     body
+	levels   regulation
+	governor governor
+	memory   memory
+	sensor   *sensor // nil until opened
 }
 
 // work is a stretch of constant load that lasts until end.
@@ -82,8 +83,12 @@ func (c *Card) busyUntil() time.Duration {
 	return c.queue[len(c.queue)-1].end
 }
 
+// enqueue adds a load that would take d at full speed.
 func (c *Card) enqueue(d time.Duration, l load) {
-	c.queue = append(c.queue, work{c.busyUntil() + d, l})
+	for d > 0 {
+		piece, done := c.governor.govern(l, c.busyUntil(), d, c.opts.PowerLimitW)
+		c.queue, d = append(c.queue, piece), d-done
+	}
 }
 
 // advance moves the card and its sensor to the given time, unless they are past it.
@@ -98,6 +103,9 @@ func (c *Card) advance(to time.Duration) {
 		}
 		if c.opts.Levels {
 			current.extraW += c.levels.extraW(current, c.opts.Start+c.now, until-c.now, c.opts.Seed<<10|uint64(c.opts.Index))
+		}
+		if c.past(c.governor.steppedAt) {
+			current.extraW += stepW
 		}
 		c.body.run(current, until-c.now, &c.opts)
 		c.now = until

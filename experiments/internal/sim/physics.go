@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
 	"time"
@@ -34,6 +35,7 @@ const (
 
 	ambientC    = 33.9
 	dieCPerW    = 0.0140
+	inSMsCPerW  = 0.0140
 	sinkCPerW   = 0.0205
 	dieLagS     = 0.25
 	sinkLagS    = 10
@@ -44,9 +46,12 @@ const (
 
 // A load is what the card draws above idle. The zero value is an idle card.
 type load struct {
-	extraW    float64
-	throttled bool
-	activity  float64 // of its data
+	extraW   float64
+	activity float64 // of its data
+	// capW is what the whole card draws if its power limit holds the load back, and otherwise 0.
+	capW float64
+	// A load inside the SMs warms the die more than one that is partly the memory's.
+	inSMs, tensor bool
 }
 
 // body is the card's thermal state: a die that follows the power at once on a heat sink that lags.
@@ -62,10 +67,14 @@ func newBody() body { return body{dieC: idleW * dieCPerW, sinkC: idleW * sinkCPe
 func (b *body) tempC() float64 { return ambientC + b.dieC + b.sinkC + b.soakC }
 
 func (b *body) run(l load, d time.Duration, opts *Options) {
-	b.powerW = min(opts.PowerLimitW, (idleW+l.extraW)*(1+leakagePerC*(b.tempC()-nominalTempC)))
-	b.throttled = l.throttled
+	b.powerW = cmp.Or(l.capW, min(opts.PowerLimitW, (idleW+l.extraW)*(1+leakagePerC*(b.tempC()-nominalTempC))))
+	b.throttled = l.capW > 0
 	b.energyJ += b.powerW * d.Seconds()
-	b.dieC += (b.powerW*dieCPerW - b.dieC) * -math.Expm1(-d.Seconds()/dieLagS)
+	dieC := b.powerW * dieCPerW
+	if l.inSMs {
+		dieC += (b.powerW - idleW) * inSMsCPerW
+	}
+	b.dieC += (dieC - b.dieC) * -math.Expm1(-d.Seconds()/dieLagS)
 	b.sinkC += (b.powerW*sinkCPerW - b.sinkC) * -math.Expm1(-d.Seconds()/sinkLagS)
 	if opts.Soaks {
 		b.soakC += ((b.powerW-idleW)*soakCPerW - b.soakC) * -math.Expm1(-d.Seconds()/soakLagS)

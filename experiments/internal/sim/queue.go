@@ -3,6 +3,7 @@ package sim
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
@@ -28,6 +29,10 @@ func (b *batch) Queue(n int64) error {
 	if err := c.lost(); err != nil || n <= 0 || len(b.steps) == 0 {
 		return err
 	}
+	if idle := b.steps[0].Model.Idle; idle > 0 { // which touches no memory
+		c.enqueue(time.Duration(n)*idle, load{})
+		return nil
+	}
 	if b.version != c.memory.version || c.opts.Corrupt != nil {
 		b.seconds, b.extraJ = 0, 0
 		applied := map[string]bool{}
@@ -44,9 +49,11 @@ func (b *batch) Queue(n int64) error {
 		c.memory.version++
 		b.version = c.memory.version
 	}
-	// At the power limit the card slows down until the work fits under it.
-	seconds := max(b.seconds, b.extraJ/(c.opts.PowerLimitW-idleW))
-	c.enqueue(time.Duration(seconds*float64(n)*float64(time.Second)), load{b.extraJ / seconds, seconds > b.seconds, b.activity})
+	first := b.steps[0]
+	c.enqueue(time.Duration(b.seconds*float64(n)*float64(time.Second)), load{
+		extraW: b.extraJ / b.seconds, activity: b.activity, inSMs: usesParts(first) && first.Model.Level != gpu.MainMemory,
+		tensor: strings.HasPrefix(string(first.Model.Unit), "mma-") && float64(first.Grid[0]) >= tensorShare*sms,
+	})
 	if b.mode == gpu.Synced {
 		c.advance(c.busyUntil())
 	}
@@ -99,3 +106,22 @@ func (e *event) Wait() error {
 func (e *event) Since(start gpu.Event) (time.Duration, error) { return e.at - start.(*event).at, nil }
 
 func (e *event) Close() error { return nil }
+
+type mark struct {
+	event
+	lostCycles float64
+}
+
+// NewMark implements gpu.Device.
+func (c *Card) NewMark() (gpu.Mark, error) { return &mark{event: event{card: c}}, c.lost() }
+
+func (m *mark) Record() error {
+	m.lostCycles = m.card.governor.lostCycles
+	return m.event.Record()
+}
+
+func (m *mark) Since(start gpu.Mark) (time.Duration, float64, error) {
+	from := start.(*mark)
+	took := m.at - from.at
+	return took, smClockMHz - (m.lostCycles-from.lostCycles)/1e6/took.Seconds(), nil
+}

@@ -1,7 +1,6 @@
 package thermal
 
 import (
-	"cmp"
 	"math"
 	"time"
 
@@ -10,136 +9,78 @@ import (
 )
 
 const (
-	// missedC is the error of one trial that flags it: the band, and the rounding of the thermometer.
-	missedC = BandC + 0.5
-
-	settleLimit = 45 * time.Second
+	// LeadTime of heat or rest comes before each held trial. The die has forgotten the last one by then.
+	LeadTime = 800 * time.Millisecond
+	// HoldLimit is how long the heat sink is given to follow a new target.
+	HoldLimit = 45 * time.Second
+	// MostTries are made of one trial after that.
+	MostTries = 4
+	// levelC is how much warmer a trial runs after full heat than after rest, on an H100 whose heat sink has followed.
+	levelC = 10
 )
 
-// Approach brings the card near a temperature setting, for Settle and Hold. Its arguments are those of Warm.
-func (t *Thermostat) Approach(
-	temp campaign.Temperature, length time.Duration, rehearse func(time.Duration) error,
-) error {
-	t.TargetC, t.hold = results.Float{}, nil
-	if temp.Holds() {
-		t.hold = &efforts{most: mostFor(temp), byLoadC: map[load]float64{}, level: dieHeatLevel}
-	}
-	switch temp.Mode {
-	case campaign.TempFixed:
-		return t.reach(float64(temp.TargetC), false)
-	case campaign.TempAuto:
-		return t.boost(length, rehearse)
-	case campaign.TempHeld:
-		return t.Heat(boostLevel, boostTime)
-	}
-	return nil
+// A Hold keeps the die at a target inside short trials. A die cannot be cooled while it works, but it remembers the
+// last few tenths of a second. So the heater runs before each trial, at a level that is learnt for each load.
+type Hold struct {
+	die      *Die
+	levels   map[string]float64
+	level    float64 // the latest, which a new load starts from
+	deadline time.Duration
+	// lowC and highC bound the targets that suit all the loads so far.
+	lowC, highC map[string]float64
+	missed      bool
 }
 
-// Settle runs practice trials, which call Hold and return their mean temperature, until they are at the
-// target. If that is more than heat and rest can do, it finds HoldableC and returns all the same.
-// Where the target is yet to be chosen, the trials must go through all the loads in turn.
-func (t *Thermostat) Settle(loads int, trial func() (results.Float, error)) error {
-	if t.hold == nil {
-		_, err := trial() // so that the first one that counts does not follow an idle card
-		return err
+// NewHold brings the card near a setting that is a number, or held.
+func NewHold(die *Die, temp campaign.Temperature, load Rehearsal) (h *Hold, err error) {
+	h = &Hold{die: die, levels: map[string]float64{}, lowC: map[string]float64{}, highC: map[string]float64{}}
+	if err = die.aim(temp, load); err == nil {
+		h.level, err = die.reach(false)
 	}
-	if !t.TargetC.Known {
-		return t.survey(loads, trial)
+	h.deadline = die.Now() + HoldLimit
+	return h, err
+}
+
+// Try runs a trial of a load, which returns its mean temperature, until it is within the band. The last try counts.
+// It is not held if the heater can do no more, or the tries are used up.
+func (h *Hold) Try(load string, trial func() (meanC results.Float, err error)) (held bool, err error) {
+	if level, known := h.levels[load]; known {
+		h.level = level
 	}
-	// Two spells count, since in one the card may only be passing through the target.
-	for start, offC := t.Now(), math.Inf(1); ; {
-		meanC, err := t.practise(trial)
-		beforeC, late := offC, t.Now()-start > settleLimit
-		offC = meanC - t.TargetC.Value
-		steady := math.Abs(beforeC+offC) < BandC && math.Abs(beforeC-offC) < BandC
-		switch {
-		case err != nil, steady, late && math.Abs(offC) <= BandC:
-			return err
-		case late:
-			t.hold.most = usualEffort
-			return t.findRange(meanC, trial)
+	for try := 1; ; try++ {
+		if err := h.die.Heat(h.level, LeadTime); err != nil {
+			return false, err
 		}
-	}
-}
-
-// practise runs trials for a spell, and at least two, and returns their mean temperature.
-func (t *Thermostat) practise(trial func() (results.Float, error)) (float64, error) {
-	var sumC, n float64
-	for start := t.Now(); n < 2 || t.Now()-start < spellTime; n++ {
 		meanC, err := trial()
-		if err != nil || !meanC.Known {
-			return 0, cmp.Or(err, errNoReading)
-		}
-		sumC += meanC.Value
-	}
-	return sumC / n, nil
-}
-
-// findRange turns the effort round for a few seconds, and back, to see what the card can hold at the least.
-func (t *Thermostat) findRange(nearC float64, trial func() (results.Float, error)) (err error) {
-	const spells = 3
-	towards, held := math.Copysign(heatC, t.TargetC.Value-nearC), t.hold
-	defer func() { t.hold = held }()
-	var endsC [2]float64
-	for i, pushC := range []float64{-towards, towards} {
-		t.hold = &efforts{most: usualEffort, commonC: pushC, frozen: true, level: held.level}
-		for range spells {
-			if endsC[i], err = t.practise(trial); err != nil {
-				return err
-			}
-		}
-	}
-	// At either end some pattern falls short of the mean.
-	lowC, highC := math.Ceil(min(endsC[0], endsC[1])+BandC/2.0), math.Floor(max(endsC[0], endsC[1])-BandC/2.0)
-	t.HoldableC = append(t.HoldableC, min(lowC, highC), max(lowC, highC))
-	return nil
-}
-
-// Hold runs measure, which fills in the row's mean temperature, after the heat or rest that keeps that at
-// a fixed target. It learns from the result, and flags a miss. Without such a target it only measures.
-// runIn runs the trial's load for a time, unmeasured.
-func (t *Thermostat) Hold(
-	row *results.Trial, window time.Duration, runIn func(time.Duration) error, measure func() error,
-) error {
-	h, key, effort := t.hold, loadOf(row), 0.0
-	if h != nil {
-		effort = h.before(key)
-		h.last = key
-		err := t.spend(effort, window)
-		if err == nil && h.surveyed {
-			err = runIn(runInTime)
-		}
 		if err != nil {
-			return err
+			return false, err
+		}
+		if !meanC.Known {
+			return false, errNoReading
+		}
+		was, errorC := h.level, h.die.TargetC.Value-meanC.Value
+		h.lowC[load], h.highC[load] = meanC.Value-was*levelC, meanC.Value+(1-was)*levelC
+		h.level = within(was + errorC/levelC)
+		h.levels[load] = h.level
+		if math.Abs(errorC) <= bandC {
+			return true, nil
+		}
+		if h.die.Now() > h.deadline && (h.level == was || try >= MostTries) {
+			held = math.Abs(errorC) <= bandC+0.5 // the thermometer rounds
+			h.missed = h.missed || !held
+			return held, nil
 		}
 	}
-	row.TempTargetC, row.TempStartC = t.TargetC, t.TempC()
-	if err := measure(); err != nil || h == nil {
-		return err
-	}
-	if !row.TempMeanC.Known {
-		return errNoReading
-	}
-	errorC := t.TargetC.Value - row.TempMeanC.Value
-	if math.Abs(errorC) > missedC {
-		row.Flags = append(row.Flags, results.FlagNotHeld)
-	}
-	switch h.lastW = row.PowerW.Value; {
-	case h.frozen:
-		return nil
-	case h.surveyed:
-		h.follow(key, effort, errorC)
-	default:
-		h.learn(key, errorC, h.lastW)
-	}
-	h.adjustLevel(effort, errorC, row.Flags.Has(results.FlagThrottled))
-	return nil
 }
 
-func (t *Thermostat) spend(effort float64, window time.Duration) error {
-	d := spellFor(effort, window)
-	if effort < 0 {
-		return t.Rest(d)
+// RangeC estimates the targets that could be held under all the loads. It is nil unless some trial was not held.
+func (h *Hold) RangeC() []float64 {
+	if !h.missed {
+		return nil
 	}
-	return t.HeatDie(t.hold.level, d)
+	lowC, highC := math.Inf(-1), math.Inf(1)
+	for load := range h.levels {
+		lowC, highC = max(lowC, math.Ceil(h.lowC[load])), min(highC, math.Floor(h.highC[load]))
+	}
+	return []float64{min(lowC, highC), max(lowC, highC)}
 }

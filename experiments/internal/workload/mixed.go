@@ -22,6 +22,8 @@ var mixes = []mix{
 	{l2Cache, mmaBF16, 1},
 	{l1Cache, fp16Unit, 12},
 	{sharedMemory, mmaFP16, 4},
+	{mainMemory, fp16Unit, 2},
+	{l1Cache, int32Unit, 12},
 }
 
 func init() {

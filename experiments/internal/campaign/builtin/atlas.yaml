@@ -1,6 +1,6 @@
 # The cost of one more bit or operation in each part of the card.
 # A cost is the slope of power over three rates, which are set by using only some of the SMs.
-# The shares keep an H100 short of filling its memories, and its die within what one temperature can be held over.
+# The shares keep an H100 short of filling its memories, and of its power limit.
 # A part that the card lacks is left out.
 
 workloads:
@@ -17,6 +17,6 @@ workloads:
   - mma-int8@4//22//40%
   - mma-fp8@2//10//17%
 patterns: [zeros, random, normal:own]  # normal values of the type that each part computes in
-temperatures: [held]                   # one temperature that suits all these loads, held in every trial
-rounds: 3                              # upwards, downwards and upwards again
+window: short
+rounds: 1
 perf: false

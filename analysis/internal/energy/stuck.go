@@ -1,0 +1,76 @@
+package energy
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+)
+
+const (
+	// stillShare is how far the readings of a source that stands still may differ: the counter's are rounded.
+	stillShare = 1e-4
+	// leastStill readings show that a source stands still.
+	leastStill = 4
+	// A die that warms by warmedC leaks several watts more, whatever its load.
+	warmedC = 3
+)
+
+var errStill = errors.New("stood still")
+
+type tempReading struct{ atS, tempC float64 }
+
+func still(powersW []float64) bool {
+	return len(powersW) >= leastStill && slices.Min(powersW) >= (1-stillShare)*slices.Max(powersW)
+}
+
+// frozen reports a power sensor that used to move, and has held one value through a window or its last seconds.
+func (t *Trace) frozen(s source, startS, endS float64) bool {
+	const ordinaryS = 0.6 // a real sensor repeats itself for up to half a second
+	sinceS := max(min(startS+instantLeadInS, endS-ordinaryS), endS-judgedS)
+	held := readingsIn(t.readings(s), sinceS-updateS/2, endS)
+	return t.history[s].lively && len(held) > 1 && rangeW(held) == 0
+}
+
+// standsStill reports a source that no longer follows the card at the end of a window. Sound samples and steps repeat
+// a few times too, but not throughout a window, nor at a value that is far from its mean.
+func (t *Trace) standsStill(s source, startS, endS float64) bool {
+	if s == instant || s == average {
+		return t.frozen(s, startS, endS)
+	}
+	if !t.history[instant].lively || t.cappedS > startS && s == counter {
+		return false
+	}
+	powersW := t.course(s, startS+counterLeadInS, endS)
+	tail := powersW[max(0, len(powersW)-leastStill):]
+	return still(tail) && (still(powersW) || math.Abs(tail[0]/t.meanW(s, startS+counterLeadInS, endS)-1) > agreement)
+}
+
+// Motionless reports that no source has moved since a time, which a card's own sensors do even under a steady load.
+func (t *Trace) Motionless(sinceS float64) bool {
+	return t.Course(sinceS, t.nowS, false) != nil && !slices.ContainsFunc(sources, func(s source) bool {
+		powersW := t.course(s, sinceS, t.nowS)
+		return powersW != nil && !still(powersW)
+	})
+}
+
+// setAsideStuck sets aside the sources that have stood still although the card's power must have moved: its die has
+// warmed, or a sensor that used to move has stopped along with the counter. A power limit can hold them all level.
+func (t *Trace) setAsideStuck(startS, endS float64) {
+	coolestC, riseC := math.Inf(1), 0.0
+	for _, r := range t.warmth {
+		if r.atS >= startS && r.atS <= endS-averageLeadInS/2 { // a slow sensor needs time to show it
+			coolestC = min(coolestC, r.tempC)
+			riseC = max(riseC, r.tempC-coolestC)
+		}
+	}
+	allStopped := t.frozen(instant, startS, endS) && still(t.course(counter, startS, endS))
+	if t.cappedS > max(0, startS) || riseC < warmedC && !allStopped {
+		return
+	}
+	for _, s := range sources {
+		if powersW := t.course(s, startS, endS); still(powersW) {
+			t.setAside(s, fmt.Errorf("is stuck at %.0f W", powersW[0]))
+		}
+	}
+}

@@ -1,0 +1,201 @@
+package protocol
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/bench"
+	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
+	"github.com/flipwatt/flipwatt/experiments/internal/plan"
+	"github.com/flipwatt/flipwatt/experiments/internal/recorder"
+	"github.com/flipwatt/flipwatt/experiments/internal/thermal"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// The windows that the protocol chooses, where the card's sensors can measure them.
+const (
+	usualWindow = 600 * time.Millisecond
+	// limitWindow holds five of the limiter's swings, of which a ripple always remains.
+	limitWindow = 4500 * time.Millisecond
+)
+
+// steady measures what a long job would draw: each load runs until it is steady, and on through its window.
+// Trials follow each other without a gap, unless a temperature is held.
+type steady struct {
+	*Parts
+	hold  *thermal.Hold // nil unless the setting holds
+	wPerC results.Float
+
+	surveyed    map[int]bool // by cell
+	atLimit     map[load]bool
+	lastAtLimit bool
+}
+
+// A load is a slot in a cell.
+type load struct{ cell, slot int }
+
+func (s *steady) Prepare() error {
+	err := s.Recorder.AllowShortWindows()
+	if err != nil || !s.Plan.WindowGiven() || s.Plan.Window >= s.Recorder.LeastTrial() {
+		return err
+	}
+	return s.Recorder.CheckWindow(s.Plan.Window)
+}
+
+func (s *steady) Warm(temp campaign.Temperature) (err error) {
+	if temp.Mode != campaign.TempOff && s.Plan.HasParts() {
+		s.Reporter.Enter("measuring leakage")
+		s.wPerC, err = s.Recorder.MeasureLeakage(func(d time.Duration) error { return s.Die.Heat(1, d) })
+	}
+	if s.hold, s.Die.TargetC = nil, (results.Float{}); temp.Holds() && err == nil {
+		s.Reporter.Enter("warming")
+		s.hold, err = thermal.NewHold(s.Die, temp, s.rehearsal(s.Times(temp).Trial))
+	}
+	if err != nil {
+		return err
+	}
+	s.Reporter.Enter("measuring idle power")
+	return s.Recorder.MeasureIdle()
+}
+
+// Round lets each row reach the disk while the next trial runs.
+func (s *steady) Round(temp campaign.Temperature, cell, round int) error {
+	order := plan.Order(len(s.Plan.Slots), round, s.Plan.Seed)
+	if err := s.survey(cell, order); err != nil {
+		return err
+	}
+	order = s.keepAtLimit(cell, order)
+	sharedBefore := s.Recorder.OthersPresent()
+	for i, slot := range order {
+		row, err := s.trial(s.place(temp, cell, round, i, slot), load{cell, slot})
+		if err != nil {
+			return err
+		}
+		sharedAfter := s.Recorder.OthersPresent()
+		flag(&row, results.FlagOtherProcess, sharedBefore || sharedAfter)
+		if err := s.finish(row); err != nil {
+			return err
+		}
+		sharedBefore = sharedAfter
+	}
+	return nil
+}
+
+// survey finds out, before a cell's first round, which of its loads meet the power limit. It ends with the one that
+// comes first. A single round gains nothing from that.
+func (s *steady) survey(cell int, order []int) error {
+	if s.surveyed[cell] || s.Plan.Rounds == 1 {
+		return nil
+	}
+	s.surveyed[cell] = true
+	for _, slot := range slices.Backward(order) {
+		_, err := s.Bench.Load(cell, s.Plan.Slots[slot])
+		if err == nil {
+			s.atLimit[load{cell, slot}], err = s.Recorder.MeetsLimit(func(d time.Duration) error {
+				_, err := s.Bench.Run(bench.For(d))
+				return err
+			})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// keepAtLimit puts the loads that meet the power limit together, and first if the card is there already.
+// The limiter swings for seconds after a lighter load, and hardly after another that it held back.
+func (s *steady) keepAtLimit(cell int, order []int) []int {
+	var first, then []int
+	for _, slot := range order {
+		if s.atLimit[load{cell, slot}] == s.lastAtLimit {
+			first = append(first, slot)
+		} else {
+			then = append(then, slot)
+		}
+	}
+	return append(first, then...)
+}
+
+func (s *steady) trial(at place, l load) (row results.Trial, err error) {
+	bits, err := s.Bench.Load(at.cell, at.slot)
+	if err != nil {
+		return row, err
+	}
+	try := func() (meanC results.Float, err error) {
+		m, err := s.settleAndMeasure(at.temp, l)
+		row = s.row(at, bits, m)
+		return row.TempMeanC, err
+	}
+	if s.hold == nil {
+		_, err = try()
+		return row, err
+	}
+	held, err := s.hold.Try(fmt.Sprint(l), try)
+	flag(&row, results.FlagNotHeld, !held)
+	s.Directory.NoteHoldable(s.hold.RangeC())
+	return row, err
+}
+
+func (s *steady) settleAndMeasure(temp campaign.Temperature, l load) (measurement, error) {
+	var watch *recorder.Watch
+	var startC results.Float
+	m, err := s.measure(func() bench.Judge {
+		watch = s.Recorder.Watch(patience(temp), s.atLimit[l])
+		return func(ran time.Duration, mhz float64) time.Duration {
+			if !watch.Done(ran, mhz) {
+				return 0
+			}
+			s.atLimit[l], s.lastAtLimit, startC = watch.AtLimit, watch.AtLimit, s.Recorder.TempC()
+			return s.window(temp, s.meetsLimit(l.cell), s.Recorder.LeastTrial())
+		}
+	})
+	m.TempStartC, m.SettleS, m.WPerC = startC, results.Some(m.work.Settle.Seconds()), s.wPerC
+	flag(&m.Trial, results.FlagUnsettled, watch.Unsettled)
+	return m, err
+}
+
+// meetsLimit reports whether any load of a cell does.
+func (s *steady) meetsLimit(cell int) bool {
+	for slot := range s.Plan.Slots {
+		if s.atLimit[load{cell, slot}] {
+			return true
+		}
+	}
+	return false
+}
+
+// patience is brief at a held temperature, since the die soon follows the trial's own load.
+func patience(temp campaign.Temperature) recorder.Patience {
+	if temp.Holds() {
+		return recorder.Brief
+	}
+	return recorder.Usual
+}
+
+// window is the same for all the trials of a cell, so that they do the same work. least is the sensors'.
+func (s *steady) window(temp campaign.Temperature, atLimit bool, least time.Duration) time.Duration {
+	switch {
+	case s.Plan.WindowGiven():
+		return s.Plan.Window
+	case atLimit:
+		return max(least, limitWindow)
+	case temp.Holds() || s.Plan.Window == campaign.ShortWindow:
+		return least
+	}
+	return max(least, usualWindow)
+}
+
+func (s *steady) Times(temp campaign.Temperature) Times {
+	const lagTime, warmUpTime = 100 * time.Millisecond, 8 * time.Second
+	t := Times{Window: s.window(temp, false, recorder.ShortWindow)}
+	t.Trial = patience(temp).Span + lagTime + t.Window
+	t.MostTrial = 3*recorder.AtLimit.Span/2 + s.window(temp, true, recorder.ShortWindow)*5/4
+	if temp.Holds() {
+		t.Trial, t.WarmUp = t.Trial+thermal.LeadTime, warmUpTime
+		t.MostTrial = max(t.MostTrial+thermal.LeadTime, thermal.MostTries*t.Trial)
+		t.MostWarmUp = thermal.LevelLimit + thermal.ReachLimit + thermal.HoldLimit
+	}
+	return t
+}
