@@ -24,7 +24,7 @@ var campaignFlags = []campaignFlag{
 	{"size", "sizes", "of one buffer: a `list` such as 512MiB,1GB or 4MiB..1GiBx2", true},
 	{"temp", "temperatures", "die temperature: a `list` of auto, held, off, or degrees Celsius to hold", true},
 	{"protocol", "protocol", "`name`: steady, or gated to start each trial from one temperature", false},
-	{"window", "window", "`time` that is measured of each trial, at least 400ms; auto is 0.6 s and short 0.2 s, and both 4.5 s at the power limit", false},
+	{"window", "window", "`time` that is measured of each trial, at least 400ms; auto is 0.5 s and short 0.2 s, and both 4.5 s at the power limit", false},
 	{"rounds", "rounds", "`number` of rounds, each running every pattern once; the least number with --precision", false},
 	{"precision", "precision", "add rounds until every 95% interval is within this `percentage`, such as 0.1%", false},
 	{"max-time", "max_time", "stop after this `time`, such as 30min; the same command resumes", false},

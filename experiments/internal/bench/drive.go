@@ -30,8 +30,8 @@ func (p pace) batchesIn(d time.Duration) int64 {
 // beats reports launches that the sensor would meet at the same point again and again. If power swings within a
 // launch, its readings then show that point and not the mean.
 func beats(launch time.Duration) bool {
-	const within = 0.04 // more than the clock and the data move a launch's time
-	return slices.ContainsFunc([]float64{0.5, 1, 2}, func(periods float64) bool {
+	const within = 0.03 // more than the clock and the data move a launch's time
+	return slices.ContainsFunc([]float64{0.5, 1, 2, 3}, func(periods float64) bool {
 		return math.Abs(float64(launch)/float64(sensorPeriod)/periods-1) < within
 	})
 }

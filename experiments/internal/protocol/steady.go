@@ -15,7 +15,7 @@ import (
 
 // The windows that the protocol chooses, where the card's sensors can measure them.
 const (
-	usualWindow = 600 * time.Millisecond
+	usualWindow = 500 * time.Millisecond
 	// limitWindow holds five of the limiter's swings, of which a ripple always remains.
 	limitWindow = 4500 * time.Millisecond
 )
@@ -142,7 +142,7 @@ func (s *steady) settleAndMeasure(temp campaign.Temperature, l load) (measuremen
 	var watch *recorder.Watch
 	var startC results.Float
 	m, err := s.measure(func() bench.Judge {
-		watch = s.Recorder.Watch(patience(temp), s.atLimit[l])
+		watch = s.Recorder.Watch(s.patience(temp), s.atLimit[l])
 		return func(ran time.Duration, mhz float64) time.Duration {
 			if !watch.Done(ran, mhz) {
 				return 0
@@ -167,9 +167,12 @@ func (s *steady) meetsLimit(cell int) bool {
 }
 
 // patience is brief at a held temperature, since the die soon follows the trial's own load.
-func patience(temp campaign.Temperature) recorder.Patience {
-	if temp.Holds() {
+func (s *steady) patience(temp campaign.Temperature) recorder.Patience {
+	switch {
+	case temp.Holds():
 		return recorder.Brief
+	case s.Plan.Window == campaign.ShortWindow:
+		return recorder.Quick
 	}
 	return recorder.Usual
 }
@@ -188,14 +191,18 @@ func (s *steady) window(temp campaign.Temperature, atLimit bool, least time.Dura
 }
 
 func (s *steady) Times(temp campaign.Temperature) Times {
-	const lagTime, warmUpTime = 100 * time.Millisecond, 8 * time.Second
+	const lagTime, leakageTime, warmUpTime = 60 * time.Millisecond, 5 * time.Second, 8 * time.Second
 	t := Times{Window: s.window(temp, false, recorder.ShortWindow)}
-	t.Trial = patience(temp).Span + lagTime + t.Window
-	t.MostTrial = 3*recorder.AtLimit.Span/2 + s.window(temp, true, recorder.ShortWindow)*5/4
+	p := s.patience(temp)
+	t.Trial = (p.Span+p.AfterStep)/2 + lagTime + t.Window
+	t.MostTrial = recorder.AtLimit.AfterStep + s.window(temp, true, recorder.ShortWindow)*5/4
+	if temp.Mode != campaign.TempOff && s.Plan.HasParts() {
+		t.WarmUp, t.MostWarmUp = leakageTime, leakageTime
+	}
 	if temp.Holds() {
-		t.Trial, t.WarmUp = t.Trial+thermal.LeadTime, warmUpTime
+		t.Trial, t.WarmUp = t.Trial+thermal.LeadTime, t.WarmUp+warmUpTime
 		t.MostTrial = max(t.MostTrial+thermal.LeadTime, thermal.MostTries*t.Trial)
-		t.MostWarmUp = thermal.LevelLimit + thermal.ReachLimit + thermal.HoldLimit
+		t.MostWarmUp += thermal.LevelLimit + thermal.ReachLimit + thermal.HoldLimit
 	}
 	return t
 }

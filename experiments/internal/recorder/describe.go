@@ -46,6 +46,7 @@ func (r *Recorder) Record(work func() (settle, window time.Duration, err error))
 			err = r.AwaitSensor()
 		}
 		row = r.Describe(loadS, startS, endS)
+		r.lastW, r.lastEndS = row.PowerW.Value, endS
 		if row.TempEndC, row.TempMeanC = endC, cmp.Or(row.TempMeanC, endC); sampled {
 			err = cmp.Or(err, r.countShort(row.PowerW.Known && row.EnergyMethod == results.MethodSamples))
 		}

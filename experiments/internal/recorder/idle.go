@@ -37,31 +37,39 @@ func (r *Recorder) MeasureIdle() error {
 	})
 }
 
-// MeasureLeakage heats the die and follows it as it cools at rest, where only its temperature changes the power.
-// It returns the watts for each degree, which are unknown if the die did not cool or the sensors are too slow.
+// MeasureLeakage heats the die a few times and follows it as it cools at rest, where only its temperature changes the
+// power. It returns the watts for each degree, which are unknown if the die did not cool or the sensors are too slow.
 func (r *Recorder) MeasureLeakage(heat Load) (wPerC results.Float, err error) {
-	const heatTime, coolTime, leastSpreadC = 1500 * time.Millisecond, 1500 * time.Millisecond, 0.5
-	// The card's voltage takes afterS to follow the end of the load, and its thermometer shows the die of lagS before.
-	const afterS, lagS, nearS = 0.35, 0.08, 0.05
-	if err := heat(heatTime); err != nil {
-		return wPerC, err
-	}
-	startS := r.NowS()
-	err = r.Quietly(func() error { return r.Rest(coolTime) })
+	const cycles, heatTime, coolTime, leastSpreadC = 3, 900 * time.Millisecond, 700 * time.Millisecond, 0.5
+	// The sensors have shed the load after afterS, and the thermometer shows the die of lagS before.
+	const afterS, lagS, nearS = 0.22, 0.08, 0.04
 	var tempsC, powersW []float64
-	r.fetch()
-	for _, s := range r.samplesIn(startS+afterS, r.NowS()) {
-		powerW := s.PowerInstantMW.Float64() / 1000
-		if atS := s.CallEndS - lagS; r.short {
-			powerW = stat.Mean(r.Trace.Course(atS-nearS, atS+nearS, true), nil)
+	for range cycles {
+		if err := heat(heatTime); err != nil {
+			return wPerC, err
 		}
-		if s.TempC.Known && powerW > 0 {
-			tempsC, powersW = append(tempsC, s.TempC.Float64()), append(powersW, powerW)
+		startS := r.NowS()
+		err := r.Quietly(func() error {
+			err := r.Rest(coolTime)
+			r.fetch()
+			return err
+		})
+		if err != nil {
+			return wPerC, err
+		}
+		for _, s := range r.samplesIn(startS+afterS, r.NowS()) {
+			powerW := s.PowerInstantMW.Float64() / 1000
+			if atS := s.CallEndS - lagS; r.short {
+				powerW = stat.Mean(r.Trace.Course(atS-nearS, atS+nearS, true), nil)
+			}
+			if s.TempC.Known && powerW > 0 {
+				tempsC, powersW = append(tempsC, s.TempC.Float64()), append(powersW, powerW)
+			}
 		}
 	}
 	if len(tempsC) >= leastReadings && stat.StdDev(tempsC, nil) >= leastSpreadC {
 		_, slope := stat.LinearRegression(tempsC, powersW, nil, false)
 		wPerC = results.Some(max(0, slope))
 	}
-	return wPerC, err
+	return wPerC, nil
 }

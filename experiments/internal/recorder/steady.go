@@ -1,6 +1,8 @@
 package recorder
 
 import (
+	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -9,24 +11,30 @@ import (
 
 // A Patience says how steady a load has to be.
 type Patience struct {
-	// Span is the stretch of time that is judged, and Most the longest wait.
-	Span, Most time.Duration
+	// Span is the stretch of time that is judged. A load that differs from the one before by bigStep or more takes
+	// AfterStep instead, and smaller steps lie in between. Most is the longest wait.
+	Span, AfterStep, Most time.Duration
 	// Tolerance is the standard deviation, as a share of the mean, that counts as none.
 	Tolerance float64
 }
 
 var (
-	// Usual outlasts the card's regulation of its voltage, which rings for 0.3 s after a change of load.
-	Usual = Patience{320 * time.Millisecond, 3 * time.Second, 0.0025}
+	// Usual outlasts the die's warming or cooling after a step, which takes most of a second.
+	Usual = Patience{200 * time.Millisecond, 750 * time.Millisecond, 3 * time.Second, 0.0025}
+	// Quick outlasts only the card's regulation of its voltage, which rings for 0.3 s.
+	Quick = Patience{320 * time.Millisecond, 320 * time.Millisecond, 3 * time.Second, 0.0025}
 	// Brief waits only for the sensor and the clock, so that the die is still as warm as it was made.
-	Brief = Patience{120 * time.Millisecond, 3 * time.Second, 0.01}
-	// AtLimit has two of the limiter's swings in each half of its span. They take up to 8 s to die down.
-	AtLimit = Patience{3600 * time.Millisecond, 12 * time.Second, 0.0025}
+	Brief = Patience{120 * time.Millisecond, 120 * time.Millisecond, 3 * time.Second, 0.01}
+	// AtLimit replaces them at the power limit. After a step into it the limiter swings with a period of 0.9 s, and takes
+	// about 10 s to calm down. Only a span of several periods shows that the swing is still shrinking.
+	AtLimit = Patience{1800 * time.Millisecond, 6300 * time.Millisecond, 20 * time.Second, 0.0025}
 )
 
 const (
 	// A load that draws nearLimit of the power limit has met it, or soon will.
 	nearLimit = 0.93
+	// bigStep is a share of the power.
+	bigStep = 0.25
 	// sameSpread is how much more a whole span may scatter than its calmer half, by chance.
 	sameSpread = 1.2
 	// leastReadings give each half of a span a spread.
@@ -47,6 +55,10 @@ type Watch struct {
 
 // Watch is for a load that starts now, inside Record, and is known or not to meet the power limit.
 func (r *Recorder) Watch(p Patience, atLimit bool) *Watch {
+	const longestGapS = 0.1 // after more, the card has begun to cool and the limiter to forget
+	if r.NowS() > r.lastEndS+longestGapS {
+		r.lastW = 0
+	}
 	return &Watch{AtLimit: atLimit, r: r, patience: p, startS: r.NowS()}
 }
 
@@ -55,10 +67,12 @@ func (w *Watch) Done(ran time.Duration, mhz float64) bool {
 	if mhz > 0 {
 		w.ran, w.mhz = append(w.ran, ran), append(w.mhz, mhz)
 	}
-	span := w.patience.Span
-	if !w.r.short { // the other sensors are read ten times a second, and lag
-		span = max(2*span, w.r.LeastWindow())
+	// The other sensors are read ten times a second, and lag.
+	var least time.Duration
+	if !w.r.short {
+		least = max(2*Quick.Span, w.r.LeastWindow())
 	}
+	span := max(least, w.patience.Span)
 	if ran < span {
 		return false
 	}
@@ -66,16 +80,25 @@ func (w *Watch) Done(ran time.Duration, mhz float64) bool {
 	course := func() []float64 {
 		return w.r.Trace.Course(w.startS+(ran-span).Seconds(), w.startS+ran.Seconds(), w.r.short)
 	}
-	most := w.patience.Most
-	if w.AtLimit = w.AtLimit || w.r.atLimit(course()); w.AtLimit {
-		span, most = max(span, AtLimit.Span), AtLimit.Most
+	p, nowW := w.patience, latest(course())
+	if w.AtLimit = w.AtLimit || w.r.atLimit(nowW); w.AtLimit {
+		p, nowW = AtLimit, cmp.Or(w.r.limitW.Value, nowW)
+	}
+	step := 1.0
+	if share := math.Abs(nowW-w.r.lastW) / nowW / bigStep; share < 1 {
+		step = share
+	}
+	if w.AtLimit && !w.r.atLimit(w.r.lastW) {
+		step = 1
+	}
+	if span = max(least, p.Span+time.Duration(step*float64(p.AfterStep-p.Span))); ran < span {
+		return false
 	}
 	first, _ := slices.BinarySearch(w.ran, ran-span+1)
-	tolerance := w.patience.Tolerance
-	if ran >= span && steady(course(), tolerance) && steady(w.mhz[first:], tolerance) {
+	if steady(course(), p.Tolerance) && steady(w.mhz[first:], p.Tolerance) {
 		return true
 	}
-	w.Unsettled = ran >= max(most, 2*span)
+	w.Unsettled = ran >= max(p.Most, 2*span)
 	return w.Unsettled
 }
 
@@ -92,21 +115,22 @@ func steady(readings []float64, tolerance float64) bool {
 	return spread <= max(tolerance*mean, sameSpread*calmer)
 }
 
-// atLimit goes by the later half of a load's readings, since the first may show the load before.
-func (r *Recorder) atLimit(powersW []float64) bool {
-	return len(powersW) > 0 && stat.Mean(powersW[len(powersW)/2:], nil) >= nearLimit*r.limitW.Float64()
-}
+// latest is the mean of the later half of a load's readings, since the first may show the load before. It is NaN if
+// there are none.
+func latest(powersW []float64) float64 { return stat.Mean(powersW[len(powersW)/2:], nil) }
+
+func (r *Recorder) atLimit(powerW float64) bool { return powerW >= nearLimit*r.limitW.Float64() }
 
 // MeetsLimit runs a load for just long enough to tell whether it takes the card to its power limit.
 func (r *Recorder) MeetsLimit(load Load) (bool, error) {
 	startS := r.NowS()
 	err := r.hold(func() error { return load(r.LeastTrial() / 2) })
 	r.fetch()
-	return r.atLimit(r.Trace.Course(startS, r.NowS(), r.short)), err
+	return r.atLimit(latest(r.Trace.Course(startS, r.NowS(), r.short))), err
 }
 
 // NearLimit reports that the latest reading is close to the power limit.
 func (r *Recorder) NearLimit() bool {
 	const latestS = 0.2
-	return r.atLimit(r.Trace.Course(r.NowS()-latestS, r.NowS(), false))
+	return r.atLimit(latest(r.Trace.Course(r.NowS()-latestS, r.NowS(), false)))
 }

@@ -17,6 +17,9 @@ const (
 	MostTries = 4
 	// levelC is how much warmer a trial runs after full heat than after rest, on an H100 whose heat sink has followed.
 	levelC = 10
+	// A level can go mostBeyond below 0 or above 1. That lengthens the lead, to three times LeadTime at the end,
+	// which takes the heat sink a degree further.
+	mostBeyond = 0.25
 )
 
 // A Hold keeps the die at a target inside short trials. A die cannot be cooled while it works, but it remembers the
@@ -48,7 +51,8 @@ func (h *Hold) Try(load string, trial func() (meanC results.Float, err error)) (
 		h.level = level
 	}
 	for try := 1; ; try++ {
-		if err := h.die.Heat(h.level, LeadTime); err != nil {
+		beyond := math.Abs(h.level-within(h.level)) / mostBeyond
+		if err := h.die.Heat(within(h.level), LeadTime+time.Duration(2*beyond*float64(LeadTime))); err != nil {
 			return false, err
 		}
 		meanC, err := trial()
@@ -59,8 +63,8 @@ func (h *Hold) Try(load string, trial func() (meanC results.Float, err error)) (
 			return false, errNoReading
 		}
 		was, errorC := h.level, h.die.TargetC.Value-meanC.Value
-		h.lowC[load], h.highC[load] = meanC.Value-was*levelC, meanC.Value+(1-was)*levelC
-		h.level = within(was + errorC/levelC)
+		h.lowC[load], h.highC[load] = meanC.Value-within(was)*levelC, meanC.Value+(1-within(was))*levelC
+		h.level = min(1+mostBeyond, max(-mostBeyond, was+errorC/levelC))
 		h.levels[load] = h.level
 		if math.Abs(errorC) <= bandC {
 			return true, nil
