@@ -28,6 +28,8 @@ type RunOptions struct {
 	Shard string
 	// BetweenRuns is the card's own variation between runs, for a campaign with a precision.
 	BetweenRuns analysis.BetweenRuns
+	// ThresholdPct adds rounds until the differences can be judged against it, as analysis.Analyze then does.
+	ThresholdPct results.Float
 	// Observe, if set, is called several times a second from each card's goroutine, and must return at once.
 	Observe func(Progress)
 }
@@ -41,8 +43,11 @@ func Run(ctx context.Context, c *Campaign, opts RunOptions) error {
 	if err != nil {
 		return err
 	}
-	if p.BetweenRuns = opts.BetweenRuns; opts.Out == "" {
+	if p.BetweenRuns, p.ThresholdPct = opts.BetweenRuns, opts.ThresholdPct; opts.Out == "" {
 		return errNoOut
+	}
+	if p.ThresholdPct.Known && len(p.Operands())*len(p.Workloads) < 2 {
+		return results.BadInput.Errorf("--threshold judges one pattern or workload against another: add a second")
 	}
 	if err := c.checkNotOriginal(opts.Out); err != nil {
 		return err

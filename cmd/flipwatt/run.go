@@ -5,14 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/experiments"
 	"github.com/flipwatt/flipwatt/results"
 )
@@ -39,11 +37,11 @@ DIR is a stored run, or its manifest.json, to repeat with the same plan into a n
 		Args: cobra.MaximumNArgs(1),
 	}
 	load := addCampaignFlags(cmd)
-	device, dir, out := addCardsFlag(cmd), addOutFlag(cmd), addFormatFlag(cmd)
+	device, dir, end := addCardsFlag(cmd), addOutFlag(cmd), addConclusionFlags(cmd)
+	end.stopIsTimeUp = true
 	shard := cmd.Flags().String("shard", "", "run only share `i/n` of the rounds, with i from 0")
 	dryRun := cmd.Flags().Bool("dry-run", false, "print the plan with its time and memory; needs no GPU")
-	var between analysis.BetweenRuns
-	cmd.Flags().Var(&between, "between-runs", betweenRunsUsage)
+	cmd.Flags().Var(&end.opts.BetweenRuns, "between-runs", betweenRunsUsage)
 	cmd.RunE = stoppable(func(cmd *cobra.Command, args []string) error {
 		campaign, err := load(args)
 		if err != nil {
@@ -54,17 +52,18 @@ DIR is a stored run, or its manifest.json, to repeat with the same plan into a n
 			if err != nil {
 				return err
 			}
-			return out.print(cmd.OutOrStdout(), plan.Cells, func(w io.Writer) { writePlan(w, plan) })
+			return end.out.print(cmd.OutOrStdout(), plan.Cells, func(w io.Writer) { writePlan(w, plan) })
 		}
 		progress := newDisplay(cmd.ErrOrStderr())
 		opts := experiments.RunOptions{Device: *device, Out: cmp.Or(*dir, results.DefaultDir()), Shard: *shard}
-		opts.BetweenRuns, opts.Observe = between, following(&opts.Out, progress)
+		opts.BetweenRuns, opts.ThresholdPct = end.opts.BetweenRuns, end.opts.ThresholdPct
+		opts.Observe = following(&opts.Out, progress)
 		err = experiments.Run(cmd.Context(), campaign, opts)
 		progress.close()
 		if campaign.Original() != nil && !errors.Is(err, results.BadInput) {
 			listChangedConditions(cmd.ErrOrStderr(), args[0], opts.Out)
 		}
-		if err = conclude(cmd, out, opts.Out, between, err); errors.Is(err, results.Stopped) {
+		if err = end.print(opts.Out, err); errors.Is(err, results.Stopped) {
 			return fmt.Errorf("%w. To resume, run the same command with --out %s", err, shellQuote(opts.Out))
 		}
 		return err
@@ -73,27 +72,6 @@ DIR is a stored run, or its manifest.json, to repeat with the same plan into a n
 }
 
 var errNoEnergy = errors.New("no trial has a usable energy; run 'flipwatt doctor'")
-
-// conclude prints what a measurement found and where its files are, and returns its error. After a
-// signal it is brief, so that the process ends at once.
-func conclude(cmd *cobra.Command, out *format, dir string, between analysis.BetweenRuns, runErr error) error {
-	if _, err := os.Stat(dir); err != nil || cmd.Context().Err() != nil || errors.Is(runErr, results.BadInput) {
-		return runErr
-	}
-	summary, err := analysis.Analyze([]string{dir}, analysis.Options{BetweenRuns: between})
-	if err != nil || len(summary.Groups) == 0 {
-		if runErr == nil && err == nil {
-			printWarnings(cmd, summary.Warnings)
-			err = fmt.Errorf("%s: %w", dir, errNoEnergy)
-		}
-		return cmp.Or(runErr, err)
-	}
-	err = printAnalysis(cmd.OutOrStdout(), out, summary)
-	printWarnings(cmd, summary.Warnings)
-	explainMemoryPower(cmd.ErrOrStderr(), summary)
-	fmt.Fprintf(cmd.ErrOrStderr(), "\nResults are in %s. For figures: flipwatt report %s --out report.html\n", dir, shellQuote(dir))
-	return cmp.Or(runErr, err)
-}
 
 func writePlan(w io.Writer, plan experiments.Plan) {
 	fmt.Fprintln(w, "temp\tworkload\tsize\tpatterns\trounds\twindow\ttime\tcard memory\thost memory")

@@ -28,6 +28,8 @@ type Plan struct {
 	FirstRound, EndRound int
 	// BetweenRuns is the user's own term for the intervals that a precision applies to.
 	BetweenRuns analysis.BetweenRuns
+	// ThresholdPct adds rounds until they can be judged against it.
+	ThresholdPct results.Float
 }
 
 // A Cell is a workload at one size.
@@ -74,7 +76,7 @@ func (p *Plan) Resuming(stored json.RawMessage) *Plan {
 	if err != nil {
 		return p // which then differs from the stored campaign
 	}
-	resumed.BetweenRuns = p.BetweenRuns
+	resumed.BetweenRuns, resumed.ThresholdPct = p.BetweenRuns, p.ThresholdPct
 	return resumed
 }
 
