@@ -30,6 +30,8 @@ type RunOptions struct {
 	BetweenRuns analysis.BetweenRuns
 	// ThresholdPct adds rounds until the differences can be judged against it, as analysis.Analyze then does.
 	ThresholdPct results.Float
+	// Repeat, if it is positive, makes that many separate runs in the folders 1, 2, … of Out. They are BetweenRuns.Pause apart.
+	Repeat int
 	// Observe, if set, is called several times a second from each card's goroutine, and must return at once.
 	Observe func(Progress)
 }
@@ -66,19 +68,25 @@ func Run(ctx context.Context, c *Campaign, opts RunOptions) error {
 	if err != nil {
 		return err
 	}
-	one := engine.Options{Card: cards[0], Dir: opts.Out, ToolVersion: Version(), Observe: opts.Observe}
+	one := engine.Options{Dir: opts.Out, ToolVersion: Version(), Observe: opts.Observe}
 	for _, input := range inputs {
 		if input.Use != "" {
 			one.Note += input.Path + ": " + input.Use + "\n"
 		}
 	}
-	if len(cards) == 1 && !strings.EqualFold(opts.Device, "all") {
-		return engine.Run(ctx, p, inputs, one)
+	once := func(cards []machine.Card, one engine.Options) error {
+		if one.Card = cards[0]; len(cards) == 1 && !strings.EqualFold(opts.Device, "all") {
+			return engine.Run(ctx, p, inputs, one)
+		}
+		if _, err := os.Stat(filepath.Join(one.Dir, results.ManifestFile)); err == nil {
+			return results.BadInput.Errorf("%s holds a run of one card; resume it with one --device, or choose another --out", one.Dir)
+		}
+		return sideBySide(cards, one, func(each engine.Options) error { return engine.Run(ctx, p, inputs, each) })
 	}
-	if _, err := os.Stat(filepath.Join(opts.Out, results.ManifestFile)); err == nil {
-		return results.BadInput.Errorf("%s holds a run of one card; resume it with one --device, or choose another --out", opts.Out)
+	if opts.Repeat < 1 {
+		return once(cards, one)
 	}
-	return sideBySide(cards, one, func(each engine.Options) error { return engine.Run(ctx, p, inputs, each) })
+	return series{opts.Repeat, opts.BetweenRuns.Pause(), p.MaxTime, cards, one}.run(ctx, once)
 }
 
 // checkNotOriginal keeps a repeat from passing for done because its original is.
@@ -99,11 +107,18 @@ func (c *Campaign) checkNotOriginal(out string) error {
 
 // inOwnFolder gives one of several cards its subdirectory.
 func inOwnFolder(shared engine.Options, card machine.Card) engine.Options {
+	each := inFolder(shared, filepath.Join(shared.Dir, fmt.Sprint("gpu", card.Properties.Ordinal)))
+	each.Card = card
+	return each
+}
+
+// inFolder moves a run to a folder of the directory that the caller named.
+func inFolder(shared engine.Options, dir string) engine.Options {
 	each := shared
-	each.Card, each.Dir = card, filepath.Join(shared.Dir, fmt.Sprint("gpu", card.Properties.Ordinal))
+	each.Dir = dir
 	each.Observe = func(p Progress) {
 		if p.MovedTo != "" {
-			p.MovedTo = filepath.Dir(p.MovedTo) // the caller named the folder above the card's
+			p.MovedTo = filepath.Dir(p.MovedTo)
 		}
 		if shared.Observe != nil {
 			shared.Observe(p)

@@ -17,6 +17,9 @@ import (
 
 func init() { register(groupEnergy, newRunCommand) }
 
+// mostRepeats take three and a half days.
+const mostRepeats = 1000
+
 func newRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [CAMPAIGN | DIR]",
@@ -31,6 +34,7 @@ stopped or killed carries on when the same command is given the same --out.
 DIR is a stored run, or its manifest.json, to repeat with the same plan into a new --out.`,
 		Example: `  flipwatt run
   flipwatt run --device sim
+  flipwatt run --repeat 3 --out runs/paper
   flipwatt run --patterns zeros,normal:bf16,normal:bf16+sort --precision 0.1% --out runs/sorted
   flipwatt run runs/sorted --label new-driver --out runs/sorted-again
   flipwatt run density --dry-run`,
@@ -40,6 +44,7 @@ DIR is a stored run, or its manifest.json, to repeat with the same plan into a n
 	device, dir, end := addCardsFlag(cmd), addOutFlag(cmd), addConclusionFlags(cmd)
 	end.stopIsTimeUp = true
 	shard := cmd.Flags().String("shard", "", "run only share `i/n` of the rounds, with i from 0")
+	repeat := cmd.Flags().Int("repeat", 0, "make this `number` of separate runs, five minutes apart, into 1, 2, … under --out, and pool them")
 	dryRun := cmd.Flags().Bool("dry-run", false, "print the plan with its time and memory; needs no GPU")
 	cmd.Flags().Var(&end.opts.BetweenRuns, "between-runs", betweenRunsUsage)
 	cmd.RunE = stoppable(func(cmd *cobra.Command, args []string) error {
@@ -47,15 +52,24 @@ DIR is a stored run, or its manifest.json, to repeat with the same plan into a n
 		if err != nil {
 			return err
 		}
+		if cmd.Flags().Changed("repeat") && (*repeat < 1 || *repeat > mostRepeats) {
+			return results.BadInput.Errorf("--repeat is %d: use a number from 1 to %d", *repeat, mostRepeats)
+		}
 		if *dryRun {
 			plan, err := campaign.Plan(*shard)
 			if err != nil {
 				return err
 			}
-			return end.out.print(cmd.OutOrStdout(), plan.Cells, func(w io.Writer) { writePlan(w, plan) })
+			return end.out.print(cmd.OutOrStdout(), plan.Cells, func(w io.Writer) {
+				writePlan(w, plan)
+				if pause := end.opts.BetweenRuns.Pause(); *repeat > 1 {
+					fmt.Fprintf(w, "%d such runs, %v apart, take about %v.\n", *repeat, pause,
+						wholeSeconds(float64(*repeat)*plan.Seconds+float64(*repeat-1)*pause.Seconds()))
+				}
+			})
 		}
 		progress := newDisplay(cmd.ErrOrStderr())
-		opts := experiments.RunOptions{Device: *device, Out: cmp.Or(*dir, results.DefaultDir()), Shard: *shard}
+		opts := experiments.RunOptions{Device: *device, Out: cmp.Or(*dir, results.DefaultDir()), Shard: *shard, Repeat: *repeat}
 		opts.BetweenRuns, opts.ThresholdPct = end.opts.BetweenRuns, end.opts.ThresholdPct
 		opts.Observe = following(&opts.Out, progress)
 		err = experiments.Run(cmd.Context(), campaign, opts)

@@ -11,6 +11,7 @@ import (
 	"github.com/flipwatt/flipwatt/analysis/internal/between"
 	"github.com/flipwatt/flipwatt/analysis/internal/dataset"
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
+	"github.com/flipwatt/flipwatt/analysis/internal/stats"
 	"github.com/flipwatt/flipwatt/analysis/internal/summary"
 	"github.com/flipwatt/flipwatt/results"
 )
@@ -20,7 +21,7 @@ const (
 	leastRates = 3
 	// Rates count as distinct if they differ by this factor.
 	distinctRates = 1.1
-	// heldSpanC is how far the mean temperatures of a part's rates may lie apart: twice what a held trial may be off.
+	// heldSpanC is how far the mean temperatures of a part's rates may lie apart, if nothing corrects for that.
 	heldSpanC = 3
 )
 
@@ -51,6 +52,8 @@ type Cost struct {
 	Runs      int `csv:"runs" json:"runs"`
 	summary.Conditions
 	Pooling
+	// WPerC is the leakage by which the trials were taken to TempMeanC. It is unknown if they are as measured.
+	WPerC results.Float `csv:"leakage_w_per_c" json:"leakage_w_per_c"`
 }
 
 // The values of Cost.Per.
@@ -74,6 +77,7 @@ func partOf(setup summary.Setup) summary.Setup {
 
 // Costs returns a cost for each pattern of each part that ran on enough shares of the SMs.
 func Costs(groups []*dataset.Group, setting between.Setting) (costs []Cost) {
+	tempsC := meanTemperatures(groups)
 	for _, part := range lists.Partition(groups, func(g *dataset.Group) summary.Setup { return partOf(g.Setup) }) {
 		setup := partOf(part[0].Setup)
 		if setup.Workload == "" || len(part) < leastRates {
@@ -89,10 +93,30 @@ func Costs(groups []*dataset.Group, setting between.Setting) (costs []Cost) {
 			}
 		}
 		for _, pattern := range dataset.SortPatterns(patterns, shares[0].Baseline) {
-			costs = append(costs, cost(setup, pattern, shares, between.ForCosts(setting)))
+			costs = append(costs, cost(setup, pattern, shares, tempsC[atlasOf(setup)].Mean(), between.ForCosts(setting)))
 		}
 	}
 	return costs
+}
+
+// atlasOf is what the parts of one atlas have in common.
+func atlasOf(setup summary.Setup) summary.Setup {
+	setup.Workload = ""
+	return setup
+}
+
+// meanTemperatures gives the die's in all the trials of each atlas.
+func meanTemperatures(groups []*dataset.Group) map[summary.Setup]stats.Sum {
+	tempsC := map[summary.Setup]stats.Sum{}
+	for _, g := range groups {
+		if sum := tempsC[atlasOf(g.Setup)]; partOf(g.Setup).Workload != "" {
+			for _, s := range g.Sorted {
+				sum.Merge(s.MeanTempC())
+			}
+			tempsC[atlasOf(g.Setup)] = sum
+		}
+	}
+	return tempsC
 }
 
 // Covers reports whether the group of a setup, on one card or across cards, went into the costs.
@@ -126,7 +150,7 @@ func Warnings(costs []Cost) (warnings []summary.Warning) {
 		}
 	}
 	const lowerShares = "Copy the campaign with 'flipwatt list campaigns atlas', and give those parts smaller shares"
-	warn("atlas_throttled", "throttled trials are in no slope, nor is arithmetic that ran over 2%% slow, "+
+	warn("atlas_throttled", "throttled trials are in no slope, nor are those that ran over 2%% slow, "+
 		"since lower clocks change the cost: %s", lowerShares,
 		func(c Cost) bool { return c.Throttled > 0 })
 	warn("atlas_rates", "no cost for %s: fewer than 3 distinct rates have usable trials",
@@ -134,8 +158,8 @@ func Warnings(costs []Cost) (warnings []summary.Warning) {
 		func(c Cost) bool { return !c.PJ.Known })
 	warn("atlas_temperature", fmt.Sprintf("the die's temperature differs by over %d °C between the rates of %%s, "+
 		"so some leakage counts as cost", heldSpanC),
-		"Choose shares that lie closer together, and keep the atlas's --temp held",
-		func(c Cost) bool { return c.TempSpanC.Value > heldSpanC })
+		"Run the atlas with --temp auto, which measures the leakage and takes it out",
+		func(c Cost) bool { return c.TempSpanC.Value > heldSpanC && !c.WPerC.Known })
 	return warnings
 }
 

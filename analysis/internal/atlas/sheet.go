@@ -136,13 +136,14 @@ func (s Sheet) Notes() []string {
 	if slices.Contains(s.Kinds, ownNormal) {
 		notes = append(notes, "Normal values are of a different type from part to part; the CSV names each")
 	}
-	var baseW, tempC, betweenPct stats.Sum
+	var baseW, tempC, wPerC, betweenPct stats.Sum
 	var spanC float64
 	var runs int
 	for _, c := range s.Costs {
 		baseW.Add(c.BaseW.Float64())
 		betweenPct.Add(100 * c.BetweenRunSDPJ.Float64() / math.Abs(c.PJ.Value))
 		tempC.Add(c.TempMeanC.Float64())
+		wPerC.Add(c.WPerC.Float64())
 		spanC, runs = max(spanC, c.TempSpanC.Value), max(runs, c.Runs)
 	}
 	if baseW.N > 0 {
@@ -153,7 +154,10 @@ func (s Sheet) Notes() []string {
 		notes = append(notes, fmt.Sprintf("From %s; intervals include a variation between runs (SD %s)",
 			lists.Count(runs, "run"), grid.Percent(betweenPct.Mean())))
 	}
-	if tempC.N > 0 {
+	if wPerC.N > 0 {
+		notes = append(notes, fmt.Sprintf(
+			"Costs are for a die at %.1f °C, to which each trial is corrected by a measured %.2f W/°C", tempC.Mean(), wPerC.Mean()))
+	} else if tempC.N > 0 {
 		notes = append(notes, fmt.Sprintf(
 			"The die was at %.1f °C on average, and within %.1f °C over the rates of each cost", tempC.Mean(), spanC))
 	}

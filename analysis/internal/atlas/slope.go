@@ -19,10 +19,12 @@ type point struct {
 	round        int
 }
 
-func cost(setup summary.Setup, pattern string, shares []share, term between.Term) Cost {
+// cost takes the trials to the temperature atC, if their runs measured the leakage.
+func cost(setup summary.Setup, pattern string, shares []share, atC float64, term between.Term) Cost {
 	c := Cost{Setup: setup, Conditions: setup.Conditions, Part: setup.Workload, Pattern: pattern, Per: PerOp}
 	var points []point
 	var rates, tempsC []float64
+	var wPerC stats.Sum
 	for _, g := range shares {
 		s := g.Patterns[pattern]
 		if s == nil {
@@ -38,8 +40,13 @@ func cost(setup summary.Setup, pattern string, shares []share, term between.Term
 			if t.Throttled || g.isSlow(t) {
 				c.Throttled++
 			} else if pj > 0 && powerW > 0 {
-				points = append(points, point{powerW / pj, powerW, g.Runs[round.Run], round.Number})
-				rate.Add(powerW / pj)
+				p := point{powerW / pj, powerW, g.Runs[round.Run], round.Number}
+				if leakW := t.WPerC * (t.TempMeanC - atC); !math.IsNaN(leakW) {
+					p.powerW -= leakW
+					wPerC.Add(t.WPerC)
+				}
+				points = append(points, p)
+				rate.Add(p.rate)
 			}
 		}
 		rates, tempsC = append(rates, rate.Mean()), append(tempsC, s.MeanTempC().Mean())
@@ -50,6 +57,9 @@ func cost(setup summary.Setup, pattern string, shares []share, term between.Term
 	if tempsC = lists.Finite(tempsC); len(tempsC) > 0 {
 		c.TempMeanC = results.Some(stats.Mean(tempsC).Value)
 		c.TempSpanC = results.Some(slices.Max(tempsC) - slices.Min(tempsC))
+	}
+	if wPerC.N > 0 && wPerC.N == len(points) {
+		c.TempMeanC, c.WPerC = results.Some(atC), results.Some(wPerC.Mean())
 	}
 	c.Rates = countRates(rates)
 	c.fit(points, term)
@@ -68,6 +78,9 @@ func (c *Cost) fit(points []point, term between.Term) {
 		if countRates(rates) < leastRates || math.IsNaN(trend.Value) {
 			continue
 		}
+		if trend.DF < 2 {
+			trend.SE, trend.DF = assumedError(run), int(term.DF)
+		}
 		slopes, runs, c.Trials = append(slopes, trend.Estimate), append(runs, run[0].run), c.Trials+len(run)
 		for _, p := range run {
 			meanRate.Add(p.rate)
@@ -79,4 +92,17 @@ func (c *Cost) fit(points []point, term between.Term) {
 	}
 	c.poolRuns(slopes, runs, term)
 	c.BaseW = results.Some(meanW.Mean() - c.PJ.Value*meanRate.Mean())
+}
+
+// assumedError is the standard error of a slope through one round. Its three points show how the line bends, which is
+// the same in every run, and not how trials scatter. On H100s they do so by about floorW and share of their power.
+func assumedError(run []point) float64 {
+	const floorW, share = 0.3, 0.0015
+	mean := stats.Mean(lists.Map(run, func(p point) float64 { return p.rate })).Value
+	var squares, variance float64
+	for _, p := range run {
+		squares += stats.Square(p.rate - mean)
+		variance += stats.Square((p.rate - mean) * math.Hypot(floorW, share*p.powerW))
+	}
+	return math.Sqrt(variance) / squares
 }

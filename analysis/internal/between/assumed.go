@@ -1,9 +1,15 @@
 package between
 
-import "github.com/flipwatt/flipwatt/results"
+import (
+	"time"
+
+	"github.com/flipwatt/flipwatt/results"
+)
 
 // assumed has the term of each protocol. docs/benchmarks.md gives the measurements behind it.
 var assumed = map[string]Term{
+	results.ProtocolSteady: {
+		Percent: Spread{0.19, 0.02}, Watts: Spread{0.25, 0.02}, LevelPct: 0.6, DF: 20, MemoryS: 180},
 	results.ProtocolGated: {
 		Percent: Spread{0.40, 0.015}, Watts: Spread{0.35, 0.015}, LevelPct: 0.5, DF: 12, MemoryS: 180},
 	results.ProtocolInterleaved: {
@@ -28,3 +34,8 @@ func For(protocol string, trialS float64, s Setting) Term {
 
 // ForCosts returns the term of an atlas's costs under a setting.
 func ForCosts(s Setting) Term { return s.apply(assumedForCosts) }
+
+// Pause is the time between two runs after which they share less than a fifth of their variation.
+func (s *Setting) Pause() time.Duration {
+	return time.Duration(For(results.ProtocolSteady, 0, *s).MemoryS * 5 / 3 * float64(time.Second))
+}

@@ -101,8 +101,8 @@ type Series struct {
 type Trial struct {
 	Number, Order int
 	Throttled     bool
-	// These are the columns temp_mean_c, sm_true_mhz and sm_mhz, or NaN.
-	TempMeanC, SMTrueMHz, SMMHz float64
+	// These are the columns temp_mean_c, sm_true_mhz and leakage_w_per_c, or NaN.
+	TempMeanC, SMTrueMHz, WPerC float64
 	RoundValues
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/flipwatt/flipwatt/experiments/internal/bench"
 	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
+	"github.com/flipwatt/flipwatt/experiments/internal/driver"
 	"github.com/flipwatt/flipwatt/experiments/internal/machine"
 	"github.com/flipwatt/flipwatt/experiments/internal/plan"
 	"github.com/flipwatt/flipwatt/experiments/internal/protocol"
@@ -26,6 +27,8 @@ type Options struct {
 	Observe func(Progress)
 	// Note is passed on with the first Progress of a campaign.
 	Note string
+	// Spent is how much of the campaign's time limit earlier runs have taken.
+	Spent time.Duration
 	// Alone, if set, is called once with the work that other cards' work would disturb.
 	Alone func(work func())
 }
@@ -62,7 +65,7 @@ func Run(ctx context.Context, p *plan.Plan, inputs []results.Input, opts Options
 		return nil
 	}
 	if err := r.prepare(inputs); err != nil {
-		return err
+		return errors.Join(err, r.recordFailure(err, inputs))
 	}
 	return r.parts.Run(r.protocol)
 }
@@ -95,6 +98,23 @@ func (r *campaignRun) prepare(inputs []results.Input) error {
 	return errors.Join(perfErr, perfLog.Store(r.dir.out))
 }
 
+// recordFailure gives one of several cards a directory although it has failed before its first trial, so that the
+// analysis of them all can name it.
+func (r *campaignRun) recordFailure(err error, inputs []results.Input) error {
+	if r.Alone == nil || r.dir.began || r.ctx.Err() != nil || errors.Is(err, results.BadInput) || errors.Is(err, results.Stopped) {
+		return nil
+	}
+	if r.sensor == nil {
+		card := r.Card.Properties
+		r.dir.session = results.NewSession(r.ToolVersion, results.Card{Name: card.Name, UUID: card.UUID})
+	}
+	m, err := r.manifest(inputs)
+	if err == nil {
+		err = r.dir.begin(m)
+	}
+	return err
+}
+
 func (r *campaignRun) noteLeftOut() error {
 	if r.leftOut == "" {
 		return nil
@@ -117,7 +137,9 @@ func (r *campaignRun) openBench() (err error) {
 	}
 	r.closers = append(r.closers, r.bench.Close)
 	r.progress.Enter("calibrating")
-	return r.bench.Calibrate()
+	err = r.bench.Calibrate()
+	r.dir.session.CuBLAS = driver.CuBLASVersion(r.dev)
+	return err
 }
 
 // steadyLoad keeps the cell that was calibrated last running.
@@ -136,9 +158,8 @@ func (r *campaignRun) openProtocol() error {
 	return r.protocol.Prepare()
 }
 
-// beginCampaign also sets aside any round that was cut short.
-func (r *campaignRun) beginCampaign(inputs []results.Input) (err error) {
-	m := results.NewManifest(runCommand, r.ToolVersion)
+func (r *campaignRun) manifest(inputs []results.Input) (m results.Manifest, err error) {
+	m = results.NewManifest(runCommand, r.ToolVersion)
 	m.Seed, m.Shard, m.PlannedTrials, m.Inputs = r.plan.Seed, r.plan.Shard, r.plan.Trials(), inputs
 	if m.Label = r.plan.Label; inputs != nil {
 		m.InputDirs = r.plan.InputDirs
@@ -146,7 +167,14 @@ func (r *campaignRun) beginCampaign(inputs []results.Input) (err error) {
 	if r.plan.Original != nil {
 		m.RepeatOf = r.plan.Original.RunID
 	}
-	if m.Campaign, err = r.plan.MarshalJSON(); err == nil {
+	m.Campaign, err = r.plan.MarshalJSON()
+	return m, err
+}
+
+// beginCampaign also sets aside any round that was cut short.
+func (r *campaignRun) beginCampaign(inputs []results.Input) error {
+	m, err := r.manifest(inputs)
+	if err == nil {
 		err = r.begin(m)
 	}
 	if err != nil {

@@ -52,7 +52,7 @@ func (s *session) openSensor() (err error) {
 		return err
 	}
 	s.closers = append(s.closers, s.sensor.Close)
-	opts := recorder.Options{Stop: s.reasonToStop, Observe: s.progress.sample, Doubt: s.dir.noteDoubt}
+	opts := recorder.Options{Stop: s.reasonToStop, Observe: s.progress.sample, Doubt: s.dir.noteDoubt, Ahead: s.Card.Ahead}
 	if s.dev != nil || s.Card.Properties.Simulated {
 		opts.OwnProcesses = 1
 	}
@@ -75,7 +75,7 @@ func (s *session) reasonToStop(elapsed time.Duration) error {
 	if s.ctx.Err() != nil {
 		return results.Stopped.Errorf("stopped (%w)", context.Cause(s.ctx))
 	}
-	if s.maxTime > 0 && elapsed > s.maxTime {
+	if s.maxTime > 0 && s.Spent+elapsed > s.maxTime {
 		return results.Stopped.Errorf("stopped at --max-time")
 	}
 	return nil

@@ -24,7 +24,9 @@ type Card struct {
 	// ListTime is how long the driver took to start and list its cards.
 	ListTime time.Duration
 	// Among is how many cards CUDA shows.
-	Among     int
+	Among int
+	// Ahead is by how much a simulated card's time of day is ahead of the host's.
+	Ahead     time.Duration
 	simulated sim.Options
 }
 

@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"slices"
 	"time"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/driver"
@@ -11,6 +12,15 @@ import (
 
 // Simulated returns a simulated card.
 func Simulated(opts sim.Options) Card { return Card{Properties: opts.Properties(), simulated: opts} }
+
+// Later returns simulated cards as they are further on in their history, and with the time of day ahead.
+func Later(cards []Card, further, ahead time.Duration) []Card {
+	cards = slices.Clone(cards)
+	for i := range cards {
+		cards[i].simulated.Start, cards[i].Ahead = cards[i].simulated.Start+further, max(0, ahead)
+	}
+	return cards
+}
 
 // Pace is how many seconds pass on the card in each second of a measured program: more than one only on a
 // simulated card with a speed.

@@ -47,6 +47,8 @@ type Recorder struct {
 type Options struct {
 	// LastSampleS is the time of the last sample of an earlier session, if there was one.
 	LastSampleS results.Float
+	// Ahead is added to the time of day.
+	Ahead time.Duration
 	// OwnProcesses is 1 if this process holds a context on the card.
 	OwnProcesses int64
 	// Stop returns the reason to end the session, if there is one, given how long it has lasted.
@@ -60,7 +62,7 @@ type Options struct {
 // New starts recording an open sensor, whose samples are on the given clock.
 func New(sensor gpu.Sensor, clock gpu.Clock, opts Options) *Recorder {
 	now := clock.Now()
-	r := &Recorder{sensor: sensor, clock: clock, opts: opts, opened: now, epoch: time.Now().Add(-now)}
+	r := &Recorder{sensor: sensor, clock: clock, opts: opts, opened: now, epoch: time.Now().Add(opts.Ahead - now)}
 	if r.offsetS = -now.Seconds(); opts.LastSampleS.Known {
 		// Whole seconds apart from the last sample, so that no window can span two sessions.
 		r.offsetS += opts.LastSampleS.Value + 2*keptS

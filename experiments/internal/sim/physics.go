@@ -123,17 +123,21 @@ func (c *Card) cost(step gpu.Step, mode gpu.Mode) (seconds, extraJ, activity flo
 // dataActivity is 0 for zeros and about 1 for random data. Ones cost a little, toggles between
 // 32-byte sectors more, and toggles between words most, unless bus inversion hides them.
 func dataActivity(words []uint32) float64 {
-	const sectorWords, looked = 8, 2048
-	words = words[:min(len(words), looked+sectorWords)]
+	const sectorWords, runs, runWords = 8, 64, 32
 	if len(words) <= sectorWords {
 		return 0
 	}
-	var ones, sector, word int
+	// It looks at runs that are spread over the data. An odd number of runs between them keeps clear of its periods.
+	gap := max(0, ((len(words)-sectorWords)/runs/runWords-1)&^1) * runWords
+	var ones, sector, word, looked int
 	for i := sectorWords; i < len(words); i++ {
 		ones += bits.OnesCount32(words[i])
 		sector += bits.OnesCount32(words[i] ^ words[i-sectorWords])
 		toggled := bits.OnesCount32(words[i] ^ words[i-1])
 		word += min(toggled, 32-toggled)
+		if looked++; looked%runWords == 0 {
+			i += gap
+		}
 	}
-	return float64(8*ones+55*sector+254*word) / 140 / float64(32*(len(words)-sectorWords))
+	return float64(8*ones+55*sector+254*word) / 140 / float64(32*looked)
 }
