@@ -42,3 +42,28 @@ func TestStoppedVersion1RunCompletes(t *testing.T) {
 		}
 	}
 }
+
+func TestStoppedVersion2RunCompletesInItsOwnRounds(t *testing.T) {
+	const settings = "patterns=zeros,random sizes=64MiB temperatures=off perf=true"
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS("../results/testdata/version2-stopped")); err != nil {
+		t.Fatal(err)
+	}
+	opts := RunOptions{Device: "sim", Out: dir}
+	if err := Run(t.Context(), load(t, settings+" rounds=5"), opts); !errors.Is(err, results.BadInput) {
+		t.Fatalf("other rounds: %v", err)
+	}
+	if err := Run(t.Context(), load(t, settings+" max_time=5s"), opts); !errors.Is(err, results.Stopped) {
+		t.Fatal(err)
+	}
+	if err := Run(t.Context(), load(t, settings+" protocol=interleaved"), opts); err != nil {
+		t.Fatal(err)
+	}
+	rounds := map[string]int{}
+	for _, g := range analyze(t, dir).Groups {
+		rounds[g.Conditions.Protocol] = g.Rounds
+	}
+	if want := map[string]int{results.ProtocolInterleaved: 2, results.ProtocolSteady: 4}; !reflect.DeepEqual(rounds, want) {
+		t.Errorf("trials that were measured in two ways must stay apart: %v", rounds)
+	}
+}

@@ -17,7 +17,7 @@ import (
 
 func TestGatedTrialsDoTheSameWorkInTheBand(t *testing.T) {
 	for _, temp := range []string{"auto", "44", "52"} {
-		trials := trialsOf(t, mustRun(t, "sim", "protocol=gated temperatures="+temp))
+		trials := trialsOf(t, mustRun(t, "sim", "protocol=gated rounds=12 temperatures="+temp))
 		if len(trials) != 36 {
 			t.Errorf("%s: %d trials", temp, len(trials))
 		}

@@ -48,8 +48,8 @@ func TestNoSensorFaultGivesAWrongNumberInSilence(t *testing.T) {
 		settings func(tickMS int) string
 		seconds  float64
 	}{
-		"gated":       {func(tickMS int) string { return fmt.Sprintf("protocol=gated rounds=4 window=%dms", max(550, 4*tickMS)) }, 12},
-		"interleaved": {func(int) string { return "rounds=8" }, 10},
+		"gated":  {func(tickMS int) string { return fmt.Sprintf("protocol=gated rounds=4 window=%dms", max(550, 4*tickMS)) }, 12},
+		"steady": {func(int) string { return "rounds=6" }, 10},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -143,6 +143,29 @@ func TestStuckSensorsGiveNoNumber(t *testing.T) {
 	}
 	if checks, err := Doctor(t.Context(), "sim:stuck=950"); !errors.Is(err, results.Unsupported) {
 		t.Errorf("doctor: %v, %v", checks, err)
+	}
+}
+
+func TestSensorsStuckAtAPlausibleValueGiveNoNumber(t *testing.T) {
+	for _, c := range [][2]string{
+		{"stuck=300", ""}, {"stuck=120", "temperatures=off sizes=64KiB"}, {"stuck=512", "protocol=gated"},
+		{"stuck=300:no-counter", ""}, {"stuck=300:no-temp", "temperatures=off"}, {"stuck=300:tick=20ms", ""},
+	} {
+		dir, err := run(t, "sim:"+c[0], c[1])
+		_, doctorErr := Doctor(t.Context(), "sim:"+c[0])
+		if _, statErr := os.Stat(dir); !errors.Is(err, results.Unsupported) || !strings.Contains(err.Error(), "stuck") ||
+			statErr == nil || !errors.Is(doctorErr, results.Unsupported) {
+			t.Errorf("%v: %v; doctor: %v", c, err, doctorErr)
+		}
+	}
+	truth := rowsOf(t, mustRun(t, "sim", "rounds=6"))
+	for atS := 3.5; atS < 6; atS += 0.13 {
+		dir, err := run(t, fmt.Sprintf("sim:stuck=440:from=%.2fs", atS), "rounds=6")
+		for _, row := range trialsOf(t, dir) {
+			if err == nil || math.Abs(row.PowerW.Float64()/truth[row.Pattern].PowerW.Value-1) > 0.025 {
+				t.Errorf("from %.2f s: %v W on %s, %v", atS, row.PowerW, row.Pattern, err)
+			}
+		}
 	}
 }
 

@@ -19,7 +19,7 @@ func TestDifferences(t *testing.T) {
 		{"patterns", "ones,block:1..10+1", "patterns: adds block:1, block:2, block:3, block:4, block:5, block:6, block:7, block:9 and 1 more"},
 		{"sizes", "1GiB", "sizes: drops 1500MB"},
 		{"temperatures", "50,auto", "temperatures: the order was auto, 50C; it is now 50C, auto"},
-		{"protocol", "Interleaved", "protocol: was gated, is now interleaved"},
+		{"protocol", "Interleaved", "protocol: was gated, is now steady"},
 		{"window", "1s", "window: was 1.5s, is now 1s"},
 		{"rounds", "5", "rounds: was 4, is now 5"},
 		{"precision", "off", "precision: was 0.1%, is now off"},
@@ -63,11 +63,23 @@ func TestAnAtlasResumesAsItBegan(t *testing.T) {
 		{flags{"rounds": "2", "workloads": "imad@5//9//20%"}, flags{"workloads": "imad@5//9//20%"}, ""},
 		{flags{"workloads": "imad@5//9//20%"}, flags{"workloads": "imad@5//9//20%"}, ""},
 		{flags{"rounds": "2", "workloads": firstShares, "seed": "1"}, flags{"seed": "2"}, "seed: was 1, is now 2"},
-		{flags{"rounds": "5"}, nil, "rounds: was 5, is now 3"},
+		{flags{"rounds": "3", "temperatures": "held", "window": "auto", "protocol": "interleaved"}, nil, ""},
+		{flags{"rounds": "5"}, flags{"rounds": "4"}, "rounds: was 5, is now 4"},
+		{flags{"patterns": "zeros,random"}, nil, "patterns: adds normal:own"},
+		{flags{"workloads": "imad@5//9//20%"}, flags{"workloads": "imad@5//9//21%"}, "workloads: adds imad@21%; drops imad@20%"},
 	} {
 		was := must(must(Load("atlas", c.began)).MarshalJSON())
 		if got := strings.Join(must(Load("atlas", c.given)).Resuming(was).Differences(was), "\n"); got != c.want {
 			t.Errorf("begun as %v, resumed with %v: got %q, want %q", c.began, c.given, got, c.want)
+		}
+	}
+}
+
+func TestAnotherCampaignIsNotTakenForTheStoredOne(t *testing.T) {
+	for _, stored := range []map[string]string{{"workloads": "read"}, {"workloads": "copy,read"}, {"sizes": "2GiB"}} {
+		was := must(must(Load("", stored)).MarshalJSON())
+		if must(Load("", nil)).Resuming(was).Differences(was) == nil {
+			t.Errorf("the default campaign resumes %v", stored)
 		}
 	}
 }

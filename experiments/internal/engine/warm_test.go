@@ -57,8 +57,8 @@ func TestAShortCampaignDoesNotWaitForASlowHeatSink(t *testing.T) {
 	// As many trials as bench --energy has.
 	p, trialsPath := runOnSlowHeatSink(t, "", map[string]string{"patterns": "zeros,random", "rounds": "13", "window": "1s", "perf": "false"})
 	err := results.ScanTrials(trialsPath, func(row results.Trial) error {
-		if row.Trial == 0 && row.StartS.Value > p.TrialsTime(p.Temperatures[0]).Seconds() {
-			t.Errorf("warming up took %.0f s, for %s of trials", row.StartS.Value, p.TrialsTime(p.Temperatures[0]))
+		if trialsS := 1.2 * float64(p.Trials()); row.Trial == 0 && row.StartS.Value > trialsS {
+			t.Errorf("warming up took %.0f s, for %.0f s of trials", row.StartS.Value, trialsS)
 		}
 		return nil
 	})

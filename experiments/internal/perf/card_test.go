@@ -4,8 +4,10 @@ package perf
 
 import (
 	"context"
+	"math"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
 	"github.com/flipwatt/flipwatt/experiments/internal/gputest"
@@ -25,7 +27,8 @@ func TestRunOnCard(t *testing.T) {
 
 func TestClockProbeLoopRuns(t *testing.T) {
 	r := &rig{ctx: context.Background(), dev: gputest.Open(t)}
-	probe, err := r.newClockProbe(clockRateChain, 1)
+	long := chain{steps: 1_000_000, factor: 1, addend: 1}
+	probe, err := r.newClockProbe(long, 1)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -34,13 +37,22 @@ func TestClockProbeLoopRuns(t *testing.T) {
 		t.Fatal(err)
 	}
 	// The fake counts nanoseconds, of which a dependent FMA takes at least half.
-	if reading.wrong > 0 || len(reading.cycles) != 1 || reading.cycles[0] < float64(clockRateChain.steps)/2 {
+	if reading.wrong > 0 || len(reading.cycles) != 1 || reading.cycles[0] < float64(long.steps)/2 {
 		t.Fatalf("%+v", reading)
 	}
-	if top := r.dev.Properties().SMClockMHz; gputest.Real && reading.mhz() > 1.3*top {
-		t.Errorf("the clock reads %.0f MHz on a card of %.0f", reading.mhz(), top)
+}
+
+func TestMarksCountTheTrueClock(t *testing.T) {
+	r := &rig{ctx: context.Background(), dev: gputest.Open(t)}
+	card := r.dev.Properties()
+	elapsed, mhz, err := r.clockOnce(gpu.Queued, gpu.Pause(card, 20*time.Millisecond))
+	if r.release(&err); err != nil {
+		t.Fatal(err)
 	}
-	t.Logf("%.0f MHz", reading.mhz())
+	// The fake counts nanoseconds, and a busy host can come between its two readings.
+	if !(mhz > 0) || gputest.Real && math.Abs(mhz*elapsed.Seconds()/(card.SMClockMHz*0.02)-1) > 0.01 {
+		t.Errorf("%.0f MHz for %v on a card of %.0f", mhz, elapsed, card.SMClockMHz)
+	}
 }
 
 func TestDispatchOnCard(t *testing.T) {

@@ -18,9 +18,8 @@ type clockProbe struct {
 
 type clockReading struct {
 	// cycles is sorted, and leaves out blocks whose counter did not move forward.
-	cycles  []float64
-	elapsed time.Duration
-	wrong   int
+	cycles []float64
+	wrong  int
 }
 
 func (r *rig) newClockProbe(c chain, blocks uint64) (*clockProbe, error) {
@@ -36,7 +35,7 @@ func (r *rig) newClockProbe(c chain, blocks uint64) (*clockProbe, error) {
 }
 
 func (p *clockProbe) read() (reading clockReading, err error) {
-	if reading.elapsed, err = p.rig.time(p.launch, 1); err != nil {
+	if _, err = p.rig.time(p.launch, 1); err != nil {
 		return reading, err
 	}
 	got, err := p.rig.words(p.out)

@@ -185,7 +185,7 @@ func TestPercentileTakesTheNearestRank(t *testing.T) {
 }
 
 func TestChainsRoundOncePerStep(t *testing.T) {
-	for _, c := range []chain{timedChain, clockChain, clockRateChain} {
+	for _, c := range []chain{timedChain, clockChain} {
 		var x float32
 		exact, factor, addend := new(big.Float).SetPrec(200), big.NewFloat(float64(c.factor)), big.NewFloat(float64(c.addend))
 		for step := range c.steps {

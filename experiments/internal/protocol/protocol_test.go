@@ -11,163 +11,188 @@ import (
 	"github.com/flipwatt/flipwatt/experiments/internal/bench"
 	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
 	"github.com/flipwatt/flipwatt/experiments/internal/plan"
+	"github.com/flipwatt/flipwatt/experiments/internal/recorder"
+	"github.com/flipwatt/flipwatt/experiments/internal/sim"
+	"github.com/flipwatt/flipwatt/experiments/internal/thermal"
 	"github.com/flipwatt/flipwatt/results"
 )
 
-// fakes stands in for every part, and notes the steps that it is asked for.
-type fakes struct {
+// A spy runs a protocol on a simulated card, and notes the steps that it is asked for.
+type spy struct {
 	*plan.Ledger
-	steps  []string
-	rows   []results.Trial
-	failAt string
-	work   bench.Work
-	wrong  results.Int
-	others bool
+	bench   *bench.Bench
+	card    sim.Options
+	steps   []string
+	rows    []results.Trial
+	failAt  string
+	stalled bool
+	wrong   *results.Int
 }
 
 var errPlanted = errors.New("planted")
 
-func (f *fakes) step(name string) error {
-	if f.steps = append(f.steps, name); name == f.failAt {
+func (s *spy) step(name string) error {
+	if s.steps = append(s.steps, name); name == s.failAt {
 		return errPlanted
 	}
 	return nil
 }
 
-func (f *fakes) Enter(string)                 {}
-func (f *fakes) MeasureIdle() error           { return f.step("idle") }
-func (f *fakes) Collect() error               { return f.step("samples") }
-func (f *fakes) Pass(*results.Trial) error    { return f.step("gate") }
-func (f *fakes) Rehearse(time.Duration) error { return f.step("rehearse") }
-func (f *fakes) Verify() (results.Int, error) { return f.wrong, f.step("verify") }
-func (f *fakes) OthersPresent() bool          { return f.step("others") == nil && f.others }
+func (s *spy) Enter(string)                   {}
+func (s *spy) NoteHoldable([]float64)         {}
+func (s *spy) Flush() error                   { return s.step("flush") }
+func (s *spy) Rehearse(d time.Duration) error { return s.bench.Rehearse(d) }
 
-func (f *fakes) Warm(temp campaign.Temperature, _ time.Duration, _ func(time.Duration) error) error {
-	return f.step("warm:" + temp.String())
+func (s *spy) Load(cell int, slot plan.Slot) (results.BitStats, error) {
+	bits, err := s.bench.Load(cell, slot)
+	return bits, errors.Join(err, s.step("load:"+slot.Pattern.Name()))
 }
 
-func (f *fakes) Flush() error              { return f.step("flush") }
-func (f *fakes) LeastTrial() time.Duration { return 250 * time.Millisecond }
-
-func (f *fakes) Approach(temp campaign.Temperature, _ time.Duration, _ func(time.Duration) error) error {
-	return f.step("approach:" + temp.String())
+func (s *spy) Run(judge bench.Judge) (bench.Work, error) {
+	work, err := s.bench.Run(judge)
+	work.Stalled = s.stalled
+	return work, errors.Join(err, s.step("run"))
 }
 
-func (f *fakes) Settle(_ int, trial func() (results.Float, error)) error {
-	_, err := trial()
-	return errors.Join(err, f.step("settled"))
+func (s *spy) Verify() (results.Int, error) {
+	wrong, err := s.bench.Verify()
+	if s.wrong != nil {
+		wrong = *s.wrong
+	}
+	return wrong, errors.Join(err, s.step("verify"))
 }
 
-func (f *fakes) Hold(_ *results.Trial, _ time.Duration, runIn func(time.Duration) error, measure func() error) error {
-	return errors.Join(f.step("hold"), runIn(time.Millisecond), measure())
+func (s *spy) Store(row results.Trial) error {
+	s.Add(row)
+	s.rows = append(s.rows, row)
+	return s.step("store")
 }
 
-func (f *fakes) Load(_ int, slot plan.Slot) (results.BitStats, error) {
-	return results.BitStats{}, f.step("load:" + slot.Pattern.Name())
-}
-
-func (f *fakes) Run(d time.Duration) (bench.Work, error) {
-	f.work.Elapsed = d
-	return f.work, f.step("run")
-}
-
-func (f *fakes) Record(row *results.Trial, work func() (time.Duration, error)) error {
-	f.steps = append(f.steps, "(")
-	took, err := work()
-	f.steps = append(f.steps, ")")
-	row.DurationS, row.EnergyJ = results.Some(took.Seconds()), results.Some(400*took.Seconds())
-	return err
-}
-
-func (f *fakes) Store(row results.Trial) error {
-	f.Add(row)
-	f.rows = append(f.rows, row)
-	return f.step("store")
-}
-
-func (f *fakes) parts(t *testing.T, settings map[string]string) Parts {
+// run takes settings as "key=value key=value". The heater only lets time pass.
+func (s *spy) run(t *testing.T, settings string) error {
 	t.Helper()
-	c, err := campaign.Load("", settings)
+	values := map[string]string{"patterns": "zeros,ones", "rounds": "2", "temperatures": "off"}
+	for setting := range strings.FieldsSeq(settings) {
+		key, value, _ := strings.Cut(setting, "=")
+		values[key] = value
+	}
+	c, err := campaign.Load("", values)
 	if err != nil {
 		t.Fatal(err)
 	}
 	p, _ := plan.New(c, "")
-	f.Ledger = plan.NewLedger(p)
-	return Parts{Plan: p, Recorder: f, Thermostat: f, Directory: f, Bench: f, Reporter: f, Announce: func(campaign.Temperature, int, int) {}}
+	card := sim.New(s.card)
+	r := recorder.New(card.OpenSensor(), card, recorder.Options{
+		OwnProcesses: 1, Stop: func(time.Duration) error { return nil }, Observe: func(results.Sample) {},
+	})
+	if s.bench, err = bench.Open(t.Context(), card, p, r.Tick); err != nil || s.bench.Calibrate() != nil {
+		t.Fatal(err)
+	}
+	s.Ledger = plan.NewLedger(p)
+	die := &thermal.Die{Thermometer: r, Heat: func(_ float64, d time.Duration) error {
+		if len(s.steps) > 0 && s.steps[len(s.steps)-1] != "heat" {
+			return errors.Join(s.step("heat"), r.Rest(d))
+		}
+		return r.Rest(d)
+	}}
+	parts := &Parts{Plan: p, Recorder: r, Die: die, Directory: s, Bench: s, Reporter: s,
+		Announce: func(campaign.Temperature, int, int) {}}
+	protocol := New(parts)
+	load := func(d time.Duration) error {
+		_, err := s.bench.Run(bench.For(d))
+		return err
+	}
+	if _, err := r.SelfTest(load, 0, nil); err != nil {
+		t.Fatal(err)
+	}
+	return errors.Join(protocol.Prepare(), parts.Run(protocol))
 }
 
-func (f *fakes) gated(t *testing.T, temperatures string) error {
+func (s *spy) patterns() (names []string) {
+	for _, row := range s.rows {
+		names = append(names, row.Pattern)
+	}
+	return names
+}
+
+func (s *spy) want(t *testing.T, first, each string) {
 	t.Helper()
-	p := f.parts(t, map[string]string{"patterns": "zeros,ones", "rounds": "2", "window": "1s", "protocol": "gated",
-		"temperatures": temperatures})
-	return p.Run()
+	for _, name := range s.patterns() {
+		first += fmt.Sprintf(each, name)
+	}
+	if got := strings.Join(s.steps, " "); got != first+"flush" || len(s.rows) != 4 {
+		t.Errorf("got  %s\nwant %sflush", got, first)
+	}
 }
 
 func TestGatedTakesItsStepsInOrder(t *testing.T) {
-	f := &fakes{wrong: results.Some[int64](0), work: bench.Work{Reps: 1000, Bytes: 1e9}}
-	if err := f.gated(t, "40,50"); err != nil {
+	s := &spy{}
+	if err := s.run(t, "protocol=gated window=1s temperatures=38"); err != nil {
 		t.Fatal(err)
 	}
-	var want []string
-	for _, temp := range []string{"40C", "50C"} {
-		want = append(want, "warm:"+temp, "idle")
-		a, b := f.rows[0].Pattern, f.rows[1].Pattern
-		for _, name := range []string{a, b, b, a} {
-			want = append(want, fmt.Sprintf("load:%s others gate ( run ) others verify samples store flush", name))
-		}
-	}
-	if got := strings.Join(f.steps, " "); got != strings.Join(want, " ")+" flush" {
-		t.Errorf("got  %s\nwant %s", got, want)
-	}
-	last := f.rows[7]
-	if last.Round != 1 || last.Order != 1 || last.TempSetting != "50" || len(last.Flags) > 0 ||
-		last.GBps.Value != 1000 || last.PJPerBit.Value != 50 {
+	s.want(t, "", "load:%s heat run verify store flush ")
+	last := s.rows[3]
+	if last.Round != 1 || last.Order != 1 || last.TempSetting != "38" || len(last.Flags) > 0 || last.SettleS.Known ||
+		last.Protocol != results.ProtocolGated || last.SMTrueMHz.Value != 1980 || last.TempTargetC.Value != 38 {
 		t.Errorf("%+v", last)
 	}
 }
 
-func TestInterleavedNeverWaitsBetweenTrials(t *testing.T) {
-	f := &fakes{wrong: results.Some[int64](0)}
-	if err := f.parts(t, map[string]string{"patterns": "zeros,ones", "temperatures": "50"}).Run(); err != nil {
+func TestSteadyNeverWaitsBetweenTrials(t *testing.T) {
+	s := &spy{}
+	if err := s.run(t, "temperatures=auto"); err != nil {
 		t.Fatal(err)
 	}
-	want := "approach:50C idle load:zeros hold run ( run ) settled"
-	windowsS := map[float64]int{}
-	for _, row := range f.rows {
-		if row.Order == 0 {
-			want += " others"
+	s.want(t, fmt.Sprintf("load:%s run load:%s run ", s.rows[1].Pattern, s.rows[0].Pattern), "load:%s run verify store ")
+	for i, row := range s.rows[1:] {
+		if gapS := row.StartS.Value - row.SettleS.Float64() - s.rows[i].EndS.Value; !(gapS < 0.02) || row.Reps != s.rows[0].Reps {
+			t.Errorf("after %g s: %+v", gapS, row)
 		}
-		want += fmt.Sprintf(" load:%s hold run ( run ) others verify samples store", row.Pattern)
-		if windowsS[row.DurationS.Value]++; row.DurationS.Value < 0.25 || row.DurationS.Value > 0.43 || row.Protocol != "interleaved" {
+	}
+}
+
+func TestLoadsAtTheLimitFollowEachOther(t *testing.T) {
+	s := &spy{card: sim.Options{PowerLimitW: 450}}
+	if err := s.run(t, "patterns=zeros,random,ones,normal:fp32 rounds=4"); err != nil {
+		t.Fatal(err)
+	}
+	var entered int
+	for i, row := range s.rows {
+		if row.Flags.Has(results.FlagThrottled) && (i == 0 || !s.rows[i-1].Flags.Has(results.FlagThrottled)) {
+			entered++
+		}
+		if row.Reps != s.rows[0].Reps || row.DurationS.Value < limitWindow.Seconds() {
 			t.Errorf("%+v", row)
 		}
 	}
-	if got := strings.Join(f.steps, " "); got != want+" flush" {
-		t.Errorf("got  %s\nwant %s flush", got, want)
-	}
-	if len(f.rows) != 24 || len(windowsS) != 12 {
-		t.Errorf("%d trials; each round should have a window of its own: %v", len(f.rows), windowsS)
+	if entered != 2 {
+		t.Errorf("the limit was entered %d times in four rounds: %v", entered, s.patterns())
 	}
 }
 
 func TestAFailedStepIsTheLast(t *testing.T) {
-	for _, step := range []string{"warm:auto", "idle", "load:ones", "gate", "verify", "samples", "store"} {
-		f := &fakes{failAt: step}
-		if err := f.gated(t, "auto"); !errors.Is(err, errPlanted) || slices.ContainsFunc(f.steps[slices.Index(f.steps, step)+1:], func(s string) bool { return s != "flush" }) {
-			t.Errorf("%s: %v after %v", step, err, f.steps)
+	for _, protocol := range []string{"protocol=gated temperatures=38", "temperatures=42"} {
+		for _, step := range []string{"load:ones", "heat", "run", "verify", "store"} {
+			s := &spy{failAt: step}
+			if err := s.run(t, protocol); !errors.Is(err, errPlanted) ||
+				slices.ContainsFunc(s.steps[slices.Index(s.steps, step)+1:], func(s string) bool { return s != "flush" }) {
+				t.Errorf("%s: %v after %v", step, err, s.steps)
+			}
 		}
 	}
 }
 
 func TestDoubtsAreFlaggedAndAWrongWordEndsTheRun(t *testing.T) {
-	f := &fakes{others: true, work: bench.Work{Stalled: true}}
-	want := results.Flags{results.FlagStalled, results.FlagOtherProcess, results.FlagUnverified}
-	if err := f.gated(t, "off"); err != nil || len(f.rows) != 4 || !slices.Equal(f.rows[3].Flags, want) {
-		t.Errorf("%v: %+v", err, f.rows)
-	}
-	f = &fakes{wrong: results.Some[int64](3)}
-	err := f.gated(t, "off")
-	if !strings.Contains(fmt.Sprint(err), "3 wrong words") || len(f.rows) != 1 || !f.rows[0].Flags.Has(results.FlagMismatch) {
-		t.Errorf("%v: %+v", err, f.rows)
+	for _, protocol := range []string{"protocol=gated", "protocol=steady"} {
+		s := &spy{card: sim.Options{BusyAt: time.Second}, stalled: true, wrong: &results.Int{}}
+		want := results.Flags{results.FlagStalled, results.FlagOtherProcess, results.FlagUnverified}
+		if err := s.run(t, protocol); err != nil || len(s.rows) != 4 || !slices.Equal(s.rows[3].Flags, want) {
+			t.Errorf("%v: %+v", err, s.rows)
+		}
+		s = &spy{wrong: new(results.Some[int64](3))}
+		err := s.run(t, protocol)
+		if !strings.Contains(fmt.Sprint(err), "3 wrong words") || len(s.rows) != 1 || !s.rows[0].Flags.Has(results.FlagMismatch) {
+			t.Errorf("%v: %+v", err, s.rows)
+		}
 	}
 }

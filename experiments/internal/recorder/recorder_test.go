@@ -21,12 +21,12 @@ func TestAWindowIsDescribedAndSavedOnlyAfterwards(t *testing.T) {
 		savedS = samples[len(samples)-1].CallEndS
 		return nil
 	}
-	if _, err := r.SelfTest(r.Rest); err != nil || r.MeasureIdle() != nil {
+	if _, err := r.SelfTest(r.Rest, 0, nil); err != nil || r.MeasureIdle() != nil {
 		t.Fatal(err)
 	}
-	var row results.Trial
 	const window = 4 * keptS * time.Second
-	if err := r.Record(&row, func() (time.Duration, error) { return window, r.Rest(window) }); err != nil {
+	row, err := r.Record(func() (_, _ time.Duration, _ error) { return 0, window, r.Rest(window) })
+	if err != nil {
 		t.Fatal(err)
 	}
 	if row.StartS.Value < 110 || savedS > row.StartS.Value || row.Ticks.Value < 195 || row.TempMeanC.Value != 38 ||

@@ -17,7 +17,7 @@ func TestATailOfRealPowerIsNotTakenForALag(t *testing.T) {
 		"an average":               {250, 1, 0, false},
 		"no step to judge by":      {5, 0.013, 0, false},
 	} {
-		_, got := followsAFall(func(fromS, toS float64) float64 {
+		got := followsAFall(func(fromS, toS float64) float64 {
 			var sumW, n float64
 			for atS := fromS + 0.01; atS < min(toS, 0.375); atS += 0.02 {
 				powerW := 130 + c.stepW*math.Exp(-max(0, atS)/c.lagS)

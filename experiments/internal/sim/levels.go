@@ -16,10 +16,9 @@ type latch struct {
 }
 
 var latches = []latch{
-	{2, 0.5, 90 * time.Second, 0, math.Inf(1)},      // every pattern alike
+	{1.5, 0.5, 90 * time.Second, 0, math.Inf(1)},    // every pattern alike
 	{1.5, 0.02, 60 * time.Second, 0.5, math.Inf(1)}, // random data only
 	{1.4, 0.5, 1500 * time.Millisecond, 0, 0.5},     // light patterns only, and seldom for long
-	{3, 0.1, 120 * time.Second, 0, math.Inf(1)},     // every pattern alike, in one run of ten
 }
 
 // regulation is what the card's own control of its voltages adds to the power of a load.

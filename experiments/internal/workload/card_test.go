@@ -94,7 +94,7 @@ func BenchmarkWorkloads(b *testing.B) {
 		dev := gputest.Open(b)
 		h, err := OpenHeater(dev)
 		must(b, err)
-		reportRates(b, dev, Cycle{Steps: h.Steps(), Bytes: h.step.Model.Bytes, FLOPs: h.step.Model.FLOPs})
+		reportRates(b, dev, Cycle{Steps: []gpu.Step{h.Step(1)}, FLOPs: h.Step(1).Model.FLOPs})
 		must(b, h.Close())
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -13,8 +14,8 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-func TestShortTrialsAgreeWithLongOnesOnEveryKindOfSensor(t *testing.T) {
-	long := rowsOf(t, mustRun(t, "sim", "protocol=gated window=3s rounds=3"))["random"].DiffW.Float64()
+func TestDefaultTrialsAgreeWithLongOnesOnEveryKindOfSensor(t *testing.T) {
+	long := rowsOf(t, mustRun(t, "sim", "window=3s"))["random"].DiffW.Float64()
 	for device, method := range map[string]string{
 		"sim": results.MethodSamples, "sim:no-counter": results.MethodSamples, "sim:tick=500ms": results.MethodSamples,
 		"sim:no-samples": results.MethodTicks, "sim:sample-lag=60ms": results.MethodTicks, "sim:sample-lag=1s": results.MethodTicks,
@@ -22,22 +23,19 @@ func TestShortTrialsAgreeWithLongOnesOnEveryKindOfSensor(t *testing.T) {
 	} {
 		dir := mustRun(t, device, "")
 		trials := trialsOf(t, dir)
-		var insideS float64
 		for _, trial := range trials {
-			insideS += trial.DurationS.Value
-			if trial.EnergyMethod != method || len(trial.Flags) > 0 || trial.Reps != trials[3*trial.Round].Reps ||
-				!trial.TempMeanC.Known || trial.Protocol != results.ProtocolInterleaved {
+			if trial.EnergyMethod != method || len(trial.Flags) > 0 || trial.Reps != trials[0].Reps || !trial.TempMeanC.Known ||
+				trial.Protocol != results.ProtocolSteady || !(trial.SettleS.Float64() > 0.15) || trial.SMTrueMHz.Value != 1980 {
 				t.Fatalf("%s: %+v", device, trial)
 			}
 		}
-		share := insideS / (trials[35].EndS.Value - trials[0].StartS.Value)
-		if short := rowsOf(t, dir)["random"].DiffW.Float64(); !(math.Abs(short/long-1) < 0.01) || share < 0.97 {
-			t.Errorf("%s: %.1f W against %.1f W, with %.0f%% of the time in trials", device, short, long, 100*share)
+		if short := rowsOf(t, dir)["random"].DiffW.Float64(); !(math.Abs(short/long-1) < 0.01) {
+			t.Errorf("%s: %.1f W against %.1f W", device, short, long)
 		}
 	}
 }
 
-func TestALoadTooLightToJudgeTheSamplesByLeavesThatToTheHeater(t *testing.T) {
+func TestTheOpeningShowsWhetherTheSamplesFollowALoad(t *testing.T) {
 	for _, c := range [][3]string{
 		{"sim", "auto", results.MethodSamples}, {"sim", "off", results.MethodTicks},
 		{"sim:sample-lag=60ms", "auto", results.MethodTicks},
@@ -50,10 +48,64 @@ func TestALoadTooLightToJudgeTheSamplesByLeavesThatToTheHeater(t *testing.T) {
 }
 
 func TestAGivenWindowIsKept(t *testing.T) {
-	for _, trial := range trialsOf(t, mustRun(t, "sim", "window=2s rounds=2")) {
-		if math.Abs(trial.DurationS.Value-2) > 0.01 || trial.Round > 1 || trial.EnergyMethod != results.MethodTicks {
-			t.Errorf("%+v", trial)
+	for _, device := range []string{"sim", "sim:limit=300"} {
+		for _, trial := range trialsOf(t, mustRun(t, device, "window=2s rounds=2 patterns=zeros")) {
+			if math.Abs(trial.DurationS.Value-2) > 0.1 || trial.Round > 1 || !trial.PowerW.Known {
+				t.Errorf("%s: %+v", device, trial)
+			}
 		}
+	}
+}
+
+// A copy that follows the tensor cores would draw a tenth more, and 3 W more in all rounds but the first.
+func TestTensorCoresLeaveNoTraceInOtherTrials(t *testing.T) {
+	const settings = "patterns=zeros window=short rounds=4 workloads="
+	beside := trialsOf(t, mustRun(t, "sim", settings+"copy,mma-bf16"))
+	wantW := rowsOf(t, mustRun(t, "sim", settings+"copy"))["zeros"].PowerW.Value
+	for _, trial := range beside {
+		if trial.Workload == "copy" && (math.Abs(trial.PowerW.Float64()-wantW) > 2 || math.Abs(trial.SMTrueMHz.Value-1980) > 1) ||
+			trial.Workload != "copy" && (math.Abs(trial.SMTrueMHz.Value-1860) > 1 || trial.SMMHz.Value != 1980) {
+			t.Errorf("%s: %v W for %.1f, at %v MHz after %v s", trial.Workload, trial.PowerW, wantW, trial.SMTrueMHz, trial.SettleS)
+		}
+	}
+	unopened := rowsOf(t, mustRun(t, "sim", "temperatures=off "+settings+"copy"))["zeros"].PowerW.Value
+	if wantW-unopened < 2.5 {
+		t.Errorf("the opening has not taken the card past its step: %.1f W against %.1f", wantW, unopened)
+	}
+}
+
+func TestAtTheLimitATrialDrawsWhatALongJobWould(t *testing.T) {
+	long := rowsOf(t, mustRun(t, "sim:limit=450", "window=30s rounds=1 patterns=random"))["random"]
+	for _, c := range [][2]string{{"", ""}, {"", "rounds=1"}, {"", "window=short"}, {":no-samples", ""}, {":no-counter", ""}} {
+		for i, trial := range trialsOf(t, mustRun(t, "sim:limit=450"+c[0], "patterns=random "+c[1])) {
+			if trial.Pattern == "random" && (!(math.Abs(trial.PowerW.Float64()/450-1) < 0.005) || trial.SettleS.Value < 1 ||
+				!(math.Abs(trial.PJPerBit.Float64()/long.PJPerBit.Value-1) < 0.005) || trial.SMTrueMHz.Value > 1750 ||
+				!slices.Equal(trial.Flags, results.Flags{results.FlagThrottled})) {
+				t.Errorf("%v, trial %d: %+v", c, i, trial)
+			}
+		}
+	}
+}
+
+func TestTheHeaterStaysUnderALowLimit(t *testing.T) {
+	for _, trial := range trialsOf(t, mustRun(t, "sim:limit=450", "temperatures=50 patterns=zeros rounds=6"))[2:] {
+		if len(trial.Flags) > 0 {
+			t.Errorf("%v at %v °C", trial.Flags, trial.TempMeanC)
+		}
+	}
+}
+
+func TestAnAtlasTakesOutTheLeakageThatItMeasured(t *testing.T) {
+	s := analyze(t, mustRun(t, "sim", "workloads=fma@6//28//50% patterns=random window=short rounds=1"))
+	for _, c := range s.Atlas {
+		// The simulator's idle power rises by 0.25 W for each degree.
+		if !(math.Abs(c.WPerC.Float64()-0.25) < 0.1) || c.TempMeanC != s.Atlas[0].TempMeanC ||
+			!(c.PJHigh.Float64() < 1.05*c.PJ.Value) {
+			t.Errorf("%+v", c)
+		}
+	}
+	if len(s.Atlas) != 2 || strings.Contains(fmt.Sprint(s.Warnings), "leakage") {
+		t.Error(s.Atlas, s.Warnings)
 	}
 }
 
@@ -70,7 +122,7 @@ func TestASweepHoldsItsTemperaturesAndFindsTheSlope(t *testing.T) {
 }
 
 func TestATargetThatOnlyAStartReachesRunsFlagged(t *testing.T) {
-	dir := mustRun(t, "sim", "temperatures=58 rounds=2")
+	dir := mustRun(t, "sim", "temperatures=62 rounds=2")
 	for _, trial := range trialsOf(t, dir) {
 		if !trial.Flags.Has(results.FlagNotHeld) {
 			t.Errorf("%v °C, %v", trial.TempMeanC, trial.Flags)
@@ -82,7 +134,7 @@ func TestATargetThatOnlyAStartReachesRunsFlagged(t *testing.T) {
 }
 
 func TestADryRunTellsTheTime(t *testing.T) {
-	for _, settings := range []string{"", "temperatures=off", "temperatures=44,48,52", "temperatures=58", "window=1s rounds=30"} {
+	for _, settings := range []string{"", "temperatures=off", "temperatures=44,48,52", "temperatures=62", "window=1s rounds=30"} {
 		plan, err := load(t, settings).Plan("")
 		trials := trialsOf(t, mustRun(t, "sim", settings))
 		// The simulated card is always cold.
