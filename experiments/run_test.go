@@ -46,7 +46,7 @@ func TestIntegrateRepeatsTheRun(t *testing.T) {
 }
 
 func TestATargetOutOfReachEndsSoon(t *testing.T) {
-	for _, temp := range []string{"20", "35", "61", "90"} {
+	for _, temp := range []string{"20", "35", "64", "90"} {
 		dir, err := run(t, "sim", "temperatures="+temp)
 		if !errors.Is(err, results.Unsupported) || !strings.Contains(err.Error(), "the card reached") {
 			t.Errorf("%s: %v", temp, err)
@@ -111,7 +111,7 @@ func TestWhatCannotBeMeasuredLeavesNoDirectory(t *testing.T) {
 
 func TestResumingOnAnotherCardPairsWithinEach(t *testing.T) {
 	const settings = "temperatures=off rounds=4 window=800ms"
-	dir, err := run(t, "sim0:vanish=7s", settings)
+	dir, err := run(t, "sim0:vanish=9s", settings)
 	if err == nil || !strings.Contains(err.Error(), "lost") {
 		t.Fatal(err)
 	}

@@ -101,13 +101,14 @@ func TestEveryCommandUsesTheSoundSource(t *testing.T) {
 				t.Errorf("%s on %s: %+v, %v", command, device, m.Sessions, err)
 			}
 			for _, row := range trialsOf(t, dir) {
-				if !(math.Abs(row.PowerW.Float64()/wantW-1) < 0.03) || row.EnergyMethod != results.MethodInstant ||
+				if !(math.Abs(row.PowerW.Float64()/wantW-1) < 0.03) ||
+					row.EnergyMethod != map[bool]string{false: results.MethodInstant, true: results.MethodSamples}[command == "bench"] ||
 					row.Flags != nil || row.EnergyCounterJ.Known || !row.IdlePowerW.Known {
 					t.Errorf("%s on %s: %+v", command, device, row)
 				}
 			}
 		}
-		check("run", mustRun(t, device, "patterns=zeros rounds=2 window=1s temperatures=off"), 370)
+		check("run", mustRun(t, device, "patterns=zeros rounds=2 window=2.1s temperatures=off"), 370)
 
 		dir := t.TempDir()
 		c := Comparison{Commands: []Command{{Args: []string{"sleep", "0.6"}}}, Rounds: 1, Temperature: "off"}
@@ -138,7 +139,7 @@ func TestEveryCommandUsesTheSoundSource(t *testing.T) {
 func TestStuckSensorsGiveNoNumber(t *testing.T) {
 	dir, err := run(t, "sim:stuck=950", "")
 	if _, statErr := os.Stat(dir); !errors.Is(err, results.Unsupported) ||
-		!strings.Contains(err.Error(), "limited to 700 W") || statErr == nil {
+		!strings.Contains(err.Error(), "950 W") || statErr == nil {
 		t.Errorf("run: %v, %v", err, statErr)
 	}
 	if checks, err := Doctor(t.Context(), "sim:stuck=950"); !errors.Is(err, results.Unsupported) {
@@ -216,7 +217,7 @@ func TestSamplesMeasureAnyWindowThatASlowCounterCannot(t *testing.T) {
 }
 
 func TestDoubtfulIdlePowerIsLeftEmptyAndExplained(t *testing.T) {
-	dir := mustRun(t, "sim:gain=1.1:from=1.5s", "patterns=zeros rounds=1 window=1s temperatures=off")
+	dir := mustRun(t, "sim:gain=1.1:from=1.5s:no-samples", "patterns=zeros rounds=1 window=1s temperatures=off")
 	row := trialsOf(t, dir)[0]
 	if warnings := warningsOf(t, dir); row.IdlePowerW.Known || row.EnergyAboveIdleJ.Known ||
 		!strings.Contains(warnings, "at rest") {
@@ -234,7 +235,9 @@ func TestBenchFindsAWindowForASlowCounter(t *testing.T) {
 }
 
 func TestMemoryPowerIsThatOfItsOwnTrial(t *testing.T) {
-	for window, filled := range map[string]bool{"1s": false, "1.25s": true, "1.5s": true} {
+	for window, filled := range map[string]bool{
+		"1s protocol=gated": false, "1.25s protocol=gated": true, "short": false, "1.1s": true,
+	} {
 		for _, row := range trialsOf(t, mustRun(t, "sim", "rounds=2 window="+window)) {
 			const simulatedShare = 0.39
 			if row.MemPowerW.Known != filled ||

@@ -59,7 +59,7 @@ func TestAWindowHoldsTheSameWorkHoweverLongTheWait(t *testing.T) {
 			return map[bool]time.Duration{true: 500 * time.Millisecond}[ran >= wait]
 		})
 		if err != nil || work.Reps != atOnce.Reps || work.Settle < wait || work.Settle > wait+2*chunkTime ||
-			card.Now()-start != work.Settle+work.Elapsed || work.MHz.Value != 1980 {
+			card.Now()-start != work.Settle+work.Elapsed || math.Abs(work.MHz.Value-1980) > 1e-6 {
 			t.Errorf("after %v: %+v in %v, %v", wait, work, card.Now()-start, err)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
 	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
 	"github.com/flipwatt/flipwatt/experiments/internal/plan"
 	"github.com/flipwatt/flipwatt/results"
@@ -120,7 +121,9 @@ func (d *campaignDirectory) reopen(p *plan.Plan, toolVersion string) (_ *plan.Pl
 		return p, results.BadInput.Errorf("%s holds the results of 'flipwatt %s'; flipwatt never overwrites, "+
 			"so choose another --out", d.path, command)
 	}
-	if m := d.out.Manifest; m.ToolVersion != toolVersion || m.FormatVersion < results.FormatVersion {
+	// A build outside git has no version, and the first resume brings the format up to date.
+	m := d.out.Manifest
+	if m.ToolVersion != toolVersion || m.FormatVersion < results.FormatVersion || campaign.IsOfAnOlderFormat(m.Campaign) {
 		return p.Resuming(m.Campaign), nil
 	}
 	return p, nil

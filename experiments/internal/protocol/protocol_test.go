@@ -3,6 +3,7 @@ package protocol
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -133,7 +134,7 @@ func TestGatedTakesItsStepsInOrder(t *testing.T) {
 	s.want(t, "", "load:%s heat run verify store flush ")
 	last := s.rows[3]
 	if last.Round != 1 || last.Order != 1 || last.TempSetting != "38" || len(last.Flags) > 0 || last.SettleS.Known ||
-		last.Protocol != results.ProtocolGated || last.SMTrueMHz.Value != 1980 || last.TempTargetC.Value != 38 {
+		last.Protocol != results.ProtocolGated || math.Round(last.SMTrueMHz.Value) != 1980 || last.TempTargetC.Value != 38 {
 		t.Errorf("%+v", last)
 	}
 }
@@ -171,7 +172,7 @@ func TestLoadsAtTheLimitFollowEachOther(t *testing.T) {
 }
 
 func TestAFailedStepIsTheLast(t *testing.T) {
-	for _, protocol := range []string{"protocol=gated temperatures=38", "temperatures=42"} {
+	for _, protocol := range []string{"protocol=gated temperatures=38", "temperatures=39"} {
 		for _, step := range []string{"load:ones", "heat", "run", "verify", "store"} {
 			s := &spy{failAt: step}
 			if err := s.run(t, protocol); !errors.Is(err, errPlanted) ||

@@ -48,8 +48,9 @@ func (r *Recorder) review() error {
 		return nil
 	}
 	doubt := results.Doubt{
-		Message: fmt.Sprintf("%s, so it is not used: energy_method is %s", strings.Join(fresh, " and "), method),
-		Remedy:  checkSensors,
+		Message: fmt.Sprintf("%s, so it is not used: energy_method is %s, or power_samples in short trials",
+			strings.Join(fresh, " and "), method),
+		Remedy: checkSensors,
 	}
 	if method == results.MethodInstant || method == results.MethodAverage {
 		doubt.Remedy = "That is less precise: use longer windows and more rounds"

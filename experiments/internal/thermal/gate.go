@@ -35,7 +35,7 @@ func NewGate(die *Die, temp campaign.Temperature, load Rehearsal) (g *Gate, err 
 		return g, nil
 	}
 	if err = die.aim(temp, load); err == nil {
-		g.level, err = die.reach(true)
+		g.level, err = die.reach(temp.Mode == campaign.TempFixed) // a rehearsal has already waited for the heat sink
 	}
 	return g, err
 }

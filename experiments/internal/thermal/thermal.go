@@ -65,6 +65,7 @@ func (d *Die) aim(temp campaign.Temperature, load Rehearsal) error {
 	// pay for an early target with cooling before every trial.
 	const levelC, leastLookBack, mostLookBack = 0.4, 2, 10
 	lookBack := min(max(leastLookBack, int(load.Length/interval/4)), mostLookBack)
+	limit := min(max(LevelLimit/4, load.Length/2), LevelLimit)
 	var meansC []float64
 	for start := d.Now(); ; {
 		meanC, err := d.MeanTempC(func() error { return load.Run(interval) })
@@ -72,8 +73,7 @@ func (d *Die) aim(temp campaign.Temperature, load Rehearsal) error {
 			return cmp.Or(err, errNoReading)
 		}
 		meansC = append(meansC, meanC.Value)
-		if n := len(meansC); n > lookBack && math.Abs(meanC.Value-meansC[n-1-lookBack]) < levelC ||
-			d.Now()-start > LevelLimit {
+		if n := len(meansC); n > lookBack && math.Abs(meanC.Value-meansC[n-1-lookBack]) < levelC || d.Now()-start > limit {
 			d.TargetC = results.Some(math.Round(meanC.Value))
 			return nil
 		}
