@@ -1,28 +1,20 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/flipwatt/flipwatt/analysis"
-	"github.com/flipwatt/flipwatt/experiments/internal/workload"
 	"github.com/flipwatt/flipwatt/results"
 )
 
-const (
-	atlasRuns   = 3
-	atlasRounds = 3 // as in the built-in campaign
-	// mixedShare keeps two parts at once under an H100's power limit.
-	mixedShare = "@40%"
-)
+const atlasRuns = 3
 
 func atlasName(run int) string { return fmt.Sprint("atlas-", run+1) }
 
@@ -46,22 +38,22 @@ func (b *bench) atlas() error {
 			byPart[c.Part] = append(byPart[c.Part], c)
 		}
 	}
+	// One round's interval has about this many degrees of freedom, all of them assumed.
+	t := distuv.StudentsT{Sigma: 1, Nu: 24}.Quantile(0.975)
 	var ratios []float64 // of the variance between runs to that which they report
 	for _, part := range parts {
 		var costs []float64
 		var variance float64
 		for _, c := range byPart[part] {
-			// Each run has an offset for each round, beside its slope.
-			t := distuv.StudentsT{Sigma: 1, Nu: float64(max(1, c.Trials-atlasRounds-1))}.Quantile(0.975)
 			costs = append(costs, c.PJ.Float64())
 			variance += math.Pow((c.PJHigh.Float64()-c.PJ.Float64())/t, 2) / atlasRuns
 		}
 		if math.IsNaN(variance) {
-			b.figure(fmt.Sprintf("%s on random %.4g, some runs have no cost", part, costs), math.NaN(), "≤ 3")
+			b.figure(fmt.Sprintf("%s on random %.4g, some runs have no cost", part, costs), math.NaN(), "≤ 2")
 			continue
 		}
 		b.figure(fmt.Sprintf("%s on random (%.4g pJ), range of the runs, %%", part, stat.Mean(costs, nil)),
-			100*(slices.Max(costs)-slices.Min(costs))/stat.Mean(costs, nil), "≤ 3")
+			100*(slices.Max(costs)-slices.Min(costs))/stat.Mean(costs, nil), "≤ 2")
 		ratios = append(ratios, stat.Variance(costs, nil)/variance)
 	}
 	df := float64(len(ratios) * (atlasRuns - 1))
@@ -79,60 +71,13 @@ func (b *bench) atlasCosts(run int) ([]analysis.Cost, error) {
 			return nil, runErr
 		}
 		if err != nil { // it was not resumed
-			b.figure(fmt.Sprintf("%s as user %d, s", name, os.Getuid()), took.Round(time.Second).Seconds(), "≤ 360")
+			b.figure(fmt.Sprintf("%s as user %d, s", name, os.Getuid()), took.Round(time.Second).Seconds(), "≤ 90")
 		}
 	}
 	summary, err := analysis.Analyze([]string{b.dir(name)}, analysis.Options{})
 	if err != nil {
 		return nil, err
 	}
+	b.figure(name+", warnings", float64(len(summary.Warnings)), "0")
 	return summary.Atlas, nil
-}
-
-// mixed predicts the power of kernels that use two parts at once from the first atlas. They run as a user's would,
-// at whatever temperature they reach.
-func (b *bench) mixed() error {
-	costs, err := b.atlasCosts(0)
-	if err != nil {
-		return err
-	}
-	_, _, err = b.verb("mixed", "run", "--workload", strings.Join(workload.Mixed(), mixedShare+",")+mixedShare,
-		"--patterns", "zeros,random", "--temp", "off", "--rounds", "3", "--no-perf")
-	if err != nil {
-		return err
-	}
-	summary, err := analysis.Analyze([]string{b.dir("mixed")}, analysis.Options{})
-	if err != nil {
-		return err
-	}
-	var errorsPct []float64
-	for _, row := range summary.Rows() {
-		predictedW, err := predictW(costs, row)
-		if err != nil {
-			return err
-		}
-		name := fmt.Sprintf("%s on %s, %d throttled", row.Workload, row.Pattern, row.Throttled)
-		b.ratio(name+": predicted against measured, W", predictedW, row.PowerW.Float64(), "")
-		errorsPct = append(errorsPct, 100*math.Abs(predictedW/row.PowerW.Float64()-1))
-	}
-	if errorsPct == nil {
-		return errors.New("no mixed kernel has a usable trial")
-	}
-	b.figure("mixed kernels, mean error, %", stat.Mean(errorsPct, nil), "≤ 5")
-	b.figure("mixed kernels, worst error, %", slices.Max(errorsPct), "")
-	return nil
-}
-
-// predictW is each part's rate times its cost, on top of the mean of the two parts' bases.
-func predictW(costs []analysis.Cost, row analysis.Row) (watts float64, err error) {
-	name, _, _ := strings.Cut(row.Workload, "@")
-	level, unit, _ := strings.Cut(name, "+")
-	for part, rate := range map[string]float64{level: 8 * row.GBps.Float64() / 1000, unit: row.GFLOPS.Float64() / 1000} {
-		i := slices.IndexFunc(costs, func(c analysis.Cost) bool { return c.Part == part && c.Pattern == row.Pattern })
-		if i < 0 || !costs[i].PJ.Known {
-			return 0, fmt.Errorf("the atlas has no cost for %s on %s", part, row.Pattern)
-		}
-		watts += costs[i].BaseW.Value/2 + rate*costs[i].PJ.Value
-	}
-	return watts, nil
 }

@@ -2,65 +2,40 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"path/filepath"
 
 	"github.com/flipwatt/flipwatt/analysis"
 )
 
-// long adds a run of 3 s windows to the folder. It must follow the default runs at once: it does not warm the card,
-// and a card's surroundings drift by degrees within minutes.
+// long adds a run of 3 s windows to the folder. It must follow the default runs at once, since a card's surroundings
+// drift by degrees within minutes.
 func (b *bench) long() error {
-	earlier, _ := filepath.Glob(b.dir("long-*/trials.csv")) // a bad pattern matches nothing
-	_, _, err := b.verb(fmt.Sprint("long-", len(earlier)), "run",
-		"--window", "3s", "--rounds", "2", "--temp", "off", "--no-perf")
+	_, _, err := b.verb(longRun, "run", "--window", "3s", "--no-perf")
 	return err
 }
 
-// bias holds the default runs' differences in watts against those of 3 s windows. It needs no GPU.
-// In a long window a hungry pattern is warmer than the baseline, so the slope that the temperature part
-// found takes both protocols to equal temperatures.
+const longRun = "long-windows"
+
+// bias holds the difference in watts of the 3 s windows against that of the three default runs before them. The earlier
+// ones met a colder card, on which every difference is smaller. It needs no GPU.
 func (b *bench) bias() error {
+	const before = 3
 	short, err := b.defaultRuns()
-	if len(short) == 0 {
+	if len(short) < before {
 		return cmp.Or(err, errNoDefaultRuns)
 	}
-	stored := cmp.Or(b.stored, b.out)
-	paths, _ := filepath.Glob(filepath.Join(stored, "long-*", "trials.csv"))
-	var long []timedRun
-	for _, path := range paths {
-		rows, err := rowsOf(filepath.Dir(path), "")
-		if err != nil {
-			return err
-		}
-		if rows["zeros"].GPUUUID == short[0].rows["zeros"].GPUUUID {
-			long = append(long, timedRun{rows: rows})
-		}
-	}
-	if long == nil {
-		return errors.New("run the part long on the same card, into the same -out, first")
-	}
-	compare := func(name string, wPerC float64, target string) {
-		for _, pattern := range compared {
-			b.ratio(pattern+name, meanDiffW(short, pattern, wPerC), meanDiffW(long, pattern, wPerC), target)
-		}
-	}
-	compare(", difference in watts against 3 s windows", 0, "")
-	sweep, err := rowsOf(filepath.Join(stored, heldRun), "")
+	long, err := rowsOf(b.dir(longRun), "")
 	if err != nil {
-		return fmt.Errorf("run the part temperature into the same -out first: %w", err)
+		return fmt.Errorf("run the part long into the same -out first: %w", err)
 	}
-	compare(", the same at equal die temperatures", sweep["zeros"].WPerC.Float64(), "0.99 to 1.01")
+	for pattern, target := range map[string]string{"random": "0.995 to 1.005", "ones": ""} {
+		var meanW float64
+		for _, run := range short[len(short)-before:] {
+			meanW += run.rows[pattern].DiffW.Float64() / before
+		}
+		b.ratio(pattern+", difference in watts against 3 s windows", meanW, long[pattern].DiffW.Float64(), target)
+	}
 	return nil
-}
-
-func meanDiffW(runs []timedRun, pattern string, wPerC float64) (meanW float64) {
-	for _, run := range runs {
-		r, baseline := run.rows[pattern], run.rows["zeros"]
-		meanW += r.DiffW.Float64() - wPerC*(r.TempMeanC.Float64()-baseline.TempMeanC.Float64())
-	}
-	return meanW / float64(len(runs))
 }
 
 // control measures the baseline twice, as if it were two patterns.

@@ -23,10 +23,10 @@ import (
 
 // A bench is one go through the parts.
 type bench struct {
-	flipwatt, reference, device, out, temp, stored string
-	tensors, steps                                 string
-	runs                                           int
-	table                                          *tabwriter.Writer
+	flipwatt, reference, device, out, temp string
+	tensors, steps                         string
+	runs                                   int
+	table                                  *tabwriter.Writer
 }
 
 var parts = map[string]func(*bench) error{
@@ -36,6 +36,7 @@ var parts = map[string]func(*bench) error{
 	"scatter":     (*bench).scatter,
 	"long":        (*bench).long,
 	"bias":        (*bench).bias,
+	"limit":       (*bench).limit,
 	"control":     (*bench).control,
 	"original":    (*bench).original,
 	"measure":     (*bench).measure,
@@ -53,7 +54,7 @@ var parts = map[string]func(*bench) error{
 	"predict-speed": (*bench).predictSpeed,
 }
 
-const usualParts = "bandwidth,perf,precision,long,control,temperature,bias,reach,original,measure,sweeps"
+const usualParts = "bandwidth,perf,precision,long,bias,temperature,control,reach,limit,atlas,mixed,original,measure,sweeps"
 
 func main() {
 	b := &bench{table: tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)}
@@ -65,7 +66,6 @@ func main() {
 	flag.StringVar(&b.steps, "steps", "docs/examples/steps.py", "the PyTorch program of the jobs part")
 	flag.IntVar(&b.runs, "runs", 8, "default runs, for the precision part")
 	flag.StringVar(&b.temp, "temp", "auto", "temperature of those runs")
-	flag.StringVar(&b.stored, "stored", "", "folder with the bias part's long-* and temperature-held, if not -out")
 	chosen := flag.String("parts", usualParts, "what to measure")
 	loop := flag.String("loop", "", "be the measured program of the measure part")
 	flag.Parse()

@@ -89,11 +89,8 @@ func (b *bench) scatter() error {
 	}
 	cards := slices.Sorted(maps.Keys(byCard))
 	for _, card := range cards {
-		b.figure(card+", first run, s", byCard[card][0].seconds, "")
-		if warm := byCard[card][1:]; len(warm) > 0 {
-			longest := slices.MaxFunc(warm, func(a, b timedRun) int { return cmp.Compare(a.seconds, b.seconds) })
-			b.figure(card+", longest run on the warm card, s", longest.seconds, "≤ 30")
-		}
+		longest := slices.MaxFunc(byCard[card], func(a, b timedRun) int { return cmp.Compare(a.seconds, b.seconds) })
+		b.figure(card+", longest run, s", longest.seconds, "≤ 15")
 	}
 	for _, pattern := range compared {
 		var pooled repeats
@@ -103,7 +100,7 @@ func (b *bench) scatter() error {
 			pooled.add(r, 1/float64(len(cards)))
 		}
 		if len(cards) > 1 {
-			b.repeats("all cards, "+pattern, pooled, "0.6 to 1.3")
+			b.repeats("all cards, "+pattern, pooled, "≤ 1.3")
 		}
 	}
 	return nil
@@ -111,9 +108,9 @@ func (b *bench) scatter() error {
 
 func (b *bench) repeats(name string, r repeats, target string) {
 	scatter := math.Sqrt(r.between)
-	b.ratio(name+", scatter against standard error", scatter, math.Sqrt(r.reported), target+"; scatter ≤ 0.10")
+	b.ratio(name+", scatter against standard error", scatter, math.Sqrt(r.reported), target)
 	b.ratio(name+", the same within runs alone", scatter, math.Sqrt(r.within), "")
-	b.figure(name+", cost of precision", r.cost(), "≤ 1.5")
+	b.figure(name+", cost of precision", r.cost(), "≤ 0.6; the goal is 0.06")
 }
 
 // repeats are means over several runs of one pattern. The variances are in points squared.

@@ -28,8 +28,8 @@ end.synchronize()
 print(200 * 2 * 8192**3 / start.elapsed_time(end) / 1e6)
 `
 
-// The dense peak of the tensor cores of an H100 SXM or an H200 on 16-bit floats, from the datasheet.
-const densePeakGFLOPS = 989_400
+// tensorTimesFP32 is the dense peak of a Hopper card's tensor cores on 16-bit floats, over that of its FP32 units.
+const tensorTimesFP32 = 16
 
 // benchRows gives each workload's row on the last of the patterns.
 func (b *bench) benchRows(name string, args ...string) (map[string]experiments.BenchRow, error) {
@@ -58,20 +58,18 @@ func (b *bench) rates() error {
 	b.figure("read-shared, TB/s", rows["read-shared"].GBps.Float64()/1000, "≥ 28")
 	fma := rows["fma"]
 	fp32PerMHz := 100 * fma.GFLOPS.Float64() / fma.PeakGFLOPSPct.Float64() / fma.SMMHz.Float64()
-	share := func(name, of string, peakGFLOPS float64, target string) {
-		rate := rows[name].GFLOPS.Float64()
-		b.figure(fmt.Sprintf("%s, %% of %s (%.1f Top/s)", name, of, rate/1000), 100*rate/peakGFLOPS, target)
-	}
 	atClock := func(name string, timesFP32 float64, target string) {
-		share(name, "peak at its clock", timesFP32*fp32PerMHz*rows[name].SMMHz.Float64(), target)
+		rate, mhz := rows[name].GFLOPS.Float64(), rows[name].SMMHz.Float64()
+		b.figure(fmt.Sprintf("%s, %% of peak at its true clock (%.1f Top/s at %.0f MHz)", name, rate/1000, mhz),
+			100*rate/(timesFP32*fp32PerMHz*mhz), target)
 	}
 	atClock("fma-fp64", 0.5, "≥ 85")
 	atClock("fma-fp16", 2, "≥ 85")
 	atClock("imad", 0.5, "")
-	share("mma-fp16", "the dense peak", densePeakGFLOPS, "≥ 60")
-	share("mma-bf16", "the dense peak", densePeakGFLOPS, "≥ 60")
-	share("mma-int8", "the dense peak", 2*densePeakGFLOPS, "≥ 60")
-	share("mma-fp8", "the dense peak", 2*densePeakGFLOPS, "")
+	atClock("mma-fp16", tensorTimesFP32, "≥ 60")
+	atClock("mma-bf16", tensorTimesFP32, "≥ 60")
+	atClock("mma-int8", 2*tensorTimesFP32, "≥ 60")
+	atClock("mma-fp8", 2*tensorTimesFP32, "")
 	return nil
 }
 

@@ -13,16 +13,17 @@ import (
 
 const heldRun = "temperature-held"
 
-// held runs the temperature campaign over 8 °C around where zeros levelled off in the last default run. That is about
-// all that an H100 can hold.
+// held runs the temperature campaign over 8 °C around where the last default run levelled off. That is about all that
+// an H100 can hold.
 func (b *bench) held() error {
 	runs, err := b.defaultRuns()
 	if len(runs) == 0 {
 		return cmp.Or(err, errNoDefaultRuns)
 	}
-	levelC := math.Round(runs[len(runs)-1].rows["zeros"].TempMeanC.Float64())
+	last := runs[len(runs)-1].rows
+	levelC := math.Floor((last["zeros"].TempMeanC.Float64() + last["random"].TempMeanC.Float64()) / 2)
 	targets := fmt.Sprintf("%g..%g+4", levelC-4, levelC+4)
-	_, took, err := b.verb(heldRun, "run", "temperature", "--temp", targets)
+	_, took, err := b.verb(heldRun, "run", "temperature", "--temp", targets, "--rounds", "4")
 	if err != nil {
 		return err
 	}
@@ -34,6 +35,9 @@ func (b *bench) held() error {
 	for _, row := range summary.Rows() {
 		targetC, _ := strconv.ParseFloat(row.TempSetting, 64) // it was given as a number
 		worstC = max(worstC, math.Abs(row.TempMeanC.Float64()-targetC))
+		if half := row.DiffWHigh.Float64() - row.DiffW.Float64(); !math.IsNaN(half) {
+			b.figure(fmt.Sprintf("at %s °C (%+.1f W), half-width, W", row.TempSetting, row.DiffW.Value), half, "≤ 1.5")
+		}
 	}
 	name := fmt.Sprintf("at %s °C, in %.0f s, a pattern's furthest from its target, °C", targets, took.Seconds())
 	b.figure(name, worstC, "≤ 1")

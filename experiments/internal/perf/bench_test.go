@@ -177,10 +177,11 @@ func (w watched) Verify(pattern gpu.Buffer) (results.Int, error) {
 	return w.Instance.Verify(pattern)
 }
 
-func TestWrongClockProbeFailsBench(t *testing.T) {
-	card := sim.New(sim.Options{Corrupt: nth("perf_clock", 1)})
-	if _, err := benchRows(context.Background(), t, card, 16, BenchOptions{Iters: 1}, (&scripted{flops: 1}).workload()); err == nil {
-		t.Error("no error")
+func TestBenchGivesTheClockOfItsOwnWork(t *testing.T) {
+	products, _ := workload.Lookup("mma-bf16")
+	rows, err := benchRows(context.Background(), t, sim.New(sim.Options{}), 1<<20, BenchOptions{Iters: 20}, products)
+	if err != nil || math.Abs(rows[0].SMMHz.Float64()-1860) > 2 {
+		t.Errorf("%+v, %v", rows, err)
 	}
 }
 

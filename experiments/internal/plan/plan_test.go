@@ -34,12 +34,12 @@ func TestShardsCoverEveryRoundOnce(t *testing.T) {
 			}
 			next = p.EndRound
 		}
-		if next != 12 {
+		if next != max(3, n) { // the default grows to a round for each
 			t.Errorf("%d shards end at round %d", n, next)
 		}
 	}
 	for _, shard := range []string{"1", "2/2", "-1/2", "0/0", "0/13", "a/b"} {
-		if _, err := newPlan(t, shard, nil); !errors.Is(err, results.BadInput) {
+		if _, err := newPlan(t, shard, map[string]string{"rounds": "12"}); !errors.Is(err, results.BadInput) {
 			t.Errorf("%s: %v", shard, err)
 		}
 	}
