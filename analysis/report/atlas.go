@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/flipwatt/flipwatt/analysis/internal/atlas"
 	"github.com/flipwatt/flipwatt/analysis/internal/figure"
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
+	layout "github.com/flipwatt/flipwatt/analysis/internal/table"
 )
 
 // besideAtlas returns the summary without the groups that its costs stand for, unless all are asked for.
@@ -22,33 +24,58 @@ func besideAtlas(s *analysis.Summary) *analysis.Summary {
 	return &rest
 }
 
-func atlasSection(costs []analysis.Cost) section {
-	sec := section{ID: "atlas", Title: "Energy atlas"}
-	for _, sheet := range atlas.Sheets(costs) {
-		sec.Tables = append(sec.Tables, atlasTable(sheet))
+// costs are those that the page shows: across cards where there are several, unless all are asked for.
+func costs(s *analysis.Summary) []analysis.Cost {
+	if s.Options.All {
+		return slices.Concat(s.AtlasAcrossCards, s.Atlas)
+	}
+	return atlas.Overview(s.Atlas, s.AtlasAcrossCards)
+}
+
+// atlasSection takes a summary that still has the groups behind its costs.
+func atlasSection(s *analysis.Summary) section {
+	sec := section{ID: "atlas", Title: "Energy atlas", Tables: tablesOf(layout.OfCosts(costs(s))...)}
+	for _, sheet := range atlas.Sheets(costs(s)) {
 		sec.Plots = append(sec.Plots, plot{
-			Figure: figure.Figure{Heading: sheet.Title, Chart: atlasChart(sheet)},
-			Name:   "atlas", rows: sheet.Costs,
-			Caption: "The energy of one more bit or operation in each part of the card. " +
-				strings.Join(sheet.Notes(), ". ") + ".",
+			Heading: sheet.Title, Figure: figure.Figure{Chart: atlasChart(sheet)}, Name: "atlas", rows: sheet.Costs,
+			Caption: "The energy of one more bit or operation in each part of the card, with its 95% interval.",
 		})
+		for parts := range slices.Chunk(sheet.Parts, figure.MaxTiles) {
+			sec.Plots = append(sec.Plots, fitsPlot(sheet, parts, slices.Concat(s.AcrossCards, s.Groups)))
+		}
 	}
 	return sec
 }
 
-func atlasTable(sheet atlas.Sheet) table {
-	t := table{Caption: sheet.Title, Rows: make([][]string, len(sheet.Parts))}
-	for i, c := range sheet.Columns() {
-		title := strings.ToUpper(c.Name[:1]) + c.Name[1:]
-		if c.Unit != "" { // a pattern keeps its spelling
-			title = fmt.Sprintf("%s (%s)", c.Name, c.Unit)
+// fitsPlot draws each cost's line among the mean power at each of its rates.
+func fitsPlot(sheet atlas.Sheet, parts [][]analysis.Cost, groups []analysis.Group) plot {
+	var tiles figure.Tiles
+	var points []sweepPoint
+	for _, part := range parts {
+		chart := figure.Curves{XLabel: "Rate (T" + part[0].Per + "/s)", YLabel: "Power (W)"}
+		for i, c := range part {
+			at := func(rate, powerW float64) figure.Point {
+				return figure.Point{X: rate, Y: powerW, Low: math.NaN(), High: math.NaN()}
+			}
+			series := figure.Series{Name: sheet.Kinds[i], Colour: figure.Colour(i), Line: []figure.Point{}}
+			if high := c.RateHigh.Value; c.PJ.Known {
+				series.Line = []figure.Point{at(0, c.BaseW.Value), at(high, c.BaseW.Value+c.PJ.Value*high)}
+			}
+			for _, r := range rowsOf(slices.DeleteFunc(slices.Clone(groups), func(g analysis.Group) bool {
+				return g.GPUUUID != c.GPUUUID || !atlas.Covers(part[i:i+1], g.Setup)
+			})) {
+				if rate := r.PowerW.Float64() / cmp.Or(r.PJPerFLOP, r.PJPerBit).Float64(); r.Pattern == c.Pattern && rate > 0 {
+					series.Points = append(series.Points, at(rate, r.PowerW.Value))
+					points = append(points, sweepPoint{Curve: c.Part + ", " + c.Pattern, X: rate, Row: r})
+				}
+			}
+			chart.Series = append(chart.Series, series)
 		}
-		t.Columns = append(t.Columns, column{title, i == 0})
-		for row, cell := range c.Cells {
-			t.Rows[row] = append(t.Rows[row], cell)
-		}
+		tiles = append(tiles, figure.Tile{Title: part[0].Part, Plot: chart})
 	}
-	return t
+	return plot{Heading: sheet.Title, Figure: figure.Figure{Chart: tiles}, Name: "atlas-fits", rows: points,
+		Caption: "Mean power at each rate, and the lines whose slopes are the costs. The means hold every trial as it " +
+			"was measured, and the lines leave out those that were throttled."}
 }
 
 // atlasAxis sorts the parts onto scales, since tensor cores cost a tenth of other arithmetic.
@@ -79,19 +106,18 @@ func atlasChart(sheet atlas.Sheet) figure.Clusters {
 }
 
 // atlasFinding names the part in which the data matters most, or is empty if no two costs of a part are known.
-func atlasFinding(costs []analysis.Cost, simulated bool) string {
-	known := slices.DeleteFunc(slices.Clone(costs), func(c analysis.Cost) bool { return c.PJLow.Value <= 0 })
+func atlasFinding(costs []analysis.Cost) (text string) {
+	known := slices.DeleteFunc(slices.Clone(costs), func(c analysis.Cost) bool { return c.PJ.Value <= 0 })
 	byCost := func(a, b analysis.Cost) int { return cmp.Compare(a.PJ.Value, b.PJ.Value) }
-	text, widest := "", 1.0
+	widest := 1.0
 	for _, part := range lists.Partition(known, func(c analysis.Cost) analysis.Setup { return c.Setup }) {
 		least, most := slices.MinFunc(part, byCost), slices.MaxFunc(part, byCost)
-		if ratio := most.PJ.Value / least.PJ.Value; ratio > widest {
+		if ratio := most.PJ.Value / least.PJ.Value; ratio > widest && least.PJLow.Value >= 0 {
 			widest = ratio
-			text = fmt.Sprintf("the data mattered most in %s: "+
-				"one more %s cost %s pJ on %s, and %s pJ on %s (%s; 95%% intervals).",
-				most.Part, when(most.Per == atlas.PerBit, "bit")+when(most.Per == atlas.PerOp, "operation"),
+			text = fmt.Sprintf("the data mattered most in %s: one more %s cost %s pJ on %s, and %s pJ on %s (%s; 95%% intervals).",
+				most.Part, cmp.Or(when(most.Per == atlas.PerBit, "bit"), "operation"),
 				atlas.Words(most), most.Pattern, atlas.Words(least), least.Pattern, most.GPUName)
 		}
 	}
-	return around(when(simulated, "In this simulation, ")+when(!simulated, "In these results, "), text, "")
+	return text
 }

@@ -3,18 +3,33 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/analysis/internal/figure"
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/analysis/internal/summary"
+	"github.com/flipwatt/flipwatt/results"
 )
 
-func estimate(r analysis.Row, c colours) figure.Estimate {
-	return figure.Estimate{Label: label(r), Colour: c.of(r.Pattern), Text: difference(r),
-		Value: r.DiffPct.Float64(), Low: r.CILowPct.Float64(), High: r.CIHighPct.Float64()}
+// A style is what the figures of one report share.
+type style struct {
+	colours
+	width figure.Width
+}
+
+// bar is a row's value with its interval. A narrow figure has no room to spell the row's pattern out.
+func (st style) bar(r analysis.Row, value, high results.Float, text string) figure.Estimate {
+	e := figure.Estimate{Label: summary.Name(r), Colour: st.of(r.Pattern), Text: text,
+		Value: value.Float64(), Low: 2*value.Value - high.Float64(), High: high.Float64()}
+	if st.width >= figure.PageWidth {
+		e.Label = label(r)
+	}
+	return e
+}
+
+func (st style) difference(r analysis.Row) figure.Estimate {
+	return st.bar(r, r.Lead.Pct, r.Lead.HighPct, difference(r))
 }
 
 func rowsOf(groups []analysis.Group) (rows []analysis.Row) {
@@ -29,7 +44,7 @@ func baselineOf(rows []analysis.Row) string {
 		func(r analysis.Row) bool { return r.Baseline != rows[0].Baseline }) {
 		return "the baseline"
 	}
-	return cmp.Or(summary.LevelWords(rows[0], rows[0].Reference), rows[0].Baseline)
+	return summary.Against(rows[0])
 }
 
 // differenceAxis names the baseline only if it is short: an axis label is one line.
@@ -38,7 +53,7 @@ func differenceAxis(rows []analysis.Row) string {
 	if len(baseline) > 16 {
 		baseline = cmp.Or(when(rows[0].Reference != "", "the reference"), "the baseline")
 	}
-	return "Energy against " + baseline + " (%)"
+	return "Energy" + when(len(rows) > 0 && rows[0].Lead.PerElement, " per element") + " against " + baseline + " (%)"
 }
 
 // intervalNote says what the whiskers of these rows are.
@@ -46,7 +61,7 @@ func intervalNote(rows []analysis.Row) string {
 	var units set
 	for _, r := range rows {
 		switch {
-		case !r.CILowPct.Known:
+		case !r.CILowPct.Known && !r.PowerWLow.Known:
 		case r.GPUUUID == analysis.AllCards:
 			units.add("across cards")
 		default:
@@ -54,55 +69,66 @@ func intervalNote(rows []analysis.Row) string {
 		}
 	}
 	if len(units) == 0 {
-		return "One round gives no interval."
+		return "One round, or one card of a model, gives no interval."
 	}
 	return "Whiskers are 95% intervals " + join(" or ", units...) + "; a narrow one can hide behind its mark."
 }
 
 // equalWork says what the rows' energies are divided by.
 func equalWork(rows []analysis.Row) string {
-	return "per repetition of the workload" +
-		when(slices.ContainsFunc(rows, func(r analysis.Row) bool { return r.JPerUnit.Known }),
-			", or per unit where a phase counts them")
+	return "per " + list(lists.Distinct(lists.Map(rows, func(r analysis.Row) string {
+		return cmp.Or(when(r.Lead.PerElement, "original element"), when(r.JPerUnit.Known, summary.UnitName(r.Setup)),
+			"repetition of the workload")
+	})))
 }
 
-// differencePlots draws every difference from the baseline, with its interval.
-func differencePlots(groups []analysis.Group, c colours) []plot {
-	groups = compared(groups)
-	return barPlots("differences", differenceAxis(rowsOf(groups)), groups,
-		func(r analysis.Row) figure.Estimate { return estimate(r, c) },
-		func(shown []analysis.Row) string {
-			return "Difference in energy from " + baselineOf(shown) +
-				" " + equalWork(shown) + ", paired within rounds. " +
-				intervalNote(shown)
+// energyPlots draws every difference from the baseline, with its interval. The energy for each element comes first.
+func (st style) energyPlots(groups []analysis.Group) []plot {
+	draw := func(name string, perElement bool) []plot {
+		some := having(compared(groups), func(r analysis.Row) bool { return r.Lead.PerElement == perElement })
+		return st.barPlots(name, differenceAxis(rowsOf(some)), some, st.difference, func(shown []analysis.Row) string {
+			return fmt.Sprintf("Difference in energy from %s %s, paired within rounds.", baselineOf(shown), equalWork(shown))
 		})
+	}
+	return slices.Concat(draw("differences-per-element", true), st.perElementPlots(groups), draw("differences", false))
 }
 
 // levelPlots draws every difference from the reference level, with its interval.
-func levelPlots(groups []analysis.Group, c colours) []plot {
+func (st style) levelPlots(groups []analysis.Group) []plot {
 	groups = compared(groups)
-	return barPlots("levels", differenceAxis(rowsOf(groups)), groups,
-		func(r analysis.Row) figure.Estimate { return estimate(r, c) },
-		func(shown []analysis.Row) string {
-			return fmt.Sprintf("Difference in energy for equal work by %s, against the same pattern at %s. "+
-				"The runs are not paired. %s", groups[0].Factor, baselineOf(shown), intervalNote(shown))
+	return st.barPlots("levels", differenceAxis(rowsOf(groups)), groups, st.difference, func(shown []analysis.Row) string {
+		return fmt.Sprintf("Difference in energy for equal work by %s, against the same pattern at %s.",
+			groups[0].Factor, baselineOf(shown))
+	})
+}
+
+// perElementPlots draws the energy for each element, where the patterns hold theirs in different sizes.
+func (st style) perElementPlots(groups []analysis.Group) []plot {
+	groups = slices.DeleteFunc(slices.Clone(groups), func(g analysis.Group) bool { return !summary.ElementSizesDiffer(g.Rows) })
+	for i := range groups {
+		groups[i].Rows = summary.Typed(groups[i].Rows)
+	}
+	return st.barPlots("pj-per-element", "Energy per element (pJ)", groups,
+		func(r analysis.Row) figure.Estimate {
+			return st.bar(r, r.PJPerElement, r.PJPerElementHigh, mean(r.PJPerElement, r.PJPerElementHigh))
+		},
+		func([]analysis.Row) string {
+			return "Mean energy of the whole card for each element of the original data."
 		})
 }
 
 // perBitPlots draws the energy of each pattern for a bit moved, where moving bits is the workload's main work.
-func perBitPlots(groups []analysis.Group, c colours) []plot {
+func (st style) perBitPlots(groups []analysis.Group) []plot {
 	groups = having(groups, func(r analysis.Row) bool { return r.PJPerBit.Known && r.GFLOPS.Value <= r.GBps.Value })
-	return barPlots("pj-per-bit", "Energy per bit moved (pJ/bit)", groups,
+	return st.barPlots("pj-per-bit", "Energy per bit moved (pJ)", groups,
 		func(r analysis.Row) figure.Estimate {
-			return figure.Estimate{Label: label(r), Colour: c.of(r.Pattern), Value: r.PJPerBit.Value, Low: math.NaN(),
-				High: math.NaN(),
-				Text: digits(r.PJPerBit, 4) + around(" (", digits(r.PJPerBitAboveIdle, 4), " above idle)")}
+			return st.bar(r, r.PJPerBit, r.PJPerBitHigh, mean(r.PJPerBit, r.PJPerBitHigh))
 		},
 		func([]analysis.Row) string { return "Mean energy of the whole card for each bit read or written." })
 }
 
 // barPlots draws a bar for each row, in as many figures as that takes.
-func barPlots(name, axis string, groups []analysis.Group, bar func(analysis.Row) figure.Estimate,
+func (st style) barPlots(name, axis string, groups []analysis.Group, bar func(analysis.Row) figure.Estimate,
 	caption func([]analysis.Row) string) (plots []plot) {
 	if len(groups) == 0 {
 		return nil
@@ -113,68 +139,11 @@ func barPlots(name, axis string, groups []analysis.Group, bar func(analysis.Row)
 		bars[i] = figure.Group{Title: titles[i], Rows: lists.Map(g.Rows, bar)}
 	}
 	rows := rowsOf(groups)
-	for _, chart := range figure.NewBars(axis, bars) {
+	for _, chart := range figure.NewBars(axis, bars, st.width) {
 		shown := rows[:chart.Len()]
 		rows = rows[chart.Len():]
-		plots = append(plots, plot{Figure: figure.Figure{Heading: heading, Chart: chart}, Name: name,
-			Caption: caption(shown), rows: shown})
+		plots = append(plots, plot{Heading: heading, Figure: figure.Figure{Chart: chart}, Name: name,
+			Caption: caption(shown) + " " + intervalNote(shown), rows: shown})
 	}
 	return plots
-}
-
-// forestPlots draws each result across cards beside the results of its cards.
-func forestPlots(s *analysis.Summary, c colours) (plots []plot) {
-	pooled := slices.DeleteFunc(compared(overview(s)),
-		func(g analysis.Group) bool { return g.GPUUUID != analysis.AllCards })
-	for _, groups := range lists.Partition(pooled, func(g analysis.Group) string { return g.GPUName }) {
-		heading, titles := contrastGroups(groups)
-		var cards set
-		for _, g := range summary.PooledCards(s.Groups, s.AcrossCards) {
-			if g.GPUName == groups[0].GPUName {
-				cards.add(g.GPUUUID)
-			}
-		}
-		var panels []figure.Group
-		var behind [][]analysis.Row
-		for i, all := range groups {
-			members := rowsOf(slices.DeleteFunc(slices.Clone(s.Groups),
-				func(g analysis.Group) bool { return !summary.Pools(all, g) }))
-			for _, r := range all.Rows {
-				panel, rows := forestPanel(r, members, cards, c)
-				panel.Title = join(", ", r.Pattern, titles[i]) + ": " + difference(r)
-				panels, behind = append(panels, panel), append(behind, rows)
-			}
-		}
-		for _, chart := range figure.NewForests(differenceAxis(rowsOf(groups)), panels) {
-			shown := slices.Concat(behind[:chart.Len()]...)
-			behind = behind[chart.Len():]
-			plots = append(plots, plot{
-				Figure: figure.Figure{Heading: heading, Chart: chart},
-				Name:   "cards",
-				Caption: "Each card’s difference from " + baselineOf(shown) +
-					" (squares) and the mean across cards, " +
-					"in which each counts once (diamond). Each panel has its own scale. " + intervalNote(shown),
-				rows: shown,
-			})
-		}
-	}
-	return plots
-}
-
-// forestPanel has a row for every card, which is empty if the card did not run the pattern.
-func forestPanel(pooled analysis.Row, members []analysis.Row, cards []string, c colours) (panel figure.Group,
-	rows []analysis.Row) {
-	for _, card := range cards {
-		e := figure.Estimate{Value: math.NaN(), Low: math.NaN(), High: math.NaN()}
-		if i := slices.IndexFunc(members,
-			func(r analysis.Row) bool { return r.GPUUUID == card && r.Pattern == pooled.Pattern }); i >= 0 {
-			e, rows = estimate(members[i], c), append(rows, members[i])
-		}
-		e.Label = shortID(card)
-		panel.Rows = append(panel.Rows, e)
-	}
-	all := estimate(pooled, c)
-	all.Label = "All cards"
-	panel.Rows = append(panel.Rows, all)
-	return panel, append(rows, pooled)
 }

@@ -83,20 +83,21 @@ type binRow struct {
 func dispatchPlots(runs []*run) (plots []plot) {
 	for _, r := range runs {
 		tests := slices.DeleteFunc(slices.Clone(r.dispatches), func(t *dispatchTest) bool { return len(t.keptUS) == 0 })
-		for some := range slices.Chunk(tests, figure.MaxHistograms) {
-			chart := figure.Histograms{XLabel: "Time per burst (µs)", YLabel: "Samples"}
+		for some := range slices.Chunk(tests, figure.MaxTiles) {
+			var chart figure.Tiles
 			var rows []binRow
 			for _, t := range some {
 				h := t.histogram()
-				chart.Panels = append(chart.Panels, h)
+				chart = append(chart, figure.Tile{Title: t.test, Plot: h,
+					Note: join("; ", t.params, count(len(t.keptUS), "sample")+", "+count(t.outliers, "outlier"))})
 				for i, n := range h.Counts {
 					rows = append(rows, binRow{r.simulated, t.test, t.params, results.Some(h.Edges[i]),
 						results.Some(h.Edges[i+1]), int(n)})
 				}
 			}
 			plots = append(plots, plot{
-				Figure: figure.Figure{Heading: r.heading("Empty-kernel dispatch", runs), Chart: chart},
-				Name:   "dispatch-histogram",
+				Heading: r.heading("Empty-kernel dispatch", runs), Figure: figure.Figure{Chart: chart},
+				Name: "dispatch-histogram",
 				Caption: "Time to dispatch one burst of empty kernels and wait for it; each test has its own scale. " +
 					"Outliers (beyond 1.5 × IQR) are counted but not drawn.",
 				rows: rows,
@@ -112,11 +113,7 @@ func (t *dispatchTest) histogram() figure.Histogram {
 	// A bin is at least a nanosecond, and a thousandth of the time, so that equal samples make a visible bar.
 	binUS := max(0.001, low/1000, (high-low)/min(30, math.Ceil(math.Sqrt(float64(n)))))
 	bins := max(1, int(math.Ceil((high-low)/binUS-1e-6)))
-	h := figure.Histogram{
-		Title:  t.test,
-		Note:   join("; ", t.params, count(n, "sample")+", "+count(t.outliers, "outlier")),
-		Counts: make([]float64, bins),
-	}
+	h := figure.Histogram{XLabel: "Time per burst (µs)", YLabel: "Samples", Counts: make([]float64, bins)}
 	for i := range bins + 1 {
 		h.Edges = append(h.Edges, low+float64(i)*binUS)
 	}

@@ -19,11 +19,11 @@ func isEarlierPage(data []byte) bool {
 
 var (
 	figureName = regexp.MustCompile(
-		`^(differences|pj-per-bit|levels|cards|atlas|trace|dispatch-histogram|sweep-[a-z-]+)(-\d+)?\.\w+$`)
+		`^(differences|differences-per-element|pj-per-bit|pj-per-element|levels|cards|atlas|atlas-fits|trace|dispatch-histogram|sweep-[a-z-]+)(-\d+)?\.\w+$`)
 	// figureKinds know each format by how flipwatt writes it. An editor that saves a figure writes it otherwise.
 	figureKinds = map[string]kind{
-		".svg": regexp.MustCompile(`^<svg width="468pt" (?s:.*)<text textLength=`).Match,
-		".pdf": regexp.MustCompile(`^%PDF-(?s:.*)/MediaBox \[0 0 468\.00 (?s:.*)/BaseFont /utf8`).Match,
+		".svg": regexp.MustCompile(`^<svg width="[\d.]+pt" (?s:.*)<text textLength=`).Match,
+		".pdf": regexp.MustCompile(`^%PDF-(?s:.*)/MediaBox \[0 0 [\d.]+ (?s:.*)/BaseFont /utf8`).Match,
 		".csv": regexp.MustCompile(`^((curve,x,)?gpu_uuid,gpu_name,simulated,|simulated,(series|test),)`).Match,
 	}
 )

@@ -5,48 +5,94 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/flipwatt/flipwatt/analysis"
-	"github.com/flipwatt/flipwatt/analysis/internal/figure"
+	"github.com/flipwatt/flipwatt/analysis/internal/atlas"
+	"github.com/flipwatt/flipwatt/analysis/internal/fleet"
 	"github.com/flipwatt/flipwatt/analysis/internal/summary"
+	layout "github.com/flipwatt/flipwatt/analysis/internal/table"
 	"github.com/flipwatt/flipwatt/results"
 )
 
-// finding is the page's first sentence.
-func finding(groups []analysis.Group, runs []*run, simulated bool) string {
-	opening := "In these results, "
-	if simulated {
-		opening = "In this simulation, "
+// A finding is the answer of one experiment.
+type finding struct{ Name, Text string }
+
+// findings has the health of a fleet, the levels that were compared, and a line for each campaign.
+func findings(s *analysis.Summary, studies []study) (all []finding) {
+	if len(s.Cards) >= fleet.LeastCards || len(s.Cards) > 1 && len(layout.Troubled(s.Cards)) > 0 {
+		health := layout.OfHealth(s.Cards, false, false)
+		all = append(all, finding{"Cards", health.Title + "."})
 	}
-	groups = slices.DeleteFunc(slices.Clone(groups), func(g analysis.Group) bool { return summary.IsSummed(g, groups) })
-	differences := slices.DeleteFunc(rowsOf(compared(groups)),
-		func(r analysis.Row) bool { return r.Pattern == results.ControlPattern })
-	switch {
-	case len(differences) > 0:
-		text, r := largestDifference(differences)
-		return opening + text + "." + throttling(groups, r)
-	case len(groups) > 0:
-		r := slices.MaxFunc(rowsOf(groups),
-			func(a, b analysis.Row) int { return cmp.Compare(a.EnergyJ.Value, b.EnergyJ.Value) })
-		return fmt.Sprintf("%s%s used %s J%s%s (%s; nothing to compare it with).%s", opening, r.Pattern,
-			digits(r.EnergyJ, 4), around(" in ", digits(r.DurationS, 3), " s"),
-			around(" at ", digits(r.PowerW, 4), " W"),
-			join(", ", setting(r), extent(r)), throttling(groups, r))
+	if len(compared(s.Levels)) > 0 {
+		all = append(all, finding{"By " + s.Factor, groupFinding(s.Levels)})
 	}
+	if known := slices.DeleteFunc(slices.Clone(s.AtlasLevels), func(c analysis.Cost) bool { return !c.DiffPct.Known }); len(known) > 0 {
+		c := slices.MaxFunc(known, func(a, b analysis.Cost) int { return cmp.Compare(math.Abs(a.DiffPct.Value), math.Abs(b.DiffPct.Value)) })
+		all = append(all, finding{"By " + s.Factor, fmt.Sprintf("the costs differ most in %s on %s: %s%% at %s against %s.",
+			c.Part, c.Pattern, plusMinus(c.DiffPct, c.CIHighPct, 1), c.Level, c.Reference)})
+	}
+	for _, st := range studies {
+		all = append(all, finding{st.name(), st.finding(s)})
+	}
+	return all
+}
+
+// finding takes the summary's own numbers, in which the study's trials are pooled with any that are like them.
+func (st study) finding(s *analysis.Summary) string {
+	groups, costs := s.Groups, s.Atlas
+	if len(st.cards) > 1 {
+		groups, costs = overview(s), atlas.Overview(s.Atlas, s.AtlasAcrossCards)
+	}
+	groups = having(groups, st.ran)
+	costs = slices.DeleteFunc(slices.Clone(costs), func(c analysis.Cost) bool {
+		return !slices.ContainsFunc(groups, func(g analysis.Group) bool { return atlas.Covers([]analysis.Cost{c}, g.Setup) })
+	})
 	figures := 0
-	for _, r := range runs {
+	for _, r := range st.runs {
 		figures += len(r.metrics)
 	}
-	if figures > 0 {
-		return opening + "there is no energy to compare: the page shows " + count(figures, "performance figure") + "."
+	return cmp.Or(atlasFinding(costs), groupFinding(groups),
+		when(figures > 0, "there is no energy to compare, only "+count(figures, "performance figure")+"."),
+		"there is no usable trial.")
+}
+
+// groupFinding gives the largest difference, or else the largest mean. It is empty without groups.
+func groupFinding(groups []analysis.Group) string {
+	groups = summary.TotalsFirst(groups, false)
+	rows := slices.DeleteFunc(rowsOf(compared(groups)), func(r analysis.Row) bool { return r.Pattern == results.ControlPattern })
+	perElement := slices.DeleteFunc(slices.Clone(rows), func(r analysis.Row) bool { return !r.Lead.PerElement })
+	sized := slices.IndexFunc(groups, func(g analysis.Group) bool { return g.Factor == "" && summary.ElementSizesDiffer(g.Rows) })
+	switch {
+	case len(perElement) == 0 && sized >= 0:
+		typed := summary.Typed(groups[sized].Rows)
+		slices.SortFunc(typed, func(a, b analysis.Row) int { return cmp.Compare(a.PJPerElement.Value, b.PJPerElement.Value) })
+		least, most := typed[0], typed[len(typed)-1]
+		return fmt.Sprintf("an element took from %s pJ as %s to %s pJ as %s (%s).%s", mean(least.PJPerElement, least.PJPerElementHigh),
+			least.Pattern, mean(most.PJPerElement, most.PJPerElementHigh), most.Pattern, evidence(least), throttling(groups, least))
+	case len(perElement) > 0:
+		rows = perElement
+	case len(groups) == 0:
+		return ""
+	case len(rows) == 0:
+		r := slices.MaxFunc(rowsOf(groups), func(a, b analysis.Row) int { return cmp.Compare(a.EnergyJ.Value, b.EnergyJ.Value) })
+		return fmt.Sprintf("%s used %s J%s%s (%s; nothing to compare it with).%s", r.Pattern, digits(r.EnergyJ, 4),
+			around(" in ", digits(r.DurationS, 3), " s"), around(" at ", digits(r.PowerW, 4), " W"),
+			join(", ", setting(r), extent(r)), throttling(groups, r))
 	}
-	return opening + "there is no usable trial."
+	text, r := largestDifference(rows)
+	return text + "." + throttling(groups, r)
 }
 
 // largestDifference prefers a difference that chance does not explain to a larger one that it might.
 func largestDifference(rows []analysis.Row) (text string, about analysis.Row) {
 	significant := slices.DeleteFunc(slices.Clone(rows),
-		func(r analysis.Row) bool { return !r.PHolm.Known || r.PHolm.Value >= 0.05 })
+		func(r analysis.Row) bool {
+			if r.Lead.PerElement {
+				return r.Lead.LowPct.Value*r.Lead.HighPct.Value <= 0
+			}
+			return !r.PHolm.Known || r.PHolm.Value >= 0.05
+		})
 	r := largest(rows)
 	switch {
 	case len(significant) > 0 && largest(significant) != r:
@@ -56,8 +102,7 @@ func largestDifference(rows []analysis.Row) (text string, about analysis.Row) {
 		return claim(r) + when(len(rows) > 2, ", the largest of "+count(len(rows), "difference")), r
 	}
 	return fmt.Sprintf("no difference stands out from chance: the largest is %s for %s against %s (%s)",
-		difference(r), subject(r), r.Baseline+summary.LevelWords(r, r.Reference),
-		join(", ", "95% interval", extent(r), setting(r))), r
+		difference(r), subject(r), summary.Against(r), evidence(r)), r
 }
 
 // throttling says how many of the trials behind a row, and behind what it is compared with, were throttled.
@@ -75,22 +120,19 @@ func throttling(groups []analysis.Group, about analysis.Row) string {
 
 func largest(rows []analysis.Row) analysis.Row {
 	return slices.MaxFunc(rows, func(a, b analysis.Row) int {
-		return cmp.Compare(math.Abs(a.DiffPct.Value), math.Abs(b.DiffPct.Value))
+		return cmp.Compare(math.Abs(a.Lead.Pct.Value), math.Abs(b.Lead.Pct.Value))
 	})
 }
 
 func claim(r analysis.Row) string {
-	amount, direction := figure.Number(math.Abs(r.DiffPct.Value), percentDecimals(r)), "more"
-	if r.DiffPct.Value < 0 {
-		direction = "less"
-	}
-	evidence := extent(r) + ", so no interval"
-	if r.CILowPct.Known {
-		amount += " ± " + figure.Number(halfWidthPct(r), percentDecimals(r))
-		evidence = "95% interval, " + extent(r)
-	}
-	return fmt.Sprintf("%s used %s%% %s energy than %s (%s)",
-		subject(r), amount, direction, against(r), join("; ", setting(r), evidence))
+	return fmt.Sprintf("%s used %s %s energy%s than %s (%s)", subject(r), strings.TrimLeft(difference(r), "+−"),
+		cmp.Or(when(r.Lead.Pct.Value < 0, "less"), "more"),
+		when(r.Lead.PerElement || r.JPerUnit.Known, " "+equalWork([]analysis.Row{r})), against(r), evidence(r))
+}
+
+func evidence(r analysis.Row) string {
+	return join("; ", setting(r), cmp.Or(when(r.CILowPct.Known || r.Reference == "" && r.PowerWLow.Known, "95% interval, "+extent(r)),
+		when(r.Lead.OtherCards, "different cards, so no interval"), extent(r)+", so no interval"))
 }
 
 func subject(r analysis.Row) string {
@@ -103,8 +145,8 @@ func against(r analysis.Row) string {
 
 func setting(r analysis.Row) string {
 	r.GPUUUID = ""
-	if r.Level != "" {
-		r.Setup = summary.Without(r.Setup, "", nil) // The level says what differs.
+	if r.Setup = summary.Without(r.Setup, "", nil); r.Level == "" { // Otherwise the level says what differs.
+		r.Setup.Conditions.Label = r.Label
 	}
 	shared, _ := contrastGroups([]analysis.Group{{Setup: r.Setup}})
 	return shared

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/flipwatt/flipwatt/analysis"
+	"github.com/flipwatt/flipwatt/analysis/internal/figure"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -189,7 +190,7 @@ func analyze(t testing.TB, paths ...string) *analysis.Summary {
 
 func pageOf(t testing.TB, paths ...string) *page {
 	t.Helper()
-	p, err := newPage(analyze(t, paths...))
+	p, err := newPage(analyze(t, paths...), figure.PageWidth)
 	must(t, err)
 	return p
 }

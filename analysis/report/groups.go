@@ -38,7 +38,7 @@ const (
 )
 
 func facetsOf(g analysis.Group) facets {
-	f := facets{modelFacet: g.GPUName, cardFacet: shortID(g.GPUUUID), workloadFacet: g.Workload,
+	f := facets{modelFacet: g.GPUName, cardFacet: summary.ShortID(g.GPUUUID), workloadFacet: g.Workload,
 		baselineFacet: "against " + g.Baseline}
 	f[conditionsFacet] = summary.Distinction(g.Setup)
 	if g.GPUUUID == analysis.AllCards {
@@ -58,14 +58,6 @@ func temperature(setting string) string {
 		return "temp " + setting
 	}
 	return strings.TrimSuffix(setting, "C") + " °C"
-}
-
-// shortID cuts a card's UUID to its first group of digits.
-func shortID(uuid string) string {
-	if len(uuid) == len("GPU-")+36 {
-		return uuid[:len("GPU-")+8]
-	}
-	return uuid
 }
 
 // contrast splits some facets into what all share, for a heading, and what is particular to each.

@@ -2,108 +2,41 @@ package report
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/flipwatt/flipwatt/analysis"
-	"github.com/flipwatt/flipwatt/analysis/internal/lists"
+	"github.com/flipwatt/flipwatt/analysis/internal/fleet"
 	"github.com/flipwatt/flipwatt/analysis/internal/summary"
 	"github.com/flipwatt/flipwatt/results"
 )
 
-// facts are what the trials of one campaign show to have happened. A manifest says what was asked
-// for, which a stopped or troubled run did not all get.
-type facts struct {
-	trials, abandoned, verified, mismatched, gated, outsideBand, throttled int
-	interleaved, notHeld                                                   int
-	cards, workloads, sizes, energyMethods, settings                       set
-	targetsC                                                               []float64
-	patterns                                                               map[string]bool
-}
-
-func (f *facts) add(t *results.Trial) {
-	if t.GPUUUID == results.TotalUUID {
-		return // it repeats the cards' own rows
-	}
-	wrong := t.Mismatches.Value > 0 || t.Flags.Has(results.FlagMismatch)
-	if t.Flags.Has(results.FlagAbandoned) && !wrong {
-		f.abandoned++
-		return
-	}
-	tally := func(n *int, happened bool) {
-		if happened {
-			*n++
-		}
-	}
-	f.trials++
-	tally(&f.verified, t.Mismatches.Known && !t.Flags.Has(results.FlagUnverified))
-	tally(&f.mismatched, wrong)
-	tally(&f.gated, t.TempTargetC.Known)
-	tally(&f.outsideBand, t.TempTargetC.Known && t.Flags.Has(results.FlagOutsideBand))
-	tally(&f.interleaved, t.Protocol == results.ProtocolInterleaved)
-	tally(&f.notHeld, t.Flags.Has(results.FlagNotHeld) && !t.Flags.Has(results.FlagOutsideBand))
-	tally(&f.throttled, t.Flags.Has(results.FlagThrottled) && !wrong && t.EnergyJ.Value > 0)
-	f.cards.add(t.GPUUUID)
-	f.workloads.add(t.Workload)
-	f.sizes.add(when(t.Bytes.Value > 0, size(float64(t.Bytes.Value))))
-	f.energyMethods.add(t.EnergyMethod)
-	f.settings.add(t.TempSetting)
-	if t.TempTargetC.Known {
-		f.targetsC = append(f.targetsC, t.TempTargetC.Value)
-	}
-	if f.patterns == nil {
-		f.patterns = map[string]bool{}
-	}
-	f.patterns[t.Pattern] = true
-}
-
-// A request is the part of a manifest's campaign that the trials do not show.
-type request struct {
-	Window, Precision string
-	Rounds            int
-}
-
-// A study is the runs of one campaign: its shards, cards and repeats.
-type study struct {
-	*facts
-	runs     []*run
-	manifest results.Manifest // of the first run; empty if it has none
-	campaign request
-	sessions []results.Session
-}
-
 // methods has a paragraph for each campaign, and one on the statistics.
-func methods(runs []*run, s *analysis.Summary) (paragraphs []string) {
-	for _, same := range lists.Partition(runs, func(r *run) *facts { return r.facts }) {
-		st := study{facts: same[0].facts, runs: same}
-		if m := same[0].Manifest; m != nil {
-			st.manifest = *m
-			if json.Unmarshal(m.Campaign, &st.campaign) != nil {
-				st.campaign = request{} // no campaign, or not in these keys
-			}
-		}
-		for _, r := range same {
-			st.sessions = append(st.sessions, r.sessions()...)
-		}
-		paragraphs = append(paragraphs, join(" ", st.origin(), st.design(), st.inputs(), st.thermal(), st.energy(), st.checks(), st.progress()))
+func methods(studies []study, s *analysis.Summary) (paragraphs []string) {
+	for _, st := range studies {
+		paragraphs = append(paragraphs, join(" ", when(len(studies) > 1, st.name()+":"), st.origin(), st.design(), st.protocol(),
+			st.inputs(), st.thermal(), st.energy(), st.checks(), st.progress()))
 	}
 	if more := len(paragraphs) - mostCampaigns; more > 0 && !s.Options.All {
 		paragraphs = append(paragraphs[:mostCampaigns], "Left out here: "+count(more, "further campaign")+". "+showAll)
 	}
-	if s.Levels != nil {
-		paragraphs = append(paragraphs,
-			"The levels of "+s.Levels[0].Factor+" are compared pattern by pattern, without pairing. "+
-				"Their 95% intervals take the run as the unit and include the variation of the card’s power "+
-				"between runs, "+
-				"and between cards where no card ran both levels.")
-	}
-	if rows := rowsOf(compared(s.Groups)); len(rows) > 0 {
-		paragraphs = append(paragraphs, statistics(rows, len(s.AcrossCards) > 0))
-	}
-	return paragraphs
+	rest := besideAtlas(s)
+	return slices.DeleteFunc(append(paragraphs,
+		statistics(rowsOf(compared(rest.Groups))),
+		when(len(s.Atlas) > 0, "A cost in the atlas is the slope of power against the rate of work, over trials of one part "+
+			"on several shares of the SMs. Each run has a slope of its own and each round an offset of its own. Throttled "+
+			"trials, and arithmetic that ran over 2% slow, are in no slope. The 95% interval of a cost holds the error of the "+
+			"slopes and their variation between runs."),
+		when(s.Factor != "", "The levels of "+s.Factor+" are compared pattern by pattern, without pairing unless they ran in the "+
+			"same rounds. Their 95% intervals take the run as the unit, and include the variation of the card’s power between "+
+			"runs. Levels on different cards take the card as the unit, and have no interval with only one card."),
+		when(len(s.AcrossCards)+len(s.AtlasAcrossCards) > 0, "Results across cards take each card’s mean as one observation, "+
+			"and leave out the cards that failed, were lost, had a sensor fault or stood out."),
+		when(len(s.Cards) >= fleet.LeastCards, fmt.Sprintf("A card stands out by the generalised extreme Studentised deviate "+
+			"test, at %d%% for all cards, figures and patterns together.", fleet.FalseAlarmPct)),
+	), func(p string) bool { return p == "" })
 }
 
 func (st study) origin() string {
@@ -150,17 +83,40 @@ func (st study) design() string {
 	}
 	design := fmt.Sprintf("The data are %s of %s%s (workload %s%s).", count(st.trials, "trial"), count(patterns, noun), control,
 		list(st.workloads), around("; buffers of ", list(st.sizes), ""))
-	if st.manifest.Command != "run" {
+	var seeds set
+	for _, r := range st.runs {
+		seeds.add(fmt.Sprint(cmp.Or(r.Manifest, &st.manifest).Seed))
+	}
+	if st.manifest.Command != "run" && st.manifest.Command != "measure" {
 		return design
 	}
 	return join(" ", design,
-		around("Repetitions were calibrated to fill a window of ",
-			strings.Replace(st.campaign.Window, "auto", "random length in each round", 1), "."),
-		fmt.Sprintf("Each round ran the patterns once each, %s, in a balanced order drawn from seed %d.",
-			"with the same work"+when(st.interleaved > 0 && !st.held(), " and without gaps"), st.manifest.Seed),
+		when(len(st.patterns) > 1, fmt.Sprintf("Each round ran the %ss once each, in a balanced order drawn from seed %s.", noun, list(seeds))),
 		when(st.campaign.Rounds > 0, "The campaign asked for "+count(st.campaign.Rounds, "round")+
-			around(", and more until every interval was within ±", st.campaign.Precision,
-				" or more rounds no longer helped")+"."))
+			around(", and more until every interval was within ±", st.campaign.Precision, " or more rounds no longer helped")+"."))
+}
+
+// protocol says what a trial was.
+func (st study) protocol() string {
+	window := cmp.Or(when(st.campaign.Window != "auto", around("a window of ", st.campaign.Window, "")), "its window")
+	switch {
+	case st.trials == 0:
+	case st.manifest.Command == "measure":
+		return join(" ", when(!st.campaign.Shared, "A trial is one whole run of a program, or the sum of a phase that it marked."),
+			when(st.campaign.Shared, "The processes that were already on the card are part of what was measured."),
+			when(st.campaign.Warmup > 0, "Each command first had "+count(st.campaign.Warmup, "unmeasured run")+"."),
+			when(st.stopped > 0, count(st.stopped, "trial")+" ended with a signal or at the time limit."))
+	case st.manifest.Command != "run":
+	case st.protocols[0] == results.ProtocolSteady:
+		return fmt.Sprintf("Each load ran until its power and true clock were steady, which took %.2g s on average, and then on through %s.%s",
+			st.settleS.Mean(), window, when(st.unsettled > 0, " It had not become steady in "+count(st.unsettled, "trial")+"."))
+	case st.protocols[0] == results.ProtocolInterleaved:
+		return "The trials of a round did the same work, calibrated to fill " + strings.Replace(window, "its window", "a window of random length", 1) +
+			when(!st.held(), ", and followed each other without a gap") + "."
+	default:
+		return "The trials of a round did the same work, calibrated to fill " + window + "."
+	}
+	return ""
 }
 
 func (st study) inputs() string {
@@ -177,19 +133,26 @@ func (st study) held() bool {
 }
 
 func (st study) thermal() string {
-	if st.gated == 0 {
-		return when(slices.Equal(st.settings, set{"off"}), "Temperature was not controlled.")
+	steady := slices.Contains(st.protocols, results.ProtocolSteady)
+	switch {
+	case slices.Equal(st.settings, set{"off"}):
+		return "Temperature was not controlled."
+	case steady && !st.held():
+		return "The card was heated once at the start, and its temperature was not steered afterwards."
+	case st.gated == 0:
+		return ""
 	}
+	interleaved := slices.Contains(st.protocols, results.ProtocolInterleaved)
 	degrees, target := fmt.Sprintf("%.0f °C", slices.Max(st.targetsC)), "a target of "
 	if low := fmt.Sprintf("%.0f", slices.Min(st.targetsC)); low+" °C" != degrees {
 		degrees, target = low+" to "+degrees, "targets from "
 	}
 	target += degrees
 	switch {
-	case st.interleaved > 0 && !st.held():
+	case interleaved && !st.held():
 		return fmt.Sprintf("The card was warmed under the campaign’s own load, to %s, and all patterns shared "+
 			"the temperature that followed.", degrees)
-	case st.interleaved > 0:
+	case interleaved || steady:
 		return fmt.Sprintf("Heat or rest before each trial steered the die to %s. It was off target in %d of %s.",
 			target, st.notHeld+st.outsideBand, count(st.gated, "trial"))
 	}
@@ -233,7 +196,7 @@ func (st study) checks() string {
 	default:
 		verified += ", with no mismatch."
 	}
-	return join(" ", verified, when(st.throttled > 0, "The card throttled in "+count(st.throttled, "trial")+"; throttling excludes no trial."))
+	return join(" ", verified, when(st.throttled > 0, "The card throttled in "+count(st.throttled, "trial")+", which stay in the means and differences."))
 }
 
 func (st study) progress() string {
@@ -250,19 +213,22 @@ func (st study) progress() string {
 		around("The results are incomplete (status: ", strings.Join(unfinished, ", "), ")."))
 }
 
-func statistics(rows []analysis.Row, acrossCards bool) string {
+func statistics(rows []analysis.Row) string {
+	if len(rows) == 0 {
+		return ""
+	}
 	text := "A difference is the mean over rounds of the energy " + equalWork(rows) + ", relative to " +
 		baselineOf(rows) + " in the same round on the same card."
 	if slices.ContainsFunc(rows, func(r analysis.Row) bool { return r.CILowPct.Known }) {
 		text += " Intervals are 95% Student’s t intervals, each for its own difference; p values are adjusted by Holm’s method within each table." +
 			" A card’s intervals say where the mean of many such runs on it lies: " +
-			"they take the run as the unit, and add " +
+			"they take the run as the unit, count runs close in time for less, and add " +
 			"the variation between runs to the scatter between rounds. That variation was " +
 			betweenRunSources(rows) + "."
 	} else {
 		text += " With one round, a card’s difference has no interval."
 	}
-	return text + when(acrossCards, " Results across cards take each card’s mean difference as one observation.")
+	return text
 }
 
 func betweenRunSources(rows []analysis.Row) string {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/flipwatt/flipwatt/analysis"
+	"github.com/flipwatt/flipwatt/analysis/internal/atlas"
 	"github.com/flipwatt/flipwatt/analysis/internal/between"
 	"github.com/flipwatt/flipwatt/results"
 )
@@ -32,21 +33,30 @@ func notebook(s *analysis.Summary, path string) (file, error) {
 			fmt.Fprintf(&trials, "    %q,\n", relative(path, run.TrialsPath))
 		}
 	}
-	var faulty []string
+	var faulty, rates set
 	for _, c := range s.Cards {
-		if c.Faulty {
-			faulty = append(faulty, strconv.Quote(c.UUID))
-		}
+		faulty.add(when(c.Faulty, strconv.Quote(c.UUID)))
+	}
+	for _, g := range s.Groups {
+		rates.add(when(atlas.Covers(s.Atlas, g.Setup), strconv.Quote(g.Workload)))
+	}
+	source, costCSV := notebookSource, &strings.Builder{}
+	if len(s.Atlas) == 0 {
+		source = source[:strings.LastIndex(source, "# %% [markdown]")]
+	} else if err := results.WriteCSV(costCSV, costs(s)); err != nil {
+		return file{}, err
 	}
 	fill := strings.NewReplacer(
-		"FAULTY: list[str] = []", "FAULTY: list[str] = ["+strings.Join(faulty, ", ")+"]",
+		"FAULTY: list[str] = []", "FAULTY: list[str] = ["+join(", ", faulty...)+"]",
+		"RATES: list[str] = []", "RATES: list[str] = ["+join(", ", rates...)+"]",
+		`COSTS: str = ""`, "COSTS: str = "+strconv.Quote(costCSV.String()),
 		"TRIALS: list[str] = []", "TRIALS: list[str] = [\n"+trials.String()+"]",
 		`BASELINE: str = ""`, "BASELINE: str = "+strconv.Quote(s.Options.Baseline),
 		"LONGEST_SHORT_TRIAL_S = 0.0", fmt.Sprint("LONGEST_SHORT_TRIAL_S = ", between.LongestShortTrialS),
 		"TERMS: dict[str, Term] = {}", "TERMS: dict[str, Term] = {\n"+terms(s)+"}",
 	)
 	data, err := json.MarshalIndent(map[string]any{
-		"nbformat": 4, "nbformat_minor": 5, "cells": cells(fill),
+		"nbformat": 4, "nbformat_minor": 5, "cells": cells(source, fill),
 		"metadata": map[string]any{"kernelspec": map[string]string{"name": "python3", "display_name": "Python 3",
 			"language": "python"}},
 	}, "", " ")
@@ -57,8 +67,8 @@ func notebook(s *analysis.Summary, path string) (file, error) {
 	return file{path, data, func(old []byte) bool { return bytes.Equal(old, data) }}, nil
 }
 
-func cells(fill *strings.Replacer) (all []map[string]any) {
-	script := "\n" + strings.ReplaceAll(notebookSource, "\r\n", "\n")
+func cells(script string, fill *strings.Replacer) (all []map[string]any) {
+	script = "\n" + strings.ReplaceAll(script, "\r\n", "\n")
 	for i, text := range strings.Split(script, "\n# %%")[1:] {
 		kind, source, _ := strings.Cut(text, "\n")
 		cell := map[string]any{"id": fmt.Sprint("cell-", i), "metadata": struct{}{}}

@@ -6,6 +6,7 @@
 
 # %%
 import hashlib
+import io
 import json
 import re
 from collections.abc import Callable
@@ -32,6 +33,7 @@ TERMS: dict[str, Term] = {}
 LONGEST_SHORT_TRIAL_S = 0.0  # longer interleaved trials take the term of gated
 TRIALS: list[str] = []
 FAULTY: list[str] = []  # the cards that flipwatt analyze leaves out of the means across cards
+RATES: list[str] = []  # the workloads for which the costs of an atlas stand
 BASELINE: str = ""  # empty: the baseline that each run used
 
 # %% [markdown]
@@ -229,6 +231,7 @@ table
 # %%
 plt.rcParams["text.parse_math"] = False  # a $ in a name is a dollar sign
 shown = pd.concat([across, cards.drop(pooled.index)]).dropna(subset=["diff_pct"])
+shown = shown[~shown["workload"].isin(RATES)]
 shown = shown[~shown["gpu_uuid"].isin(FAULTY if len(across) else [])]
 for (card, _, workload, size, temp, baseline, _, *conditions), group in shown.groupby(SETUP):
     group = group.sort_values("diff_pct")
@@ -240,3 +243,21 @@ for (card, _, workload, size, temp, baseline, _, *conditions), group in shown.gr
     setup += [f"{name} {value}" for name, value in zip(CONDITIONS, conditions) if shown[name].nunique() > 1]
     axes.set_title(", ".join(filter(None, setup)) + f"\n{note}".rstrip(), loc="left", fontsize=10)
     plt.show()
+
+# %% [markdown]
+# ## Costs
+#
+# An atlas gives the energy of one more bit or operation in each part of the card. These are the slopes that
+# `flipwatt analyze --table costs` fitted to the trials above.
+
+# %%
+COSTS: str = ""
+costs = pd.read_csv(io.StringIO(COSTS))
+for (card, per), own in costs.dropna(subset=["pj"]).groupby([costs["gpu_uuid"].fillna(""), "per"]):
+    figure, axes = plt.subplots(figsize=(6.5, 1.2 + 0.2 * len(own)))
+    axes.barh(own["part"] + ", " + own["pattern"], own["pj"], xerr=(own["pj_high"] - own["pj"]).fillna(0), color="#73b1d5")
+    axes.invert_yaxis()
+    axes.set_xlabel(f"Cost (pJ per {per}), with 95% interval")
+    axes.set_title(f"{card}\n{note}".rstrip(), loc="left", fontsize=10)
+    plt.show()
+costs

@@ -115,3 +115,9 @@ func TestNotebookReproducesTheAnalysis(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAtlasNotebookHasItsCosts(t *testing.T) {
+	nb, err := notebook(analyze(t, "../../docs/data/h100/atlas-1"), "n.ipynb")
+	must(t, err)
+	wantText(t, string(nb.data), []string{"## Costs", ",read-l2,zeros,bit,"}, nil)
+}

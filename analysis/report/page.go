@@ -1,14 +1,15 @@
 package report
 
 import (
-	"cmp"
 	_ "embed"
 	"fmt"
 	"html/template"
 	"slices"
 
 	"github.com/flipwatt/flipwatt/analysis"
-	"github.com/flipwatt/flipwatt/analysis/internal/summary"
+	"github.com/flipwatt/flipwatt/analysis/internal/figure"
+	"github.com/flipwatt/flipwatt/analysis/internal/fleet"
+	layout "github.com/flipwatt/flipwatt/analysis/internal/table"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -20,11 +21,13 @@ var pageTemplate = template.Must(template.New("page").Parse(pageSource))
 // A page is everything that page.html shows.
 type page struct {
 	Simulated bool
-	Finding   string
-	Sections  []section
-	Warnings  []analysis.Warning
-	Methods   []string
-	Sources   table
+	Findings  []finding
+	// MoreFindings says how many are left out.
+	MoreFindings string
+	Sections     []section
+	Warnings     []analysis.Warning
+	Methods      []string
+	Sources      table
 }
 
 type section struct {
@@ -33,13 +36,15 @@ type section struct {
 	Tables    []table
 	// Omitted says what a large study's page leaves out of the section.
 	Omitted string
+	// Open is set if the section starts unfolded.
+	Open bool
 }
 
 // A page shows no more than this of a large study, unless it is asked for all.
 const (
 	mostRuns      = 3  // whose trace, performance figures and dispatch histograms are shown
 	mostCards     = 32 // in the section card by card
-	mostCampaigns = 8  // in the methods
+	mostCampaigns = 24 // in the findings and the methods
 	mostPlots     = 12 // in a section
 	mostTables    = 40 // in a section
 	mostSources   = 100
@@ -55,6 +60,11 @@ func (sec *section) abridge() {
 	sec.Omitted = around("Left out here: ", sec.Omitted, ". "+showAll)
 }
 
+// Contents says what a folded section holds.
+func (sec section) Contents() string {
+	return join(", ", when(len(sec.Plots) > 0, count(len(sec.Plots), "figure")), when(len(sec.Tables) > 0, count(len(sec.Tables), "table")))
+}
+
 // FoldsTables reports that the section's figures would be lost among its tables unless those start closed.
 func (sec section) FoldsTables() bool {
 	rows := 0
@@ -64,59 +74,56 @@ func (sec section) FoldsTables() bool {
 	return len(sec.Plots) > 0 && rows > 24
 }
 
-func newPage(s *analysis.Summary) (*page, error) {
+func newPage(s *analysis.Summary, width figure.Width) (*page, error) {
 	runs, err := loadRuns(s.Runs, s.Options.All)
 	if err != nil {
 		return nil, err
 	}
-	s = besideAtlas(s)
-	groups := overview(s)
-	p := &page{Simulated: s.Simulated, Warnings: slices.Concat(failures(runs), s.Warnings), Methods: methods(runs, s),
-		Sources: sourceTable(runs)}
+	studies := studiesOf(runs)
+	p := &page{Simulated: s.Simulated, Warnings: slices.Concat(failures(runs), s.Warnings), Methods: methods(studies, s),
+		Sources: sourceTable(runs), Findings: findings(s, studies), Sections: sections(s, runs, width)}
 	for _, r := range runs {
 		p.Simulated = p.Simulated || r.simulated
 	}
-	if err := checkOrigin(runs, p.Simulated); err != nil {
-		return nil, err
+	if more := len(p.Findings) - mostCampaigns; more > 0 && !s.Options.All {
+		p.Findings, p.MoreFindings = p.Findings[:mostCampaigns], "And "+count(more, "further campaign")+". "+showAll
 	}
-	p.Finding = finding(groups, runs, p.Simulated)
-	p.Finding = cmp.Or(atlasFinding(s.Atlas, p.Simulated), p.Finding)
-	if len(compared(s.Levels)) > 0 {
-		p.Finding = finding(s.Levels, runs, p.Simulated)
-	}
-	p.Sections = sections(s, groups, runs)
 	if rows := p.Sources.Rows; len(rows) > mostSources && !s.Options.All {
 		p.Sources.Rows, p.Sources.Caption = rows[:mostSources],
 			fmt.Sprintf("Sources: the first %d of %d", mostSources, len(rows))
 	}
-	p.numberPlots()
-	return p, nil
+	// The first section is that of the first finding. With many experiments, the findings are the overview.
+	if len(p.Sections) > 0 && (len(studies) <= mostRuns || s.Factor != "") {
+		p.Sections[0].Open = true
+	}
+	p.numberPlots(width)
+	return p, checkOrigin(runs, p.Simulated)
 }
 
-func sections(s *analysis.Summary, groups []analysis.Group, runs []*run) []section {
-	c := newColours(s.Groups)
+func sections(whole *analysis.Summary, runs []*run, width figure.Width) []section {
+	s := besideAtlas(whole)
+	st, groups := style{newColours(s.Groups), width}, overview(s)
 	passedOver := func(file string) string {
 		n := len(slices.DeleteFunc(slices.Clone(runs), func(r *run) bool { return !r.passedOver[file] }))
 		return when(n > 0, count(n, "further run"))
 	}
-	cards := section{ID: "cards", Title: "Card by card"}
-	if s.Options.All || !slices.ContainsFunc(s.AcrossCards,
-		func(g analysis.Group) bool { return g.Cards > mostCards }) {
-		cards.Plots, cards.Tables = forestPlots(s, c), groupTables(summary.PooledCards(s.Groups, s.AcrossCards))
-	} else {
-		cards.Omitted = "each card’s own results"
-	}
 	all := []section{
-		{"levels", "Conditions compared", levelPlots(s.Levels, c), groupTables(s.Levels), ""},
-		atlasSection(s.Atlas),
-		{"differences", "Energy", differencePlots(groups, c), groupTables(groups), ""},
-		{"per-bit", "Energy per bit", perBitPlots(groups, c), nil, ""},
-		{"sweeps", "Sweeps", sweepPlots(s, c), nil, ""},
-		{"trace", "Power and temperature", tracePlots(runs, c), nil, passedOver(results.SamplesFile)},
-		cards,
-		{"performance", "Performance", nil, metricTables(runs), passedOver(results.MetricsFile)},
-		{"dispatch", "Dispatch latency", dispatchPlots(runs), nil, passedOver(dispatchFile)},
+		{ID: "levels", Title: "Conditions compared", Plots: st.levelPlots(s.Levels),
+			Tables: append(tablesOf(layout.OfComparedCosts(s.AtlasLevels, s.Factor)...), groupTables(s.Levels)...)},
+		atlasSection(whole),
+		{ID: "differences", Title: "Energy", Plots: st.energyPlots(groups), Tables: groupTables(groups)},
+		{ID: "per-bit", Title: "Energy per bit", Plots: st.perBitPlots(groups)},
+		{ID: "sweeps", Title: "Sweeps", Plots: sweepPlots(s, st.colours)},
+		{ID: "trace", Title: "Power and temperature", Plots: tracePlots(runs, st.colours), Omitted: passedOver(results.SamplesFile)},
+		{ID: "performance", Title: "Performance", Tables: metricTables(runs), Omitted: passedOver(results.MetricsFile)},
+		{ID: "dispatch", Title: "Dispatch latency", Plots: dispatchPlots(runs), Omitted: passedOver(dispatchFile)},
 	}
+	// A fleet's report is about its cards first.
+	at := 5
+	if len(s.Cards) >= fleet.LeastCards && s.Factor == "" {
+		at = 0
+	}
+	all = slices.Insert(all, at, cardsSection(whole))
 	for i := range all {
 		if !s.Options.All {
 			all[i].abridge()
@@ -140,13 +147,13 @@ func failures(runs []*run) (warnings []analysis.Warning) {
 }
 
 // numberPlots gives each plot its number and a name of its own, and marks all of them if simulated.
-func (p *page) numberPlots() {
+func (p *page) numberPlots(width figure.Width) {
 	number, uses := 0, map[string]int{}
 	for _, sec := range p.Sections {
 		for i := range sec.Plots {
 			plot := &sec.Plots[i]
 			number++
-			plot.Number, plot.Simulated = number, p.Simulated
+			plot.Number, plot.Simulated, plot.Width = number, p.Simulated, width
 			if uses[plot.Name]++; uses[plot.Name] > 1 {
 				plot.Name = fmt.Sprint(plot.Name, "-", uses[plot.Name])
 			}

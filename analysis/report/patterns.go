@@ -1,7 +1,9 @@
 package report
 
 import (
+	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/flipwatt/flipwatt/analysis"
@@ -48,23 +50,29 @@ var meanings = []struct {
 	{regexp.MustCompile(`^uint:(\d+)$`), "$1-bit unsigned integers in 32-bit words"},
 	{regexp.MustCompile(`^normal:(\w+)$`), "normally distributed $1"},
 	{regexp.MustCompile(`^uniform:(\w+)$`), "uniformly distributed $1"},
-	{regexp.MustCompile(`^sparse:([\d.]+)$`), "random, $1 of the words zeroed"},
-	{regexp.MustCompile(`^sparse:([\d.]+):(\w+)$`), "normal $2, a share of $1 zeroed"},
-	{regexp.MustCompile(`^density:([\d.]+)$`), "a share of $1 of the bits set"},
-	{regexp.MustCompile(`^toggle:([\d.]+)$`), "a share of $1 of the bits flips every 32 bytes"},
-	{regexp.MustCompile(`^toggle:([\d.]+):(\d+)$`), "a share of $1 of the bits flips every $2 bytes"},
+	{regexp.MustCompile(`^sparse:([\d.]+)$`), "random, with $1% of the words zeroed"},
+	{regexp.MustCompile(`^sparse:([\d.]+):(\w+)$`), "normal $2, with $1% zeroed"},
+	{regexp.MustCompile(`^density:([\d.]+)$`), "$1% of the bits set"},
+	{regexp.MustCompile(`^toggle:([\d.]+)$`), "$1% of the bits flip every 32 bytes"},
+	{regexp.MustCompile(`^toggle:([\d.]+):(\d+)$`), "$1% of the bits flip every $2 bytes"},
 	{regexp.MustCompile(`^block:(\d+)$`), "$1-word blocks of ones and zeros"},
 	{regexp.MustCompile(`^checker$`), "alternating bits"},
 	{regexp.MustCompile(`^` + results.ControlPattern + `$`), "the baseline again"},
 }
+
+// share matches a number in those words that is a share of 1, and has to become a percentage.
+var share = regexp.MustCompile(`[\d.]+%`)
 
 // meaning spells out a row's pattern. It is empty for a user's own name, and for one that speaks for itself.
 func meaning(r analysis.Row) string {
 	source, transforms, _ := strings.Cut(r.Pattern, "+")
 	for _, m := range meanings {
 		if m.name.MatchString(source) && !summary.IsCommand(r.Setup) {
-			return m.name.ReplaceAllString(source, m.words) +
-				around(", then ", strings.ReplaceAll(transforms, "+", ", "), "")
+			words := share.ReplaceAllStringFunc(m.name.ReplaceAllString(source, m.words), func(s string) string {
+				share, _ := strconv.ParseFloat(strings.TrimSuffix(s, "%"), 64)
+				return fmt.Sprintf("%.6g%%", 100*share)
+			})
+			return words + around(", then ", strings.ReplaceAll(transforms, "+", ", "), "")
 		}
 	}
 	return ""

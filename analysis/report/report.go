@@ -4,6 +4,7 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"path/filepath"
 
@@ -18,6 +19,8 @@ type Outputs struct {
 	Page string
 	// Figures is the directory for each plot as SVG and PDF, with the CSV behind it.
 	Figures string
+	// FigureWidthPt is the width of those files, in points. If it is 0, they are 6.5 inches wide.
+	FigureWidthPt float64
 	// Notebook is the Jupyter notebook.
 	Notebook string
 }
@@ -48,8 +51,15 @@ func Write(s *analysis.Summary, out Outputs) ([]string, error) {
 	return save(files, earlier, s.Runs)
 }
 
+// The least width of a figure holds its labels, and the greatest a poster.
+const leastWidthPt, mostWidthPt = 3 * 72, 20 * 72
+
 func pageAndFigures(s *analysis.Summary, out Outputs) ([]file, error) {
-	p, err := newPage(s)
+	width := cmp.Or(figure.Width(out.FigureWidthPt), figure.PageWidth)
+	if !(width >= leastWidthPt && width <= mostWidthPt) {
+		return nil, results.BadInput.Errorf("--figure-width is %.3gin: use 3in to 20in", width/72)
+	}
+	p, err := newPage(s, figure.PageWidth)
 	if err != nil {
 		return nil, err
 	}
@@ -63,6 +73,11 @@ func pageAndFigures(s *analysis.Summary, out Outputs) ([]file, error) {
 	}
 	if out.Figures == "" {
 		return files, nil
+	}
+	if width != figure.PageWidth {
+		if p, err = newPage(s, width); err != nil {
+			return nil, err
+		}
 	}
 	for _, sec := range p.Sections {
 		for _, plot := range sec.Plots {
@@ -84,9 +99,10 @@ func pageAndFigures(s *analysis.Summary, out Outputs) ([]file, error) {
 type plot struct {
 	figure.Figure
 	// Name is the stem of its files. It never holds users' text.
-	Name    string
-	Number  int
-	Caption string
+	Name   string
+	Number int
+	// Heading says what was measured, and Caption what is drawn.
+	Heading, Caption string
 	// rows is the data behind it, for results.WriteCSV.
 	rows any
 }

@@ -66,7 +66,7 @@ func TestEachKindOfResultGetsItsFindingAndFigures(t *testing.T) {
 		fixture
 		finding, plots string
 	}{
-		"default":   {fixture{}, "In this simulation, random used 37.9", "differences pj-per-bit trace"},
+		"default":   {fixture{}, "random used 37.9", "differences pj-per-bit trace"},
 		"one round": {fixture{rounds: 1}, "1 round, so no interval", "differences pj-per-bit trace"},
 		"a saving": {fixture{patterns: []string{"random", "zeros"}}, "% less energy than random",
 			"differences pj-per-bit trace"},
@@ -89,7 +89,7 @@ func TestEachKindOfResultGetsItsFindingAndFigures(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			dir := tc.write(t, t.TempDir())
 			p := pageOf(t, dir)
-			wantText(t, p.Finding, []string{tc.finding}, nil)
+			wantText(t, fmt.Sprint(p.Findings), []string{tc.finding}, nil)
 			if got := strings.Join(plotNames(p), " "); got != tc.plots {
 				t.Errorf("figures are %q, want %q", got, tc.plots)
 			}
@@ -161,8 +161,8 @@ func TestFiguresAreWellFormedLabelledAndBackedByTheSummary(t *testing.T) {
 	if want := []string{"toggle:0.5:x@4", "toggle:0.5:x@32", "toggle:0.5:x@64"}; !slices.Equal(curve, want) {
 		t.Errorf("the distance sweep is %v, want %v", curve, want)
 	}
-	if got, want := len(readCSV(t, out, "cards.csv")), 3*(len(patterns)-1); got != want {
-		t.Errorf("cards.csv has %d rows, want %d: two cards and their mean for each pattern", got, want)
+	if got, want := len(readCSV(t, out, "cards.csv")), 2*len(patterns); got != want {
+		t.Errorf("cards.csv has %d rows, want %d: one for each card and pattern", got, want)
 	}
 }
 
@@ -183,7 +183,7 @@ func TestOriginIsStatedTruly(t *testing.T) {
 		t.Error("the page of real rows speaks of simulation")
 	}
 	addPerformance(t, dir, "launch")
-	if _, err := newPage(analyze(t, dir)); !errors.Is(err, results.BadInput) {
+	if _, err := newPage(analyze(t, dir), figure.PageWidth); !errors.Is(err, results.BadInput) {
 		t.Errorf("simulated metrics beside real trials: got %v, want a refusal", err)
 	}
 }
@@ -288,7 +288,7 @@ func TestThinningKeepsExtremesAndGaps(t *testing.T) {
 func TestSamplesOutOfOrderAreRefused(t *testing.T) {
 	dir := fixture{}.write(t, t.TempDir())
 	writeRows(t, dir, results.SamplesFile, slices.Concat(madeUpSamples(10, 400, 50), madeUpSamples(0, 400, 50)))
-	if _, err := newPage(analyze(t, dir)); !errors.Is(err, results.BadInput) {
+	if _, err := newPage(analyze(t, dir), figure.PageWidth); !errors.Is(err, results.BadInput) {
 		t.Errorf("got %v, want a refusal rather than a wrong trace", err)
 	}
 }

@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -45,11 +44,8 @@ func loadRuns(stored []results.Run, all bool) ([]*run, error) {
 	seen := map[trialID]bool{}
 	byCampaign, read := map[string]*facts{}, map[string]int{}
 	for i, s := range stored {
-		campaign := ""
-		if s.Manifest != nil {
-			campaign = fmt.Sprint(s.Manifest.Command, s.Manifest.Seed, string(s.Manifest.Campaign))
-		}
-		byCampaign[campaign] = cmp.Or(byCampaign[campaign], &facts{})
+		campaign := campaignOf(s.Manifest)
+		byCampaign[campaign] = cmp.Or(byCampaign[campaign], &facts{patterns: map[string]bool{}, work: map[work]map[string]bool{}})
 		var err error
 		if runs[i], err = loadRun(s, byCampaign[campaign], seen); err != nil {
 			return nil, err

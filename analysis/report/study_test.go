@@ -94,8 +94,8 @@ func TestFindingSaysWhenItRestsOnThrottledTrials(t *testing.T) {
 				t.Flags = results.Flags{results.FlagThrottled}
 			}
 		}}.write(t, t.TempDir()))
-		if strings.Contains(p.Finding, "throttled in 3 of the 8 trials") != says {
-			t.Errorf("%s was throttled: %s", pattern, p.Finding)
+		if strings.Contains(fmt.Sprint(p.Findings), "throttled in 3 of the 8 trials") != says {
+			t.Errorf("%s was throttled: %s", pattern, p.Findings)
 		}
 	}
 }
@@ -185,7 +185,62 @@ func TestALargeStudyHasASmallPage(t *testing.T) {
 		return len(files[0].data)
 	}
 	size(0, 5, true)
-	if fewer, more := size(5, 110, false), size(110, 150, false); more > fewer*11/10 {
+	if fewer, more := size(5, 110, false), size(110, 150, false); more > fewer+40*600 { // a dot for each card in each panel
 		t.Errorf("110 runs take %d bytes, and 150 take %d", fewer, more)
+	}
+}
+
+func TestEachExperimentHasALineAndTheDetailIsFolded(t *testing.T) {
+	p := pageOf(t, "../../docs/data/h100")
+	wantText(t, fmt.Sprint(p.Findings), []string{"{density density:0.5 used 37.34", "{repeats random used 38.20",
+		"{example-copy an element took from 85.5", "the data mattered most in mma-fp16"}, nil)
+	if slices.ContainsFunc(p.Sections, func(sec section) bool { return sec.Open }) {
+		t.Error("a section of a large study starts open")
+	}
+}
+
+func TestMethodsFollowTheKindOfRun(t *testing.T) {
+	steady := fixture{temps: []string{"auto"}, edit: func(t *results.Trial) {
+		t.Protocol, t.SettleS, t.TempTargetC = results.ProtocolSteady, results.Some(0.5), results.Float{}
+	}}.write(t, t.TempDir())
+	for dir, c := range map[string][2][]string{
+		steady:                         {{"true clock were steady, which took 0.5 s", "heated once"}, {"same work", "slope"}},
+		"../../docs/data/h100/atlas-1": {{"slope of power", "in no slope"}, {"mean over rounds"}},
+		"../../docs/data/h100/matmul":  {{"one whole run of a program"}, {"calibrated"}},
+	} {
+		wantText(t, fmt.Sprint(pageOf(t, dir).Methods), c[0], c[1])
+	}
+}
+
+func TestPatternsAreSpeltOutPlainly(t *testing.T) {
+	for pattern, want := range map[string]string{
+		"toggle:0": "0% of the bits flip every 32 bytes", "density:0.125+sort": "12.5% of the bits set, then sort",
+	} {
+		if got := meaning(analysis.Row{Pattern: pattern}); got != want {
+			t.Errorf("%s: %q, want %q", pattern, got, want)
+		}
+	}
+}
+
+func TestFiguresAtAColumnsWidthHaveNoTitleAndStayReadable(t *testing.T) {
+	root, out := t.TempDir(), t.TempDir()
+	for card := range 5 {
+		addPerformance(t, fixture{card: card, sizes: []int64{1 << 20, 1 << 30}}.write(t, filepath.Join(root, fmt.Sprint(card))), "a", "b", "c")
+	}
+	html := "<!DOCTYPE html>"
+	for _, dir := range []string{root, "../../docs/data/h100/atlas-1", "../../docs/data/h100/example-copy"} {
+		written, err := Write(analyze(t, dir), Outputs{Figures: out, FigureWidthPt: 237})
+		must(t, err)
+		for _, path := range slices.DeleteFunc(written, func(p string) bool { return filepath.Ext(p) != ".svg" }) {
+			svg := read(t, path)
+			wantText(t, svg[:30], []string{`width="237pt"`}, nil)
+			wantText(t, fmt.Sprint(svgTexts(t, svg)), nil, []string{"Made-up GPU", "H100"})
+			html += fmt.Sprintf(`<figure id="%s" style="zoom:1.3">%s</figure>`, filepath.Base(path), svg)
+		}
+	}
+	page := filepath.Join(root, "narrow.html")
+	must(t, os.WriteFile(page, []byte(html), 0o666))
+	for _, problem := range inChromium(t, page).Problems {
+		t.Error(problem)
 	}
 }

@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -194,7 +193,7 @@ func differenceCurves(curves [][]sweepPoint, colours colours) plot {
 
 func powerCurves(curves [][]sweepPoint, colours colours) plot {
 	p := curvePlot(curves, colours, figure.Curves{YLabel: "Mean power (W)"}, func(p sweepPoint) figure.Point {
-		return figure.Point{X: p.X, Y: p.PowerW.Value, Low: math.NaN(), High: math.NaN()}
+		return figure.Point{X: p.X, Y: p.PowerW.Value, Low: p.PowerWLow.Float64(), High: p.PowerWHigh.Float64()}
 	})
 	p.Name += "-power"
 	var slopes []string
@@ -203,7 +202,7 @@ func powerCurves(curves [][]sweepPoint, colours colours) plot {
 			slopes = append(slopes, plusMinus(r.WPerC, r.WPerCHigh, 2)+" for "+r.Curve)
 		}
 	}
-	p.Caption = "Mean power" + p.Caption + around(" Slopes in W/°C, with 95% intervals: ", join("; ", slopes...), ".")
+	p.Caption = "Mean power, with 95% intervals," + p.Caption + around(" Slopes in W/°C, with 95% intervals: ", join("; ", slopes...), ".")
 	return p
 }
 
@@ -227,7 +226,7 @@ func curvePlot(curves [][]sweepPoint, colours colours, chart figure.Curves, poin
 	}
 	subject, _, _ := strings.Cut(s.label, " (")
 	return plot{
-		Figure:  figure.Figure{Heading: heading, Chart: chart},
+		Heading: heading, Figure: figure.Figure{Chart: chart},
 		Name:    "sweep-" + s.name,
 		Caption: " by " + strings.ToLower(subject) + ". Lines only join the points.",
 		rows:    slices.Concat(curves...),

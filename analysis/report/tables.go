@@ -1,16 +1,15 @@
 package report
 
 import (
-	"cmp"
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/flipwatt/flipwatt/analysis"
+	"github.com/flipwatt/flipwatt/analysis/internal/grid"
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
-	"github.com/flipwatt/flipwatt/analysis/internal/summary"
+	layout "github.com/flipwatt/flipwatt/analysis/internal/table"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -18,6 +17,7 @@ type table struct {
 	Caption string
 	Columns []column
 	Rows    [][]string
+	Notes   []string
 }
 
 type column struct {
@@ -55,58 +55,31 @@ func tabulate[T any](caption string, items []T, fields ...field[T]) table {
 	return t
 }
 
-func groupTables(groups []analysis.Group) (tables []table) {
-	type row = analysis.Row
-	for _, g := range groups {
-		// Time is worth its columns where it can differ: in users' commands, and under throttling.
-		timed := g.Bytes.Value == 0 || slices.ContainsFunc(g.Rows, func(r row) bool { return r.Throttled > 0 })
-		tables = append(tables, tabulate(g.Title(), g.Rows,
-			words("Pattern", func(r row) string { return r.Pattern }),
-			words("Data", meaning),
-			words("Level", func(r row) string { return summary.LevelWords(r, r.Level) }),
-			numbers("n", func(r row) string { return strconv.Itoa(r.N) }),
-			numbers("Power (W)", func(r row) string { return digits(r.PowerW, 4) }),
-			numbers("Energy (J)", func(r row) string { return when(!r.PJPerBit.Known, digits(r.EnergyJ, 4)) }),
-			numbers("Above idle (J)",
-				func(r row) string { return when(!r.PJPerBit.Known, digits(r.EnergyAboveIdleJ, 4)) }),
-			numbers("Time (s)", func(r row) string { return when(timed && !r.PJPerBit.Known, digits(r.DurationS, 4)) }),
-			numbers("J/unit", func(r row) string { return digits(r.JPerUnit, 4) }),
-			numbers("Edge error (J)", func(r row) string { return digits(r.EdgeErrorJ, 2) }),
-			numbers("GB/s", func(r row) string { return digits(r.GBps, 4) }),
-			numbers("pJ/bit", func(r row) string { return digits(r.PJPerBit, 4) }),
-			numbers("Above idle (pJ/bit)", func(r row) string { return digits(r.PJPerBitAboveIdle, 4) }),
-			numbers("pJ/FLOP", func(r row) string { return digits(r.PJPerFLOP, 4) }),
-			numbers("µJ/launch", func(r row) string {
-				return when(!r.PJPerBit.Known && !r.PJPerFLOP.Known, digits(r.UJPerLaunch, 4))
-			}),
-			numbers("Power diff. (W)", func(r row) string { return plusMinus(r.DiffW, r.DiffWHigh, 1) }),
-			numbers("Energy diff. (%), 95% interval", func(r row) string {
-				return cmp.Or(plusMinus(r.DiffPct, r.CIHighPct, 2),
-					when(r.Pattern == r.Baseline && len(g.Rows) > 1, "baseline"),
-					when(r.Level != "" && r.Level == r.Reference, "reference"))
-			}),
-			numbers("p (Holm)", func(r row) string { return probability(r.PHolm) }),
-			numbers("Time diff. (%)", func(r row) string { return when(timed, signed(r.TimeDiffPct, 2)) }),
-			numbers("Throttled", func(r row) string {
-				return when(r.Throttled > 0, fmt.Sprint(r.Throttled, " of ", r.Trials))
-			}),
-		))
+// tablesOf sets the sheets that analyze prints.
+func tablesOf(sheets ...layout.Sheet) (tables []table) {
+	for _, sheet := range sheets {
+		for _, columns := range sheet.Tables {
+			t := table{Caption: sheet.Title, Rows: make([][]string, len(columns[0].Cells)),
+				Notes: lists.Distinct(slices.Concat(sheet.Notes, sheet.Caveats))}
+			for i, c := range layout.Filled(columns) {
+				t.Columns = append(t.Columns, column{layout.Heading(c), i == 0 || c.Text})
+				for row, cell := range c.Full() {
+					t.Rows[row] = append(t.Rows[row], cell)
+				}
+			}
+			tables = append(tables, t)
+		}
 	}
 	return tables
 }
 
-func when(condition bool, s string) string {
-	if condition {
-		return s
-	}
-	return ""
-}
-
-func probability(p results.Float) string {
-	if p.Known && p.Value < 0.001 {
-		return "< 0.001"
-	}
-	return digits(p, 2)
+// groupTables spell the patterns out as well.
+func groupTables(groups []analysis.Group) []table {
+	return tablesOf(lists.Map(groups, func(g analysis.Group) layout.Sheet {
+		sheet := layout.OfGroup(g)
+		sheet.Tables[0] = slices.Insert(sheet.Tables[0], 1, grid.Column{Name: "data", Text: true, Cells: lists.Map(g.Rows, meaning)})
+		return sheet
+	})...)
 }
 
 // maxMetricColumns is how many figures fit side by side.

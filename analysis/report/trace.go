@@ -50,7 +50,7 @@ func tracePlots(runs []*run, c colours) (plots []plot) {
 		}
 		t.shade(r.trials, (s.endS-s.startS)/(4*maxBuckets), c)
 		plots = append(plots, plot{
-			Figure:  figure.Figure{Heading: r.heading("Sensor trace", runs), Chart: t.chart},
+			Heading: r.heading("Sensor trace", runs), Figure: figure.Figure{Chart: t.chart},
 			Name:    "trace",
 			Caption: join(" ", "What the card’s sensors reported during the run.", join(" ", t.notes...)),
 			rows:    t.rows,

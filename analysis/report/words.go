@@ -10,6 +10,7 @@ import (
 
 	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/analysis/internal/figure"
+	"github.com/flipwatt/flipwatt/analysis/internal/grid"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -50,24 +51,13 @@ func count(n int, noun string) string { return english.Plural(n, noun, "") }
 
 // digits rounds v to n significant digits, but keeps all of its whole part.
 func digits(v results.Float, n int) string {
-	if !v.Known {
-		return ""
-	}
-	if v.Value == 0 {
-		return "0"
-	}
-	return figure.Number(v.Value, max(0, n-1-int(math.Floor(math.Log10(math.Abs(v.Value))))))
+	return when(v.Known, figure.Number(v.Value, grid.Decimals(math.Abs(v.Value), n)))
 }
 
-// percentDecimals is two, or as many as it takes for the row's interval not to read as zero.
-func percentDecimals(r analysis.Row) int {
-	if half := halfWidthPct(r); half > 0 {
-		return min(5, max(2, -int(math.Floor(math.Log10(half)))))
-	}
-	return 2
+// mean gives "15.39 ± 0.17", as much of it as is known.
+func mean(value, high results.Float) string {
+	return grid.Numbers("", "", []float64{value.Float64()}, high.Float64()-value.Value).Full()[0]
 }
-
-func halfWidthPct(r analysis.Row) float64 { return (r.CIHighPct.Float64() - r.CILowPct.Float64()) / 2 }
 
 func signed(v results.Float, decimals int) string {
 	if !v.Known {
@@ -91,7 +81,7 @@ func plusMinus(value, high results.Float, decimals int) string {
 
 // difference gives "+38.20 ± 0.21%", as much of it as the row has.
 func difference(r analysis.Row) string {
-	return around("", plusMinus(r.DiffPct, r.CIHighPct, 2), "%")
+	return around("", plusMinus(r.Lead.Pct, r.Lead.HighPct, 2), "%")
 }
 
 // size gives "1 GiB" or "22.63 MiB".
@@ -101,4 +91,11 @@ func size(bytes float64) string {
 		bytes, units = bytes/1024, units[1:]
 	}
 	return humanize.FtoaWithDigits(math.Round(100*bytes)/100, 2) + " " + units[0]
+}
+
+func when(condition bool, s string) string {
+	if condition {
+		return s
+	}
+	return ""
 }

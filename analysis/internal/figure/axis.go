@@ -77,9 +77,9 @@ func horizontal(a *plot.Axis, label string, e extent, n int, room vg.Length) {
 }
 
 // logarithmic makes a an axis over e, which must be positive, with ticks at powers of two.
-func logarithmic(a *plot.Axis, label string, e extent, format func(float64) string) {
+func logarithmic(a *plot.Axis, label string, e extent, room vg.Length, format func(float64) string) {
 	powers := extent{math.Log2(e.low), math.Log2(e.high), true}.padded(0.04)
-	stride := math.Ceil((powers.high - powers.low) / 11)
+	stride := math.Ceil((powers.high - powers.low) / float64(room/41))
 	var ticks plot.ConstantTicks
 	for p := stride * math.Ceil(powers.low/stride); p <= powers.high; p += stride {
 		ticks = append(ticks, plot.Tick{Value: math.Exp2(p), Label: format(math.Exp2(p))})

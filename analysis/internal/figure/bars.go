@@ -25,7 +25,8 @@ type Group struct {
 	Rows  []Estimate
 }
 
-const labelRoom = 0.36 * width
+// labelShare of the width is the most that the rows' labels take.
+const labelShare = 0.36
 
 // Bars shows estimates as bars from zero, a row each, so that any number of names stays readable.
 type Bars struct {
@@ -42,19 +43,20 @@ type barRow struct {
 }
 
 // NewBars lays the groups' rows (at least one) out in order, on one scale, in as many charts as they need.
-func NewBars(axis string, groups []Group) []Bars {
+func NewBars(axis string, groups []Group, figure Width) []Bars {
+	width := figure - 2*margin
 	all := Bars{axis: axis}
 	all.scale.add(0)
 	for _, g := range groups {
 		for _, e := range g.Rows {
 			all.scale.add(e.Value, e.Low, e.High)
 			all.rows = append(all.rows,
-				barRow{e, wrap(labelStyle, e.Label, labelRoom), wrap(titleStyle, g.Title, width)})
+				barRow{e, wrap(labelStyle, e.Label, labelShare*width), wrap(titleStyle, g.Title, width)})
 		}
 	}
 	all.padding = min(11, max(1.4, 90/vg.Length(len(all.rows))))
 	// Equal parts, so that no chart is left with a row or two.
-	parts := int(math.Ceil(float64(all.height() / maxHeight)))
+	parts := int(math.Ceil(float64(all.height(width) / maxHeight)))
 	var charts []Bars
 	for rows := range slices.Chunk(all.rows, (len(all.rows)+parts-1)/parts) {
 		chart := all
@@ -80,7 +82,7 @@ func (b Bars) rowHeight(r barRow) vg.Length {
 	return max(r.label.height(), r.label.lineHeight()) + b.padding
 }
 
-func (b Bars) height() vg.Length {
+func (b Bars) height(vg.Length) vg.Length {
 	h := axisHeight
 	for i, r := range b.rows {
 		_, titleHeight := b.titleAbove(i)
@@ -94,7 +96,7 @@ func (b Bars) draw(c draw.Canvas) {
 	for _, r := range b.rows {
 		left, right = max(left, r.label.width()), max(right, labelStyle.Width(r.Text))
 	}
-	p := rowPlot(b.axis, b.scale.padded(0.03), width-left-right-3*gap)
+	p := rowPlot(b.axis, b.scale.padded(0.03), c.Size().X-left-right-3*gap)
 	drawAxes(draw.Crop(c, left+gap, -right-2*gap, 0, 0), p, func(a area) {
 		top := c.Max.Y
 		for i, r := range b.rows {
@@ -109,7 +111,7 @@ func (b Bars) draw(c draw.Canvas) {
 			row.verticalGrid()
 			r.draw(row, min(5, 3+b.padding/4))
 			r.label.drawBeside(c, c.Min.X+left+2, row.Center().Y, draw.XRight)
-			wrap(labelStyle, r.Text, width).drawBeside(c, c.Max.X-2, row.Center().Y, draw.XRight)
+			oneLine(labelStyle, r.Text).drawBeside(c, c.Max.X-2, row.Center().Y, draw.XRight)
 			top = row.Min.Y
 		}
 	})

@@ -40,8 +40,8 @@ func (c Clusters) panelHeight(p Panel) vg.Length {
 	return vg.Length(len(p.Rows))*c.rowHeight() + axisHeight + gap
 }
 
-func (c Clusters) height() vg.Length {
-	h := c.legend().height()
+func (c Clusters) height(width vg.Length) vg.Length {
+	h := c.legend().height(width)
 	for _, p := range c.Panels {
 		h += c.panelHeight(p)
 	}
@@ -53,7 +53,7 @@ func (c Clusters) draw(canvas draw.Canvas) {
 	var left, right vg.Length
 	for _, p := range c.Panels {
 		for _, row := range p.Rows {
-			left = max(left, wrap(labelStyle, row.Title, labelRoom).width())
+			left = max(left, wrap(labelStyle, row.Title, labelShare*canvas.Size().X).width())
 			for _, e := range row.Rows {
 				right = max(right, smallStyle.Width(e.Text))
 			}
@@ -74,7 +74,7 @@ func (c Clusters) drawPanel(canvas draw.Canvas, p Panel, left, right vg.Length) 
 			scale.add(e.Value, e.Low, e.High)
 		}
 	}
-	axes := rowPlot(p.Axis, scale.padded(0.01), width-left-right)
+	axes := rowPlot(p.Axis, scale.padded(0.01), canvas.Size().X-left-right)
 	drawAxes(draw.Crop(canvas, left, -right, 0, 0), axes, func(a area) {
 		for i, row := range p.Rows {
 			a.Max.Y = canvas.Max.Y - vg.Length(i)*c.rowHeight()
@@ -82,7 +82,7 @@ func (c Clusters) drawPanel(canvas draw.Canvas, p Panel, left, right vg.Length) 
 				fill(canvas, paper, box(canvas.Min.X, a.Min.Y, canvas.Max.X, a.Max.Y))
 			}
 			a.verticalGrid()
-			wrap(labelStyle, row.Title, labelRoom).
+			wrap(labelStyle, row.Title, labelShare*canvas.Size().X).
 				drawBeside(canvas, canvas.Min.X+left-gap+2, a.Center().Y, draw.XRight)
 			for series, e := range row.Rows {
 				if math.IsNaN(e.Value) {
@@ -91,7 +91,7 @@ func (c Clusters) drawPanel(canvas draw.Canvas, p Panel, left, right vg.Length) 
 				y, half := a.Max.Y-clusterPadding/2-(vg.Length(series)+0.5)*clusterBar, clusterBar/2-0.7
 				fill(canvas, tint(palette[series], 0.7), box(a.x(0), y-half, a.x(e.Value), y+half))
 				e.whisker(a, ink, y)
-				wrap(smallStyle, e.Text, width).drawBeside(canvas, a.x(max(0, e.High))+4, y, draw.XLeft)
+				oneLine(smallStyle, e.Text).drawBeside(canvas, a.x(max(0, e.High))+4, y, draw.XLeft)
 			}
 		}
 	})

@@ -1,7 +1,9 @@
 package figure
 
 import (
+	"image/color"
 	"math"
+	"slices"
 
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
@@ -22,6 +24,8 @@ type Series struct {
 	Name   string
 	Colour Colour
 	Points []Point
+	// Line, if set, is drawn in place of the one through the points.
+	Line []Point
 }
 
 // A Point is a known value Y at X, and its interval if it has one.
@@ -37,27 +41,31 @@ func (cv Curves) legend() (l legend) {
 	return l
 }
 
-func (cv Curves) height() vg.Length { return cv.legend().height() + 210 }
+func (cv Curves) height(width vg.Length) vg.Length {
+	return cv.legend().height(width) + min(210, 0.7*width)
+}
 
-func (cv Curves) draw(c draw.Canvas) {
+func (cv Curves) draw(c draw.Canvas) { cv.drawPlot(cv.legend().draw(c)) }
+
+func (cv Curves) drawPlot(c draw.Canvas) {
 	var xs, ys extent
 	if cv.ShowZero {
 		ys.add(0)
 	}
 	for _, s := range cv.Series {
-		for _, pt := range s.Points {
+		for _, pt := range slices.Concat(s.Points, s.Line) {
 			xs.add(pt.X)
 			ys.add(pt.Y, pt.Low, pt.High)
 		}
 	}
 	p := newPlot()
-	linear(&p.Y, cv.YLabel, ys.padded(0.05), 8)
+	linear(&p.Y, cv.YLabel, ys.padded(0.05), min(8, int(c.Size().Y/18)))
 	if cv.LogTick != nil {
-		logarithmic(&p.X, cv.XLabel, xs, cv.LogTick)
+		logarithmic(&p.X, cv.XLabel, xs, c.Size().X, cv.LogTick)
 	} else {
-		horizontal(&p.X, cv.XLabel, xs.padded(0.04), 12, width-yAxisRoom)
+		horizontal(&p.X, cv.XLabel, xs.padded(0.04), 12, c.Size().X-yAxisRoom)
 	}
-	drawAxes(cv.legend().draw(c), p, func(a area) {
+	drawAxes(c, p, func(a area) {
 		a.horizontalGrid()
 		for i, s := range cv.Series {
 			s.draw(a, i)
@@ -66,18 +74,25 @@ func (cv Curves) draw(c draw.Canvas) {
 }
 
 func (s Series) draw(a area, marker int) {
-	line := make([]vg.Point, len(s.Points))
-	for i, pt := range s.Points {
-		line[i] = a.at(pt.X, pt.Y)
+	if s.Line == nil {
+		s.Line = s.Points
+	}
+	var line []vg.Point
+	for _, pt := range s.Line {
+		line = append(line, a.at(pt.X, pt.Y))
 	}
 	a.StrokeLines(pen(palette[s.Colour], 1.1), line)
-	for i, pt := range s.Points {
-		if !math.IsNaN(pt.Low + pt.High) {
-			x, low, high, whisker := line[i].X, a.y(pt.Low), a.y(pt.High), pen(palette[s.Colour], 0.7)
-			a.StrokeLine2(whisker, x, low, x, high)
-			a.StrokeLine2(whisker, x-2, low, x+2, low)
-			a.StrokeLine2(whisker, x-2, high, x+2, high)
-		}
-		markers[marker].draw(a.Canvas, palette[s.Colour], line[i])
+	for _, pt := range s.Points {
+		pt.draw(a, palette[s.Colour], markers[marker])
 	}
+}
+
+func (pt Point) draw(a area, clr color.Color, m marker) {
+	if !math.IsNaN(pt.Low + pt.High) {
+		x, low, high, whisker := a.x(pt.X), a.y(pt.Low), a.y(pt.High), pen(clr, 0.7)
+		a.StrokeLine2(whisker, x, low, x, high)
+		a.StrokeLine2(whisker, x-2, low, x+2, low)
+		a.StrokeLine2(whisker, x-2, high, x+2, high)
+	}
+	m.draw(a.Canvas, clr, a.at(pt.X, pt.Y))
 }

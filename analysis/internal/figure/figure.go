@@ -1,4 +1,4 @@
-// Package figure draws the report's charts as SVG and PDF, at the text width of a printed page.
+// Package figure draws the report's charts as SVG and PDF, for a printed page.
 // It knows how to lay charts out, and nothing of what their numbers mean. NaN stands for unknown.
 package figure
 
@@ -10,10 +10,13 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 )
 
+// A Width is that of a figure, in points.
+type Width = vg.Length
+
 const (
-	pageWidth = 6.5 * vg.Inch
+	// PageWidth is that of the text on a page.
+	PageWidth = 6.5 * vg.Inch
 	margin    = vg.Length(6)
-	width     = pageWidth - 2*margin
 	// maxHeight is the height past which a chart is continued in another figure.
 	maxHeight = vg.Length(680)
 )
@@ -21,49 +24,44 @@ const (
 // SimulatedNote is printed on every figure of simulated data.
 const SimulatedNote = "Simulated data, not a measurement"
 
-// A Chart is the body of a figure.
+// A Chart is the body of a figure. It fills the width that it is given.
 type Chart interface {
-	height() vg.Length
+	height(width vg.Length) vg.Length
 	draw(c draw.Canvas)
 }
 
-// A Figure is a chart under a heading.
+// A Figure is a chart without a title, which belongs in its caption.
 type Figure struct {
-	Heading   string
 	Simulated bool
+	Width     Width
 	Chart     Chart
 }
 
 // PDF returns the figure as a one-page document with its fonts embedded.
 func (f Figure) PDF() ([]byte, error) {
-	canvas := newPDFCanvas(pageWidth, f.height())
-	f.draw(draw.NewCanvas(canvas, pageWidth, f.height()))
+	canvas := newPDFCanvas(f.Width, f.height())
+	f.draw(draw.NewCanvas(canvas, f.Width, f.height()))
 	var out bytes.Buffer
 	err := canvas.doc.Output(&out)
 	return out.Bytes(), err
 }
 
-func (f Figure) heading() block {
-	room := width
+func (f Figure) noteHeight() vg.Length {
 	if f.Simulated {
-		room -= noteStyle.Width(SimulatedNote) + 12
+		return 14
 	}
-	return wrap(headingStyle, f.Heading, room)
+	return 0
 }
 
-const headingGap = vg.Length(7)
-
 func (f Figure) height() vg.Length {
-	return f.heading().height() + headingGap + f.Chart.height() + 2*margin
+	return f.noteHeight() + f.Chart.height(f.Width-2*margin) + 2*margin
 }
 
 func (f Figure) draw(c draw.Canvas) {
 	fill(c, color.White, c.Rectangle)
 	c = draw.Crop(c, margin, -margin, margin, -margin)
-	heading := f.heading()
-	heading.draw(c, c.Min.X, c.Max.Y, draw.XLeft)
 	if f.Simulated {
-		wrap(noteStyle, SimulatedNote, width).draw(c, c.Max.X, c.Max.Y, draw.XRight)
+		oneLine(noteStyle, SimulatedNote).draw(c, c.Max.X, c.Max.Y, draw.XRight)
 	}
-	f.Chart.draw(draw.Crop(c, 0, 0, 0, -heading.height()-headingGap))
+	f.Chart.draw(draw.Crop(c, 0, 0, 0, -f.noteHeight()))
 }

@@ -89,7 +89,7 @@ type legendEntry struct {
 const swatchWidth = vg.Length(16)
 
 // layout calls place with the top left corner of each entry, relative to the legend's, and returns the height.
-func (l legend) layout(place func(e legendEntry, name block, x, down vg.Length)) vg.Length {
+func (l legend) layout(width vg.Length, place func(e legendEntry, name block, x, down vg.Length)) vg.Length {
 	var x, down, lineHeight vg.Length
 	for _, e := range l {
 		name := wrap(labelStyle, e.name, width-swatchWidth-4)
@@ -103,13 +103,13 @@ func (l legend) layout(place func(e legendEntry, name block, x, down vg.Length))
 	return down + lineHeight
 }
 
-func (l legend) height() vg.Length {
-	return l.layout(func(legendEntry, block, vg.Length, vg.Length) {})
+func (l legend) height(width vg.Length) vg.Length {
+	return l.layout(width, func(legendEntry, block, vg.Length, vg.Length) {})
 }
 
 // draw returns the canvas that is left below the legend.
 func (l legend) draw(c draw.Canvas) draw.Canvas {
-	h := l.layout(func(e legendEntry, name block, x, down vg.Length) {
+	h := l.layout(c.Size().X, func(e legendEntry, name block, x, down vg.Length) {
 		left, top := c.Min.X+x, c.Max.Y-down
 		e.swatch(c, vg.Point{X: left + swatchWidth/2, Y: top - name.lineHeight()/2})
 		name.draw(c, left+swatchWidth+4, top, draw.XLeft)

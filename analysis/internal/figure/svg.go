@@ -16,7 +16,7 @@ import (
 // Its text stays text, set in Liberation Sans or in Arial or Helvetica, which have the same widths.
 // A viewer with none of them is told each text's length, so that nothing collides there either.
 func (f Figure) SVG() ([]byte, error) {
-	canvas := &svgCanvas{Canvas: vgsvg.New(pageWidth, f.height())}
+	canvas := &svgCanvas{Canvas: vgsvg.New(f.Width, f.height())}
 	f.draw(draw.New(canvas))
 	var raw bytes.Buffer
 	if _, err := canvas.WriteTo(&raw); err != nil {

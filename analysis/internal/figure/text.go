@@ -14,11 +14,10 @@ import (
 )
 
 var (
-	headingStyle = sans(9, xfont.WeightBold, ink)
-	noteStyle    = sans(8, xfont.WeightBold, alert)
-	titleStyle   = sans(8, xfont.WeightBold, ink)
-	labelStyle   = sans(8, xfont.WeightNormal, ink)
-	smallStyle   = sans(7.5, xfont.WeightNormal, slate)
+	noteStyle  = sans(8, xfont.WeightBold, alert)
+	titleStyle = sans(8, xfont.WeightBold, ink)
+	labelStyle = sans(8, xfont.WeightNormal, ink)
+	smallStyle = sans(7.5, xfont.WeightNormal, slate)
 )
 
 func sans(size vg.Length, weight xfont.Weight, clr color.Color) text.Style {
@@ -48,6 +47,8 @@ func wrap(style text.Style, s string, room vg.Length) block {
 	}
 	return b
 }
+
+func oneLine(style text.Style, s string) block { return wrap(style, s, PageWidth) }
 
 // printable keeps control characters, which XML forbids, out of a figure.
 func printable(r rune) rune {

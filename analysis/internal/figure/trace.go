@@ -3,7 +3,6 @@ package figure
 import (
 	"math"
 
-	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 )
@@ -66,8 +65,8 @@ func (t Trace) legend() (l legend) {
 	return l
 }
 
-func (t Trace) height() vg.Length {
-	return t.legend().height() + mainSignalHeight + vg.Length(len(t.Signals)-1)*signalHeight + axisHeight
+func (t Trace) height(width vg.Length) vg.Length {
+	return t.legend().height(width) + mainSignalHeight + vg.Length(len(t.Signals)-1)*signalHeight + axisHeight
 }
 
 func (t Trace) draw(c draw.Canvas) {
@@ -75,22 +74,13 @@ func (t Trace) draw(c draw.Canvas) {
 	times, values := t.extents()
 	for i, s := range t.Signals {
 		p := newPlot()
-		horizontal(&p.X, t.TimeLabel, times.padded(0.005), 12, width-yAxisRoom)
+		horizontal(&p.X, t.TimeLabel, times.padded(0.005), 12, c.Size().X-yAxisRoom)
 		h, ticks := signalHeight, 4
 		if i == 0 {
 			h, ticks = mainSignalHeight, 7
 		}
 		linear(&p.Y, s.Label, values[i].padded(0.08), ticks)
-		panel := draw.Crop(c, 0, 0, 0, -gap)
-		// The panels' tick labels differ, but their time axes must line up at both ends.
-		p.Y.Label.Padding += yAxisRoom - (p.DataCanvas(panel).Min.X - panel.Min.X)
-		if i < len(t.Signals)-1 {
-			panel.Max.X = p.DataCanvas(panel).Max.X
-			p.X.Label.Text, p.X.Tick.Marker = "", plot.ConstantTicks{}
-			panel.Min.Y = c.Max.Y - h
-		}
-		drawAxes(panel, p, func(a area) { t.drawSignal(a, s, i == 0) })
-		c.Max.Y -= h
+		drawAxes(stacked(&c, p, h, i == len(t.Signals)-1), p, func(a area) { t.drawSignal(a, s, i == 0) })
 	}
 }
 
@@ -123,9 +113,16 @@ func (t Trace) drawSignal(a area, s Signal, marked bool) {
 	for _, line := range s.Lines {
 		drawReadings(a, line)
 	}
+	if marked {
+		a.mark(t.Marks)
+	}
+}
+
+// mark points at places on the x axis, given in order, from above.
+func (a area) mark(places []float64) {
 	last := vg.Length(math.Inf(-1))
-	for _, time := range t.Marks {
-		if x := a.x(time); marked && x >= last+1 {
+	for _, place := range places {
+		if x := a.x(place); x >= last+1 {
 			wedge.draw(a.Canvas, alert, vg.Point{X: x, Y: a.Max.Y + 3})
 			last = x
 		}

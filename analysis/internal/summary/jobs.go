@@ -52,9 +52,3 @@ func TotalsFirst(groups []Group, all bool) []Group {
 		slices.DeleteFunc(slices.Clone(groups),
 			func(g Group) bool { return isTotal(g) || !all && IsSummed(g, groups) }))
 }
-
-// CardName is the shortest name that tells a card from others.
-func CardName(s Setup) string {
-	s.GPUName = ""
-	return s.card()
-}

@@ -171,12 +171,16 @@ func (s Setup) String() string {
 	return strings.Join(parts, ", ")
 }
 
-func (s Setup) card() string {
-	const uuidLength, prefixLength = len("GPU-") + 36, len("GPU-") + 8
-	id := s.GPUUUID
-	if len(id) == uuidLength {
-		id = id[:prefixLength]
+// ShortID cuts a card's UUID to its first group of digits.
+func ShortID(uuid string) string {
+	if len(uuid) == len("GPU-")+36 {
+		return uuid[:len("GPU-")+8]
 	}
+	return uuid
+}
+
+func (s Setup) card() string {
+	id := ShortID(s.GPUUUID)
 	switch {
 	case s.GPUName == "" && id == "":
 		return "unknown card"

@@ -93,7 +93,7 @@ func OfCards(all []summary.CardRow) []Sheet {
 		}
 		return Sheet{Title: setup(cards[0]).String(), Tables: [][]grid.Column{slices.Concat(
 			[]grid.Column{
-				words("host, card", func(r cardRow) string { return strings.TrimPrefix(r.Host+", "+summary.CardName(r.Setup), ", ") }),
+				words("host, card", func(r cardRow) string { return strings.TrimPrefix(r.Host+", "+summary.ShortID(r.GPUUUID), ", ") }),
 				words("pattern", func(r cardRow) string { return r.Pattern }),
 			},
 			meanColumns(rows),

@@ -107,7 +107,9 @@ func assumedNote(groups []summary.Group) string {
 		rows = append(rows, g.Rows...)
 	}
 	rows = slices.DeleteFunc(rows,
-		func(r row) bool { return !r.BetweenRunSDPct.Known || r.BetweenRunSource == summary.Measured })
+		func(r row) bool {
+			return !r.BetweenRunSDPct.Known || !r.CILowPct.Known || r.BetweenRunSource == summary.Measured
+		})
 	if len(rows) == 0 {
 		return ""
 	}

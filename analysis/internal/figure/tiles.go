@@ -1,0 +1,89 @@
+package figure
+
+import (
+	"slices"
+
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+// MaxTiles is how many tiles fit in one figure.
+const MaxTiles = 12
+
+// Tiles is a grid of small plots, each on its own scale. If they are curves, the first one's legend is that of all.
+type Tiles []Tile
+
+// A Tile is a plot under a title and a note.
+type Tile struct {
+	Title, Note string
+	// Plot is a Histogram or Curves.
+	Plot interface {
+		drawPlot(c draw.Canvas)
+		legend() legend
+	}
+}
+
+const (
+	tileHeight     = vg.Length(100)
+	leastTileWidth = vg.Length(110)
+)
+
+// layout calls place with the area of each tile's plot, relative to the grid's top left corner, and returns the height.
+func (ts Tiles) layout(width vg.Length, place func(t Tile, title, note block, plot vg.Rectangle)) (down vg.Length) {
+	columns := min(3, len(ts), int(width/leastTileWidth))
+	room := width / vg.Length(columns)
+	for line := range slices.Chunk(ts, columns) {
+		var captions vg.Length
+		for _, t := range line {
+			captions = max(captions, wrap(titleStyle, t.Title, room-gap).height()+wrap(smallStyle, t.Note, room-gap).height())
+		}
+		down += captions + 4 + tileHeight + gap
+		for i, t := range line {
+			x := vg.Length(i) * room
+			place(t, wrap(titleStyle, t.Title, room-gap), wrap(smallStyle, t.Note, room-gap),
+				box(x, gap-down, x+room-2*gap, gap-down+tileHeight))
+		}
+	}
+	return down
+}
+
+func (ts Tiles) height(width vg.Length) vg.Length {
+	return ts[0].Plot.legend().height(width) + ts.layout(width, func(Tile, block, block, vg.Rectangle) {})
+}
+
+func (ts Tiles) draw(c draw.Canvas) {
+	c = ts[0].Plot.legend().draw(c)
+	ts.layout(c.Size().X, func(t Tile, title, note block, plot vg.Rectangle) {
+		plot = plot.Add(vg.Point{X: c.Min.X, Y: c.Max.Y})
+		title.draw(c, plot.Min.X, plot.Max.Y+4+note.height()+title.height(), draw.XLeft)
+		note.draw(c, plot.Min.X, plot.Max.Y+4+note.height(), draw.XLeft)
+		t.Plot.drawPlot(draw.Canvas{Canvas: c.Canvas, Rectangle: plot})
+	})
+}
+
+// A Histogram counts values in the bins between consecutive Edges.
+type Histogram struct {
+	XLabel, YLabel string
+	Edges, Counts  []float64
+}
+
+func (Histogram) legend() legend { return nil }
+
+func (h Histogram) drawPlot(c draw.Canvas) {
+	var xs extent
+	xs.add(h.Edges...)
+	p := newPlot()
+	// A narrow peak should look narrow, not be magnified to its last digit.
+	shown := xs
+	shown.add(0.98*xs.high, 1.02*xs.low)
+	horizontal(&p.X, h.XLabel, shown.padded(0.03), 6, c.Size().X-yAxisRoom)
+	linear(&p.Y, h.YLabel, extent{0, max(4, 1.05*slices.Max(h.Counts)), true}, 4)
+	drawAxes(c, p, func(a area) {
+		a.horizontalGrid()
+		outline := []vg.Point{a.at(xs.high, 0), a.at(xs.low, 0)}
+		for i, count := range h.Counts {
+			outline = append(outline, a.at(h.Edges[i], count), a.at(h.Edges[i+1], count))
+		}
+		a.FillPolygon(palette[0], outline)
+	})
+}
