@@ -12,6 +12,7 @@ import (
 	"github.com/flipwatt/flipwatt/analysis/internal/figure"
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	layout "github.com/flipwatt/flipwatt/analysis/internal/table"
+	"github.com/flipwatt/flipwatt/results"
 )
 
 // besideAtlas returns the summary without the groups that its costs stand for, unless all are asked for.
@@ -65,7 +66,8 @@ func fitsPlot(sheet atlas.Sheet, parts [][]analysis.Cost, groups []analysis.Grou
 				return g.GPUUUID != c.GPUUUID || !atlas.Covers(part[i:i+1], g.Setup)
 			})) {
 				if rate := r.PowerW.Float64() / cmp.Or(r.PJPerFLOP, r.PJPerBit).Float64(); r.Pattern == c.Pattern && rate > 0 {
-					series.Points = append(series.Points, at(rate, r.PowerW.Value))
+					leakW := results.Some(c.WPerC.Float64() * (r.TempMeanC.Float64() - c.TempMeanC.Value)).Value
+					series.Points = append(series.Points, at(rate, r.PowerW.Value-leakW))
 					points = append(points, sweepPoint{Curve: c.Part + ", " + c.Pattern, X: rate, Row: r})
 				}
 			}
@@ -74,8 +76,8 @@ func fitsPlot(sheet atlas.Sheet, parts [][]analysis.Cost, groups []analysis.Grou
 		tiles = append(tiles, figure.Tile{Title: part[0].Part, Plot: chart})
 	}
 	return plot{Heading: sheet.Title, Figure: figure.Figure{Chart: tiles}, Name: "atlas-fits", rows: points,
-		Caption: "Mean power at each rate, and the lines whose slopes are the costs. The means hold every trial as it " +
-			"was measured, and the lines leave out those that were throttled."}
+		Caption: "Mean power at each rate, corrected for temperature where the costs are, and the lines whose slopes " +
+			"are the costs. The means hold every trial, and the lines leave out those that were throttled."}
 }
 
 // atlasAxis sorts the parts onto scales, since tensor cores cost a tenth of other arithmetic.

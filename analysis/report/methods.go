@@ -27,8 +27,9 @@ func methods(studies []study, s *analysis.Summary) (paragraphs []string) {
 		statistics(rowsOf(compared(rest.Groups))),
 		when(len(s.Atlas) > 0, "A cost in the atlas is the slope of power against the rate of work, over trials of one part "+
 			"on several shares of the SMs. Each run has a slope of its own and each round an offset of its own. Throttled "+
-			"trials, and arithmetic that ran over 2% slow, are in no slope. The 95% interval of a cost holds the error of the "+
-			"slopes and their variation between runs."),
+			"trials, and those that ran over 2% slow, are in no slope. The 95% interval of a cost holds the error of the "+
+			"slopes and their variation between runs."+when(slices.ContainsFunc(s.Atlas, func(c analysis.Cost) bool { return c.WPerC.Known }),
+			" Each trial’s power is first corrected to one die temperature, by the leakage that its run measured.")),
 		when(s.Factor != "", "The levels of "+s.Factor+" are compared pattern by pattern, without pairing unless they ran in the "+
 			"same rounds. Their 95% intervals take the run as the unit, and include the variation of the card’s power between "+
 			"runs. Levels on different cards take the card as the unit, and have no interval with only one card."),

@@ -18,15 +18,20 @@ func init() { register(groupSetup, newSlurmCommand) }
 func newSlurmCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "slurm [CAMPAIGN]",
-		Short: "Print a Slurm array script that runs a campaign in shards",
+		Short: "Print a Slurm script that runs a campaign in shards, or on every card of some nodes",
 		Long: `Check a campaign and print an sbatch script for it. Each task of the array runs
 one shard on one GPU and writes to OUT/shard-N; 'flipwatt analyze OUT' merges them.
+
+With --nodes or --nodelist it is one job instead, in which every node runs the whole
+campaign on all of its cards and writes to OUT/NODE. 'flipwatt analyze OUT' then names
+the cards that failed or stand out.
 
 A task that is pre-empted or nears its time limit is requeued and resumes. One
 that is cancelled or fails is not. Submitting the script again finishes what is
 left. This command needs neither Slurm nor a GPU, and submits nothing.`,
 		Example: `  flipwatt slurm density --shards 4 --out runs/density --time 30min > density.sbatch
-  flipwatt slurm sweep.yaml --shards 8 --partition gpu --gres gpu:h100:1 --sbatch=--exclusive | sbatch`,
+  flipwatt slurm sweep.yaml --shards 8 --partition gpu --gres gpu:h100:1 --sbatch=--exclusive | sbatch
+  flipwatt slurm --nodes 16 --no-perf --out runs/fleet | sbatch`,
 		Args: cobra.MaximumNArgs(1),
 	}
 	load := addCampaignFlags(cmd)
@@ -58,7 +63,10 @@ type slurmJob struct {
 	// runArgs are the campaign and its flags.
 	runArgs             []string
 	shards, maxRequeues int
-	limit               timeLimit
+	// nodes and nodeList are set where each node runs the whole campaign.
+	nodes    int
+	nodeList string
+	limit    timeLimit
 	// options holds the values of sbatchFlags, and extra the options that have no flag of their own.
 	options map[string]*string
 	extra   []string
@@ -69,6 +77,8 @@ type slurmJob struct {
 func addSlurmFlags(cmd *cobra.Command) *slurmJob {
 	job, flags := &slurmJob{options: map[string]*string{}, given: cmd.Flags().Changed}, cmd.Flags()
 	flags.IntVar(&job.shards, "shards", 1, "`number` of array tasks that share the rounds")
+	flags.IntVar(&job.nodes, "nodes", 0, "`number` of nodes that each run the whole campaign on all of their cards")
+	flags.StringVar(&job.nodeList, "nodelist", "", "the same on the nodes in this `list`, such as gpu[01-16]")
 	flags.StringVar(&job.out, "out", "", "`folder` for the shards' results, which every node can reach (default runs/<UTC time>)")
 	flags.StringVar(&job.device, "device", "0", "`card` of each task among those that Slurm gives it, or all, or sim")
 	flags.StringVar(&job.program, "flipwatt", "", "`path` of flipwatt on the nodes (default this program)")
@@ -80,6 +90,8 @@ func addSlurmFlags(cmd *cobra.Command) *slurmJob {
 	}
 	return job
 }
+
+func (j *slurmJob) onNodes() bool { return j.given("nodes") || j.given("nodelist") }
 
 // complete fills in what depends on where, when and how the command was given.
 func (j *slurmJob) complete(cmd *cobra.Command, args []string) (err error) {
@@ -97,6 +109,16 @@ func (j *slurmJob) complete(cmd *cobra.Command, args []string) (err error) {
 	j.out = filepath.Clean(j.out)
 	if strings.HasPrefix(strings.ToLower(j.device), "sim") && !j.given("gres") {
 		*j.options["gres"] = ""
+	}
+	if j.onNodes() {
+		for name, value := range map[string]string{"cpus-per-task": "", "output": "flipwatt-%j.log"} {
+			if !j.given(name) {
+				*j.options[name] = value
+			}
+		}
+		if !j.given("device") {
+			j.device = "all"
+		}
 	}
 	for _, name := range args {
 		if info, err := os.Stat(name); err == nil && !info.IsDir() && (!info.Mode().IsRegular() || strings.HasPrefix(name, "/dev/std")) {
@@ -122,10 +144,14 @@ func (j *slurmJob) check(campaign *experiments.Campaign) error {
 	round := time.Duration(cell.WindowS*float64(time.Second)) * time.Duration(cell.Patterns)
 	info, statErr := os.Stat(j.out)
 	switch limit := time.Duration(j.limit); {
+	case j.onNodes() && j.given("shards"):
+		return results.BadInput.Errorf("--shards splits a campaign, and --nodes repeats all of it on every card: give one of the two")
 	case j.shards < 1 || j.shards > cell.Rounds:
 		return results.BadInput.Errorf(
 			"--shards is %d: use a number from 1 to %d, or more --rounds, since shards take whole rounds",
 			j.shards, cell.Rounds)
+	case j.given("nodes") && j.nodes < 1 || j.given("nodelist") && j.nodeList == "":
+		return results.BadInput.Errorf("--nodes and --nodelist need at least one node")
 	case j.maxRequeues < 0 || j.maxRequeues > mostRequeues:
 		return results.BadInput.Errorf("--max-requeues is %d: use a number from 0 to %d", j.maxRequeues, mostRequeues)
 	case limit > 0 && limit < round+taskOverhead:

@@ -40,7 +40,7 @@ func (j *slurmJob) sbatchOptions() ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := []string{fmt.Sprintf("--array=0-%d", j.shards-1)}
+	options := j.layout()
 	for _, f := range sbatchFlags {
 		value, err := sbatchValue(f.name, *j.options[f.name])
 		if err != nil {
@@ -55,7 +55,7 @@ func (j *slurmJob) sbatchOptions() ([]string, error) {
 			options = append(options, "--"+f.name+"="+value)
 		}
 	}
-	if extra["gpus-per-task"] != "" && extra["ntasks"]+extra["ntasks-per-node"]+extra["gpus"] == "" {
+	if extra["gpus-per-task"] != "" && extra["ntasks"]+extra["ntasks-per-node"]+extra["gpus"] == "" && !j.onNodes() {
 		options = append(options, "--ntasks=1") // sbatch takes --gpus-per-task only with a number of tasks
 	}
 	if j.limit > 0 {
@@ -63,6 +63,22 @@ func (j *slurmJob) sbatchOptions() ([]string, error) {
 	}
 	signal := fmt.Sprintf("--signal=B:USR1@%.0f", signalLead.Seconds())
 	return slices.Concat(options, []string{"--requeue", "--open-mode=append", signal}, j.extra), nil
+}
+
+// layout asks for an array with a task for each shard, or for whole nodes. Slurm gives a job that has a node to itself
+// all of its cards, and with --no-kill lets it outlive a node that fails.
+func (j *slurmJob) layout() []string {
+	if !j.onNodes() {
+		return []string{fmt.Sprintf("--array=0-%d", j.shards-1)}
+	}
+	options := []string{"--ntasks-per-node=1", "--exclusive", "--no-kill"}
+	if j.nodes > 0 {
+		options = append(options, fmt.Sprint("--nodes=", j.nodes))
+	}
+	if j.nodeList != "" {
+		options = append(options, "--nodelist="+j.nodeList)
+	}
+	return options
 }
 
 // extraByName checks the values of --sbatch, and files each under its option's name.
@@ -77,6 +93,8 @@ func (j *slurmJob) extraByName() (map[string]string, error) {
 		case slices.Contains([]string{"array", "time", "signal", "no-requeue", "open-mode", "wrap"}, m[1]):
 			return nil, results.BadInput.Errorf(
 				"--sbatch %q would break sharding or requeueing: use --shards, --time or --max-requeues", option)
+		case j.onNodes() && slices.Contains([]string{"nodes", "nodelist", "ntasks", "ntasks-per-node"}, m[1]):
+			return nil, results.BadInput.Errorf("--sbatch %q would break one task to a node: use --nodes or --nodelist", option)
 		}
 		byName[m[1]] = option
 	}

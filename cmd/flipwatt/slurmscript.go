@@ -43,7 +43,7 @@ func (j *slurmJob) writeScript(w io.Writer) error {
 	}
 	return template.Must(template.New("").Parse(slurmTemplate)).Execute(w, map[string]any{
 		"Directives": options, "Dir": shellQuote(j.dir), "Run": strings.Join(run, " "), "Out": shellQuote(j.out),
-		"Shards": j.shards, "MaxRequeues": j.maxRequeues,
+		"Shards": j.shards, "OnNodes": j.onNodes(), "MaxRequeues": j.maxRequeues,
 	})
 }
 

@@ -1,6 +1,6 @@
 //go:build linux
 
-// Package slurm tests the script of flipwatt slurm on a real one-node Slurm. It needs root and takes
+// Package slurm tests the scripts of flipwatt slurm on a real Slurm, whose nodes are all this machine. It needs root and takes
 // minutes, so it lies where ./... does not look:
 //
 //	go test -count=1 -v ./cmd/flipwatt/testdata/slurm
@@ -69,18 +69,17 @@ func check(t *testing.T, err error) {
 	}
 }
 
-// The node claims more CPUs than it may have, and GPUs that are empty files. A job in high pre-empts those in low.
+// Each node claims more CPUs than it may have, and GPUs that are copies of /dev/null. A job in high pre-empts those in low.
 const slurmConf = `ClusterName=test
 SlurmctldHost=$HOST(127.0.0.1)
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 SlurmctldPort=16817
-SlurmdPort=16818
 SlurmUser=root
 AuthInfo=socket=$DIR/munge.sock
 StateSaveLocation=$DIR/state
-SlurmdSpoolDir=$DIR/spool
+SlurmdSpoolDir=$DIR/spool-%n
 SlurmctldPidFile=$DIR/slurmctld.pid
-SlurmdPidFile=$DIR/slurmd.pid
+SlurmdPidFile=$DIR/slurmd-%n.pid
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 MpiDefault=none
@@ -91,14 +90,16 @@ SchedulerParameters=sched_interval=1,batch_sched_delay=0
 SlurmdParameters=config_overrides
 GresTypes=gpu
 KillWait=5
-NodeName=$HOST NodeAddr=127.0.0.1 CPUs=8 Gres=gpu:4
-PartitionName=low Nodes=$HOST Default=YES PriorityTier=1 State=UP
-PartitionName=high Nodes=$HOST PriorityTier=2 PreemptMode=OFF State=UP
+NodeName=n[1-2] NodeHostname=$HOST NodeAddr=127.0.0.1 Port=[16821-16822] CPUs=8 Gres=gpu:4
+NodeName=n3 NodeHostname=$HOST NodeAddr=127.0.0.1 Port=16823 CPUs=8 Gres=gpu:2
+PartitionName=all Nodes=n[1-3] PriorityTier=1 State=UP
+PartitionName=low Nodes=n1 Default=YES PriorityTier=1 State=UP
+PartitionName=high Nodes=n1 PriorityTier=2 PreemptMode=OFF State=UP
 PreemptType=preempt/partition_prio
 PreemptMode=REQUEUE
 `
 
-// startSlurm starts a one-node cluster in a new working directory, and points Slurm's commands at it.
+// startSlurm starts a cluster of three nodes in a new working directory, and points Slurm's commands at it.
 func startSlurm(t *testing.T) {
 	dir := shortTempDir(t)
 	t.Chdir(dir)
@@ -108,11 +109,11 @@ func startSlurm(t *testing.T) {
 	host, _, _ = strings.Cut(host, ".")
 	files := map[string]string{
 		"slurm.conf": strings.NewReplacer("$HOST", host, "$DIR", dir).Replace(slurmConf),
-		"gres.conf":  "Name=gpu File=" + dir + "/gpu[0-3]\n",
+		"gres.conf":  "NodeName=n[1-2] Name=gpu File=" + dir + "/gpu[0-3]\nNodeName=n3 Name=gpu File=" + dir + "/gpu[0-1]\n",
 		"munge.key":  rand.Text() + rand.Text(),
 	}
 	for i := range 4 {
-		files[fmt.Sprint("gpu", i)] = ""
+		check(t, syscall.Mknod(fmt.Sprint("gpu", i), syscall.S_IFCHR|0o600, 1<<8|3))
 	}
 	for name, text := range files {
 		check(t, os.WriteFile(name, []byte(text), 0o600))
@@ -124,9 +125,11 @@ func startSlurm(t *testing.T) {
 		"--pid-file="+dir+"/munge.pid", "--seed-file="+dir+"/munge.seed")
 	await(t, "munged", func() bool { _, err := os.Stat("munge.sock"); return err == nil })
 	startDaemon(t, "slurmctld", "-D")
-	startDaemon(t, "slurmd", "-D")
-	await(t, "an idle node", func() bool {
-		state, _ := exec.Command("sinfo", "--noheader", "--partition=low", "--format=%T").Output()
+	for _, node := range []string{"n1", "n2", "n3"} {
+		startDaemon(t, "slurmd", "-D", "-N", node)
+	}
+	await(t, "idle nodes", func() bool {
+		state, _ := exec.Command("sinfo", "--noheader", "--partition=all", "--format=%T").Output()
 		return string(state) == "idle\n"
 	})
 }
