@@ -41,6 +41,15 @@ left. This command needs neither Slurm nor a GPU, and submits nothing.`,
 		if err != nil {
 			return err
 		}
+		// The default campaign has few rounds, and every shard needs one.
+		if plan, _ := campaign.Plan(""); len(args) == 0 && !job.given("rounds") && plan.Cells != nil && job.shards > plan.Cells[0].Rounds {
+			if err := cmd.Flags().Set("rounds", fmt.Sprint(job.shards)); err != nil {
+				return err
+			}
+			if campaign, err = load(args); err != nil {
+				return err
+			}
+		}
 		if err := job.complete(cmd, args); err != nil {
 			return err
 		}

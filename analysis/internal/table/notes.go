@@ -93,7 +93,7 @@ func measuredNote(g summary.Group) string {
 			grid.Percent(r.BetweenRunSDPct.Value)
 	}
 	runs := fmt.Sprint("these ", r.Runs)
-	if r.EffectiveRuns.Value < 0.8*float64(r.Runs) {
+	if r.EffectiveRuns.Value < 0.7*float64(r.Runs) {
 		runs += fmt.Sprintf(", which are close in time and so worth %.1f independent ones", r.EffectiveRuns.Value)
 	}
 	return fmt.Sprintf("Intervals include the variation between runs, measured from %s: SD up to %s. "+
