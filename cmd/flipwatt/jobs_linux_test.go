@@ -152,3 +152,39 @@ func peakMiB(p *process) int {
 	}
 	return peakKiB / 1024
 }
+
+// BenchmarkLargeFiles gives the processor time and peak memory of integrate on a day of eight cards at ten readings a
+// second, and of import on 18 MB.
+func BenchmarkLargeFiles(b *testing.B) {
+	day := time.Date(2026, 3, 4, 0, 0, 0, 0, time.UTC)
+	for _, c := range []struct {
+		verb, header string
+		rows         int
+		row          func(i int) string
+	}{
+		{"integrate", "timestamp, index, power.draw [W], power.draw.instant [W], power.limit [W]\n", 864_000 * 8, func(i int) string {
+			at := day.Add(time.Duration(i/8*100+i%8*2) * time.Millisecond).Format("2006/01/02 15:04:05.000")
+			return fmt.Sprintf("%s, %d, %.2f W, %.2f W, 700.00 W\n", at, i%8, 400+rand.Float64()*9, 300+rand.Float64()*200)
+		}},
+		{"import", "", 300_000, func(i int) string {
+			return fmt.Sprintf("10000, %d, 10.0000, 3900000, 10.0000, 3800000, 10.0000\n", 5_000_000+i)
+		}},
+	} {
+		b.Run(c.verb, func(b *testing.B) {
+			b.Chdir(b.TempDir())
+			text := []byte(c.header)
+			for i := range c.rows {
+				text = append(text, c.row(i)...)
+			}
+			if err := os.WriteFile("log", text, 0o666); err != nil {
+				b.Fatal(err)
+			}
+			for b.Loop() {
+				p := start(b, nil, c.verb, "log")
+				b.ReportMetric(float64(peakMiB(p)), "MiB")
+				p.want(b, 0, "")
+				b.ReportMetric((p.ProcessState.UserTime() + p.ProcessState.SystemTime()).Seconds(), "cpu-s")
+			}
+		})
+	}
+}

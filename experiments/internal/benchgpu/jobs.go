@@ -17,7 +17,8 @@ import (
 // jobs measures one PyTorch job while nvidia-smi logs it. It holds the job's phases against each other, and
 // 'flipwatt integrate' on that log against 'flipwatt measure'.
 func (b *bench) jobs() error {
-	log, logErr, err := logged(func() error {
+	query := "--query-gpu=timestamp,uuid,power.draw,power.draw.instant,power.draw.average"
+	log, logErr, err := logged([]string{query, "--format=csv", "-lms", "100"}, func() error {
 		_, _, err := b.verb("steps", "measure", "--temp", "off", "--rounds", "1", "--", "python3", b.steps)
 		return err
 	})
@@ -46,10 +47,9 @@ func (b *bench) jobs() error {
 }
 
 // logged runs a job, and returns nvidia-smi's log of it with a little time after it.
-func logged(job func() error) (log []byte, logErr, err error) {
+func logged(args []string, job func() error) (log []byte, logErr, err error) {
 	var out, messages bytes.Buffer
-	smi := exec.Command("nvidia-smi", "--format=csv", "-lms", "100",
-		"--query-gpu=timestamp,uuid,power.draw,power.draw.instant,power.draw.average")
+	smi := exec.Command("nvidia-smi", args...)
 	smi.Stdout, smi.Stderr = &out, &messages
 	if err := smi.Start(); err != nil {
 		return nil, err, job()
@@ -69,7 +69,6 @@ func (b *bench) integrateLog(log []byte, job results.Trial) error {
 		return err
 	}
 	end := start.Add(time.Duration(job.DurationS.Value * float64(time.Second)))
-	window := fmt.Appendf(nil, "start,end\n%s,%s\n", job.StartUTC, end.Format(time.RFC3339Nano))
 	// Every tenth poll of the card is what nvidia-smi -l 1 would have logged.
 	var slow []byte
 	polls := 0
@@ -79,8 +78,7 @@ func (b *bench) integrateLog(log []byte, job results.Trial) error {
 		}
 		polls += bytes.Count(line, []byte(job.GPUUUID))
 	}
-	if err := cmp.Or(os.WriteFile(b.dir("window.csv"), window, 0o666),
-		os.WriteFile(b.dir("smi-1s.csv"), slow, 0o666)); err != nil {
+	if err := os.WriteFile(b.dir("smi-1s.csv"), slow, 0o666); err != nil {
 		return err
 	}
 	for i, c := range []struct{ name, log, column, target string }{
@@ -89,21 +87,31 @@ func (b *bench) integrateLog(log []byte, job results.Trial) error {
 		{"power.draw.instant", "smi.csv", "power.draw.instant", ""},
 		{"power.draw once a second", "smi-1s.csv", "power.draw", ""},
 	} {
-		out, _, err := b.command(fmt.Sprint("integrate-", i), b.flipwatt,
-			"integrate", "--power", c.column, b.dir(c.log), b.dir("window.csv"))
+		energyJ, err := b.integrated(fmt.Sprint("integrate-", i), job.GPUUUID, start, end, "--power", c.column, b.dir(c.log))
 		if err != nil {
 			return err
-		}
-		table, err := csv.NewReader(bytes.NewReader(out)).ReadAll()
-		row := slices.IndexFunc(table, func(cells []string) bool { return slices.Contains(cells, job.GPUUUID) })
-		if err != nil || row < 0 {
-			return fmt.Errorf("integrate has no row for %s:\n%s", job.GPUUUID, out)
-		}
-		energyJ, err := strconv.ParseFloat(table[row][slices.Index(table[0], "energy_j")], 64)
-		if err != nil {
-			return fmt.Errorf("integrate gives no energy for %s; its warnings are in %s", c.name, b.out)
 		}
 		b.ratio("integrate on "+c.name+" against measure, J", energyJ, job.EnergyJ.Float64(), c.target)
 	}
 	return nil
+}
+
+// integrated is the energy of one card of a log between two times.
+func (b *bench) integrated(name, card string, start, end time.Time, args ...string) (float64, error) {
+	path := b.dir(name + "-window.csv")
+	window := fmt.Appendf(nil, "start,end\n%s,%s\n", start.Format(time.RFC3339Nano), end.Format(time.RFC3339Nano))
+	if err := os.WriteFile(path, window, 0o666); err != nil {
+		return 0, err
+	}
+	out, _, err := b.command(name, b.flipwatt, slices.Concat([]string{"integrate"}, args, []string{path})...)
+	if err != nil {
+		return 0, err
+	}
+	table, _ := csv.NewReader(bytes.NewReader(out)).ReadAll() // a broken one has no rows
+	for _, cells := range table {
+		if energyJ, err := strconv.ParseFloat(cells[slices.Index(table[0], "energy_j")], 64); err == nil && cells[len(cells)-1] == card {
+			return energyJ, nil
+		}
+	}
+	return 0, fmt.Errorf("integrate gives no energy for card %s; see %s.err", card, b.dir(name))
 }
