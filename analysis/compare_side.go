@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/flipwatt/flipwatt/results"
+	"github.com/flipwatt/flipwatt/results/foreign"
 )
 
 // A compareSide is one of the two things that Compare reads.
@@ -108,7 +109,7 @@ func (s *compareSide) index() error {
 
 // readLog takes checksums and status from a PERF log, and its figures unless metrics.csv had them.
 func (s *compareSide) readLog(path string) error {
-	log, err := results.ReadPerfLog(path)
+	log, err := foreign.ReadPerfLog(path)
 	if err != nil {
 		return err
 	}

@@ -94,7 +94,5 @@ func readLog(open opener, name string) ([]byte, error) {
 		return nil, BadInput.Errorf("%w", err)
 	}
 	defer f.Close() //nolint:errcheck // only read
-	return readAtMost(f, name, maxWholeBytes, logRemedy)
+	return readAtMost(f, name, maxWholeBytes, "cut it down to the output of one run")
 }
-
-const logRemedy = "cut it down to the output of one run"

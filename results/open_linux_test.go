@@ -14,7 +14,6 @@ var readers = map[string]func(path string) error{
 	"samples": func(path string) error { return ScanSamples(path, func(Sample) error { return nil }) },
 	"metrics": func(path string) error { _, err := ReadMetrics(path); return err },
 	"output":  func(path string) error { _, err := ReadOutput(path); return err },
-	"log":     func(path string) error { _, err := ReadPerfLog(path); return err },
 	"manifest": func(path string) error {
 		_, err := readManifest(OpenInput, path, "dir")
 		return err
@@ -41,8 +40,6 @@ func TestEndlessInputIsRefused(t *testing.T) {
 		t.Run(name, func(t *testing.T) { wantBadInput(t, read("/dev/zero"), "is larger than") })
 	}
 	wantBadInput(t, readers["trials"](pipeOf(t, cleanHeader, cleanRows)), "larger than 256 MiB")
-	_, err := ParsePerfLog(strings.NewReader(strings.Repeat("\n", maxWholeBytes+1)), "log")
-	wantBadInput(t, err, "larger than 64 MiB")
 
 	if rows, err := readTrials(pipeOf(t, cleanTrials, "")); err != nil || len(rows) != 2 {
 		t.Errorf("a pipe that ends gives %v, %v", rows, err)

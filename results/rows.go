@@ -139,6 +139,9 @@ type Sample struct {
 	SampledMW Int   `csv:"sampled_mw"`
 }
 
+// PerfSuite is Metric.Suite for the figures of a PERF log.
+const PerfSuite = "perf"
+
 // A Metric is one row of metrics.csv: one figure of the performance suite.
 type Metric struct {
 	RunID     string `csv:"run_id" json:"run_id"`

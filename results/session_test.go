@@ -87,19 +87,3 @@ func TestProgressTellsOfAnAbandonedMismatch(t *testing.T) {
 		t.Errorf("got %+v, %v", p, err)
 	}
 }
-
-func TestFailedPerfLogsAreKept(t *testing.T) {
-	dir := stoppedRun(t, 1)
-	passed := filesIn(t, dir)[PerfLogFile]
-	w, err := Resume(dir)
-	check(t, err)
-	for _, log := range []string{"PERF ERROR one\nPERF STATUS FAIL\n", "PERF STATUS FAIL\n", passed} {
-		check(t, w.WritePerfLog([]byte(log)))
-	}
-	check(t, w.Close())
-	files := filesIn(t, dir)
-	if !strings.Contains(files["perf-failed-1.log"], "one") || files["perf-failed-2.log"] != "PERF STATUS FAIL\n" ||
-		files["perf-failed-3.log"] != "" || files[PerfLogFile] != passed {
-		t.Errorf("got %q", files)
-	}
-}

@@ -200,9 +200,9 @@ func (w *Writer) AppendFile(name string, data []byte) error {
 }
 
 // WritePerfLog replaces perf.log. An earlier log that did not pass is kept as perf-failed-N.log, with N from 1.
-func (w *Writer) WritePerfLog(log []byte) error {
+func (w *Writer) WritePerfLog(log []byte, passed func(earlier []byte) bool) error {
 	return w.store(func() error {
-		if err := w.keepFailedPerfLog(); err != nil {
+		if err := w.keepFailedPerfLog(passed); err != nil {
 			return err
 		}
 		return w.replace(PerfLogFile, func(out io.Writer) error {
@@ -212,12 +212,9 @@ func (w *Writer) WritePerfLog(log []byte) error {
 	})
 }
 
-func (w *Writer) keepFailedPerfLog() error {
+func (w *Writer) keepFailedPerfLog(passed func([]byte) bool) error {
 	data, err := readLog(w.dir.Open, PerfLogFile)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if log, err := parsePerfLog(data, PerfLogFile); err == nil && log.Fault() == "" {
+	if errors.Is(err, fs.ErrNotExist) || err == nil && passed(data) {
 		return nil
 	}
 	for n := 1; ; n++ {

@@ -32,6 +32,7 @@ pJ/bit. That program's size argument counts 4-byte words, so 268435456 there is 
 			if err != nil {
 				return err
 			}
+			defer collectEarly()()
 			im, err := foreign.ReadImport(args[0], bufferBytes)
 			if err != nil {
 				return err

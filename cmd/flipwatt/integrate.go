@@ -36,8 +36,7 @@ A COLUMN is a name in the header or a number from 1. Add :UNIT if neither header
   flipwatt integrate runs/killed`,
 		Args: cobra.RangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			// A long log is a few large arrays without pointers, which are cheap to collect and dear to have twice.
-			defer debug.SetGCPercent(debug.SetGCPercent(25))
+			defer collectEarly()()
 			in, err := analysis.IntegrateLog(args[0], append(args, "")[1], opts)
 			if err != nil {
 				return err
@@ -57,4 +56,11 @@ A COLUMN is a name in the header or a number from 1. Add :UNIT if neither header
 		"`COLUMNS` that tell cards apart, turns:N if N cards take turns, or none if nothing else does")
 	flags.StringVar(&opts.Origin, "origin", "", "`where` the seconds of windows count from: first-row, or the log's own zero")
 	return cmd
+}
+
+// collectEarly keeps the heap near its live size, until the function that it returns is called. Large files are held in
+// a few arrays without pointers, which are cheap to collect and dear to have room for twice.
+func collectEarly() (restore func()) {
+	before := debug.SetGCPercent(25)
+	return func() { debug.SetGCPercent(before) }
 }

@@ -15,7 +15,7 @@ import (
 type Import struct {
 	// Trials is how many the file has. They are read again by Save, since each is far larger than its text.
 	Trials int
-	Perf   results.PerfLog
+	Perf   PerfLog
 	// Warning is set by Save if the directory could not be locked.
 	Warning string
 
@@ -38,7 +38,7 @@ func ReadImport(path string, bufferBytes results.Int) (*Import, error) {
 	im := &Import{data: data, bufferBytes: bufferBytes, input: results.Input{
 		Path: path, Bytes: int64(len(data)), SHA256: fmt.Sprintf("%x", sha256.Sum256(data)), Use: "imported",
 	}}
-	if im.Perf, err = results.ParsePerfLog(bytes.NewReader(data), path); err != nil && !errors.Is(err, results.ErrNoPerfLines) {
+	if im.Perf, err = ParsePerfLog(data, path); err != nil && !errors.Is(err, errNoPerfLines) {
 		return nil, err
 	}
 	hash := sha256.New()
@@ -113,7 +113,7 @@ func (im *Import) Save(dir, toolVersion string) (err error) {
 		err = im.saveTrials(w)
 	}
 	if err == nil && len(im.Perf.Metrics) > 0 {
-		err = errors.Join(w.WritePerfLog(im.Perf.Lines), w.ReplaceMetrics(im.Perf.Metrics))
+		err = errors.Join(StorePerfLog(w, im.Perf.lines), w.ReplaceMetrics(im.Perf.Metrics))
 	}
 	if fault := im.PerfFault(); err == nil && fault != "" {
 		return w.Finish(errors.New("the PERF log " + fault))

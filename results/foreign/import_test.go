@@ -57,9 +57,9 @@ const (
 	bitflipRecording = "../testdata/bitflip-h100.log"
 )
 
-func parsePerf(t *testing.T, text string) results.PerfLog {
+func parsePerf(t *testing.T, text string) PerfLog {
 	t.Helper()
-	log, err := results.ParsePerfLog(strings.NewReader(text), "log")
+	log, err := ParsePerfLog([]byte(text), "log")
 	check(t, err)
 	return log
 }
@@ -183,12 +183,12 @@ func FuzzPerfLog(f *testing.F) {
 	f.Add(content(f, perfRecording))
 	f.Add("PERF ERROR no CUDA devices\nPERF STATUS FAIL\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		log, err := results.ParsePerfLog(strings.NewReader(text), "fuzz")
+		log, err := ParsePerfLog([]byte(text), "fuzz")
 		if err != nil {
 			wantBadInput(t, err, "fuzz")
 			return
 		}
-		if again := parsePerf(t, string(log.Lines)); again.Fault() != log.Fault() ||
+		if again := parsePerf(t, string(log.lines)); again.Fault() != log.Fault() ||
 			!slices.Equal(again.Metrics, log.Metrics) {
 			t.Fatalf("the log gives %+v, its PERF lines alone %+v", log, again)
 		}
@@ -207,4 +207,19 @@ func FuzzBitflip(f *testing.F) {
 			return nil
 		})
 	})
+}
+
+func TestFailedPerfLogsAreKept(t *testing.T) {
+	dir, passed := t.TempDir(), content(t, perfRecording)
+	w, err := results.Create(dir, results.NewManifest("perf", "test"))
+	check(t, err)
+	for _, log := range []string{passed, "PERF ERROR one\nPERF STATUS FAIL\n", "PERF STATUS FAIL\n", passed} {
+		check(t, StorePerfLog(w, []byte(log)))
+	}
+	check(t, w.Close())
+	failed, _ := filepath.Glob(filepath.Join(dir, "perf-failed-*.log"))
+	if len(failed) != 2 || !strings.Contains(content(t, failed[0]), "one") || content(t, failed[1]) != "PERF STATUS FAIL\n" ||
+		content(t, filepath.Join(dir, results.PerfLogFile)) != passed {
+		t.Errorf("got %q", failed)
+	}
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"log"
@@ -10,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/flipwatt/flipwatt/experiments"
-	"github.com/flipwatt/flipwatt/results"
+	"github.com/flipwatt/flipwatt/results/foreign"
 )
 
 // The first allocation and the large copies vary by a factor of up to two from run to run, in both
@@ -60,7 +59,7 @@ func (f *perfFigures) add(stdout []byte, err error) error {
 	if err != nil {
 		return err
 	}
-	parsed, err := results.ParsePerfLog(bytes.NewReader(stdout), "PERF lines")
+	parsed, err := foreign.ParsePerfLog(stdout, "PERF lines")
 	for _, m := range parsed.Metrics {
 		if !slices.Contains([]string{"p50", "gflops", "kps", "gbps"}, m.Metric) && m.Test != "malloc_first" {
 			continue

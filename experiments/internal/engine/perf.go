@@ -7,6 +7,7 @@ import (
 
 	"github.com/flipwatt/flipwatt/experiments/internal/perf"
 	"github.com/flipwatt/flipwatt/results"
+	"github.com/flipwatt/flipwatt/results/foreign"
 )
 
 // openCold opens the device and, if the directory still lacks them, takes the PERF figures: before
@@ -30,6 +31,6 @@ func (r *campaignRun) openCold() (log perf.Log, err error) {
 }
 
 func (r *campaignRun) perfPassed() bool {
-	log, err := results.ReadPerfLog(filepath.Join(r.Dir, results.PerfLogFile))
+	log, err := foreign.ReadPerfLog(filepath.Join(r.Dir, results.PerfLogFile))
 	return err == nil && log.Fault() == ""
 }

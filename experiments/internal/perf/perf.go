@@ -17,6 +17,7 @@ import (
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
 	"github.com/flipwatt/flipwatt/results"
+	"github.com/flipwatt/flipwatt/results/foreign"
 )
 
 // The defaults of Options.
@@ -70,7 +71,7 @@ func (l Log) Store(w *results.Writer) error {
 	if err := w.ReplaceMetrics(stamped(w.Manifest, l.Metrics)); err != nil {
 		return err
 	}
-	return w.WritePerfLog(l.Lines)
+	return foreign.StorePerfLog(w, l.Lines)
 }
 
 // Run measures the PERF lines, echoes each to w as it comes, and fails unless the last of them is
@@ -135,7 +136,7 @@ func (s *suite) figures(word, params, format string, values ...float64) {
 		values[i], _ = strconv.ParseFloat(fmt.Sprintf(verb, values[i]), 64) // arithmetic rounds ties differently
 	}
 	s.line("%s"+format, args...)
-	s.metrics = append(s.metrics, results.PerfMetrics(word, params, values...)...)
+	s.metrics = append(s.metrics, foreign.PerfMetrics(word, params, values...)...)
 }
 
 func (s *suite) spreadLine(word string, samplesMS []float64) {

@@ -16,6 +16,7 @@ import (
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
 	"github.com/flipwatt/flipwatt/experiments/internal/sim"
 	"github.com/flipwatt/flipwatt/results"
+	"github.com/flipwatt/flipwatt/results/foreign"
 )
 
 //go:embed testdata/perf_workload-h100.log
@@ -42,7 +43,7 @@ func checkAgainstOriginal(t *testing.T, dev gpu.Device) string {
 		t.Fatalf("%v\n%s", err, &log)
 	}
 	// An import of the lines must give the very figures that Run returns.
-	imported, err := results.ParsePerfLog(strings.NewReader(log.String()), "log")
+	imported, err := foreign.ParsePerfLog([]byte(log.String()), "log")
 	same := func(a, b results.Metric) bool { a.Simulated = b.Simulated; return a == b }
 	if err != nil || string(found.Lines) != log.String() || !slices.EqualFunc(found.Metrics, imported.Metrics, same) {
 		t.Errorf("Run returned\n%s%v\nbut its lines hold\n%v, %v", found.Lines, found.Metrics, imported.Metrics, err)

@@ -1,20 +1,17 @@
-package results
+package foreign
 
 import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/flipwatt/flipwatt/results"
 	"github.com/flipwatt/flipwatt/results/internal/sheet"
 )
-
-// PerfSuite is Metric.Suite for the figures of a PERF log.
-const PerfSuite = "perf"
 
 // mostFigures is far more than a run of perf has.
 const mostFigures = 5000
@@ -24,7 +21,7 @@ type PerfLog struct {
 	Device    string
 	Simulated bool
 	// Metrics have no RunID or GPUUUID: a log does not tell them.
-	Metrics []Metric
+	Metrics []results.Metric
 	// Checksums holds the checksum line: fma, pattern, copy_bad and bad.
 	Checksums map[string]string
 	// Status is OK, FAIL, or empty if the log is cut short.
@@ -32,8 +29,7 @@ type PerfLog struct {
 	// Errors holds the text of each PERF ERROR line.
 	Errors []string
 
-	// Lines are the PERF lines alone.
-	Lines []byte
+	lines []byte // the PERF lines alone
 }
 
 // Fault says why the log's figures cannot be trusted, in words that follow its name, or is empty.
@@ -76,12 +72,12 @@ var perfTests = map[string]perfTest{
 
 // PerfMetrics names the figures of the PERF line that starts with word, which are given in the line's
 // order. params is Metric.Params, such as "n=50". A word or figure that no line has gives no metric.
-func PerfMetrics(word, params string, figures ...float64) (metrics []Metric) {
+func PerfMetrics(word, params string, figures ...float64) (metrics []results.Metric) {
 	spec := perfTests[word]
 	for i, key := range spec.figures[:min(len(spec.figures), len(figures))] {
-		metrics = append(metrics, Metric{
-			Suite: PerfSuite, Test: spec.test, Params: params,
-			Metric: key, Value: Some(figures[i]), Unit: perfUnits[key],
+		metrics = append(metrics, results.Metric{
+			Suite: results.PerfSuite, Test: spec.test, Params: params,
+			Metric: key, Value: results.Some(figures[i]), Unit: perfUnits[key],
 		})
 	}
 	return metrics
@@ -96,32 +92,29 @@ var (
 	perfLine   = regexp.MustCompile(`\bPERF[ \t]+(\w+)(.*)`)
 	perfDevice = regexp.MustCompile(`^=(.*?)(\s+cc=.*)?$`)
 
-	errSecondRun = errors.New("a second run starts here; put each run in a file of its own")
-	// ErrNoPerfLines is for a file that is no PERF log.
-	ErrNoPerfLines = errors.New("no PERF lines; give the output of `flipwatt perf` or perf_workload")
+	errNoPerfLines = errors.New("no PERF lines; give the output of `flipwatt perf` or perf_workload")
 )
+
+// ReadPerfLog is ParsePerfLog for a file of up to 64 MiB. If there is none, the error is also fs.ErrNotExist.
+func ReadPerfLog(path string) (PerfLog, error) {
+	data, err := results.ReadOutput(path)
+	if err != nil {
+		return PerfLog{}, err
+	}
+	return ParsePerfLog(data, path)
+}
+
+// StorePerfLog replaces a run's perf.log. An earlier log that did not pass is kept as perf-failed-N.log.
+func StorePerfLog(w *results.Writer, lines []byte) error {
+	return w.WritePerfLog(lines, func(earlier []byte) bool {
+		log, err := ParsePerfLog(earlier, results.PerfLogFile)
+		return err == nil && log.Fault() == ""
+	})
+}
 
 // ParsePerfLog reads the PERF lines of one run, whatever other lines and prefixes surround them.
 // A log that failed or is cut short is no error: see Status. Errors are BadInput and start with name.
-// More than 64 MiB is refused.
-func ParsePerfLog(r io.Reader, name string) (PerfLog, error) {
-	data, err := readAtMost(r, name, maxWholeBytes, logRemedy)
-	if err != nil {
-		return PerfLog{}, err
-	}
-	return parsePerfLog(data, name)
-}
-
-// ReadPerfLog is ParsePerfLog for a file. If there is none, the error is also fs.ErrNotExist.
-func ReadPerfLog(path string) (PerfLog, error) {
-	data, err := readLog(OpenInput, path)
-	if err != nil {
-		return PerfLog{}, err
-	}
-	return parsePerfLog(data, path)
-}
-
-func parsePerfLog(data []byte, name string) (PerfLog, error) {
+func ParsePerfLog(data []byte, name string) (PerfLog, error) {
 	var log PerfLog
 	found := false
 	err := sheet.ScanLines(bytes.NewReader(data), name, func(line string, whole bool) error {
@@ -130,8 +123,8 @@ func parsePerfLog(data []byte, name string) (PerfLog, error) {
 			return nil
 		}
 		word, rest := m[1], m[2]
-		if log.Lines = append(log.Lines, strings.TrimSpace(m[0])...); whole {
-			log.Lines = append(log.Lines, '\n')
+		if log.lines = append(log.lines, strings.TrimSpace(m[0])...); whole {
+			log.lines = append(log.lines, '\n')
 		}
 		_, isTest := perfTests[word]
 		if !isTest && !slices.Contains([]string{"device", "checksum", "ERROR", "STATUS"}, word) {
@@ -147,9 +140,9 @@ func parsePerfLog(data []byte, name string) (PerfLog, error) {
 		return log.add(word, rest)
 	})
 	if err != nil {
-		err = BadInput.Errorf("%w", err)
+		err = results.BadInput.Errorf("%w", err)
 	} else if !found {
-		err = BadInput.Errorf("%s: %w", name, ErrNoPerfLines)
+		err = results.BadInput.Errorf("%s: %w", name, errNoPerfLines)
 	}
 	for i := range log.Metrics {
 		log.Metrics[i].Simulated = log.Simulated
@@ -200,11 +193,11 @@ func (log *PerfLog) addFigures(word string, values map[string]string) error {
 	}
 	params := strings.Join(pairs, " ")
 	if slices.ContainsFunc(log.Metrics,
-		func(old Metric) bool { return old.Test == spec.test && old.Params == params }) {
+		func(old results.Metric) bool { return old.Test == spec.test && old.Params == params }) {
 		return errSecondRun
 	}
 	if len(log.Metrics) > mostFigures {
-		return fmt.Errorf("the log has more than %d figures; %s", mostFigures, logRemedy)
+		return fmt.Errorf("the log has more than %d figures; cut it down to the output of one run", mostFigures)
 	}
 	var figures []float64
 	for _, key := range spec.figures {
