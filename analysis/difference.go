@@ -9,7 +9,8 @@ import (
 )
 
 // A Difference follows one pattern against its baseline while a run on one card goes on, in constant
-// memory. Its interval is the one that Analyze gives for the same rounds. The zero value is ready.
+// memory. Its interval is the one that Analyze gives for the same rounds, before that takes out any drift.
+// The zero value is ready.
 type Difference struct {
 	// BetweenRuns is as in Options.
 	BetweenRuns BetweenRuns

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
+	"github.com/flipwatt/flipwatt/analysis/internal/stats"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -210,5 +211,28 @@ func TestASlowFirstRunIsCalledCold(t *testing.T) {
 		if s := analyzeInMemory(t, trials); slices.Contains(warningKinds(s), "cold") != cold {
 			t.Errorf("a first run of %g s: %v", firstS, s.Warnings)
 		}
+	}
+}
+
+func TestASteadyRunsDriftLeavesItsScatterOnlyWhereItLeavesItsMean(t *testing.T) {
+	ones := func(protocol string, rounds int) Row {
+		var trials []results.Trial
+		for i := range 3 * rounds {
+			tr := synthetic{rounds: 1, patterns: []string{[]string{"zeros", "ones", "random"}[(i+i/3)%3]}}.trials()[0]
+			tr.Trial, tr.Round, tr.Order, tr.Protocol = i, i/3, i%3, protocol
+			tr.StartS, tr.EndS = results.Some(float64(i)), results.Some(float64(i+1))
+			setPower(&tr, syntheticPowerW[tr.Pattern]*(1+0.001*float64(i)))
+			trials = append(trials, tr)
+		}
+		return rowOf(t, analyzeInMemory(t, trials).Groups[0], "ones")
+	}
+	within := func(r Row) float64 { return r.WithinCIHighPct.Value - r.DiffPct.Value }
+	steady, plain := ones(results.ProtocolSteady, 3), ones(results.ProtocolInterleaved, 3)
+	if math.Abs(steady.DiffPct.Value-plain.DiffPct.Value) > 1e-9 || within(steady) > 0.01 || within(plain) < 0.4 ||
+		steady.DiffWHigh.Value-steady.DiffW.Value > 0.4 {
+		t.Errorf("%v ± %v with the drift, and %v ± %v without", plain.DiffPct, within(plain), steady.DiffPct, within(steady))
+	}
+	if two := ones(results.ProtocolSteady, 4); math.Abs(two.DiffPct.Value-stats.PercentAbove(378, 370)) > halfWidth(two) {
+		t.Errorf("an unbalanced order gives %v ± %v", two.DiffPct, halfWidth(two))
 	}
 }

@@ -92,7 +92,8 @@ func (st study) design() string {
 		return design
 	}
 	return join(" ", design,
-		when(len(st.patterns) > 1, fmt.Sprintf("Each round ran the %ss once each, in a balanced order drawn from seed %s.", noun, list(seeds))),
+		when(len(st.patterns) > 1, fmt.Sprintf("Each round ran the %ss once each, in a balanced order drawn from seed %s%s.", noun, list(seeds),
+			when(st.throttled > 0 && st.protocols[0] == results.ProtocolSteady, ", except that loads at the power limit ran together"))),
 		when(st.campaign.Rounds > 0, "The campaign asked for "+count(st.campaign.Rounds, "round")+
 			around(", and more until every interval was within ±", st.campaign.Precision, " or more rounds no longer helped")+"."))
 }
@@ -139,7 +140,7 @@ func (st study) thermal() string {
 	case slices.Equal(st.settings, set{"off"}):
 		return "Temperature was not controlled."
 	case steady && !st.held():
-		return "The card was heated once at the start, and its temperature was not steered afterwards."
+		return "Temperature was recorded, and not steered."
 	case st.gated == 0:
 		return ""
 	}
@@ -229,7 +230,8 @@ func statistics(rows []analysis.Row) string {
 	} else {
 		text += " With one round, a card’s difference has no interval."
 	}
-	return text
+	return text + when(slices.ContainsFunc(rows, func(r analysis.Row) bool { return r.Protocol == results.ProtocolSteady }),
+		" A linear drift of power, which the balanced order cancels in the mean, is taken out of the scatter between rounds.")
 }
 
 func betweenRunSources(rows []analysis.Row) string {

@@ -48,7 +48,7 @@ SETUP = ["gpu_name", "gpu_uuid", "workload", "bytes", "temp_setting", "baseline"
 TEXT = ["run_id", "gpu_name", "gpu_uuid", "temp_setting", "baseline", "flags", "start_utc", "data_sha256", "driver"]
 TEXT += ["throttle"]
 NUMBERS = ["trial", "round", "order", "session", "bytes", "reps", "power_limit_w"]
-NUMBERS += ["duration_s", "power_w", "energy_j", "pj_per_bit", "mismatches", "units"]
+NUMBERS += ["duration_s", "power_w", "energy_j", "pj_per_bit", "mismatches", "units", "start_s", "end_s"]
 
 
 def add_manifest(rows: pd.DataFrame, path: Path) -> pd.DataFrame:
@@ -191,12 +191,23 @@ def pool_cards(cards: pd.DataFrame) -> pd.Series:
 
 
 RUN, ROW = [*SETUP, "run_id"], [*SETUP, "pattern"]
-rounds = trials.groupby([*RUN, "round", "pattern"], as_index=False)[["j_per_rep", "power_w", "pj_per_bit"]].mean()
+trials = trials.assign(at_s=(trials["start_s"] + trials["end_s"]) / 2, log_w=np.log(trials["power_w"]))
+rounds = trials.groupby([*RUN, "round", "pattern"], as_index=False)[["j_per_rep", "power_w", "pj_per_bit", "at_s", "session"]].mean()
 rounds = rounds.join(trials.groupby(RUN)["began_s"].agg(start_s="min", end_s="max"), on=RUN)
 rounds = rounds.join(trials.groupby(SETUP)["duration_s"].mean(), on=SETUP)
 is_baseline = rounds["pattern"] == rounds["baseline"]
 paired = rounds[~is_baseline].merge(rounds[is_baseline], on=[*RUN, "round"], suffixes=("", "_baseline"))
 paired["diff_pct"] = 100 * (paired["j_per_rep"] / paired["j_per_rep_baseline"] - 1)
+
+# A steady run's drift of power is taken out of the scatter between rounds, where their order cancels it in the mean.
+SESSION = [*RUN, "session"]
+centred = trials[["at_s", "log_w"]] - trials.groupby([*SESSION, "pattern"])[["at_s", "log_w"]].transform("mean")
+sums = trials.assign(xy=centred["at_s"] * centred["log_w"], xx=centred["at_s"] ** 2).groupby(SESSION)[["xy", "xx"]].sum()
+paired = paired.join((sums["xy"] / sums["xx"]).rename("drift"), on=SESSION).assign(later_s=lambda p: p["at_s"] - p["at_s_baseline"])
+later = paired.groupby([*SESSION, "pattern"])["later_s"]
+balanced = (paired["protocol"] == "steady") & (later.transform("mean").abs() <= 0.25 * later.transform("std"))
+ratio_pct = 100 + paired.groupby(ROW)["diff_pct"].transform("mean")
+paired["diff_pct"] -= (paired["drift"] * (paired["later_s"] - later.transform("mean")) * ratio_pct).where(balanced).fillna(0)
 
 
 def summarise(rows: pd.DataFrame, differences: pd.DataFrame, pool: Callable[[pd.DataFrame], pd.Series]) -> pd.DataFrame:

@@ -66,7 +66,9 @@ func TestNotebookReproducesTheAnalysis(t *testing.T) {
 	for i, hash := range []string{"aaaaaaaa11", "bbbbbbbb22"} {
 		fixture{card: 3, repeat: i, patterns: []string{"zeros", "file:w"}, sizes: []int64{1 << 25},
 			edit: func(t *results.Trial) {
-				t.Protocol = results.ProtocolInterleaved
+				t.Protocol = results.ProtocolSteady
+				t.StartS = results.Some(float64(2*t.Round + (t.Order+t.Round)%2))
+				t.EndS, t.PowerW.Value = t.StartS, t.PowerW.Value+t.StartS.Value
 				t.DataSHA256 = when(t.Pattern == "file:w", hash)
 			}}.write(t, filepath.Join(runs, hash))
 	}

@@ -56,6 +56,8 @@ type Group struct {
 	Runs   []Run
 	// ControlOf is the pattern that the control repeats.
 	ControlOf string
+	// driftPerS is the share by which power rose in a second, in each session that shows it.
+	driftPerS map[int]float64
 	// rounds numbers the group's rounds, and sessions the stretches of time that one process measured.
 	rounds, sessions map[inRun]int
 	runs             map[int]int

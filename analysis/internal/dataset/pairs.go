@@ -23,6 +23,8 @@ const (
 	PJPerFLOP
 	JPerUnit
 	StartTemp
+	// Midpoint is the time of the middle of the window, in seconds on the clock of its session.
+	Midpoint
 	// Quantities is their number.
 	Quantities
 )
@@ -45,6 +47,7 @@ func ValuesOf(t *results.Trial) Values {
 		Energy: t.EnergyJ.Float64() / reps, Time: t.DurationS.Float64() / reps,
 		PJPerElement: t.PJPerElement.Float64(), Power: t.PowerW.Float64(), PJPerBit: t.PJPerBit.Float64(),
 		PJPerFLOP: t.PJPerFLOP.Float64(), JPerUnit: t.JPerUnit.Float64(), StartTemp: t.TempStartC.Float64(),
+		Midpoint: (t.StartS.Float64() + t.EndS.Float64()) / 2,
 	}
 }
 
@@ -87,8 +90,8 @@ func (s *Series) ByRound() []RoundValues {
 	return rounds
 }
 
-// Pairs returns the differences in the rounds that both patterns have.
-func Pairs(pattern, baseline []RoundValues) []RoundValues {
+// Pairs returns the differences in the rounds of the group that both patterns have.
+func (g *Group) Pairs(pattern, baseline []RoundValues) []RoundValues {
 	pairs := make([]RoundValues, 0, min(len(pattern), len(baseline)))
 	compare := func(b RoundValues, round int) int { return cmp.Compare(b.Round, round) }
 	for _, p := range pattern {
@@ -96,6 +99,7 @@ func Pairs(pattern, baseline []RoundValues) []RoundValues {
 			pairs = append(pairs, RoundValues{p.Round, p.Minus(baseline[i].Values)})
 		}
 	}
+	g.removeDrift(pairs, pattern)
 	return pairs
 }
 
@@ -106,8 +110,11 @@ func (g *Group) pair() {
 	for _, pattern := range SortPatterns(slices.Collect(maps.Keys(g.Patterns)), g.Baseline) {
 		s := g.Patterns[pattern]
 		g.Sorted, s.Trials = append(g.Sorted, s), slices.Clone(s.Trials) // without the room that append left
-		if pattern != g.Baseline {
-			s.Pairs = Pairs(s.ByRound(), baseline)
+	}
+	g.driftPerS = g.fitDrift()
+	for _, s := range g.Sorted {
+		if s.Pattern != g.Baseline {
+			s.Pairs = g.Pairs(s.ByRound(), baseline)
 		}
 	}
 }

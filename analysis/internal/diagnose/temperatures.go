@@ -39,7 +39,7 @@ func holdableWarnings(runs []results.Run) []summary.Warning {
 			if len(s.HoldableC) == 2 {
 				return []summary.Warning{warning("temperature_not_held",
 					fmt.Sprintf("%s: a target can be reached before a trial, but not held during it", run.Dir),
-					fmt.Sprintf("Ask for a --temp from %g to %g, which this card held under this load", s.HoldableC[0],
+					fmt.Sprintf("Ask for a --temp from %g to %g, which this card should hold under this load", s.HoldableC[0],
 						s.HoldableC[1]))}
 			}
 		}

@@ -286,7 +286,7 @@ func judgeControls(d *dataset.Dataset, summaries []summary.Group, setting betwee
 		if g.ControlOf == results.ControlPattern {
 			continue // Somebody's own name for their baseline.
 		}
-		pairs := dataset.Pairs(g.Patterns[results.ControlPattern].ByRound(), g.Patterns[g.ControlOf].ByRound())
+		pairs := g.Pairs(g.Patterns[results.ControlPattern].ByRound(), g.Patterns[g.ControlOf].ByRound())
 		if len(pairs) > 0 {
 			term := g.Term(setting)
 			estimates[i] = paired.Percent(paired.ByRun(g, pairs, dataset.Energy, term), term).Estimate

@@ -92,7 +92,7 @@ func (c *comparer) onOneCard(a, b card, work dataset.Quantity) *paired.Result {
 		return &r
 	}
 	g := b.groups[0]
-	pairs := dataset.Pairs(forEqualWork(g.Patterns[b.Pattern].ByRound(), work),
+	pairs := g.Pairs(forEqualWork(g.Patterns[b.Pattern].ByRound(), work),
 		forEqualWork(a.groups[0].InRoundsOf(g, a.Pattern), work))
 	if 2*len(pairs) > max(a.N, b.N) {
 		r.Compare(g, pairs, g.Term(c.setting))

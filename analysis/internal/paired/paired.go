@@ -35,8 +35,10 @@ func (cards Cards) Each() []summary.Group {
 	})
 }
 
-// leastMeasuredRuns is the fewest runs whose scatter can have as much weight as the assumed term.
-const leastMeasuredRuns = stats.PriorWeight + 1
+// measures reports that a row has enough runs, far enough apart, to say more than the assumed term does.
+func measures(r summary.Row) bool {
+	return r.Runs > stats.PriorWeight && r.EffectiveRuns.Value >= stats.PriorWeight
+}
 
 func newCard(g *dataset.Group, setting between.Setting) card {
 	c := card{Group: g, term: g.Term(setting)}
@@ -59,7 +61,7 @@ func Source(r summary.Row, setting between.Setting) string {
 	switch {
 	case !r.BetweenRunSDPct.Known:
 		return ""
-	case r.Runs >= leastMeasuredRuns:
+	case measures(r):
 		return summary.Measured
 	case setting.String() != "":
 		return summary.Given
@@ -73,7 +75,7 @@ func (c card) measuredTerm() between.Term {
 	var levelSquares stats.Sum
 	var runs float64
 	for _, r := range c.results {
-		if r.Runs < leastMeasuredRuns {
+		if !measures(r.Row) {
 			continue
 		}
 		level, energy, power := r.Means[dataset.Energy], r.Differences[dataset.Energy], r.Differences[dataset.Power]

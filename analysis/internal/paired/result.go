@@ -39,8 +39,8 @@ func targets(r *summary.Row) [dataset.Quantities]struct{ mean, difference target
 			target{&r.DiffPJPerBit, &r.DiffPJPerBitLow, &r.DiffPJPerBitHigh}},
 		dataset.PJPerFLOP: {target{&r.PJPerFLOP, &r.PJPerFLOPLow, &r.PJPerFLOPHigh},
 			target{&r.DiffPJPerFLOP, &r.DiffPJPerFLOPLow, &r.DiffPJPerFLOPHigh}},
-		dataset.JPerUnit:  {mean: target{&r.JPerUnit, &r.JPerUnitLow, &r.JPerUnitHigh}},
-		dataset.StartTemp: {},
+		dataset.JPerUnit: {mean: target{&r.JPerUnit, &r.JPerUnitLow, &r.JPerUnitHigh}},
+		dataset.Midpoint: {},
 	}
 }
 

@@ -92,12 +92,8 @@ func measuredNote(g summary.Group) string {
 		return "Intervals include the variation between runs, measured from them: SD up to " +
 			grid.Percent(r.BetweenRunSDPct.Value)
 	}
-	runs := fmt.Sprint("these ", r.Runs)
-	if r.EffectiveRuns.Value < 0.7*float64(r.Runs) {
-		runs += fmt.Sprintf(", which are close in time and so worth %.1f independent ones", r.EffectiveRuns.Value)
-	}
-	return fmt.Sprintf("Intervals include the variation between runs, measured from %s: SD up to %s. "+
-		"For single runs on this card, pass --between-runs %s", runs, grid.Percent(r.BetweenRunSDPct.Value), r.BetweenRuns)
+	return fmt.Sprintf("Intervals include the variation between runs, measured from these %d: SD up to %s. "+
+		"For single runs on this card, pass --between-runs %s", r.Runs, grid.Percent(r.BetweenRunSDPct.Value), r.BetweenRuns)
 }
 
 // assumedNote is said once, for all the groups that have too few runs to measure the variation between them.
@@ -119,7 +115,9 @@ func assumedNote(groups []summary.Group) string {
 		return "Intervals include the variation between runs that --between-runs gave: SD up to " + size
 	}
 	remedy := "--repeat 3 measures it"
-	if summary.IsCommand(r.Setup) {
+	if r.Runs > 1 && r.EffectiveRuns.Value < 0.7*float64(r.Runs) {
+		remedy = fmt.Sprintf("these %d runs are so close in time that they count as %.1f", r.Runs, r.EffectiveRuns.Value)
+	} else if summary.IsCommand(r.Setup) {
 		remedy = "3 spaced runs measure it"
 	}
 	return "Intervals include an assumed variation between runs (SD up to " + size + "); " + remedy

@@ -32,7 +32,7 @@ type blockKey struct {
 
 type block struct {
 	nextRound int
-	stoppers  map[string]*stopper // by card, since intervals are given per card
+	stoppers  map[string]*stopper // by card and protocol, since each has intervals of its own
 }
 
 type roundKey struct {
@@ -76,10 +76,11 @@ func (l *Ledger) Add(t results.Trial) {
 	b := l.block(key.blockKey)
 	b.nextRound = t.Round + 1
 	if l.plan.PrecisionPct > 0 {
-		if b.stoppers[t.GPUUUID] == nil {
-			b.stoppers[t.GPUUUID] = &stopper{betweenRuns: l.plan.BetweenRuns, diffs: map[string]*analysis.Difference{}}
+		key := t.GPUUUID + " " + t.Protocol
+		if b.stoppers[key] == nil {
+			b.stoppers[key] = &stopper{betweenRuns: l.plan.BetweenRuns, diffs: map[string]*analysis.Difference{}}
 		}
-		b.stoppers[t.GPUUUID].add(l.round, l.plan.Baseline, l.plan.PrecisionPct)
+		b.stoppers[key].add(l.round, l.plan.Baseline, l.plan.PrecisionPct)
 	}
 	l.addToGate(t)
 	delete(l.unfinished, key)
