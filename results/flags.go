@@ -45,7 +45,7 @@ const (
 const (
 	MethodTicks     = "ticks"           // whole counter ticks inside the window, after a lead-in
 	MethodEnclosing = "ticks_enclosing" // whole counter ticks on both sides of it, less the parts outside
-	MethodSamples   = "power_samples"   // too short for the counter: the driver's own samples, after a lead-in
+	MethodSamples   = "power_samples"   // a short window: the driver's own samples, after a lead-in
 	MethodCounter   = "counter"         // a counter that moves between any two polls, over host time
 	MethodInstant   = "power_instant"   // no usable counter: instant power, after a lead-in
 	MethodAverage   = "power_average"   // no instant power either: the one-second average, after that second

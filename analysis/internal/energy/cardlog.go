@@ -134,8 +134,9 @@ func (c *cardLog) whole() foreign.Window {
 	return w
 }
 
-func (c *cardLog) estimate(startS, endS float64) result {
-	r, ok := c.byTrace(startS, endS)
+// estimate takes loadS, when the load began, for a window that is known to be a trial of flipwatt run.
+func (c *cardLog) estimate(loadS results.Float, startS, endS float64) result {
+	r, ok := c.byTrace(loadS, startS, endS)
 	if !ok {
 		r = c.bySensors(startS, endS)
 	}
@@ -179,32 +180,29 @@ func (c *cardLog) longestGapS(startS, endS float64) (longestS float64) {
 	return longestS
 }
 
-// byTrace applies the estimators as run and measure do, if the samples are as close together as theirs.
-func (c *cardLog) byTrace(startS, endS float64) (r result, ok bool) {
-	t := &c.trace
+// byTrace treats a window as run and measure do, if the samples are as close together as theirs.
+func (c *cardLog) byTrace(loadS results.Float, startS, endS float64) (r result, ok bool) {
+	t, read := &c.trace, c.whole()
 	method, leastS := t.Method()
-	if method == "" {
-		return r, false
-	} else if s := c.first(forLongWindows...); !t.countsEnergy() && (s == nil || s.counts || s.intervalS > 2*updateS) {
+	stepS := max(updateS, t.grid.PeriodS())
+	if method == "" || startS < read.StartS-1.5*stepS || endS > read.EndS+1.5*stepS {
 		return r, false
 	}
-	steady, read, stepS := t.Steady(startS, endS), c.whole(), max(updateS, t.grid.PeriodS())
-	switch {
-	case steady.Method == results.MethodSamples:
-		readings := readingsIn(t.samples, startS+sampledLeadInS, endS)
-		if steady.Doubt == nil && rangeW(readings) > 0.2*steady.PowerW.Value {
-			steady.Doubt = errors.New("it is too short for anything but a steady load, and the load changes")
+	if loadS.Known {
+		if r.Estimate = t.Settled(loadS.Value, startS, endS); r.PowerW.Known {
+			return r, true
 		}
-		return result{Estimate: steady}, true
-	case startS < read.StartS-1.5*stepS || endS > read.EndS+1.5*stepS:
+	}
+	if !t.countsEnergy() {
 		return r, false
-	case endS-startS < leastS && (steady.Doubt != nil || !t.countsEnergy()):
+	}
+	if e, level := t.level(startS, endS); level && c.longestGapS(startS+stepS, endS-stepS) == 0 {
+		return result{Estimate: e}, true
+	} else if endS-startS < leastS {
 		return failed(fmt.Errorf("this sensor needs a window of at least %.2f s", leastS)), true
-	case c.longestGapS(startS+stepS, endS-stepS) == 0 && t.isSteady(steady, startS, endS):
-		return result{Estimate: steady}, true
 	}
 	r = resultOf(t.spans([]float64{startS, endS}, startS, endS, asSeen))
-	return r, t.countsEnergy() && !errors.Is(r.Doubt, errOutside) && !errors.Is(r.Doubt, errGap)
+	return r, !errors.Is(r.Doubt, errOutside) && !errors.Is(r.Doubt, errGap)
 }
 
 // bySensors takes the first sensor that covers a window.

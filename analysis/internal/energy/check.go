@@ -43,7 +43,8 @@ func (t *Trace) check(e Estimate, startS, endS float64, comparisons []comparison
 	} else if t.impossible(peakW, startS) {
 		e.PowerW = results.Float{}
 		e.Doubt = fmt.Errorf("%v peaks at %.0f W under a limit of %.0f W", used, peakW, t.limitW)
-	} else if t.standsStill(used, startS, endS) {
+	} else if t.standsStill(used, startS, endS) && (e.Method != results.MethodEnclosing || t.frozen(instant, startS, endS)) {
+		// A job may well end on a level that is far from its mean, but then the power sensor goes on moving.
 		e.PowerW, e.Doubt = results.Float{}, fmt.Errorf("%v %w", used, errStill)
 	} else if c, outvoted := dissent(comparisons); outvoted {
 		e.Doubt = fmt.Errorf("the energy counter gives %.0f W and the power sensor %.0f W", c.testedW, c.sensorW)

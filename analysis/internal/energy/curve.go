@@ -53,7 +53,8 @@ const methodPowerReadings = "power_readings"
 func powerCurve(sensor source, readings []powerReading) (c curve) {
 	switch sensor {
 	case instant:
-		c = curve{method: results.MethodInstant, stepS: updateS, earlyS: instantLeadInS / 2, lateS: instantLeadInS / 2}
+		const lagS = instantLeadInS / 2
+		c = curve{method: results.MethodInstant, stepS: updateS, earlyS: lagS, lateS: lagS, unsureS: lagS}
 	case average:
 		c = curve{method: results.MethodAverage, stepS: 1, earlyS: averageLagS, lateS: averageLeadInS - averageLagS}
 	default:

@@ -123,15 +123,15 @@ func TestEnclosingCountsAllOfABurst(t *testing.T) {
 	for _, offS := range []float64{5.23, 5.5, 7.77} {
 		trace := meter{periodS: 0.1, offS: offS}.trace()
 		startS, endS := 4.96, offS+0.02
-		wantPower(t, trace.Enclosing(startS, endS), 100+400*(offS-5)/(endS-startS), 2e-3)
+		wantPower(t, trace.enclosing(startS, endS), 100+400*(offS-5)/(endS-startS), 2e-3)
 	}
 }
 
 func TestOnlyASteadyPhaseGetsTheSteadyEstimate(t *testing.T) {
 	trace := meter{periodS: 0.1, offS: 7}.trace()
-	steady, level := trace.Level(5, 7)
+	steady, level := trace.level(5, 7)
 	wantPower(t, steady, 500, 1e-3)
-	if _, mixed := trace.Level(4, 8); !level || mixed {
+	if _, mixed := trace.level(4, 8); !level || mixed {
 		t.Errorf("the steady window is level: %v, and the mixed one: %v", level, mixed)
 	}
 }

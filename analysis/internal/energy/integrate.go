@@ -78,8 +78,8 @@ func (in *Integration) addWindows(log *foreign.Log, cards []*cardLog, path strin
 				w = cards[k].whole()
 			}
 			r := failed(errRepeats)
-			if !sumsRepeats(header, w) {
-				r = cards[k].estimate(w.StartS, w.EndS)
+			if loadS, repeats := asTrial(header, w); repeats <= 1 {
+				r = cards[k].estimate(loadS, w.StartS, w.EndS)
 			}
 			if r.Doubt != nil {
 				in.Warnings = append(in.Warnings, warning(i, w, name, r))
@@ -101,14 +101,21 @@ func (in *Integration) addWindows(log *foreign.Log, cards []*cardLog, path strin
 
 var errRepeats = errors.New("it is the sum of a phase's repeats, whose times are in marks.csv; give the run directory alone")
 
-// sumsRepeats reports a row of a trials.csv whose window also holds the pauses between its repeats.
-func sumsRepeats(header []string, w foreign.Window) bool {
-	i := slices.Index(header, "repeats")
-	if i < 0 || !slices.Contains(header, "run_id") {
-		return false
+// asTrial reads a window that is a row of a trials.csv. It returns when the steady load of a trial of flipwatt run
+// began, and how many repeats a phase had, whose window also holds the pauses between them.
+func asTrial(header []string, w foreign.Window) (loadS results.Float, repeats float64) {
+	cell := func(column string) string {
+		if i := slices.Index(header, column); i >= 0 && slices.Contains(header, "run_id") {
+			return w.Cells[i]
+		}
+		return ""
 	}
-	repeats, _ := strconv.ParseFloat(w.Cells[i], 64) // 0 for an empty cell
-	return repeats > 1
+	// Both are 0 for an empty cell.
+	settleS, _ := strconv.ParseFloat(cell("settle_s"), 64)
+	repeats, _ = strconv.ParseFloat(cell("repeats"), 64)
+	workload := cell("workload")
+	ofRun := workload != "" && workload != results.CommandWorkload && !strings.HasPrefix(workload, results.PhasePrefix)
+	return results.Float{Value: w.StartS - settleS, Known: ofRun}, repeats
 }
 
 func warning(i int, w foreign.Window, card string, r result) string {

@@ -3,6 +3,7 @@ package energy
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -63,7 +64,7 @@ func TestRealRunsRaiseNoAlarm(t *testing.T) {
 		err := results.ScanTrials(filepath.Join(dir, results.TrialsFile), func(row results.Trial) error {
 			estimate := trace.Steady
 			if row.EnergyMethod == results.MethodEnclosing {
-				estimate = trace.Enclosing
+				estimate = trace.enclosing
 			}
 			wantPower(t, estimate(row.StartS.Value, row.EndS.Value), row.PowerW.Value, 0.003)
 			return nil
@@ -208,5 +209,67 @@ func TestAFastCounterWhoseStepsAreLostStillGivesPower(t *testing.T) {
 			t.Errorf("from %g s the method is %s, want %s", startS, e.Method, method)
 		}
 	}
-	wantPower(t, trace.Enclosing(2, 4), 300, 0.01)
+	wantPower(t, trace.enclosing(2, 4), 300, 0.01)
+}
+
+// enclosing is Spans for one window.
+func (t *Trace) enclosing(startS, endS float64) Estimate {
+	e, _ := t.Spans([]float64{startS, endS}, startS, endS, 0)
+	return e
+}
+
+func (t *Trace) longestGapS(startS, endS float64) (longestS float64) {
+	for _, r := range readingsIn(t.instant, startS, endS) {
+		longestS, startS = max(longestS, r.atS-startS), r.atS
+	}
+	return max(longestS, endS-startS)
+}
+
+// judged gives a trace all the samples as a session would.
+func judged(samples []results.Sample, limitW float64) *Trace {
+	var trace Trace
+	for _, s := range selfTest(&trace, samples, results.Some(limitW)) {
+		trace.Add(s)
+		trace.Review(results.Some(limitW))
+	}
+	return &trace
+}
+
+func TestASoundCounterOutlastsWrongPowerSensors(t *testing.T) {
+	for name, shownW := range map[string]func(atS float64) float64{
+		"spikes": func(atS float64) float64 { return map[bool]float64{false: 30, true: 600}[math.Mod(atS, 3) >= 2.8] },
+		"stuck":  func(atS float64) float64 { return map[bool]float64{false: 30 + math.Sin(99*atS)/9, true: 22}[atS > 6] },
+	} {
+		trace := judged(steadyCard(func(atS float64) [3]float64 {
+			return [3]float64{30 + math.Sin(77*atS)/9, shownW(atS), shownW(atS)}
+		}), 160)
+		for _, e := range []Estimate{trace.Steady(10, 16), trace.enclosing(10, 16)} {
+			if e.Doubt != nil || e.Ticks == 0 || !(math.Abs(e.PowerW.Float64()/30-1) < 0.005) {
+				t.Errorf("%s: %+v, %q", name, e, trace.Faults())
+			}
+		}
+	}
+}
+
+// With --shared the sensors are tested under whatever a server does meanwhile.
+func TestAServersBurstsSetNoSensorAside(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 8))
+	for try := range 60 {
+		marksS, meanS := []float64{random.Float64() - 1}, 0.02*math.Pow(200, random.Float64())
+		for len(marksS)%2 == 1 || marksS[len(marksS)-1] < 20 {
+			marksS = append(marksS, marksS[len(marksS)-1]+meanS*random.ExpFloat64())
+		}
+		meanW := func(fromS, toS float64) float64 { return 120 + 500*totalS(clip(marksS, fromS, toS))/(toS-fromS) }
+		var w [3]float64
+		trace := judged(steadyCard(func(atS float64) [3]float64 {
+			if int(math.Round(100*atS))%10 == 0 {
+				noiseW := random.Float64()
+				w = [3]float64{meanW(atS-0.12, atS-0.02), meanW(atS-0.05, atS-0.025) + noiseW, meanW(atS-1.05, atS-0.05) + noiseW}
+			}
+			return w
+		}), 700)
+		if e := trace.enclosing(8, 18); trace.Faults() != nil || e.Doubt != nil || !(math.Abs(e.PowerW.Float64()/meanW(8, 18)-1) < 0.02) {
+			t.Errorf("try %d, bursts of %.2g s: %+v against %.0f W, %q", try, meanS, e, meanW(8, 18), trace.Faults())
+		}
+	}
 }

@@ -54,6 +54,9 @@ func (in *Integration) addMarked(card *cardLog, path string) error {
 				continue
 			}
 			e, edgeErrorJ := t.Spans(p.EdgesS, math.Inf(-1), math.Inf(1), min(card.lowestW, mostW))
+			if p.Repeats == 1 && workload != results.CommandWorkload {
+				e, edgeErrorJ = t.PreferLevel(p.EdgesS[0], p.EdgesS[1], e, edgeErrorJ)
+			}
 			if e.Doubt != nil {
 				in.Warnings = append(in.Warnings, fmt.Sprintf("round %d, %q, %q: %v", run.Round, run.Pattern, workload, e.Doubt))
 			}

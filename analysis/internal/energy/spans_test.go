@@ -79,16 +79,3 @@ func TestStretchesOfSpansAddUp(t *testing.T) {
 		}
 	}
 }
-
-// Enclosing is Spans for one window.
-func (t *Trace) Enclosing(startS, endS float64) Estimate {
-	e, _ := t.Spans([]float64{startS, endS}, startS, endS, 0)
-	return e
-}
-
-func (t *Trace) longestGapS(startS, endS float64) (longestS float64) {
-	for _, r := range readingsIn(t.instant, startS, endS) {
-		longestS, startS = max(longestS, r.atS-startS), r.atS
-	}
-	return max(longestS, endS-startS)
-}

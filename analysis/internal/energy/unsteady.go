@@ -93,31 +93,33 @@ func (t *Trace) untimedCurve(fromS, toS float64) (curve, error) {
 	return c, err
 }
 
-// Level is Steady for a window whose load may not be. It reports whether every tick in it is within 5% of their mean,
-// which allows for a late step.
-func (t *Trace) Level(startS, endS float64) (Estimate, bool) {
-	steady := t.Steady(startS, endS)
-	return steady, steady.Ticks > leastTicks && t.isSteady(steady, startS, endS)
-}
-
-// isSteady reports that the readings behind an estimate of Steady are level, and that those which it leaves out at
-// the ends do not contradict it.
-func (t *Trace) isSteady(e Estimate, startS, endS float64) bool {
+// level is Steady for a window whose load may not be. It reports whether the readings behind the estimate lie within 5%
+// of their mean, which allows for a late step, and those that it leaves out at the ends do not contradict it.
+func (t *Trace) level(startS, endS float64) (e Estimate, isLevel bool) {
 	const level, lagS = 0.05, 0.03
+	e = t.Steady(startS, endS)
 	c, err := t.curve(startS-t.MarginS(), endS+t.MarginS())
-	if e.Doubt != nil || err != nil || len(c.points) < 2 {
-		return false
+	inside := t.stepsW(startS+counterLeadInS, endS)
+	if e.Method == results.MethodSamples {
+		inside = t.course(driverSamples, startS+sampledLeadInS, endS)
 	}
-	inside := c.powerRange(startS+counterLeadInS+c.earlyS+c.periodS, endS-c.earlyS-c.periodS)
-	if c.periodS > 0 {
-		steps := t.stepsW(startS+counterLeadInS, endS)
-		inside = powerRange{slices.Min(steps), slices.Max(steps)}
+	if e.Doubt != nil || err != nil || c.periodS == 0 || len(c.points) < 2 || len(inside) <= leastTicks {
+		return e, false
 	}
 	around, powerW := c.powerRange(math.Inf(-1), math.Inf(1)), e.PowerW.Value
 	leastJ, mostJ := c.bounds([]span{{startS, endS}}, around)
 	slackJ := lagS*(around.highW-around.lowW) + agreement*powerW*(endS-startS)
-	return max(inside.highW-powerW, powerW-inside.lowW) < level*powerW &&
+	return e, max(slices.Max(inside)-powerW, powerW-slices.Min(inside)) < level*powerW &&
 		powerW*(endS-startS) > leastJ-slackJ && powerW*(endS-startS) < mostJ+slackJ
+}
+
+// PreferLevel replaces what Spans has given for a phase that comes once by the estimate of run, if its load is level.
+// The edge error then includes their difference.
+func (t *Trace) PreferLevel(startS, endS float64, e Estimate, edgeErrorJ float64) (Estimate, float64) {
+	if steady, isLevel := t.level(startS, endS); isLevel && e.Doubt == nil {
+		return steady, edgeErrorJ + math.Abs(steady.PowerW.Value-e.PowerW.Value)*(endS-startS)
+	}
+	return e, edgeErrorJ
 }
 
 // PeakW is the highest power in a window: of any one tick or, without ticks, of any reading.

@@ -165,11 +165,10 @@ const mostEdgeShare = 0.1
 func (j *Job) DescribePhase(row *results.Trial) {
 	t := *j.tallies[row.Workload]
 	// Only a phase that came once, and within the last stretch, can be taken as a steady load.
-	if t.parts == 1 && t.Doubt == nil && t.startS >= j.lastStretchS {
-		if e, level := j.r.Trace.Level(t.startS, t.endS); level {
-			steadyJ := e.PowerW.Value * t.seconds
-			t.Estimate, t.energyJ, t.edgeErrorJ = e, steadyJ, t.edgeErrorJ+max(steadyJ-t.energyJ, t.energyJ-steadyJ)
-		}
+	if t.parts == 1 && t.startS >= j.lastStretchS {
+		t.PowerW = results.Some(t.energyJ / t.seconds)
+		t.Estimate, t.edgeErrorJ = j.r.Trace.PreferLevel(t.startS, t.endS, t.Estimate, t.edgeErrorJ)
+		t.energyJ = t.PowerW.Float64() * t.seconds
 	}
 	_, leastS := j.r.Trace.Method()
 	row.TempStartC = t.startC
