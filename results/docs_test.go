@@ -42,6 +42,7 @@ func TestColumnDictionaryMatchesTheCode(t *testing.T) {
 		TrialsFile:   columnsOf[Trial](),
 		SamplesFile:  columnsOf[Sample](),
 		MetricsFile:  columnsOf[Metric](),
+		MarksFile:    columnsOf[Mark](),
 		ManifestFile: jsonKeys(reflect.TypeFor[Manifest](), ""),
 	} {
 		got := documented(t, heading)

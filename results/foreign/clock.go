@@ -58,13 +58,15 @@ func (c *clock) stamp(cell, format string, beforeS float64) (atS float64, err er
 	}
 	for i := 0; i < len(c.ways); i++ {
 		instants, ok := c.ways[i].instants(cell, &c.zone, c.scratch[:0])
-		if len(instants) == 0 && len(c.ways) > 1 {
+		switch {
+		case len(instants) > 0:
+		case len(c.ways) > 1:
 			c.ways, i = slices.Delete(c.ways, i, i+1), i-1
 			continue
-		} else if !ok {
-			return 0, errors.New("is not written like the time stamps before it; correct or delete the row")
-		} else if len(instants) == 0 {
+		case ok:
 			return 0, errSkippedHour
+		default:
+			return 0, errors.New("is not written like the time stamps before it; correct or delete the row")
 		}
 		thisS := c.ways[i].next(instants, beforeS)
 		if i > 0 && thisS != atS {

@@ -107,11 +107,12 @@ func recognise(powers, energies []column) string {
 }
 
 func findTime(h head, format string, opts LogOptions) (column, error) {
-	if opts.Interval > 0 && opts.Time != "" {
+	switch {
+	case opts.Interval > 0 && opts.Time != "":
 		return column{}, errors.New("--interval is for a log without times; give it or --time")
-	} else if opts.Interval > 0 {
+	case opts.Interval > 0:
 		return column{}, nil
-	} else if opts.Time != "" {
+	case opts.Time != "":
 		return timeQuantity.chosen(h, opts.Time)
 	}
 	all := timeQuantity.columns(h)

@@ -208,7 +208,7 @@ func (r *commandRun) trial(command Command, shared results.Trial) error {
 	}
 	outcome, failure := r.execute(command, true)
 	isStopped := outcome.StoppedBy != ""
-	if _, exited := errors.AsType[*child.ExitError](failure); failure != nil && !(exited && isStopped) {
+	if _, exited := errors.AsType[*child.ExitError](failure); failure != nil && (!exited || !isStopped) {
 		return failure
 	}
 	for _, s := range r.cards {
