@@ -125,7 +125,7 @@ func summariseAt(alpha float64, runs []results.Run, d *dataset.Dataset, opts Opt
 	s.Cards = fleet.Survey(runs, d, s.Groups)
 	faulty := fleet.Faulty(s.Cards)
 	s.AcrossCards, s.AtlasAcrossCards = onCards.Across(faulty), atlas.AcrossCards(s.Atlas, faulty)
-	s.Warnings = append(diagnose.Warnings(runs, rest, s.Groups[:len(rest.Groups)], opts.BetweenRuns),
+	s.Warnings = append(diagnose.Warnings(runs, rest, s.Groups[:len(rest.Groups)], faulty, opts.BetweenRuns),
 		atlas.Warnings(s.Atlas)...)
 	compared, err := s.compareLevels(d, rest, faulty)
 	if err != nil {

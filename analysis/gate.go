@@ -35,7 +35,7 @@ func (s *Summary) judge(d *dataset.Dataset, compared *levels.Comparison, alpha f
 		rows := slices.DeleteFunc(lists.Indices(len(g.Rows)),
 			func(i int) bool { return summary.IsReference(g.Rows[i]) || g.Rows[i].Pattern == results.ControlPattern })
 		if judged += len(rows); len(rows) == 0 && len(g.Rows) > 0 {
-			v.doubt("%s: %s has nothing to be compared with", g.Setup, g.Rows[0].Pattern)
+			v.doubt("%s: %s has nothing to be compared with", g.String(), g.Rows[0].Pattern)
 		}
 		for _, i := range rows {
 			s.judgeRow(v, g, &g.Rows[i], alpha, len(groups) > 1)
@@ -63,7 +63,7 @@ func (s *Summary) judgeRow(v *Verdict, g Group, r *Row, alpha float64, nameSetup
 	}
 	name := summary.Name(*r) + " against " + summary.Against(*r)
 	if nameSetup {
-		name += " (" + r.Setup.String() + ")"
+		name += " (" + r.String() + ")"
 	}
 	v.note(name, *r, r.Verdict)
 	atFloor := r.N >= leastRoundsAtFloor && 1-r.Lead.RoundsShare > 1/stats.Square(paired.NearFloor)

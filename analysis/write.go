@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/flipwatt/flipwatt/analysis/internal/atlas"
+	"github.com/flipwatt/flipwatt/analysis/internal/fleet"
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/analysis/internal/summary"
 	"github.com/flipwatt/flipwatt/analysis/internal/table"
@@ -37,7 +38,8 @@ func (s *Summary) showsRates() bool { return s.Options.All || s.Options.Table ==
 
 // manyCards reports that the results across cards stand for the cards' own.
 func (s *Summary) manyCards() bool {
-	return !s.Options.All && (slices.ContainsFunc(s.AcrossCards, func(g Group) bool { return g.Cards+g.FaultyCards > mostCardsShown }))
+	return !s.Options.All &&
+		slices.ContainsFunc(s.AcrossCards, func(g Group) bool { return g.Cards+g.FaultyCards > mostCardsShown })
 }
 
 func (s *Summary) shownGroups() (groups []Group) {
@@ -47,7 +49,8 @@ func (s *Summary) shownGroups() (groups []Group) {
 	case s.Factor != "":
 		return s.Levels
 	case s.manyCards():
-		groups = summary.Overview(s.Groups, s.AcrossCards)
+		faulty := fleet.Faulty(s.Cards) // Their health stands for them.
+		groups = slices.DeleteFunc(summary.Overview(s.Groups, s.AcrossCards), func(g Group) bool { return faulty[g.GPUUUID] })
 	default:
 		groups = slices.Concat(s.AcrossCards, s.Groups)
 	}

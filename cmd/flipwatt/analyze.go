@@ -76,7 +76,7 @@ func addAnalysisFlags(cmd *cobra.Command, opts *analysis.Options) {
 		"`pattern` that the others are compared with (default: the run's own, else zeros)")
 	flags.Var(&opts.BetweenRuns, "between-runs", betweenRunsUsage)
 	flags.StringVar(&opts.By, "by", "", "compare the levels of a `factor[=reference]`: "+
-		"label, power_limit_w, driver, ecc, workload, gpu_name, host or temp_setting")
+		"label, power_limit_w, driver, ecc, workload, gpu_name, host, temp_setting or pattern")
 	flags.BoolVar(&opts.All, "all", false, "show every card and run, however many there are")
 }
 

@@ -48,8 +48,8 @@ func (g *Group) removeDrift(pairs, pattern []RoundValues) {
 		return
 	}
 	var level Values // what a relative change of the pattern's power is worth in each difference
-	for q := range Quantities {
-		if from := pattern; q != Time && q < StartTemp {
+	for q := range Reported {
+		if from := pattern; q != Time {
 			if q.InPercent() {
 				from, level[q] = pairs, 100
 			}

@@ -29,6 +29,9 @@ const (
 	Quantities
 )
 
+// Reported is the number of quantities, from the first, that have intervals.
+const Reported = StartTemp
+
 // InPercent reports that the quantity's differences are in percent, and not in its own unit.
 func (q Quantity) InPercent() bool { return q <= PJPerElement }
 

@@ -66,8 +66,10 @@ func FlagMeaning(flag string) string {
 }
 
 // Warnings judges a dataset, and sets the Control of each of its groups' summaries.
-func Warnings(runs []results.Run, d *dataset.Dataset, summaries []summary.Group, s between.Setting) []summary.Warning {
-	return slices.Concat(fileWarnings(runs), RowWarnings(runs, d), groupWarnings(d, summaries),
+// The design of a faulty card's run, which may have ended early, goes without comment.
+func Warnings(runs []results.Run, d *dataset.Dataset, summaries []summary.Group, faulty map[string]bool,
+	s between.Setting) []summary.Warning {
+	return slices.Concat(fileWarnings(runs), RowWarnings(runs, d), groupWarnings(d, summaries, faulty),
 		temperatureWarnings(d), holdableWarnings(runs), judgeControls(d, summaries, s), effectWarnings(d.Groups, s),
 		precisionWarnings(d, summaries, s))
 }
@@ -190,12 +192,12 @@ var groupChecks = []struct {
 	{"fixed_order", fixedOrder, "Measure with flipwatt run, which balances the order"},
 }
 
-func groupWarnings(d *dataset.Dataset, summaries []summary.Group) []summary.Warning {
+func groupWarnings(d *dataset.Dataset, summaries []summary.Group, faulty map[string]bool) []summary.Warning {
 	var warnings []summary.Warning
 	for _, c := range groupChecks {
 		var messages []string
 		for i, g := range d.Groups {
-			if message := c.check(group{g, summaries[i].Rows}); message != "" {
+			if message := c.check(group{g, summaries[i].Rows}); message != "" && !faulty[g.GPUUUID] {
 				messages = append(messages, g.String()+": "+message)
 			}
 		}

@@ -132,7 +132,7 @@ func unpaired(a, b paired.Estimates, work dataset.Quantity) (differences paired.
 	by := func(difference func(a, b stats.Estimate) stats.Estimate, q dataset.Quantity) stats.Pooled {
 		return stats.Pooled{Estimate: difference(a[q].Estimate, b[q].Estimate), Within: difference(a[q].Within, b[q].Within)}
 	}
-	for q := range dataset.Quantities {
+	for q := range dataset.Reported {
 		if differences[q] = by(stats.Minus, q); q.InPercent() {
 			differences[q] = by(stats.PercentDifference, q)
 		}

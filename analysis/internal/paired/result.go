@@ -14,8 +14,8 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-// Estimates has an estimate for each dataset.Quantity.
-type Estimates [dataset.Quantities]stats.Pooled
+// Estimates has an estimate for each dataset.Quantity that is reported.
+type Estimates [dataset.Reported]stats.Pooled
 
 // A Result is a row with the estimates behind its intervals.
 type Result struct {
@@ -28,7 +28,7 @@ type Result struct {
 type target [3]*results.Float
 
 // targets says where the mean and the difference of each quantity go, if they have columns.
-func targets(r *summary.Row) [dataset.Quantities]struct{ mean, difference target } {
+func targets(r *summary.Row) [dataset.Reported]struct{ mean, difference target } {
 	return [...]struct{ mean, difference target }{
 		dataset.Energy: {difference: target{&r.DiffPct, &r.CILowPct, &r.CIHighPct}},
 		dataset.Time:   {difference: target{&r.TimeDiffPct, &r.TimeCILowPct, &r.TimeCIHighPct}},
@@ -40,7 +40,6 @@ func targets(r *summary.Row) [dataset.Quantities]struct{ mean, difference target
 		dataset.PJPerFLOP: {target{&r.PJPerFLOP, &r.PJPerFLOPLow, &r.PJPerFLOPHigh},
 			target{&r.DiffPJPerFLOP, &r.DiffPJPerFLOPLow, &r.DiffPJPerFLOPHigh}},
 		dataset.JPerUnit: {mean: target{&r.JPerUnit, &r.JPerUnitLow, &r.JPerUnitHigh}},
-		dataset.Midpoint: {},
 	}
 }
 
@@ -59,7 +58,7 @@ func Interval(e stats.Estimate) (value, low, high results.Float) {
 // Unknown is the result of a row that has no estimate yet.
 func Unknown(row summary.Row) Result {
 	none := stats.Pool(nil, stats.Prior{})
-	all := Estimates(slices.Repeat([]stats.Pooled{none}, int(dataset.Quantities)))
+	all := Estimates(slices.Repeat([]stats.Pooled{none}, int(dataset.Reported)))
 	return Result{row, all, all, none.Estimate}
 }
 
@@ -68,14 +67,14 @@ func Unknown(row summary.Row) Result {
 func OnCard(pattern string, term between.Term, groups ...*dataset.Group) Result {
 	r := Unknown(summary.Row{Setup: groups[0].Setup, Pattern: pattern})
 	means := dataset.NewMeans()
-	var runs [dataset.Quantities][]stats.Unit
+	var runs [dataset.Reported][]stats.Unit
 	for _, g := range groups {
 		series := g.Patterns[pattern]
 		rounds := series.ByRound()
 		r.N, r.Trials, r.Throttled = r.N+len(rounds), r.Trials+len(series.Trials), r.Throttled+series.Throttled
 		means.Merge(series.Means)
 		r.addFlags(strings.Join(series.Flags, "|"))
-		for q := range dataset.Quantities {
+		for q := range dataset.Reported {
 			runs[q] = append(runs[q], ByRun(g, rounds, q, term)...)
 		}
 	}
@@ -95,7 +94,7 @@ func (r *Result) addFlags(cell string) {
 
 // Compare sets the differences from those in some rounds of a group.
 func (r *Result) Compare(g *dataset.Group, pairs []dataset.RoundValues, term between.Term) {
-	for q := range dataset.Quantities {
+	for q := range dataset.Reported {
 		switch runs := ByRun(g, pairs, q, term); {
 		case q == dataset.Time: // The card's levels leave its speed alone.
 			r.Differences[q] = Difference(runs, between.Spread{}, 100, term)
@@ -133,7 +132,7 @@ func AcrossCards(cards []*Result) Result {
 	}
 	out.N = cmp.Or(out.N, len(cards))
 	means.Store(&out.Row)
-	for q := range dataset.Quantities {
+	for q := range dataset.Reported {
 		out.Means[q] = OverCards(cards, func(r *Result) stats.Estimate { return r.Means[q].Estimate })
 		out.Differences[q] = OverCards(cards, func(r *Result) stats.Estimate { return r.Differences[q].Estimate })
 	}

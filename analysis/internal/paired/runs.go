@@ -2,7 +2,6 @@ package paired
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"slices"
 
@@ -33,15 +32,11 @@ func meanOf(runs []stats.Unit) float64 {
 
 // ByRun gathers one quantity of a group's rounds by run, in order of time.
 func ByRun(g *dataset.Group, rounds []dataset.RoundValues, q dataset.Quantity, term between.Term) []stats.Unit {
-	samples := map[int]stats.Sample{}
-	for _, r := range rounds {
-		run := g.Rounds[r.Round].Run
-		s := samples[run]
-		if s.Add(r.Values[q]); s.N > 0 {
-			samples[run] = s
-		}
+	samples := make([]stats.Sample, len(g.Runs))
+	for i := range rounds {
+		samples[g.Rounds[rounds[i].Round].Run].Add(rounds[i].Values[q])
 	}
-	runs := slices.Sorted(maps.Keys(samples))
+	runs := slices.DeleteFunc(lists.Indices(len(samples)), func(run int) bool { return samples[run].N == 0 })
 	return InTime(stats.Units(lists.Map(runs, func(run int) stats.Sample { return samples[run] })),
 		lists.Map(runs, func(run int) dataset.Run { return g.Runs[run] }), term)
 }
