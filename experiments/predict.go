@@ -27,40 +27,66 @@ type PredictOptions struct {
 	Card string
 	// Runs, in place of Card, are the run directories to fit a model to.
 	Runs []string
+	// Workload is "copy", which is the default, "read" or "linear@TOKENS".
+	Workload string
+	// Baseline is the pattern that savings are counted against. It is added if it is not among the patterns. The default
+	// is the first that has no transform, or else the first.
+	Baseline string
 	// PerTensor asks for a row for each tensor of a file.
 	PerTensor bool
 	// Observe, if set, hears how many bytes of the patterns' data are done, and must return at once.
 	Observe func(doneBytes, totalBytes uint64)
 }
 
-// Predict says what it would cost to stream each pattern's data from a card's main memory, as the workload copy does.
+// Predict says what a workload would cost with each pattern's data, and what it would save against a baseline.
 // It needs no GPU, and its figures are no measurements. Each of the patterns may be a list or a range, as in a
 // campaign.
 func Predict(ctx context.Context, patterns []string, opts PredictOptions) (*Prediction, error) {
-	var parsed []pattern.Pattern
-	for _, text := range patterns {
-		more, err := parsePatterns(text)
-		if err != nil {
-			return nil, err
-		}
-		for _, p := range more {
-			if !slices.ContainsFunc(parsed, func(q pattern.Pattern) bool { return q.Name() == p.Name() }) {
-				parsed = append(parsed, p)
-			}
-		}
-	}
-	if parsed == nil {
-		return nil, results.BadInput.Errorf("there is nothing to predict: give a pattern, such as file:weights.npy")
+	request, err := opts.request(patterns)
+	if err != nil {
+		return nil, err
 	}
 	model, warnings, err := opts.model(ctx)
 	if err != nil {
 		return nil, err
 	}
-	prediction, err := model.Predict(ctx, parsed, opts.PerTensor, opts.Observe)
+	prediction, err := model.Predict(ctx, request)
 	if err == nil {
 		prediction.Warnings = append(warnings, prediction.Warnings...)
 	}
 	return prediction, err
+}
+
+func (opts PredictOptions) request(patterns []string) (r predict.Request, err error) {
+	r.PerTensor, r.Observe = opts.PerTensor, opts.Observe
+	if len(patterns) == 0 {
+		return r, results.BadInput.Errorf("there is nothing to predict: give a pattern, such as file:weights.npy")
+	}
+	if r.Workload, err = campaign.ParseWorkload(cmp.Or(opts.Workload, "copy")); err != nil {
+		return r, results.BadInput.Errorf("--workload: %w", err)
+	}
+	var all []pattern.Pattern
+	if opts.Baseline != "" {
+		if all, err = parsePatterns(opts.Baseline); err != nil {
+			return r, fmt.Errorf("--baseline: %w", err)
+		} else if len(all) > 1 {
+			return r, results.BadInput.Errorf("--baseline takes one pattern, not %d", len(all))
+		}
+		r.Baseline = all[0].Name()
+	}
+	for _, text := range patterns {
+		more, err := parsePatterns(text)
+		if err != nil {
+			return r, err
+		}
+		all = append(all, more...)
+	}
+	for _, p := range all {
+		if !slices.ContainsFunc(r.Patterns, func(q pattern.Pattern) bool { return q.Name() == p.Name() }) {
+			r.Patterns = append(r.Patterns, p)
+		}
+	}
+	return r, nil
 }
 
 // campaignSyntax finds what only a campaign reads: lists, ranges and normal:own.

@@ -63,6 +63,8 @@ func listEntries() (entries []listEntry) {
 	for _, w := range experiments.Workloads() {
 		entries = append(entries, listEntry{"workload", w.Name, w.Summary})
 	}
+	entries = append(entries, listEntry{"workload", "linear@TOKENS",
+		"each weight matrix of a model times so many rows of activations, by cuBLAS: joules for each token"})
 	for _, c := range experiments.BuiltinCampaigns() {
 		entries = append(entries, listEntry{"campaign", c.Name, c.Summary})
 	}

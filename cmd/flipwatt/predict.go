@@ -1,12 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"math"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -27,19 +27,22 @@ func newPredictCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "predict PATTERN...",
 		Short: "Predict what your data, or an encoding of it, would cost on a card",
-		Long: `Predict reads each pattern's data and says what it would cost to stream it once from a card's main
-memory, as the workload copy does: against zeros, in pJ/bit and in joules, with intervals for a
-measurement. It ranks the patterns, and prints the run command that would check the ranking.
+		Long: `Predict reads each pattern's data and ranks the patterns by the energy that they would save against a
+baseline, beside the numerical error that their transforms bring. It prices one pass of copy, which
+reads and writes, of read, or of decode under linear@TOKENS, with 95% intervals for a measurement.
 
 Its figures come from a model, and are no measurements. Notes and warnings go to stderr.`,
-		Example: `  flipwatt predict file:model.safetensors file:model.safetensors+quant:int4
+		Example: `  W=file:llama; flipwatt predict $W $W+round:4 $W+quant:fp8 --workload linear@32
+  flipwatt predict file:gptq file:model.gguf --baseline file:llama --workload read
   flipwatt predict file:model.gguf --per-tensor --card h200 --format csv
   flipwatt predict normal:bf16 normal:bf16+prune:2of4 --model runs/density runs/toggle runs/dtypes`,
 		Args: cobra.MinimumNArgs(1),
 	}
 	cmd.Flags().StringVar(&opts.Card, "card", "", "the shipped model to use: `h100` (the default) or h200")
 	cmd.Flags().StringArrayVar(&opts.Runs, "model", nil, "fit a model to the runs in `DIR`, and in any that follow")
-	cmd.Flags().BoolVar(&opts.PerTensor, "per-tensor", false, "give a row for each tensor of a file")
+	cmd.Flags().StringVar(&opts.Workload, "workload", "copy", "what to price: copy, read or linear@TOKENS")
+	cmd.Flags().StringVar(&opts.Baseline, "baseline", "", "count savings against this `PATTERN` (the first without a transform)")
+	cmd.Flags().BoolVar(&opts.PerTensor, "per-tensor", false, "give a row for each tensor of a file, and sum them by layer")
 	out := addFormatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var patterns []string
@@ -59,11 +62,9 @@ Its figures come from a model, and are no measurements. Notes and warnings go to
 		if stop(); err != nil {
 			return err
 		}
-		err = out.print(cmd.OutOrStdout(), prediction.Rows, func(w io.Writer) { writePrediction(w, prediction.Rows) })
-		fmt.Fprintln(cmd.ErrOrStderr(), "\nThese are predictions, with 95% intervals for a measurement.")
-		fmt.Fprintln(cmd.ErrOrStderr(), strings.Join(prediction.Notes, "\n"))
+		err = out.print(cmd.OutOrStdout(), prediction.Rows, func(w io.Writer) { writePrediction(w, prediction) })
+		fmt.Fprintln(printable{cmd.ErrOrStderr()}, strings.Join(append(prediction.Notes, checkAdvice(prediction)), "\n"))
 		printWarnings(cmd, prediction.Warnings)
-		fmt.Fprintf(cmd.ErrOrStderr(), "\n%s\n", checkAdvice(prediction.Check))
 		return err
 	}
 	return cmd
@@ -76,51 +77,75 @@ func isRunPath(arg string) bool {
 	return len(runs) > 0 || strings.Contains(word, "/")
 }
 
-func writePrediction(w io.Writer, rows []experiments.PredictionRow) {
-	card := rows[0].PredictedFor
-	if rows[0].Simulated {
-		card = "SIMULATED " + card
+func writePrediction(w io.Writer, p *experiments.Prediction) {
+	first, energy := p.Rows[0], "one pass"
+	if first.Simulated {
+		first.PredictedFor = "SIMULATED " + first.PredictedFor
 	}
-	fmt.Fprintln(w, "PREDICTED, not measured: one pass of copy on", card)
-	perTensor := slices.ContainsFunc(rows, func(r experiments.PredictionRow) bool { return r.Tensor != "" })
-	name := func(pattern, tensor string) string {
-		if !perTensor {
-			return pattern
-		}
-		quoted := strconv.Quote(tensor) // a file may call a tensor anything
-		return pattern + "\t" + quoted[1:len(quoted)-1]
+	if first.JPerUnit.Known {
+		energy = "per token"
 	}
-	fmt.Fprintf(w, "  %s\tsize\tvs zeros\tpJ/bit\tpJ/element\tenergy\n", name("pattern", "tensor"))
-	for _, r := range rows {
-		perElement, doubt := "", ""
-		if r.PJPerElement.Known {
-			perElement = fmt.Sprintf("%.0f", r.PJPerElement.Value)
+	fmt.Fprintf(w, "PREDICTED, not measured: %s on %s, with 95%% intervals\n", first.Workload, first.PredictedFor)
+	fmt.Fprintf(w, "  pattern\tsize\tsaving per %s\terror\t%s\tpJ/element\tvs zeros\n", p.Per, energy)
+	type key struct{ pattern, layer string }
+	tensors, layers := map[key][]experiments.PredictionRow{}, []experiments.PredictionRow{}
+	for _, r := range p.Rows {
+		tensors[key{r.Pattern, r.Layer}] = append(tensors[key{r.Pattern, r.Layer}], r)
+	}
+	sums := p.Sums
+	for _, pattern := range p.Check {
+		whole := tensors[key{pattern, ""}]
+		if n := slices.IndexFunc(sums, func(r experiments.PredictionRow) bool { return r.Layer == "" }); n < 0 ||
+			sums[n].Pattern != pattern {
+			writePredicted(w, "", pattern, whole[0])
+			continue
+		} else {
+			writePredicted(w, "", pattern, sums[n])
+			layers, sums = sums[:n], sums[n+1:]
 		}
-		if r.OutsideModel {
-			doubt = "  outside the model"
+		for _, layer := range layers {
+			writePredicted(w, "  ", layer.Layer, layer)
+			for _, r := range tensors[key{pattern, layer.Layer}] {
+				writePredicted(w, "    ", r.Tensor, r)
+			}
 		}
-		fmt.Fprintf(w, "  %s\t%s\t%+.1f ± %.1f%%\t%.1f ± %.1f\t%s\t%s%s\n", name(r.Pattern, r.Tensor),
-			humanize.IBytes(r.Bytes), r.DiffPct, r.CIHighPct-r.DiffPct, r.PJPerBit, r.PJPerBitHigh-r.PJPerBit,
-			perElement, formatEnergy(r), doubt)
+		for _, r := range whole {
+			writePredicted(w, "  ", r.Tensor, r)
+		}
 	}
 }
 
-func formatEnergy(r experiments.PredictionRow) string {
-	value, prefix := humanize.ComputeSI(r.EnergyJ)
-	decimals := max(0, 2-int(math.Log10(value)))
-	return fmt.Sprintf("%.*f ± %.*f %sJ", decimals, value, decimals, value*(r.EnergyJHigh/r.EnergyJ-1), prefix)
+func writePredicted(w io.Writer, indent, name string, r experiments.PredictionRow) {
+	known := func(format string, value results.Float, more ...any) string {
+		if !value.Known {
+			return ""
+		}
+		return fmt.Sprintf(format, append([]any{value.Value}, more...)...)
+	}
+	saving, remark := known("%.1f ± %.1f%%", r.SavingPct, r.SavingHighPct.Value-r.SavingPct.Value), ""
+	if r.Pattern == r.Baseline {
+		saving = "baseline"
+	}
+	if r.Ruined {
+		remark = "  values ruined"
+	} else if r.OutsideModel {
+		remark = "  outside the model"
+	}
+	joules, prefix := humanize.ComputeSI(cmp.Or(r.JPerUnit.Value, r.EnergyJ))
+	decimals := max(0, 2-int(math.Log10(joules)))
+	fmt.Fprintf(w, "  %s%s\t%s\t%s\t%s\t%.*f ± %.*f %sJ\t%s\t%+.1f ± %.1f%%%s\n",
+		indent, strings.NewReplacer("\n", "?", "\t", "?").Replace(name), humanize.IBytes(r.Bytes), saving,
+		known("%.3g%%", results.Some(100*r.RelError.Float64())), decimals, joules, decimals, joules*(r.EnergyJHigh/r.EnergyJ-1),
+		prefix, known("%.0f", r.PJPerElement), r.DiffPct, r.CIHighPct-r.DiffPct, remark)
 }
 
-func checkAdvice(patterns []string) string {
-	if !slices.Contains(patterns, "zeros") {
-		patterns = append([]string{"zeros"}, patterns...)
+func checkAdvice(p *experiments.Prediction) string {
+	first, list := p.Rows[0], strings.Join(p.Check, ",")
+	if strings.Count(list, ",") >= len(p.Check) {
+		return "To check them on a card, list them in a campaign file, since one holds a comma."
 	}
-	list := strings.Join(patterns, ",")
-	if strings.Count(list, ",") >= len(patterns) {
-		return "To check them on a card, list these in a campaign file, since one holds a comma:\n  " +
-			strings.Join(patterns, "\n  ")
-	}
-	return "To check them on a card: flipwatt run --no-perf --patterns " + shellQuote(list)
+	return fmt.Sprintf("To check on a card: flipwatt run --no-perf --workload %s --baseline %s --patterns %s",
+		first.Workload, shellQuote(first.Baseline), shellQuote(list))
 }
 
 // showReading gives a bar on a terminal, and anywhere else a line now and then.

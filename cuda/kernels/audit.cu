@@ -24,6 +24,13 @@ struct Dot {
 // What products may lose in all by underflowing a float.
 #define UNDERFLOW 0x1p-100
 
+// is_rounded reports that a code is a finite number that alpha times a dot can round to.
+DEVICE bool is_rounded(u32 code, Format f, Dot dot, float alpha, double tolerance) {
+  u32 infinity = (~0u >> (33 - f.bits)) >> f.mantissa << f.mantissa;
+  double rounding = __builtin_fabs(alpha * dot.sum) / (1u << f.mantissa) + value_of(1, f) + UNDERFLOW;
+  return (code & infinity) != infinity && dot.is_near(value_of(code, f), alpha, tolerance, rounding);
+}
+
 // The result of an mma kernel, given the sums of one round. If a sum is wrong, it is one that the kernel does not give.
 // The threads that have one B between them number sharing.
 BLOCK_KERNEL(mma_expected, ARITHMETIC_THREADS, u32 *dst, const u32 *sums, const u32 *a, const u32 *b, u32 rounds,
@@ -57,12 +64,23 @@ KERNEL(gemm_audit, u32 *c, const u32 *a, const u32 *b, u32 n, u32 bits, u32 mant
   Dot dot;
   for (u32 k = 0; k < n; k++) dot.add(element_at(a, row * n + k, f), element_at(b, column * n + k, f), f);
   u64 at = row * n + column;
-  u32 code = element_at(c, at, f), infinity = (~0u >> (33 - bits)) >> mantissa << mantissa;
-  double rounding = __builtin_fabs(alpha * dot.sum) / (1u << mantissa) + value_of(1, f) + UNDERFLOW;
-  if ((code & infinity) != infinity && dot.is_near(value_of(code, f), alpha, tolerance, rounding)) return;
+  if (is_rounded(element_at(c, at, f), f, dot, alpha, tolerance)) return;
   if (bits == 16) {
     ((u16 *)c)[at] = 0xffa5;
   } else {
     c[at] = 0x7fa0dead;
   }
+}
+
+// The same for a of m × k and b of n × k, where c may have another format. It counts the wrong elements.
+KERNEL(linear_audit, u64 *wrong, const u32 *c, const u32 *a, const u32 *b, u32 m, u32 n, u32 k, u32 bits, u32 mantissa,
+       u32 c_bits, u32 c_mantissa, float alpha, double tolerance) {
+  Format f = {bits, mantissa}, result = {c_bits, c_mantissa};
+  u64 me = thread_index(), random = draw(me, n);
+  u64 row = me < 4 ? me / 2 * (m - 1) : (u32)random % m, column = me < 4 ? me % 2 * (n - 1) : (u32)(random >> 32) % n;
+  Dot dot;
+  for (u32 i = 0; i < k; i++) dot.add(element_at(a, row * k + i, f), element_at(b, column * k + i, f), f);
+  u32 code = element_at(c, row * n + column, result);
+  bool right = c_mantissa ? is_rounded(code, result, dot, alpha, tolerance) : (double)(int)code == dot.sum;
+  if (!right) atomic_add(wrong, 1);
 }

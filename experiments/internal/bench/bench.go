@@ -2,6 +2,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
 	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
 	"github.com/flipwatt/flipwatt/experiments/internal/plan"
+	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
 	"github.com/flipwatt/flipwatt/experiments/internal/workload"
 	"github.com/flipwatt/flipwatt/results"
 )
@@ -22,6 +24,9 @@ type Bench struct {
 	plan *plan.Plan
 	tick func() error
 
+	// Report, if set, hears how far loading a model has come.
+	Report func(phase string)
+
 	paces      []pace   // by cell
 	takenBytes []uint64 // by cell, once it has been open: how much of the pattern's buffer its work takes in
 	queue      queue
@@ -31,13 +36,23 @@ type Bench struct {
 	batches  map[int]gpu.Batch // by cycles per batch
 	buffers  []gpu.Buffer      // the pattern's and, if needed, the scratch buffer
 	filled   gpu.Buffer        // the loaded pattern, to verify against
+	loaded   contents
 
 	kept      map[keptKey]gpu.Buffer
 	keepBytes uint64 // left for more of them
+	residents map[residentKey]*resident
+}
+
+// contents describe the data that is loaded.
+type contents struct {
+	bitsPerElement results.Float
+	// bits is set if counting the instance's buffers would not give them.
+	bits *results.BitStats
 }
 
 type keptKey struct {
 	pattern    string
+	as         *tensor.Type
 	size, seed uint64
 }
 
@@ -56,11 +71,12 @@ func Open(ctx context.Context, dev gpu.Device, p *plan.Plan, tick func() error) 
 				c.Workload.Name, humanize.IBytes(c.Size), humanize.IBytes(need), humanize.IBytes(freeBytes))
 		}
 	}
-	keepBytes := (freeBytes - mostBytes) / 10 * 8
+	room := (freeBytes - mostBytes) / 10 * 9
+	residents, residentBytes, err := planResidents(p, dev.Properties(), room)
 	return &Bench{
 		ctx: ctx, dev: dev, plan: p, tick: tick, takenBytes: make([]uint64, len(p.Cells)),
-		kept: map[keptKey]gpu.Buffer{}, keepBytes: keepBytes,
-	}, nil
+		kept: map[keptKey]gpu.Buffer{}, keepBytes: (room - residentBytes) / 9 * 8, residents: residents,
+	}, err
 }
 
 // Load puts a slot's patterns into a cell's inputs and counts the bits that the work takes in. Nothing then stands
@@ -69,7 +85,12 @@ func (b *Bench) Load(cell int, slot plan.Slot) (bits results.BitStats, err error
 	if err := b.load(cell, slot); err != nil {
 		return bits, err
 	}
-	if bits, err = countBits(b.dev, b.instance.Used(b.filled)); err == nil {
+	if b.loaded.bits != nil {
+		bits = *b.loaded.bits
+	} else {
+		bits, err = countBits(b.dev, b.instance.Used(b.filled))
+	}
+	if err == nil {
 		_, err = b.batch(b.paces[cell].cycles)
 	}
 	return bits, err
@@ -79,37 +100,64 @@ func (b *Bench) Load(cell int, slot plan.Slot) (bits results.BitStats, err error
 func (b *Bench) Verify() (results.Int, error) { return b.instance.Verify(b.filled) }
 
 func (b *Bench) load(cell int, slot plan.Slot) (err error) {
+	if slot = b.plan.SlotIn(cell, slot); b.plan.Cells[cell].Workload.Tokens > 0 {
+		return b.loadModel(cell, slot)
+	}
 	if err := b.open(cell); err != nil {
 		return err
 	}
-	if slot = b.plan.SlotIn(cell, slot); slot.Second != nil {
-		second, err := b.fill(slot.Second, workload.SecondSeed(b.plan.Seed))
-		if err == nil {
-			err = b.instance.LoadSecond(second)
-		}
-		if err != nil {
-			return err
+	first, second := b.instance.Takes()
+	if slot.Second != nil {
+		if err = b.fill(slot.Second, second, workload.SecondSeed(b.plan.Seed)); err == nil {
+			err = b.instance.LoadSecond(b.filled)
 		}
 	}
-	if b.filled, err = b.fill(slot.Pattern, b.plan.Seed); err != nil {
+	secondBits := b.loaded.bits
+	if err == nil {
+		err = b.fill(slot.Pattern, first, b.plan.Seed)
+	}
+	if err != nil {
 		return err
+	}
+	if slot.Second != nil {
+		b.loaded.bits = cmp.Or(b.loaded.bits, secondBits)
 	}
 	return b.instance.Load(b.filled)
 }
 
-func (b *Bench) fill(p pattern.Pattern, seed uint64) (dst gpu.Buffer, err error) {
-	dst, scratch := b.buffers[0], b.buffers[len(b.buffers)-1]
-	key := keptKey{p.Name(), dst.Bytes, seed}
-	if kept, ok := b.kept[key]; ok {
-		return kept, nil
+// fill fits a pattern to the operand that takes it in, and not to the size, so that a small operand gets a sample of
+// all the data.
+func (b *Bench) fill(p pattern.Pattern, operand gpu.Buffer, seed uint64) (err error) {
+	as, whole := b.plan.Cells[b.cell].Workload.Type, b.buffers[0]
+	if p, err = p.As(as); err != nil {
+		return err
 	}
-	if p.Costly() && key.size <= b.keepBytes {
-		if dst, err = b.dev.Alloc(gpu.OnDevice, key.size); err != nil {
-			return dst, err
+	taken := min(whole.Bytes, cmp.Or(operand.Bytes, whole.Bytes))
+	held := min(pattern.Held(b.dev, whole).Bytes, cmp.Or(pattern.Held(b.dev, operand).Bytes, taken))
+	b.filled, b.loaded = whole, contents{bitsPerElement: p.BitsPerElement(taken)}
+	if held < taken && !p.StartIsTypical(held) { // the simulator cannot count what it does not hold
+		b.loaded.bits = &results.BitStats{}
+	}
+	if !p.Costly() {
+		return p.Fill(b.ctx, b.dev, whole, whole, seed)
+	}
+	key := keptKey{p.Name(), as, held, seed}
+	dst, made := b.kept[key]
+	if !made {
+		if dst = whole.Slice(0, held); held <= b.keepBytes {
+			if dst, err = b.dev.Alloc(gpu.OnDevice, held); err != nil {
+				return err
+			}
+			b.kept[key], b.keepBytes = dst, b.keepBytes-held
 		}
-		b.kept[key], b.keepBytes = dst, b.keepBytes-key.size
+		err = p.Fill(b.ctx, b.dev, dst, b.buffers[len(b.buffers)-1], seed)
 	}
-	return dst, p.Fill(b.ctx, b.dev, dst, scratch, seed)
+	if held == whole.Bytes {
+		b.filled = dst
+	} else if err == nil && dst.Addr != whole.Addr {
+		err = gpu.Do(b.dev, gpu.Copy(whole.Slice(0, held), dst))
+	}
+	return err
 }
 
 func (b *Bench) open(cell int) error {
@@ -132,9 +180,8 @@ func (b *Bench) open(cell int) error {
 		return err
 	}
 	b.cell, b.instance, b.batches = cell, instance, map[int]gpu.Batch{}
-	if used := instance.Used(b.buffers[0]); len(used) > 0 {
-		b.takenBytes[cell] = min(c.Size, used[0].Bytes)
-	}
+	first, _ := instance.Takes()
+	b.takenBytes[cell] = min(c.Size, first.Bytes)
 	return nil
 }
 
@@ -172,6 +219,11 @@ func (b *Bench) closeCell() error {
 // Close frees all that the bench holds.
 func (b *Bench) Close() error {
 	errs := []error{b.closeCell(), b.queue.close()}
+	for _, r := range b.residents {
+		if r.memory.Bytes > 0 {
+			errs = append(errs, b.dev.Free(r.memory))
+		}
+	}
 	for _, buffer := range b.kept {
 		errs = append(errs, b.dev.Free(buffer))
 	}

@@ -84,11 +84,11 @@ func (b *Bench) timeBatch(cycles int) (pace, error) {
 type Work struct {
 	// Settle is the time before the window. All else is of the window.
 	Settle, Elapsed time.Duration
-	// Reps counts the repetitions, and Bytes and FLOPs are those of one.
-	Reps         int64
-	Bytes, FLOPs float64
-	// TakenBytes is how much of the pattern's buffer, from its start, the work took in.
-	TakenBytes uint64
+	// Reps counts the repetitions, and Bytes, FLOPs and Units are those of one.
+	Reps                int64
+	Bytes, FLOPs, Units float64
+	// BitsPerElement is the room that an element of the data takes, counted before any transform.
+	BitsPerElement results.Float
 	// MHz is the SMs' true clock.
 	MHz results.Float
 	// Stalled is set if some chunk took so much longer than the others that the card must have waited.
@@ -108,7 +108,7 @@ func For(window time.Duration) Judge {
 // takes the baseline that long.
 func (b *Bench) Run(judge Judge) (Work, error) {
 	p, cycle := b.paces[b.cell], b.instance.Cycle()
-	got := Work{Bytes: cycle.Bytes, FLOPs: cycle.FLOPs, TakenBytes: b.takenBytes[b.cell]}
+	got := Work{Bytes: cycle.Bytes, FLOPs: cycle.FLOPs, Units: cycle.Units, BitsPerElement: b.loaded.bitsPerElement}
 	d, err := b.start(p, beats(p.batchTime/time.Duration(p.cycles*len(cycle.Steps))))
 	window := judge(0, math.NaN())
 	for window == 0 && err == nil {

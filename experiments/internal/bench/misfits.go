@@ -3,61 +3,57 @@ package bench
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
+	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
+	"github.com/flipwatt/flipwatt/experiments/internal/workload"
 	"github.com/flipwatt/flipwatt/results"
 )
 
 // Misfits says, after Calibrate, where a workload does not work on the data that a pattern's name suggests.
 func (b *Bench) Misfits() (doubts []results.Doubt) {
-	var mistyped, cutShort cases
-	for cell, c := range b.plan.Cells {
-		part, taken := c.Workload.Part(), b.takenBytes[cell]
-		for _, p := range slices.Concat(b.plan.Patterns, b.plan.PatternsB) {
-			p = campaign.PatternFor(c.Workload, p)
-			if c.Workload.Paired {
-				if types := p.Unlike(c.Workload.Type, c.Size, taken); len(types) > 0 {
-					mistyped.add("%s reads the %s of %s as %s",
-						part, strings.Join(types, ", "), p.Name(), c.Workload.Type)
-				}
-			}
-			if taken > 0 && !p.StartIsFair(c.Size, taken) {
-				cutShort.add("%s takes only the first %s of %s", part, humanize.IBytes(taken), p.Name())
+	add := func(more ...results.Doubt) {
+		for _, doubt := range more {
+			if !slices.Contains(doubts, doubt) {
+				doubts = append(doubts, doubt)
 			}
 		}
 	}
-	if len(mistyped) > 0 {
-		doubts = append(doubts, results.Doubt{
-			Message: "the bits of one type are taken for numbers of another: " + mistyped.String(),
-			Remedy:  "To compute with the data's own values, convert them with +cast or +quant, or use normal:own",
-		})
+	var cut []string
+	for _, p := range slices.Concat(b.plan.Patterns, b.plan.PatternsB) {
+		p = campaign.PatternFor(workload.Workload{}, p)
+		if b.isRuined(p) {
+			add(pattern.Ruined(p.Name()))
+		}
+		for cell, c := range b.plan.Cells {
+			if r := b.residents[residentKey{p.Name(), c.Size}]; r != nil {
+				add(r.doubts(b.dev.Properties())...)
+			}
+			if taken := b.takenBytes[cell]; taken > 0 && taken < c.Size && p.IsCut(taken) {
+				cut = append(cut, fmt.Sprintf("%s takes only the first %s of %s", c.Workload.Part(), humanize.IBytes(taken), p.Name()))
+			}
+		}
 	}
-	if len(cutShort) > 0 {
-		doubts = append(doubts, results.Doubt{
-			Message: "the start of the data may be unlike the rest: " + cutShort.String(),
-			Remedy:  "To measure all of it, give a --size that the workload takes whole, and add +sample to a file",
+	if cut = slices.Compact(cut); cut != nil {
+		add(results.Doubt{
+			Message: "the start of a long bit pattern may be unlike the rest: " + cut[0] + map[bool]string{true: ", and more"}[len(cut) > 1],
+			Remedy:  "To measure all of it, give a --size that the workload takes whole",
 		})
 	}
 	return doubts
 }
 
-// cases are the distinct instances of one misfit, up to one more than are named.
-type cases []string
-
-const namedCases = 3
-
-func (c *cases) add(format string, args ...any) {
-	if text := fmt.Sprintf(format, args...); len(*c) <= namedCases && !slices.Contains(*c, text) {
-		*c = append(*c, text)
+// isRuined leaves any fault in reading the data to the trials, which meet it too.
+func (b *Bench) isRuined(p pattern.Pattern) bool {
+	d, err := p.Data(1<<20, b.plan.Seed)
+	if err != nil || !d.Transformed || !d.Approximates {
+		return false
 	}
-}
-
-func (c cases) String() string {
-	if len(c) > namedCases {
-		return strings.Join(c[:namedCases], "; ") + "; and more"
+	deviations, err := d.Deviations(b.ctx)
+	for _, more := range deviations[1:] {
+		deviations[0].Add(more)
 	}
-	return strings.Join(c, "; ")
+	return err == nil && d.Ruins(deviations[0])
 }

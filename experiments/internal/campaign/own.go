@@ -2,11 +2,16 @@ package campaign
 
 import (
 	"cmp"
+	"context"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
 	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
+	"github.com/flipwatt/flipwatt/experiments/internal/weights"
 	"github.com/flipwatt/flipwatt/experiments/internal/workload"
+	"github.com/flipwatt/flipwatt/results"
 )
 
 // ownNormal stands for normal values of the type that each workload computes in.
@@ -36,4 +41,72 @@ func PatternFor(w workload.Workload, p pattern.Pattern) pattern.Pattern {
 		return p
 	}
 	return must(pattern.Parse("normal:"+cmp.Or(w.Type, tensor.BF16).Name, ""))
+}
+
+// Models returns the campaign's patterns as linear takes them at a size.
+func (c *Campaign) Models(size uint64) ([]weights.Model, error) {
+	var patterns []pattern.Pattern
+	for _, p := range c.Patterns {
+		patterns = append(patterns, PatternFor(workload.Workload{}, p))
+	}
+	return weights.Models(patterns, size, c.Seed)
+}
+
+// Activations returns what linear multiplies the weights a by, where b is the other of their Operands.
+func (c *Campaign) Activations(a, b pattern.Pattern) pattern.Pattern {
+	if b == nil && slices.ContainsFunc(c.PatternsB, func(p pattern.Pattern) bool { return p.Name() == a.Name() }) {
+		return a
+	} else if b == nil {
+		return own{}
+	}
+	return b
+}
+
+// checkData refuses a pattern that a workload cannot take.
+func (c *Campaign) checkData() error {
+	for _, w := range c.Workloads {
+		if isLinear(w) {
+			if _, err := c.Models(c.Sizes[0]); err != nil {
+				return err
+			}
+		}
+		for _, p := range slices.Concat(c.Patterns, c.PatternsB) {
+			if _, err := PatternFor(w, p).As(w.Type); err != nil {
+				return fmt.Errorf("workload %s computes in %s, and cannot take %s: %w", w.Part(), w.Type, p.Name(), err)
+			}
+		}
+	}
+	return nil
+}
+
+// inputsOf hashes a pattern's files, and says what the workloads take of them.
+func (c *Campaign) inputsOf(ctx context.Context, p pattern.Pattern) ([]results.Input, error) {
+	if !slices.ContainsFunc(c.Workloads, isLinear) {
+		return p.Inputs(ctx, c.Sizes)
+	}
+	var sizes []uint64
+	if slices.ContainsFunc(c.Workloads, func(w workload.Workload) bool { return !isLinear(w) }) {
+		sizes = c.Sizes
+	}
+	inputs, err := p.Inputs(ctx, sizes)
+	if inputs == nil || !slices.ContainsFunc(c.Patterns, func(q pattern.Pattern) bool { return q.Name() == p.Name() }) {
+		return inputs, err
+	}
+	models, modelErr := weights.Models([]pattern.Pattern{p}, 0, c.Seed)
+	if err = cmp.Or(err, modelErr); err == nil {
+		inputs[0].Use += "; " + models[0].String()
+	}
+	return inputs, err
+}
+
+func isLinear(w workload.Workload) bool { return w.Tokens > 0 }
+
+// ownBaseline is the baseline of a campaign that names none, if that is not zeros: a model's encodings are held against
+// the first of them.
+func (c *Campaign) ownBaseline() []pattern.Pattern {
+	isZeros := func(p pattern.Pattern) bool { return p.Name() == "zeros" }
+	if !slices.ContainsFunc(c.Workloads, isLinear) || slices.ContainsFunc(c.Patterns, isZeros) || DependsOnWorkload(c.Patterns[0]) {
+		return nil
+	}
+	return c.Patterns[:1]
 }

@@ -21,7 +21,7 @@ func parseBlock(params string, _ *recipe) (source, error) {
 func repeated(name string, element *tensor.Type, first, second uint32, runWords uint64) generator {
 	return generator{
 		name: name, element: element, entry: "fill_runs", args: []any{first, second, runWords},
-		uneven: runWords > evenBytes/4/64,
+		periodBytes: 8 * runWords,
 		word: func(i, _ uint64) uint32 {
 			if first == second || i/runWords%2 == 0 {
 				return first

@@ -1,10 +1,12 @@
 package pattern
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
 	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
@@ -18,22 +20,27 @@ type source interface {
 	tensors(bytes, seed uint64) tensor.List
 }
 
-// A chain is a source and the transforms that follow it. The host applies the first of them to each tensor, the
-// result is fitted to the buffer, and the device applies the rest to that.
+// A chain is a source and the transforms that follow it. The host applies them to each tensor, and fits the result to
+// the buffer. Generated data is one tensor that fills the buffer, so the device can take its last transforms.
 type chain struct {
 	source
 	transforms []transform
-	sampled    bool
-	onHost     int
-	// element is the type of what the host hands over: of its first tensor, if the types differ.
+	// sampled reports a name that ends in +sample.
+	sampled bool
+	onHost  int
+	// element is the type of the first tensor that the host hands over, and scaled whether that has scales.
 	element *tensor.Type
+	scaled  bool
+	// lists has a file's transformed tensors by seed. They remember what their passes over the data have found.
+	lists *sync.Map
 }
 
 // newChain checks that the transforms suit the data, and leaves as many of them to the device as it can take.
 func newChain(s source, transforms []transform, sampled bool) (chain, error) {
-	c := chain{source: s, transforms: transforms, sampled: sampled}
+	c := chain{source: s, transforms: transforms, sampled: sampled, lists: new(sync.Map)}
+	_, generated := s.(generator)
 	for i, t := range transforms {
-		if t.run == nil || sampled {
+		if t.run == nil || !generated {
 			c.onHost = i + 1
 		}
 	}
@@ -41,11 +48,7 @@ func newChain(s source, transforms []transform, sampled bool) (chain, error) {
 	if err != nil {
 		return c, err
 	}
-	c.element = list[0].Type
-	unlike := func(t tensor.Tensor) bool {
-		return t.Type.Bits != c.element.Bits || rankFlips(t.Type) != rankFlips(c.element)
-	}
-	if c.element.Bits < 8 || slices.ContainsFunc(list, unlike) {
+	if c.element, c.scaled = list[0].Type, list[0].Scales != nil; c.element.Bits < 8 || c.scaled {
 		_, err = c.transformed(list, c.onHost, len(transforms), 0)
 		c.onHost = len(transforms)
 	}
@@ -70,13 +73,16 @@ func (c chain) startsOnDevice() bool {
 	return generated && g.entry != "" && c.onHost == 0
 }
 
-// transformed applies the transforms from first up to end to each tensor.
+// transformed applies the transforms from first up to end to each tensor that they are for.
 func (c chain) transformed(list tensor.List, first, end int, seed uint64) (tensor.List, error) {
 	for i := first; i < end; i++ {
+		step, fault := c.transforms[i], errNotNeeded
 		list = slices.Clone(list)
-		fault := errNotNeeded
 		for k, t := range list {
-			changed, err := c.transforms[i].apply(t, transformKey(i, seed))
+			if step.on != "" && !step.on.matches(t.Name) {
+				continue
+			}
+			changed, err := step.apply(t, transformKey(i, seed))
 			if errors.Is(err, errNotNeeded) {
 				continue
 			}
@@ -85,7 +91,7 @@ func (c chain) transformed(list tensor.List, first, end int, seed uint64) (tenso
 			}
 		}
 		if fault != nil {
-			return nil, results.BadInput.Errorf("%s cannot be applied: %w", c.transforms[i].name, fault)
+			return nil, results.BadInput.Errorf("%s cannot be applied: %w", cmp.Or(step.name, "the conversion"), fault)
 		}
 	}
 	return list, nil
@@ -94,89 +100,88 @@ func (c chain) transformed(list tensor.List, first, end int, seed uint64) (tenso
 // transformKey gives each place in a chain random numbers of its own.
 func transformKey(i int, seed uint64) uint64 { return draw(uint64(i)+1, seed) }
 
-// fitted is the host's part of filling a buffer. A generator makes as many elements as fill it once transformed.
-func (c chain) fitted(size, seed uint64) (fit, error) {
-	bytes := size
+// hosted is the host's part of the data. A generator makes as many elements as fill the size once transformed.
+func (c chain) hosted(size, seed uint64) (tensor.List, error) {
 	if g, generated := c.source.(generator); generated {
-		bytes = g.element.BytesFor(8 * size / uint64(c.element.Bits))
+		return c.transformed(c.tensors(g.element.BytesFor(8*size/uint64(c.element.Bits)), seed), 0, c.onHost, seed)
 	}
-	list, err := c.transformed(c.tensors(bytes, seed), 0, c.onHost, seed)
-	return fit{list, list.Bytes(), size, c.sampled}, err
+	if list, known := c.lists.Load(seed); known {
+		return list.(tensor.List), nil
+	}
+	list, err := c.transformed(c.tensors(size, seed), 0, c.onHost, seed)
+	if err == nil {
+		c.lists.Store(seed, list)
+	}
+	return list, err
 }
 
 func (c chain) Buffer(size, seed uint64) (tensor.Tensor, error) {
-	f, err := c.fitted(size, seed)
+	list, err := c.hosted(size, seed)
 	if err != nil {
 		return tensor.Tensor{}, err
 	}
-	whole := tensor.New(c.source.Name(), c.element, size, f.open)
-	list, err := c.transformed(tensor.List{whole}, c.onHost, len(c.transforms), seed)
-	if err != nil {
+	whole := tensor.New(c.source.Name(), c.element, size, newFit(list, size).open)
+	if list, err = c.transformed(tensor.List{whole}, c.onHost, len(c.transforms), seed); err != nil {
 		return tensor.Tensor{}, err
 	}
 	return list[0], nil
 }
 
-// evenBytes of most generated data are like all the rest.
-const evenBytes = 32 << 20
-
-func (c chain) TypicalBytes(size uint64) uint64 {
-	if g, generated := c.source.(generator); !generated || g.uneven || anyReorders(c.transforms) {
-		return size
+func (c chain) StartIsTypical(bytes uint64) bool {
+	if f, isFile := c.source.(file); isFile {
+		list, err := c.hosted(0, 0)
+		return err == nil && max(f.list.Bytes(), list.Bytes()) <= bytes
 	}
-	return min(size, evenBytes)
+	return !c.IsCut(bytes) && !slices.ContainsFunc(c.transforms, func(t transform) bool { return t.gathers })
 }
 
-func anyReorders(transforms []transform) bool {
-	return slices.ContainsFunc(transforms, func(t transform) bool { return t.reorders })
+func (c chain) IsCut(size uint64) bool {
+	const enoughPeriods = 32
+	g, _ := c.source.(generator)
+	return g.periodBytes > size/enoughPeriods && size%g.periodBytes != 0
 }
 
-func (c chain) Data(size, seed uint64) (Data, error) {
-	list, err := c.transformed(c.tensors(size, seed), 0, len(c.transforms), seed)
-	data := Data{Tensors: list, Spelling: c.Name()}
-	if g, ok := c.source.(generator); ok {
-		data.Numbers = g.element != plainWords
-	}
-	if f, ok := c.source.(file); ok && err == nil {
-		data.Summary, data.Numbers = f.summary(list), !f.isPlain()
-		data.Reordered = (len(list) > 1 || list.Bytes() != size) && anyReorders(c.transforms[c.onHost:])
-		if !c.sampled && (data.Reordered || list.Bytes() > size) {
-			data.Spelling += sampleSuffix
+func (c chain) Data(size, seed uint64) (d Data, err error) {
+	d.Original, d.Transformed = c.tensors(size, seed), len(c.transforms) > 0
+	d.Holds = slices.ContainsFunc(c.transforms, func(t transform) bool { return t.holds })
+	d.Approximates = !slices.ContainsFunc(c.transforms, func(t transform) bool { return !t.approximates })
+	if f, isFile := c.source.(file); isFile {
+		if d.Tensors, err = c.hosted(size, seed); err == nil {
+			d.File, d.Summary, d.Numbers = f.Name(), f.summary(), d.Original.Original().Elements > 0
 		}
+		return d, err
 	}
-	return data, err
+	d.Tensors, err = c.transformed(d.Original, 0, len(c.transforms), seed)
+	d.Numbers = d.Original[0].Type != plainWords
+	return d, err
 }
 
-func (c chain) BitsPerElement(size, takenBytes uint64) results.Float {
-	f, err := c.fitted(size, 0)
-	if source, ok := c.source.(file); err != nil || ok && source.isPlain() {
+func (c chain) BitsPerElement(size uint64) results.Float {
+	list, err := c.hosted(size, 0)
+	if err != nil || list.Original().Elements == 0 {
 		return results.Float{}
 	}
-	var elements float64
-	for i, bytes := range f.bytesTaken(takenBytes) {
-		elements += float64(bytes) / float64(f.list[i].Bytes) * float64(f.list[i].Original.Elements)
-	}
-	return results.Some(8 * float64(takenBytes) / elements)
+	return results.Some(8 * float64(list.Bytes()) / float64(list.Original().Elements))
 }
 
 func (c chain) Inputs(ctx context.Context, sizes []uint64) ([]results.Input, error) {
 	var fits []fit
 	for _, size := range sizes {
-		f, err := c.fitted(size, 0)
+		list, err := c.hosted(size, 0)
 		if err != nil {
 			return nil, fmt.Errorf("pattern %q: %w", c.Name(), err)
 		}
-		fits = append(fits, f)
+		fits = append(fits, newFit(list, size))
 	}
-	f, ok := c.source.(file)
-	if !ok {
+	f, isFile := c.source.(file)
+	if !isFile {
 		return nil, nil
 	}
-	list, err := c.transformed(f.list, 0, c.onHost, 0)
+	d, err := c.Data(0, 0)
 	if err != nil {
 		return nil, err
 	}
-	input, err := f.input(ctx, c.Name(), list, fits)
+	input, err := f.input(ctx, c.Name(), d, fits)
 	return []results.Input{input}, err
 }
 
@@ -209,18 +214,15 @@ func (c chain) Fill(ctx context.Context, dev gpu.Device, dst, scratch gpu.Buffer
 
 // start writes what the device's transforms begin with.
 func (c chain) start(ctx context.Context, dev gpu.Device, dst gpu.Buffer, seed uint64) error {
-	g, generated := c.source.(generator)
 	if c.startsOnDevice() {
-		return g.fill(dev, dst, seed)
+		return c.source.(generator).fill(dev, dst, seed)
 	}
-	if generated && dst.Bytes > simulatedWholeBytes && dev.Properties().Simulated {
-		dst = dst.Slice(0, simulatedHeldBytes)
-	}
-	f, err := c.fitted(dst.Bytes, seed)
+	dst = Held(dev, dst)
+	list, err := c.hosted(dst.Bytes, seed)
 	if err != nil {
 		return err
 	}
-	return f.upload(ctx, dev, dst)
+	return newFit(list, dst.Bytes).upload(ctx, dev, dst)
 }
 
 func (c chain) transformInPlace(i int, data []byte, seed uint64) error {

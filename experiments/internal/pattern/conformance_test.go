@@ -1,12 +1,12 @@
 package pattern
 
 import (
-	"fmt"
 	"testing"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
 	"github.com/flipwatt/flipwatt/experiments/internal/gputest"
 	"github.com/flipwatt/flipwatt/experiments/internal/sim"
+	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
 )
 
 // generated lists the example of every family and transform that the device computes, and the corners of their
@@ -52,19 +52,17 @@ func TestFillMatchesDefinition(t *testing.T) {
 }
 
 func TestTransformsMatchDefinitionForEveryElementType(t *testing.T) {
-	dir, noise := t.TempDir(), defined(t, "random", 70_000/4, 1) // with NaNs and infinities among its floats
 	onEachDevice(t, func(t *testing.T, dev gpu.Device) {
-		for _, descr := range []string{"u1", "i1", "i2", "f2", "u4", "f4", "i8", "f8"} {
-			shape := fmt.Sprintf("(%d,)", 4*len(noise)/int(descr[1]-'0'))
-			save(t, dir, "a.npy", npyFile("'<"+descr+"'", shape, asBytes(noise)))
-			suffixes := []string{"+sort+xor+shuffle+invert+shuffle"}
-			for _, name := range neverInPath {
-				suffixes = append(suffixes, "+"+name)
-			}
-			for _, suffix := range suffixes {
-				c := mustParse(t, "file:a.npy"+suffix, dir)
+		for _, element := range []*tensor.Type{
+			tensor.Uint8, tensor.Int8, tensor.Int16, tensor.FP16, tensor.Uint32, tensor.FP32, tensor.Int64, tensor.FP64,
+		} {
+			noise := random // with NaNs and infinities among its floats
+			noise.element = element
+			for _, suffixes := range []string{"+sort+xor+shuffle+invert+shuffle", "+invert", "+shuffle", "+sort", "+xor"} {
+				c, err := newChain(noise, transformsOf(t, suffixes), false)
+				must(t, err)
 				for _, size := range []uint64{16, 70_000} {
-					sameWords(t, descr+suffix, filled(t, dev, c, size), wordsOf(onHost(t, c, size, testSeed)))
+					sameWords(t, element.Name+suffixes, filled(t, dev, c, size), wordsOf(onHost(t, c, size, testSeed)))
 				}
 			}
 		}

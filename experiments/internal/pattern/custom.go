@@ -1,6 +1,7 @@
 package pattern
 
 import (
+	"math"
 	"regexp"
 	"strings"
 
@@ -11,7 +12,7 @@ var customName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,63}$`)
 
 // Register adds a pattern that the host computes, under the lower-case form of name.
 func Register(name, summary string, word func(index, seed uint64) uint32) error {
-	g := generator{name: strings.ToLower(name), element: plainWords, word: word, takesSeed: true, uneven: true}
+	g := generator{name: strings.ToLower(name), element: plainWords, word: word, takesSeed: true, periodBytes: math.MaxUint64}
 	switch {
 	case !customName.MatchString(name):
 		return results.BadInput.Errorf(

@@ -9,7 +9,7 @@ import (
 func init() {
 	registerPlainTransform(Family{"+delta", "each element less the original one before it", "uint:8+delta"}, transform{
 		apply: func(t tensor.Tensor, _ uint64) (tensor.Tensor, error) {
-			return withPrevious(t, t.Type.Difference), nil
+			return withPrevious(t, t.Type.Difference), needLoose(t, false)
 		},
 	})
 }

@@ -18,7 +18,10 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-const rawSuffix = "+raw"
+const (
+	rawSuffix     = "+raw"
+	eachReordered = ", each reordered on its own"
+)
 
 func init() {
 	register(Family{
@@ -40,6 +43,8 @@ type file struct {
 	options  string
 	contents *tensorfile.Contents
 	list     tensor.List
+	// merged counts the chosen tensors whose data another one in the list has.
+	merged int
 }
 
 func parseFile(path string, r *recipe) (source, error) {
@@ -57,7 +62,7 @@ func parseFile(path string, r *recipe) (source, error) {
 	for _, g := range r.only {
 		f.options += onlySuffix + string(g)
 	}
-	f.list, err = choose(f.contents, r.only)
+	err = f.choose(r.only)
 	return f, err
 }
 
@@ -78,8 +83,14 @@ func (f file) tensors(_, _ uint64) tensor.List { return f.list }
 func (f file) isPlain() bool                   { return f.contents.Format == tensorfile.Plain }
 
 // input describes the pattern of that name, which starts with this file, in buffers that it is fitted to.
-func (f file) input(ctx context.Context, name string, transformed tensor.List, fits []fit) (results.Input, error) {
-	use := []string{f.summary(transformed)}
+func (f file) input(ctx context.Context, name string, d Data, fits []fit) (results.Input, error) {
+	use := []string{d.Summary}
+	if now := describeTypes(d.Tensors); now != describeTypes(f.list) {
+		use[0] += ", made into " + now
+	}
+	if d.Holds {
+		use[0] += eachReordered
+	}
 	for _, fit := range fits {
 		use = append(use, fit.String())
 	}
@@ -90,21 +101,22 @@ func (f file) input(ctx context.Context, name string, transformed tensor.List, f
 	return results.Input{Path: f.path, Bytes: int64(bytes), SHA256: sum, Use: strings.Join(use, "; ")}, err
 }
 
-// summary says which tensors were chosen and, if transforms changed their types, what they became.
-func (f file) summary(transformed tensor.List) string {
+// summary says which tensors were chosen.
+func (f file) summary() string {
 	text := humanize.IBytes(f.list.Bytes()) + " of " + tensorfile.Plain
 	if !f.isPlain() {
 		text = fmt.Sprintf("%s in %s, from %s", describeTypes(f.list),
-			describeTensors(f.list, len(f.contents.Tensors(anyName))), f.contents.Format)
+			describeTensors(f.list, len(f.contents.Names())-f.merged), f.contents.Format)
 	}
 	if files := f.contents.Files(); files > 1 {
 		text += fmt.Sprintf(" in %d files", files)
 	}
-	if f.contents.Omission != "" {
-		text += " (" + f.contents.Omission + ")"
+	omissions := slices.Clone(f.contents.Omissions)
+	if f.merged > 0 {
+		omissions = append(omissions, fmt.Sprintf("the data that %d more share with these counts once", f.merged))
 	}
-	if now := describeTypes(transformed); now != describeTypes(f.list) {
-		text += ", made into " + now
+	if omissions != nil {
+		text += " (" + strings.Join(omissions, ", and ") + ")"
 	}
 	return text
 }
@@ -117,7 +129,11 @@ func describeTypes(list tensor.List) string {
 func typeNames(list tensor.List) []string {
 	bytesOf := map[string]uint64{}
 	for _, t := range list {
-		bytesOf[t.Type.Name] += t.Bytes
+		name := t.Type.Name
+		if t.Scales != nil {
+			name += " with scales"
+		}
+		bytesOf[name] += t.Bytes
 	}
 	names := slices.Sorted(maps.Keys(bytesOf))
 	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(bytesOf[b], bytesOf[a]) })

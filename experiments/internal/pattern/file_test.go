@@ -21,7 +21,7 @@ import (
 const twoTensors = `{"__metadata__":{"format":"pt"},"w":{"dtype":"BF16","shape":[40],"data_offsets":[20,100]},` +
 	`"bias":{"dtype":"F32","shape":[5],"data_offsets":[0,20]}}   `
 
-func TestFilesAreTiledOrCutWithoutTheirHeaders(t *testing.T) {
+func TestFilesAreTiledWithoutTheirHeaders(t *testing.T) {
 	dir, noise := t.TempDir(), asBytes(defined(t, "random", (chunkBytes+1000)/4, 1))
 	onEachDevice(t, func(t *testing.T, dev gpu.Device) {
 		for _, c := range []struct {
@@ -41,10 +41,12 @@ func TestFilesAreTiledOrCutWithoutTheirHeaders(t *testing.T) {
 			if p.Name() != "file:"+c.name || p.element.Name != c.element {
 				t.Errorf("%s became %s of %s", c.name, p.Name(), p.element)
 			}
-			for _, size := range []int{16, (len(c.data) + 50_000) / 16 * 16} {
-				want := bytes.Repeat(c.data, size/len(c.data)+1)[:size]
-				sameWords(t, c.name, filled(t, dev, p, uint64(size)), wordsOf(want))
+			size := (len(c.data) + 50_000) / 16 * 16
+			got, want := filled(t, dev, p, uint64(size)), bytes.Repeat(c.data, size/len(c.data)+1)[:size]
+			if size < manyCopies*len(c.data) { // the last copy is a sample
+				want = append(c.data[:len(c.data):len(c.data)], onHost(t, p, uint64(size-len(c.data)), 0)...)
 			}
+			sameWords(t, c.name, got, wordsOf(want))
 		}
 	})
 }
@@ -76,8 +78,8 @@ func TestInputsHashTheWholeFileAndSayHowItFits(t *testing.T) {
 	must(t, err)
 	want := results.Input{
 		Path: "./a.npy", Bytes: 1152, SHA256: fmt.Sprintf("%x", sha256.Sum256(content)),
-		Use: `with +sort, 1.0 KiB of fp32 in the tensor "a", from .npy; cut to the first 512 B, 50% of it ` +
-			"(+sample takes from all of it); used whole at 1.0 KiB; tiled 2.5 times to 2.5 KiB",
+		Use: `with +sort, 1.0 KiB of fp32 in the tensor "a", from .npy, each reordered on its own; sampled evenly, in pieces ` +
+			"of 256 B, to 512 B, 50% of it; used whole at 1.0 KiB; tiled 2.5 times to 2.5 KiB, the last time as an even sample",
 	}
 	if len(got) != 1 || got[0] != want {
 		t.Errorf("got %+v\nwant %+v", got, want)
@@ -86,12 +88,10 @@ func TestInputsHashTheWholeFileAndSayHowItFits(t *testing.T) {
 
 func TestInputsSayWhichTensorsWentIn(t *testing.T) {
 	for suffixes, want := range map[string]string{
-		"": `all 12 tensors ("int64", "fp64", …, "int8"), from safetensors; cut to the first 4.0 KiB, 44.5% of it, ` +
-			`from 2 of 12 tensors ("int64", "fp64")`,
+		"": `all 12 tensors ("int64", "fp64", …, "int8"), from safetensors; sampled evenly, in pieces of 256 B, to 4.0 KiB, 44.5%`,
 		"+only:*16+quant:int4": `with +only:*16+quant:int4, 1.5 KiB of bf16, fp16, int16 in 3 of 12 tensors ` +
 			`("bf16", "fp16", "int16"), from safetensors, made into 396 B of int4; tiled 10.343 times to 4.0 KiB`,
-		"+sample": "sampled evenly, in pieces of 4.0 KiB, to 4.0 KiB, 44.5% of it, from ",
-		"+raw":    "KiB of plain bytes; cut",
+		"+raw": "KiB of plain bytes; sampled",
 	} {
 		got, err := mustParse(t, "file:testdata/numbers.safetensors"+suffixes, "").Inputs(t.Context(), []uint64{4096})
 		if must(t, err); !strings.Contains(got[0].Use, want) {
@@ -101,18 +101,18 @@ func TestInputsSayWhichTensorsWentIn(t *testing.T) {
 }
 
 func TestSampleIsEvenAndKeepsElementsWhole(t *testing.T) {
-	const words, size, pieceWords = 1<<20 + 3, 100<<10 + 16, leastPieceBytes / 4
+	const words, size, pieceWords = 1<<20 + 3, 600<<10 + 16, pageBytes / 4
 	counter := make([]uint32, words)
 	for i := range counter {
 		counter[i] = uint32(i)
 	}
-	p := mustParse(t, "file:"+save(t, t.TempDir(), "a.bin", asBytes(counter))+"+sample", "")
+	p := mustParse(t, "file:"+save(t, t.TempDir(), "a.bin", asBytes(counter)), "")
 	got := filled(t, sim.New(sim.Options{}), p, size)
 	for i, word := range got {
 		if i > 0 && (word <= got[i-1] || i%pieceWords != 0 && word != got[i-1]+1) || int(word)%8 != i%8 {
 			t.Fatalf("word %d of the sample is word %d of the file, after %d", i, word, got[max(i, 1)-1])
 		}
-		near(t, "a word's place", float64(word)/words, float64(i)/float64(len(got)), float64(leastPieceBytes)/size)
+		near(t, "a word's place", float64(word)/words, float64(i)/float64(len(got)), float64(pageBytes)/size)
 	}
 }
 
@@ -166,7 +166,7 @@ func holeFile(t testing.TB, size int64) Pattern {
 // streamed hashes and uploads a file, and returns all the host memory that this allocated.
 func streamed(t testing.TB, size int64) (allocatedMiB float64) {
 	p, dev := holeFile(t, size), sim.New(sim.Options{})
-	dst := alloc(t, dev, uint64(size))
+	dst := alloc(t, dev, simulatedWholeBytes)
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	_, err := p.Inputs(t.Context(), nil)
@@ -216,13 +216,19 @@ func TestCancellingStopsBetweenChunks(t *testing.T) {
 	}
 }
 
-func TestFilesThatFormatVersion1ReadOtherwiseDoNotPassForTheSameData(t *testing.T) {
+func TestFilesThatEarlierFormatsReadOtherwiseDoNotPassForTheSameData(t *testing.T) {
 	const tensors = `2.0 KiB of fp32 in the tensor "x", from .npz`
 	for _, c := range []struct{ was, now, hash, want string }{
 		{"2.0 KiB of raw data, taken as uint32", tensors, "1", "now written +raw"},
 		{"2.0 KiB of raw data, taken as uint32", "2.0 KiB of plain bytes", "1", ""},
 		{"2.0 KiB of .safetensors (F32 and U8) data, taken as uint8", "with +xor, " + tensors, "1", "in one type"},
 		{"2.0 KiB of .safetensors (F32 and U8) data, taken as uint8", tensors, "1", ""},
+		{tensors + "; cut to the first 512 B, 25% of it", tensors, "1", "now sampled evenly"},
+		{tensors + "; tiled 1.5 times to 3.0 KiB", tensors, "1", "now sampled evenly"},
+		{tensors + "; tiled 1.5 times to 3.0 KiB, the last time as an even sample", tensors, "1", ""},
+		{tensors + "; tiled 73.5 times to 147 KiB", tensors, "1", ""},
+		{"with +sort, " + tensors + "; tiled 2 times to 4.0 KiB", tensors, "1", "tiled copies"},
+		{"with +sort, " + tensors + eachReordered + "; tiled 2 times to 4.0 KiB", tensors, "1", ""},
 		{tensors, tensors, "2", "contents have changed"},
 	} {
 		recorded := []results.Input{{Path: "a", SHA256: "1", Use: c.was}}

@@ -21,8 +21,8 @@ type generator struct {
 	word func(i, key uint64) uint32
 	// takesSeed reports that word wants the seed itself for a key.
 	takesSeed bool
-	// uneven reports that the first evenBytes do not show what the rest is like.
-	uneven bool
+	// periodBytes, if not 0, is how long it takes to show all that it has.
+	periodBytes uint64
 	// If backWords is not 0, word gives the bits in which word i differs from word i-backWords, where there is one.
 	backWords uint64
 

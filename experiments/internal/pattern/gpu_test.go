@@ -67,8 +67,10 @@ func TestTransformsAndCountBeyond4GiB(t *testing.T) {
 	inverted, _, _ := fill("uniform:int8+invert")
 	xored, _, _ := fill("uniform:int8+xor")
 	mixed, mixedOnes, _ := fill("uniform:int8+shuffle")
+	places := make([]uint64, tailBytes)
+	shuffler(largeBytes, transformKey(0, testSeed))(places, largeBytes-tailBytes)
 	for i := 1; i < tailBytes; i++ {
-		from := shuffled(uint64(largeBytes-tailBytes+i), largeBytes, transformKey(0, testSeed))
+		from := places[i]
 		if inverted[i] != ^plain[i] || xored[i] != plain[i]^plain[i-1] ||
 			mixed[i] != byte(random.word(from/4, keyOf(testSeed))>>(from%4*8)) {
 			t.Fatalf("byte %d of the tail: %#x inverted to %#x, XORed to %#x, shuffled to %#x", i, plain[i],

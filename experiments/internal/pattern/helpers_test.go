@@ -44,8 +44,8 @@ func onHost(t testing.TB, p Pattern, size, seed uint64) []byte {
 
 func bytesOf(t testing.TB, x tensor.Tensor) []byte {
 	t.Helper()
-	data := make([]byte, x.Bytes)
-	must(t, x.Open(t.Context())(data, 0))
+	data := make([]byte, tensor.List{x}.Bytes())
+	must(t, tensor.List{x}.Open(t.Context())(data, 0))
 	return data
 }
 

@@ -9,17 +9,18 @@ import (
 
 // sorted counts elements of up to 16 bits, and holds wider ones in memory twice over.
 func sorted(t tensor.Tensor, _ uint64) (tensor.Tensor, error) {
-	start, err := sortByCounting, error(nil)
+	start := sortByCounting
 	switch t.Type.Bits {
 	case 32:
-		start, err = sortInMemory[uint32], needRoom(t)
+		start = sortInMemory[uint32]
 	case 64:
-		start, err = sortInMemory[uint64], needRoom(t)
+		start = sortInMemory[uint64]
 	}
 	flips, top := rankFlips(t.Type), t.Type.Bits-1
 	ranks := t.Map(t.Type, func(code uint64) uint64 { return code ^ flips[code>>top] })
 	ordered := t.Derive(t.Type, 1, func(ctx context.Context) (tensor.Codes, error) { return start(ctx, ranks) })
-	return ordered.Map(t.Type, func(rank uint64) uint64 { return rank ^ flips[(rank^flips[0])>>top] }), err
+	ordered = ordered.Map(t.Type, func(rank uint64) uint64 { return rank ^ flips[(rank^flips[0])>>top] })
+	return ordered, needLoose(t, t.Type.Bits > 16)
 }
 
 func sortByCounting(ctx context.Context, ranks tensor.Tensor) (tensor.Codes, error) {
@@ -46,6 +47,9 @@ func sortByCounting(ctx context.Context, ranks tensor.Tensor) (tensor.Codes, err
 
 // sortInMemory orders by one byte after another, from the lowest.
 func sortInMemory[T uint32 | uint64](ctx context.Context, ranks tensor.Tensor) (tensor.Codes, error) {
+	if err := ranks.CheckRoom(2 * ranks.Bytes); err != nil {
+		return nil, err
+	}
 	held, spare := make([]T, ranks.Count), make([]T, ranks.Count)
 	err := ranks.Scan(ctx, func(codes []uint64, first uint64) {
 		for i, rank := range codes {

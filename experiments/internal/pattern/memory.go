@@ -13,10 +13,17 @@ const (
 	vectorBytes = 16
 	// chunkBytes is how much of a pattern the host holds at a time.
 	chunkBytes = 4 << 20
-	// Of a buffer larger than the first, the simulator holds only the second (see gpu.Memory), so the host
-	// generates no more than that.
+	// Of a buffer larger than the first, the simulator holds only the second (see gpu.Memory).
 	simulatedWholeBytes, simulatedHeldBytes = 16 << 20, 64 << 10
 )
+
+// Held is the part of an allocation whose contents the device keeps: all of it, except on the simulator.
+func Held(dev gpu.Device, b gpu.Buffer) gpu.Buffer {
+	if b.Bytes > simulatedWholeBytes && dev.Properties().Simulated {
+		return b.Slice(0, simulatedHeldBytes)
+	}
+	return b
+}
 
 func checkSize(b gpu.Buffer) error {
 	if b.Bytes == 0 || b.Bytes%vectorBytes != 0 {

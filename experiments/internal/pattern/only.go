@@ -1,28 +1,35 @@
 package pattern
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
-	"github.com/flipwatt/flipwatt/experiments/internal/tensorfile"
 )
 
-const onlySuffix = "+only:"
+const onlySuffix, onSuffix = "+only:", "+on:"
+
+var errOnAlone = errors.New("+on chooses tensors for the transforms after it, and none follows: " +
+	"write it as in +on:*mlp*+quant:fp8, or use +only to drop the other tensors")
 
 func init() {
 	registerSuffix(Family{onlySuffix + "GLOB", "the tensors of a file whose names match", "file:weights.npy+only:w*"},
 		func(params string, into *recipe) error {
 			into.only = append(into.only, glob(params))
-			for _, alternative := range glob(params).alternatives() {
-				if _, err := path.Match(alternative, ""); err != nil {
-					return fmt.Errorf("%q is no glob: close each [ with ], or write it as [[]", params)
-				}
-			}
-			return nil
+			return glob(params).check()
 		})
+	registerSuffix(Family{
+		onSuffix + "GLOB", "the transforms after it change only these tensors", "file:weights.npy+on:w*+round:4",
+	}, func(params string, into *recipe) error {
+		if into.unusedOn != "" {
+			return errOnAlone
+		}
+		into.on, into.unusedOn = glob(params), onSuffix+params
+		return into.on.check()
+	})
 }
 
 // A glob matches whole names with *, ? and [...], as a shell does. It may list alternatives with |.
@@ -40,21 +47,37 @@ func (g glob) matches(name string) bool {
 	})
 }
 
-func anyName(string) bool { return true }
-
-// choose returns the tensors that match every glob: at least one.
-func choose(contents *tensorfile.Contents, globs []glob) (tensor.List, error) {
-	list := contents.Tensors(anyName)
-	for i, g := range globs {
-		chosen := contents.Tensors(func(name string) bool {
-			return !slices.ContainsFunc(globs[:i+1], func(g glob) bool { return !g.matches(name) })
-		})
-		if len(chosen) == 0 {
-			return nil, fmt.Errorf("%s%s matches nothing in %s. A glob must match a whole name, in its letter case, "+
-				"as *mlp* does; 'flipwatt predict --per-tensor' lists the names",
-				onlySuffix, g, describeTensors(list, len(list)))
+func (g glob) check() error {
+	for _, alternative := range g.alternatives() {
+		if _, err := path.Match(alternative, ""); err != nil {
+			return fmt.Errorf("%q is no glob: close each [ with ], or write it as [[]", g)
 		}
-		list = chosen
 	}
-	return list, nil
+	return nil
+}
+
+func (g glob) unmatched(suffix string, among tensor.List) error {
+	return fmt.Errorf("%s%s matches nothing in %s. A glob must match a whole name, in its letter case, "+
+		"as *mlp* does; 'flipwatt predict --per-tensor' lists the names", suffix, g, describeTensors(among, len(among)))
+}
+
+// choose takes the tensors that match every glob: at least one.
+func (f *file) choose(globs []glob) (err error) {
+	matchingAll := func(globs []glob) func(string) bool {
+		return func(name string) bool {
+			return !slices.ContainsFunc(globs, func(g glob) bool { return !g.matches(name) })
+		}
+	}
+	if f.list, f.merged, err = f.contents.Tensors(matchingAll(globs)); err != nil || f.list != nil {
+		return err
+	}
+	var all tensor.List
+	for _, name := range f.contents.Names() {
+		all = append(all, tensor.Tensor{Name: name})
+	}
+	var spelled []string
+	for _, g := range globs {
+		spelled = append(spelled, string(g))
+	}
+	return glob(strings.Join(spelled, onlySuffix)).unmatched(onlySuffix, all)
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/spelling"
+	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -28,6 +29,9 @@ type recipe struct {
 	raw, sampled bool
 	only         []glob
 	transforms   []transform
+	// on is for the transforms to come. unusedOn spells it until one has come.
+	on       glob
+	unusedOn string
 }
 
 func parse(spec, dir string) (chain, error) {
@@ -42,8 +46,17 @@ func parse(spec, dir string) (chain, error) {
 	if err != nil {
 		return chain{}, err
 	}
-	if _, isFile := s.(file); !isFile && (r.raw || r.sampled || r.only != nil) {
-		return chain{}, errors.New("+only, +raw and +sample choose among the data of a file, so they need file:PATH")
+	f, isFile := s.(file)
+	if !isFile && (r.raw || r.sampled || r.only != nil || r.on != "") {
+		return chain{}, errors.New("+on, +only, +raw and +sample choose among the data of a file, so they need file:PATH")
+	}
+	if r.unusedOn != "" {
+		return chain{}, errOnAlone
+	}
+	for _, t := range r.transforms {
+		if t.on != "" && !slices.ContainsFunc(f.list, func(x tensor.Tensor) bool { return t.on.matches(x.Name) }) {
+			return chain{}, t.on.unmatched(onSuffix, f.list)
+		}
 	}
 	return newChain(s, r.transforms, r.sampled)
 }

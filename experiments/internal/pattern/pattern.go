@@ -4,6 +4,7 @@ package pattern
 
 import (
 	"context"
+	"math"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
 	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
@@ -21,32 +22,70 @@ type Pattern interface {
 	Costly() bool
 	// Inputs hashes the files that the pattern reads and says how each is fitted to the sizes.
 	Inputs(ctx context.Context, sizes []uint64) ([]results.Input, error)
-	// BitsPerElement is the room that an element of the data, counted before any transform, takes in the first
-	// takenBytes of a buffer of that size. It is unknown for a file of plain bytes.
-	BitsPerElement(size, takenBytes uint64) results.Float
-	// StartIsFair reports that the first takenBytes of a buffer of that size are nearly all of its data, or are made
-	// as the rest is.
-	StartIsFair(size, takenBytes uint64) bool
-	// Unlike names the types in those bytes that are not numbers of the type t. Mere bits suit every type.
-	Unlike(t *tensor.Type, size, takenBytes uint64) []string
+	// BitsPerElement is the room that an element of the data, counted before any transform, takes in a buffer of that
+	// size. It is unknown for a file of plain bytes.
+	BitsPerElement(size uint64) results.Float
+	// StartIsTypical reports that the first so many bytes of a larger buffer have the bit statistics of all of it.
+	StartIsTypical(bytes uint64) bool
+	// IsCut reports a bit pattern that is too long for a buffer of that size, which then holds only its start.
+	IsCut(size uint64) bool
+	// As is the pattern with its numbers converted to a type, under the same name. Mere bits suit every type, and every
+	// pattern suits nil.
+	As(t *tensor.Type) (Pattern, error)
 	// Buffer is what Fill writes to a buffer of that size, computed on the host.
 	Buffer(size, seed uint64) (tensor.Tensor, error)
-	// TypicalBytes is a size, up to the one given, at which the pattern already has the bit statistics of that one.
-	TypicalBytes(size uint64) uint64
-	// Data is the pattern as it is before it meets a buffer. size is how much to generate, and the size of the
-	// buffer that Data.Spelling is for.
+	// Data is the pattern as it is before it meets a buffer. size is how much to generate.
 	Data(size, seed uint64) (Data, error)
 }
 
 // Data is all of a pattern's tensors, each transformed on its own.
 type Data struct {
-	Tensors tensor.List
-	// Summary says what a file holds. It is empty for generated data.
-	Summary string
+	// Original has the same tensors before any transform.
+	Tensors, Original tensor.List
+	// File is the pattern's name without its transforms, and Summary says what that has. They are empty for generated
+	// data.
+	File, Summary string
 	// Numbers reports that its elements are numbers, or weights in blocks, and not just words of bits.
 	Numbers bool
-	// Spelling names a pattern that fills a buffer with this data, or with an even sample of it.
-	Spelling string
-	// Reordered reports that the pattern's own name does not: it sorts or shuffles a file only once it is tiled or cut.
-	Reordered bool
+	// Transformed reports that the pattern has transforms.
+	Transformed bool
+	// Approximates reports that each element is meant to stay near its original.
+	Approximates bool
+	// Holds reports that reading a tensor takes as much memory as the tensor.
+	Holds bool
+}
+
+// comparedElements tell a relative error to about a hundredth of itself.
+const comparedElements = 1 << 22
+
+// Deviations estimates how far the transforms have moved each tensor's values.
+func (d Data) Deviations(ctx context.Context) (all []tensor.Deviation, err error) {
+	var count float64
+	for _, t := range d.Original {
+		count += float64(t.Count)
+	}
+	all = make([]tensor.Deviation, len(d.Tensors))
+	for i := 0; i < len(all) && err == nil; i++ {
+		share := float64(d.Original[i].Count) / count
+		all[i], err = tensor.Compare(ctx, d.Original[i], d.Tensors[i], uint64(share*comparedElements))
+		if t := d.Original[i]; !d.Transformed && t.Scales == nil && !t.Type.Packed {
+			all[i].Change = 0
+		} else if !d.Transformed { // what quantising has done before cannot be told
+			all[i].Change = math.NaN()
+		}
+	}
+	return all, err
+}
+
+// Ruins reports that transforms which should keep the values near their originals have left next to nothing of them.
+func (d Data) Ruins(deviation tensor.Deviation) bool {
+	return d.Approximates && deviation.Relative() > 0.9
+}
+
+// Ruined is the warning for such a pattern.
+func Ruined(name string) results.Doubt {
+	return results.Doubt{
+		Message: name + " keeps next to nothing of the original values, so what it saves is of no use",
+		Remedy:  "+cast does not scale, so values can round to 0 or overflow: use +quant",
+	}
 }

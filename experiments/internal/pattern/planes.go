@@ -24,6 +24,7 @@ func inPlanes(t tensor.Tensor) tensor.Tensor {
 		return t
 	}
 	bytes := t
+	bytes.Shape, bytes.Scale = nil, nil
 	bytes.Count = t.Type.BytesFor(t.Count)
 	return bytes.Derive(bytePlanes, 1, func(ctx context.Context) (tensor.Codes, error) {
 		in := t.Codes(ctx)

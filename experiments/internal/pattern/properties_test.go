@@ -250,8 +250,10 @@ func TestSortOrdersByValueAndKeepsTheElements(t *testing.T) {
 func TestShuffleIsAPermutationThatMixes(t *testing.T) {
 	for _, count := range []uint64{2, 3, 4, 100, 4096, 4097} {
 		seen := map[uint64]bool{}
-		for i := range count {
-			if to := shuffled(i, count, 7); to < count {
+		places := make([]uint64, count)
+		shuffler(count, 7)(places, 0)
+		for _, to := range places {
+			if to < count {
 				seen[to] = true
 			}
 		}

@@ -1,6 +1,7 @@
 package pattern
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -20,7 +21,7 @@ func init() {
 // Of equal magnitudes, both kinds zero the earlier.
 func parsePrune(params string) (transform, error) {
 	if strings.EqualFold(params, "2of4") || params == "2:4" {
-		return transform{name: "+prune:2of4", apply: func(t tensor.Tensor, _ uint64) (tensor.Tensor, error) {
+		return transform{name: "+prune:2of4", approximates: true, apply: func(t tensor.Tensor, _ uint64) (tensor.Tensor, error) {
 			return prunedTwoOfFour(t), needNumbers(t)
 		}}, nil
 	}
@@ -28,9 +29,10 @@ func parsePrune(params string) (transform, error) {
 	if err != nil {
 		return transform{}, fmt.Errorf("%w; the other way to prune is 2of4", err)
 	}
-	return transform{name: "+prune:" + p.String(), apply: func(t tensor.Tensor, _ uint64) (tensor.Tensor, error) {
-		return pruned(t, uint64(math.RoundToEven(float64(p)*float64(t.Count)))), needNumbers(t)
-	}}, nil
+	apply := func(t tensor.Tensor, _ uint64) (tensor.Tensor, error) {
+		return pruned(t, uint64(math.RoundToEven(float64(p)*float64(t.Count)))), cmp.Or(needNumbers(t), needLoose(t, false))
+	}
+	return transform{name: "+prune:" + p.String(), apply: apply, approximates: true}, nil
 }
 
 // prunedTwoOfFour leaves a last group of fewer than four as it is.
@@ -66,9 +68,13 @@ func pruned(t tensor.Tensor, count uint64) tensor.Tensor {
 	if count == 0 {
 		return t
 	}
+	find := tensor.Once(func(ctx context.Context) (last [2]uint64, err error) {
+		last[0], last[1], err = lastPruned(ctx, t, count)
+		return last, err
+	})
 	return t.Derive(t.Type, 1, func(ctx context.Context) (tensor.Codes, error) {
-		limit, last, err := lastPruned(ctx, t, count)
-		in := t.Codes(ctx)
+		found, err := find(ctx)
+		in, limit, last := t.Codes(ctx), found[0], found[1]
 		return func(dst []uint64, first uint64) error {
 			err := in(dst, first)
 			for i, code := range dst {

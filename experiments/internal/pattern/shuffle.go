@@ -1,8 +1,6 @@
 package pattern
 
 import (
-	"context"
-	"encoding/binary"
 	"math/bits"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
@@ -11,40 +9,45 @@ import (
 
 func init() {
 	registerPlainTransform(Family{"+shuffle", "put the elements in random order", "block:8+shuffle"}, transform{
-		apply:    shuffleOnHost,
-		run:      func(dev gpu.Device, j job) error { return j.gather(dev, "shuffle", j.key) },
-		reorders: true,
+		apply: func(t tensor.Tensor, key uint64) (tensor.Tensor, error) {
+			return t.Reordered(func() func([]uint64, uint64) { return shuffler(t.Count, key) }), needLoose(t, true)
+		},
+		run:   func(dev gpu.Device, j job) error { return j.gather(dev, "shuffle", j.key) },
+		holds: true,
 	})
 }
 
-func shuffleOnHost(t tensor.Tensor, key uint64) (tensor.Tensor, error) {
-	return t.Derive(t.Type, 1, func(ctx context.Context) (tensor.Codes, error) {
-		// The 8 bytes to spare let every element be read as a uint64, whose upper bits do not count.
-		held := make([]byte, t.Bytes+8)
-		return func(dst []uint64, first uint64) error {
-			for i := range dst {
-				bit := shuffled(first+uint64(i), t.Count, key) * uint64(t.Type.Bits)
-				dst[i] = binary.LittleEndian.Uint64(held[bit/8:]) >> (bit % 8)
-			}
-			return ctx.Err()
-		}, t.Open(ctx)(held[:t.Bytes], 0)
-	}), needRoom(t)
-}
-
-// shuffled maps the numbers below count onto themselves, so each thread can find its element alone.
+// shuffler maps the numbers below count onto themselves, in a way that lets each thread find its element alone.
 // Four Feistel rounds permute the numbers of as many bits, and are repeated until the result is in range.
-func shuffled(i, count, key uint64) uint64 {
+func shuffler(count, key uint64) func(places []uint64, first uint64) {
 	width := bits.Len64(count - 1)
-	lowBits := width / 2
-	lowMask, highMask := uint64(1)<<lowBits-1, uint64(1)<<(width-lowBits)-1
-	for {
-		low, high := i&lowMask, i>>lowBits
-		for round := uint64(0); round < 4; round += 2 {
-			high ^= draw(round<<32|low, key) & highMask
-			low ^= draw((round+1)<<32|high, key) & lowMask
+	halves := [2]int{width / 2, width - width/2} // low and high
+	var rounds [4][]uint32
+	for r := range rounds {
+		rounds[r] = make([]uint32, 1<<halves[r%2])
+		for half := range rounds[r] {
+			rounds[r][half] = uint32(draw(uint64(r)<<32|uint64(half), key) & (1<<halves[1-r%2] - 1))
 		}
-		if i = high<<lowBits | low; i < count {
-			return i
+	}
+	lowBits := uint(halves[0]) & 63
+	var pending []int32
+	return func(places []uint64, first uint64) {
+		pending = tensor.Resized(pending, uint64(len(places)))
+		for i := range places {
+			places[i], pending[i] = first+uint64(i), int32(i)
+		}
+		for len(pending) > 0 {
+			left := 0
+			for _, i := range pending {
+				low, high := uint32(places[i]&(1<<lowBits-1)), uint32(places[i]>>lowBits)
+				high ^= rounds[0][low]
+				low ^= rounds[1][high]
+				high ^= rounds[2][low]
+				low ^= rounds[3][high]
+				places[i], pending[left] = uint64(high)<<lowBits|uint64(low), i
+				left += int(above(places[i], count-1))
+			}
+			pending = pending[:left]
 		}
 	}
 }

@@ -16,7 +16,7 @@ const (
 
 func init() {
 	registerPlainTransform(Family{"+sort", "put the elements in rising numeric order", "normal:fp32+sort"},
-		transform{apply: sorted, run: radixSort, reorders: true, gathers: true})
+		transform{apply: sorted, run: radixSort, holds: true, gathers: true})
 }
 
 // rankFlips gives the bits to flip, in an element whose top bit is 0 and in one where it is 1, so that

@@ -16,8 +16,12 @@ type transform struct {
 	apply func(t tensor.Tensor, key uint64) (tensor.Tensor, error)
 	// run, if set, does the same on the device, to a whole buffer of one type.
 	run func(dev gpu.Device, j job) error
-	// reorders reports that where an element ends up depends on all the others.
-	reorders bool
+	// on, if set, matches the tensors that it is for.
+	on glob
+	// approximates reports that it is meant to keep each element near its value.
+	approximates bool
+	// holds reports that the host holds a whole tensor for it.
+	holds bool
 	// gathers reports that it puts like data together, so that the start of the result is unlike its end.
 	gathers bool
 }
@@ -37,6 +41,7 @@ func registerSuffix(f Family, parse func(params string, into *recipe) error) {
 func registerTransform(f Family, parse func(params string) (transform, error)) {
 	registerSuffix(f, func(params string, into *recipe) error {
 		t, err := parse(params)
+		t.name, t.on, into.unusedOn = into.unusedOn+t.name, into.on, ""
 		into.transforms = append(into.transforms, t)
 		return err
 	})
@@ -52,24 +57,42 @@ func registerPlainTransform(f Family, t transform) {
 // goes for every tensor.
 var errNotNeeded = errors.New("the data has no elements that it could change")
 
-// needNumbers refuses a tensor whose values cannot be read.
+const otherTensors = "Choose other tensors with +on:GLOB or +only:GLOB"
+
+// needNumbers refuses a tensor whose elements are no numbers.
 func needNumbers(t tensor.Tensor) error {
 	if t.Type.Kind != tensor.Opaque {
 		return nil
 	}
-	return fmt.Errorf("it needs numbers, and %q holds %s: leave that out with +only:GLOB, "+
-		"or use a file that stores it as floats or integers", t.Name, t.Type)
+	return fmt.Errorf("it needs numbers, and %q holds %s. %s, or use a file that stores floats or integers",
+		t.Name, t.Type, otherTensors)
+}
+
+// needValues also refuses one whose scales cannot be applied.
+func needValues(t tensor.Tensor) error {
+	if err := needNumbers(t); err != nil || t.Scales == nil || t.Scale != nil {
+		return err
+	}
+	return fmt.Errorf("it needs the values of %q, which is quantised in a way that flipwatt cannot undo. %s, or use "+
+		"the model from before it was quantised", t.Name, otherTensors)
 }
 
 // maxHeldBytes limits a tensor that the host sorts or shuffles, which it cannot do a piece at a time.
 const maxHeldBytes = 4 << 30
 
-func needRoom(t tensor.Tensor) error {
-	if t.Bytes <= maxHeldBytes {
-		return nil
+// needLoose refuses a tensor whose elements cannot be moved or compared with each other, and one too large to be held.
+func needLoose(t tensor.Tensor, held bool) error {
+	switch {
+	case t.Type.Packed:
+		return needNumbers(t)
+	case t.Scales != nil:
+		return fmt.Errorf("the weights of %q mean nothing apart from their scales. %s, or apply the scales with "+
+			"+cast:bf16", t.Name, otherTensors)
+	case held && t.Bytes > maxHeldBytes:
+		return fmt.Errorf("the host would have to hold all of %q, which is larger than the limit of %d GiB: use less data",
+			t.Name, maxHeldBytes>>30)
 	}
-	return fmt.Errorf("the host would have to hold all of %q, which is larger than the limit of %d GiB: use less data",
-		t.Name, maxHeldBytes>>30)
+	return nil
 }
 
 // A job is one use of a transform on the device.

@@ -2,6 +2,7 @@ package pattern
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
@@ -16,14 +17,20 @@ import (
 	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
 )
 
-// through applies the transforms that suffixes names to a tensor.
-func through(t testing.TB, x tensor.Tensor, suffixes string) tensor.Tensor {
+func transformsOf(t testing.TB, suffixes string) []transform {
 	t.Helper()
 	var r recipe
 	for _, text := range strings.Split(suffixes, "+")[1:] {
 		must(t, r.add(text))
 	}
-	list, err := chain{transforms: r.transforms}.transformed(tensor.List{x}, 0, len(r.transforms), testSeed)
+	return r.transforms
+}
+
+// through applies the transforms that suffixes names to a tensor.
+func through(t testing.TB, x tensor.Tensor, suffixes string) tensor.Tensor {
+	t.Helper()
+	c := chain{transforms: transformsOf(t, suffixes)}
+	list, err := c.transformed(tensor.List{x}, 0, len(c.transforms), testSeed)
 	must(t, err)
 	return list[0]
 }
@@ -59,9 +66,10 @@ func TestTransformsGiveTheSameBytesInAnyPieces(t *testing.T) {
 		for _, suffixes := range []string{
 			"", "+cast:fp4", "+quant:int4:33", "+quant:int8:20000", "+prune:0.4", "+prune:2of4", "+delta", "+planes",
 			"+sort", "+shuffle", "+quant:int4+xor+delta", "+cast:fp64+planes+xor",
+			"+quant:fp8", "+quant:mxfp4", "+quant:nvfp4+cast:bf16", "+cast:fp16+round:1",
 		} {
 			x := through(t, mustParse(t, source, "").tensors(140_004, testSeed)[0], suffixes)
-			whole, read := bytesOf(t, x), x.Open(t.Context())
+			whole, read := bytesOf(t, x), tensor.List{x}.Open(t.Context())
 			for range 30 {
 				offset := rng.IntN(len(whole))
 				piece := make([]byte, 1+rng.IntN(min(9000, len(whole)-offset)))
@@ -99,13 +107,12 @@ func TestEachTensorIsTransformedInItsOwnType(t *testing.T) {
 	save(t, dir, "m.safetensors", safetensorsFile(header, asBytes([]uint32{oneAndBit, one, minusOne, 0x03FF0101})))
 	onEachDevice(t, func(t *testing.T, dev gpu.Device) {
 		for suffixes, want := range map[string][]uint32{
-			"+xor":     {oneAndBit, 1, 0x80000000, 0xFCFE0001},
-			"+sort":    {minusOne, one, oneAndBit, 0x030101FF},
-			"+trunc:1": {one, one, minusOne, 0x03FF0101},
-			"+only:b":  {0x03FF0101},
-			// One type is left, so the device sorts the whole buffer.
-			"+only:b+sort": {0xFFFFFFFF, 0xFFFFFFFF, 0x01010101, 0x01010101, 0x01010101, 0x01010101, 0x03030303,
-				0x03030303},
+			"+xor":                {oneAndBit, 1, 0x80000000, 0xFCFE0001},
+			"+sort":               {minusOne, one, oneAndBit, 0x030101FF},
+			"+trunc:1":            {one, one, minusOne, 0x03FF0101},
+			"+only:b":             {0x03FF0101},
+			"+only:b+sort":        {0x030101FF},
+			"+on:a+xor+on:b+sort": {oneAndBit, 1, 0x80000000, 0x030101FF},
 			"+only:b+sort+sample": {0x030101FF},
 		} {
 			p := mustParse(t, "file:m.safetensors"+suffixes, dir)
@@ -120,11 +127,12 @@ func TestBitsPerElementCountsElementsBeforeTransforms(t *testing.T) {
 		"zeros": 32, "normal:bf16+prune:2of4": 16, "normal:bf16+quant:int4": 4, "normal:fp8+cast:fp32+planes": 32,
 		numbers + "+only:fp32|int8": 20, numbers + "+cast:fp16": 16,
 		"file:../tensorfile/testdata/types.gguf+only:Q4_K": 4.5,
+		"normal:bf16+quant:mxfp4":                          4.25, "normal:bf16+quant:nvfp4": 4.5, quantised + "+only:fp8-rows*": 8.5,
+		quantised + "+only:awq*": 4.625, quantised + "+only:mxfp4*+cast:bf16": 16,
 	} {
-		near(t, spec, mustParse(t, spec, "").BitsPerElement(1<<30, 1<<30).Float64(), want, 1e-4)
+		near(t, spec, mustParse(t, spec, "").BitsPerElement(1<<30).Float64(), want, 1e-4)
 	}
-	near(t, "a cut file", mustParse(t, numbers, "").BitsPerElement(64, 64).Float64(), 64, 1e-9)
-	if got := mustParse(t, numbers+"+raw", "").BitsPerElement(64, 64); got.Known {
+	if got := mustParse(t, numbers+"+raw", "").BitsPerElement(64); got.Known {
 		t.Errorf("plain bytes have elements of %v bits", got)
 	}
 }
@@ -134,6 +142,8 @@ func TestTransformsThatDoNotSuitTheDataAreRefused(t *testing.T) {
 	for want, specs := range map[string][]string{
 		`"Q4_0" holds Q4_0 blocks`:  {gguf + "+cast:fp8", gguf + "+quant:int4", gguf + "+prune:0.5", gguf + "+trunc:1"},
 		"holds untyped words":       {gguf + "+raw+prune:2of4"},
+		"holds GPTQ or AWQ words":   {quantised + "+only:gptq.*+cast:bf16", quantised + "+only:awq*+sort", quantised + "+only:awq*+xor"},
+		"apart from their scales":   {"normal:bf16+quant:fp8+shuffle", quantised + "+only:mx*+prune:0.5", quantised + "+only:int8*+delta"},
 		"holds byte planes":         {"normal:bf16+planes+cast:fp8"},
 		"no elements that it":       {"int:8+trunc:3"},
 		"matches nothing in all 30": {gguf + "+only:q4_0", gguf + "+only:Q4"},
@@ -146,5 +156,42 @@ func TestTransformsThatDoNotSuitTheDataAreRefused(t *testing.T) {
 	_, err := mustParse(t, "normal:fp32+sort+delta", "").Inputs(t.Context(), []uint64{8 << 30})
 	if !strings.Contains(fmt.Sprint(err), "limit of 4 GiB") {
 		t.Errorf("sorting 8 GiB on the host gave %v", err)
+	}
+}
+
+const quantised = "file:../tensorfile/testdata/quantised.safetensors"
+
+func TestFP8IsScaledByRow(t *testing.T) {
+	x := through(t, tensor.InMemory(tensor.Int8, []byte{1, 2, 7, 14}), "+cast:fp32")
+	x.Shape = []uint64{2, 2}
+	want := []uint32{0x7E767E76, math.Float32bits(2.0 / 448), math.Float32bits(14.0 / 448)}
+	sameWords(t, "two rows", wordsOf(bytesOf(t, through(t, x, "+quant:fp8"))), want)
+}
+
+// The errors of normal values are those that PyTorch gives for a million of them.
+func TestDeviationsAreOfTheValuesWithTheirScales(t *testing.T) {
+	for suffixes, want := range map[string]float64{
+		"": 0, "+cast:fp32": 0, "+round:4": 0.0266, "+quant:fp8": 0.0265, "+quant:int8": 0.00647, "+quant:int4+cast:int8": 0.117,
+		"+quant:mxfp4": 0.115, "+quant:nvfp4": 0.0951, "+quant:nvfp4+cast:fp32": 0.0951, "+prune:1": 1,
+	} {
+		d, err := mustParse(t, "normal:bf16"+suffixes, "").Data(1<<18, testSeed)
+		must(t, err)
+		all, err := d.Deviations(t.Context())
+		must(t, err)
+		if near(t, suffixes, all[0].Relative(), want, want/50); d.Ruins(all[0]) != (want == 1) {
+			t.Errorf("%s is ruined: %v", suffixes, want != 1)
+		}
+	}
+}
+
+func TestPruningReadsItsInputAFewTimesHoweverOftenItIsChained(t *testing.T) {
+	x, passes := tensor.InMemory(tensor.Int8, []byte("some numbers")), 0
+	open := x.Open
+	x.Open = func(ctx context.Context) tensor.Reader {
+		passes++
+		return open(ctx)
+	}
+	if bytesOf(t, through(t, x, strings.Repeat("+prune:0.5", 6))); passes > 2*6+1 {
+		t.Errorf("%d passes", passes)
 	}
 }

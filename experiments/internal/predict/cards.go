@@ -6,6 +6,8 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/flipwatt/flipwatt/analysis/bitcost"
 )
 
 // Runs on a few cards cannot show how cards differ, so no model has less than these standard deviations, which are
@@ -26,7 +28,7 @@ func onMeanCard(points []Point) (scaled []Point, c cards) {
 	randomOn := map[string]float64{}
 	for _, own := range partition(points, func(p Point) string { return p.GPUUUID }) {
 		zeros = append(zeros, meanOf(own, zerosOf))
-		own = slices.DeleteFunc(own, func(p Point) bool { return !twins(p, Point{Statistics: ofRandomBits}) })
+		own = slices.DeleteFunc(own, func(p Point) bool { return !bitcost.Twins(p.plain(), bitcost.Point{Statistics: ofRandomBits}) })
 		if pct := meanOf(own, diffPctOf); pct > 0 {
 			random, randomOn[own[0].GPUUUID] = append(random, pct), pct
 		}
@@ -53,9 +55,9 @@ func spread(values []float64) float64 {
 }
 
 // partition keeps the order in which the keys first come.
-func partition(points []Point, key func(Point) string) (parts [][]Point) {
+func partition[T any](items []T, key func(T) string) (parts [][]T) {
 	index := map[string]int{}
-	for _, p := range points {
+	for _, p := range items {
 		if _, seen := index[key(p)]; !seen {
 			index[key(p)], parts = len(parts), append(parts, nil)
 		}

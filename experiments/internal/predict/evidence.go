@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/flipwatt/flipwatt/analysis"
+	"github.com/flipwatt/flipwatt/analysis/bitcost"
 	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
 	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
 	"github.com/flipwatt/flipwatt/results"
@@ -19,7 +20,7 @@ import (
 
 const (
 	baseline = "zeros"
-	workload = "copy"
+	copying  = "copy"
 	// A smaller buffer is partly served by the L2 cache.
 	leastBufferBytes = 256 << 20
 )
@@ -38,6 +39,10 @@ type Point struct {
 	DiffPct       float64   `json:"diff_pct"`
 	ZerosPJPerBit float64   `json:"zeros_pj_per_bit"`
 	Statistics    []float64 `json:"statistics"`
+}
+
+func (p Point) plain() bitcost.Point {
+	return bitcost.Point{Pattern: p.Pattern, Statistics: p.Statistics, Value: p.DiffPct}
 }
 
 // Gather reads the copies from main memory in the runs at paths. The card records too few statistics, so each
@@ -92,7 +97,7 @@ func (g *gatherer) addRun(ctx context.Context, run results.Run) error {
 	used := false
 	for _, group := range summary.Groups {
 		zeros := slices.IndexFunc(group.Rows, func(r analysis.Row) bool { return r.Pattern == baseline && usable(r) })
-		if group.Workload != workload || group.Bytes.Value < leastBufferBytes || zeros < 0 ||
+		if group.Workload != copying || group.Bytes.Value < leastBufferBytes || zeros < 0 ||
 			group.GPUUUID == analysis.AllCards {
 			continue
 		}
@@ -103,7 +108,7 @@ func (g *gatherer) addRun(ctx context.Context, run results.Run) error {
 	}
 	if !used {
 		g.leaveOut("%s, which has no unthrottled %s of %s at %d MiB or more",
-			run.Dir, workload, baseline, leastBufferBytes>>20)
+			run.Dir, copying, baseline, leastBufferBytes>>20)
 	}
 	return nil
 }
@@ -152,7 +157,7 @@ func (g *gatherer) statistics(ctx context.Context, name string, size uint64, run
 	if err != nil {
 		return nil, err
 	}
-	b := buffer{pattern: name, size: p.TypicalBytes(size), seed: run.Manifest.Seed}
+	b := buffer{pattern: name, size: typicalBytes(p, size), seed: run.Manifest.Seed}
 	for _, input := range inputs {
 		if change := pattern.Change(run.Manifest.Inputs, input); change != "" {
 			return nil, results.BadInput.Errorf("%s", change)

@@ -4,15 +4,18 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
-	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/flipwatt/flipwatt/analysis/bitcost"
 	"github.com/flipwatt/flipwatt/results"
 )
 
 const (
-	leastPatterns = 6
+	// ridge is the squared ratio of the error that is left, about 0.6 points, to the spread of the costs, about 2.
+	ridge = 0.1
 	// leastErrorShare is the least error of a model, as a share of the largest difference that it has seen. Patterns
 	// of one sweep predict each other far better than they predict other data.
 	leastErrorShare = 0.015
@@ -26,10 +29,10 @@ const (
 type Model struct {
 	gpuName   string
 	simulated bool
-	// basis says, in sentences, what the model rests on.
-	basis []string
+	// basis says what the model rests on.
+	basis string
 
-	fit                    *regression
+	fit                    *bitcost.Regression
 	cards                  cards
 	errorPct, noveltyLimit float64
 	// quantile turns a standard deviation into half of a 95% interval.
@@ -38,48 +41,62 @@ type Model struct {
 	scale, scaleDoubt float64
 }
 
-// Fit makes a model from runs on one model of card.
+// Fit makes a model from runs on one model of card. It has no constant, since every statistic of zeros is 0.
 func Fit(e Evidence) (*Model, error) {
-	kinds := distinct(e.Points)
-	if kinds < leastPatterns {
+	scaled, cards := onMeanCard(e.Points)
+	var points []bitcost.Point
+	for _, p := range scaled {
+		points = append(points, p.plain())
+	}
+	kinds := bitcost.Distinct(append([]bitcost.Point{{Statistics: make([]float64, statisticCount)}}, points...)) - 1
+	if kinds < bitcost.LeastPatterns {
 		return nil, results.BadInput.Errorf("too few patterns for a model: it needs %d with different bits, "+
 			"each copied beside zeros at %d MiB or more, and has %d. Add the campaigns density, toggle, "+
-			"block-period, distance and dtypes", leastPatterns, leastBufferBytes>>20, kinds)
+			"block-period, distance and dtypes", bitcost.LeastPatterns, leastBufferBytes>>20, kinds)
 	}
-	points, cards := onMeanCard(e.Points)
-	alone, byFamily := holdOut(points, twins), holdOut(points, sameFamily)
 	m := &Model{
-		gpuName: e.GPUName, simulated: e.Simulated, fit: regress(points), cards: cards, scale: 1,
-		errorPct: max(alone.scale, byFamily.scale), noveltyLimit: leastNoveltyLimit,
-		quantile: distuv.StudentsT{Sigma: 1, Nu: float64(kinds - 1)}.Quantile(0.975),
-		basis: []string{fmt.Sprintf("The model rests on %d patterns and %s. Left out in turn, they are missed by "+
-			"%.1f points on average, %.1f at worst.", kinds, cards, alone.mean, alone.worst)},
+		gpuName: e.GPUName, simulated: e.Simulated, fit: bitcost.Regress(points, bitcost.Prior{Ridge: ridge}), cards: cards, scale: 1,
+		noveltyLimit: leastNoveltyLimit, quantile: distuv.StudentsT{Sigma: 1, Nu: float64(kinds - 1)}.Quantile(0.975),
+		basis: fmt.Sprintf("The model rests on copies of %d patterns on %s.", kinds, cards),
+	}
+	for _, related := range []func(p, q bitcost.Point) bool{bitcost.Twins, sameFamily} {
+		var squares float64 // of the errors, each divided by what its leverage would have it be
+		for i, estimate := range m.fit.HoldOut(related) {
+			squares += math.Pow(estimate.Value-points[i].Value, 2) / (1 + estimate.Leverage)
+		}
+		m.errorPct = max(m.errorPct, math.Sqrt(squares/float64(len(points))))
 	}
 	for _, p := range points {
-		m.errorPct = max(m.errorPct, leastErrorShare*math.Abs(p.DiffPct))
-		m.noveltyLimit = max(m.noveltyLimit, m.fit.estimate(p.Statistics).novelty)
+		m.errorPct = max(m.errorPct, leastErrorShare*math.Abs(p.Value))
+		m.noveltyLimit = max(m.noveltyLimit, m.fit.Estimate(p.Statistics).Novelty)
 	}
 	return m, nil
 }
 
-// A cost is what a model says of some data. Each doubt is half of a 95% interval for a measurement.
+func sameFamily(p, q bitcost.Point) bool {
+	family := func(p bitcost.Point) string { return strings.SplitN(p.Pattern, ":", 2)[0] }
+	return family(p) == family(q) || bitcost.Twins(p, q)
+}
+
+// A cost is a copy's difference from zeros, and half of a 95% interval for a measurement of it.
 type cost struct {
 	diffPct, diffDoubt float64
-	pjPerBit, pjDoubt  float64
 	outside            bool
 }
 
-func (m *Model) cost(statistics []float64) (c cost) {
-	e := m.fit.estimate(statistics)
+func (m *Model) cost(statistics []float64) cost {
+	e := m.fit.Estimate(statistics)
 	// No bit costs less than nothing.
-	c.diffPct, c.outside = m.scale*max(0, e.diffPct), e.novelty > m.noveltyLimit
+	return cost{m.scale * max(0, e.Value), m.doubt(statistics), e.Novelty > m.noveltyLimit}
+}
+
+// doubt is that of the cost of some statistics, or of a change in them.
+func (m *Model) doubt(statistics []float64) float64 {
+	e := m.fit.Estimate(statistics)
 	// The model is exact for zeros, and has its full error once a tenth of the bits are set or toggle.
-	known := m.errorPct * math.Sqrt(min(1, 10*slices.Max(statistics))+e.leverage)
+	known := m.errorPct * math.Sqrt(min(1, 10*floats.Norm(statistics, math.Inf(1)))+e.Leverage)
 	// A cost that the patterns do not show may be as far from its guess as the largest one is from 0.
-	unknown := e.novelty * mat.Max(m.fit.costs)
-	deviation := math.Hypot(m.scale*math.Hypot(known, unknown), math.Hypot(m.cards.diffShare*c.diffPct, noisePct))
-	c.diffDoubt = math.Hypot(m.quantile*deviation, m.scaleDoubt*e.diffPct)
-	c.pjPerBit = m.cards.zerosPJPerBit * (1 + c.diffPct/100)
-	c.pjDoubt = math.Hypot(m.cards.zerosPJPerBit*c.diffDoubt/100, m.quantile*m.cards.zerosShare*c.pjPerBit)
-	return c
+	unknown := e.Novelty * slices.Max(m.fit.Costs)
+	deviation := math.Hypot(m.scale*math.Hypot(known, unknown), math.Hypot(m.cards.diffShare*m.scale*e.Value, noisePct))
+	return math.Hypot(m.quantile*deviation, m.scaleDoubt*e.Value)
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
+	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -40,18 +42,26 @@ func TestFitRecoversPlantedCostsAndDoubtsWhatItHasNotSeen(t *testing.T) {
 	x[1], x[2] = 0.5, 0.1
 	seen := m.cost(x)
 	near(t, "the difference", seen.diffPct, 20, 0.2)
-	near(t, "pJ/bit", seen.pjPerBit, 12, 0.02)
+	near(t, "pJ/bit", copied(m, x).PJPerBit, 12, 0.02)
 	x[9] = 0.5
 	if unseen := m.cost(x); seen.outside || !unseen.outside || unseen.diffDoubt < 2*seen.diffDoubt {
 		t.Errorf("data like the patterns gave %+v, and other data %+v", seen, unseen)
 	}
 }
 
-func TestHeldOutPatternCannotHelpItself(t *testing.T) {
-	e := planted(20)
-	e.Points[0].DiffPct += 100
-	e.Points = append(e.Points, Point{"twin", "1", e.Points[0].DiffPct, 10, e.Points[0].Statistics})
-	near(t, "the worst miss", holdOut(e.Points, twins).worst, 100, 0.5)
+// copied is the row for a copy of data with those statistics.
+func copied(m *Model, statistics []float64) Row {
+	return priced(m, copyTariff, 0, tensor.Uint8, statistics)
+}
+
+// priced is the row for the layer that decode was measured on, 14,336 × 4,096.
+func priced(m *Model, with tariff, tokens float64, t *tensor.Type, statistics []float64) Row {
+	s := &subject{}
+	s.Pattern = must(pattern.Parse("zeros", ""))
+	layer := tensor.New("", t, t.BytesFor(14336*4096), nil)
+	layer.Shape = []uint64{14336, 4096}
+	p := pricer{Model: m, tariff: with, tokens: tokens, baseline: s}
+	return p.row(s, part{moved: tensor.List{layer}, statistics: statistics})
 }
 
 func TestTooFewPatternsAreRefused(t *testing.T) {
@@ -76,7 +86,7 @@ func TestAHungryCardIsNotTakenForCostlyData(t *testing.T) {
 	c := must(Fit(e)).cost(ofRandomBits)
 	near(t, "random", c.diffPct, 44, 0.5)
 	near(t, "its doubt, nearly all from the cards", c.diffDoubt, 2.02*6.93, 0.7)
-	near(t, "pJ/bit", c.pjPerBit, 11*1.44, 0.1)
+	near(t, "pJ/bit", copied(must(Fit(e)), ofRandomBits).PJPerBit, 11*1.44, 0.1)
 }
 
 func TestRepeatsOfAPatternCountOnceForEachCard(t *testing.T) {

@@ -1,5 +1,5 @@
-// Package predict says, without a GPU, what it would cost to stream data from a card's main memory as the workload
-// copy does. It takes statistics of the bits, and prices them by a regression on measured patterns.
+// Package predict says, without a GPU, what it would cost to copy data, to read it, or to decode with it as weights.
+// It takes statistics of the bits, and prices them by a regression on measured patterns.
 package predict
 
 import (
@@ -7,186 +7,253 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"runtime"
 	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
 	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
-	"github.com/flipwatt/flipwatt/results"
+	"github.com/flipwatt/flipwatt/experiments/internal/weights"
+	"github.com/flipwatt/flipwatt/experiments/internal/workload"
 )
 
-// The size and seed of the default campaign, so that a plain run measures the same data.
 const (
+	// The size and seed of the default campaign, so that a plain run measures the same data.
 	bufferBytes = 1 << 30
 	seed        = 1
+	// evenBytes of most generated data are like all the rest.
+	evenBytes = 32 << 20
+	// mostReaders bounds the memory that patterns take while they are read side by side.
+	mostReaders = 4
 )
 
-// A Row is the predicted cost of a pattern, or of one of its tensors. docs/predict.md defines every column.
-type Row struct {
-	Pattern   string  `csv:"pattern" json:"pattern"`
-	Tensor    string  `csv:"tensor" json:"tensor"`
-	Bytes     uint64  `csv:"bytes" json:"bytes"`
-	DiffPct   float64 `csv:"diff_pct" json:"diff_pct"`
-	CILowPct  float64 `csv:"ci_low_pct" json:"ci_low_pct"`
-	CIHighPct float64 `csv:"ci_high_pct" json:"ci_high_pct"`
-	PJPerBit  float64 `csv:"pj_per_bit" json:"pj_per_bit"`
-	EnergyJ   float64 `csv:"energy_j" json:"energy_j"`
-
-	PJPerBitLow  float64       `csv:"pj_per_bit_low" json:"pj_per_bit_low"`
-	PJPerBitHigh float64       `csv:"pj_per_bit_high" json:"pj_per_bit_high"`
-	EnergyJLow   float64       `csv:"energy_j_low" json:"energy_j_low"`
-	EnergyJHigh  float64       `csv:"energy_j_high" json:"energy_j_high"`
-	PJPerElement results.Float `csv:"pj_per_element" json:"pj_per_element"`
-	OutsideModel bool          `csv:"outside_model" json:"outside_model"`
-	PredictedFor string        `csv:"predicted_for" json:"predicted_for"`
-	Simulated    bool          `csv:"simulated" json:"simulated"`
+// A Request is what to predict.
+type Request struct {
+	Patterns []pattern.Pattern
+	// Baseline is the name of one of them. Without it, that is the first that no transform has changed, or the first.
+	Baseline  string
+	Workload  workload.Workload
+	PerTensor bool
+	// Observe, if set, hears how many of the bytes that are to be read are done.
+	Observe func(done, total uint64)
 }
 
 // A Prediction is what a model says of some patterns.
 type Prediction struct {
-	// Rows are ranked by pattern: first the one that takes least energy for each element that it had before any
-	// transform or, if some pattern has no numbers, for each such byte.
+	// Rows are ranked by pattern: first the one that saves most, and last any whose values are ruined.
 	Rows []Row
+	// Sums come with rows for each tensor. Each pattern has one for each layer, and then one without a Layer for all.
+	Sums []Row
+	// Per is what the savings are counted for: "token", or "element" or "byte" as they were before any transform.
+	Per string
 	// Notes say what the model rests on, and what each file held.
 	Notes    []string
 	Warnings []string
-	// Check lists the patterns under which a run would measure the same data, in the same order.
+	// Check lists the patterns, in the order of the rows.
 	Check []string
 }
 
-// A subject is one pattern and, once it is read, its rows.
+// A subject is one pattern and, once it is read, its parts.
 type subject struct {
-	pattern.Pattern
-	pattern.Data
-	// typical is what is read: all of a file, and as much of generated data as shows what it is like.
-	typical tensor.List
-	rows    []Row
-	energyJ float64
+	weights.Model
+	moved tensor.List
+	// pieces are the whole or each tensor, and samples what is read of each.
+	pieces, layers []part
+	samples        tensor.List
+	// parts has the pieces, the layers and the whole, by layer and tensor.
+	parts map[[2]string]part
 }
 
-func newSubject(p pattern.Pattern) (*subject, error) {
-	data, err := p.Data(bufferBytes, seed)
-	typical, typicalErr := p.Data(p.TypicalBytes(bufferBytes), seed)
-	if err = cmp.Or(err, typicalErr); err != nil {
-		return nil, fmt.Errorf("pattern %q: %w", p.Name(), err)
+// Predict reads the patterns' data.
+func (m *Model) Predict(ctx context.Context, r Request) (*Prediction, error) {
+	t, err := tariffOf(r.Workload)
+	if err != nil {
+		return nil, err
 	}
-	return &subject{Pattern: p, Data: data, typical: typical.Tensors}, nil
-}
-
-// Predict reads the patterns' data. observe, if set, hears how many of its bytes are done.
-func (m *Model) Predict(
-	ctx context.Context, patterns []pattern.Pattern, perTensor bool, observe func(done, total uint64),
-) (*Prediction, error) {
-	var subjects []*subject
-	var done, total uint64
-	for _, p := range patterns {
-		s, err := newSubject(p)
-		if err != nil {
-			return nil, err
+	subjects, err := r.subjects()
+	if err == nil {
+		err = readAll(ctx, subjects, r.Observe)
+	}
+	if err != nil {
+		return nil, err
+	}
+	p := &pricer{Model: m, tariff: t, workload: r.Workload.Name, tokens: float64(r.Workload.Tokens)}
+	out := &Prediction{Notes: []string{strings.TrimSpace(m.basis + " " + t.basis)}}
+	if t.basis != "" && m.gpuName != shippedEvidence(Cards[0]).GPUName {
+		p.levelDoubt, p.dataDoubt, p.typeDoubt = 2*t.levelDoubt, 2*t.dataDoubt, 2*t.typeDoubt
+	}
+	p.baseline = subjects[max(0, slices.IndexFunc(subjects, func(s *subject) bool {
+		return s.Name() == r.Baseline || r.Baseline == "" && !s.Transformed
+	}))]
+	switch {
+	case p.tokens > 0:
+		out.Per, p.amount = "token", func(tensor.Size) uint64 { return 1 }
+	case slices.ContainsFunc(subjects, func(s *subject) bool { return !s.Numbers }):
+		out.Per, p.amount = "byte", func(s tensor.Size) uint64 { return s.Bytes }
+	default:
+		out.Per, p.amount = "element", func(s tensor.Size) uint64 { return s.Elements }
+	}
+	rank := func(s *subject) float64 {
+		if whole := p.row(s, s.parts[[2]string{}]); !whole.Ruined {
+			return whole.SavingPct.Value
 		}
-		subjects, total = append(subjects, s), total+s.typical.Bytes()
+		return math.Inf(-1)
 	}
-	c := &counter{}
-	if observe != nil {
-		c.advance = func(bytes uint64) {
-			done += bytes
-			observe(done, total)
-		}
-		c.advance(0)
-	}
+	slices.SortStableFunc(subjects, func(a, b *subject) int { return cmp.Compare(rank(b), rank(a)) })
 	for _, s := range subjects {
-		if err := m.price(ctx, c, s, perTensor && s.Summary != ""); err != nil {
-			return nil, err
-		}
-	}
-	out := &Prediction{Notes: slices.Clone(m.basis)}
-	if unit := rank(subjects); len(subjects) > 1 {
-		out.Notes = append(out.Notes, "The patterns are ranked by energy for each "+unit+" before any transform.")
-	}
-	for _, s := range subjects {
-		out.add(s)
+		out.add(p, s)
 	}
 	return out, nil
 }
 
-// rank puts the cheapest first, and says for what unit of data.
-func rank(subjects []*subject) (unit string) {
-	unit, amount := "element", func(s tensor.Size) uint64 { return s.Elements }
-	if slices.ContainsFunc(subjects, func(s *subject) bool { return !s.Numbers }) {
-		unit, amount = "byte", func(s tensor.Size) uint64 { return s.Bytes }
+func (r Request) subjects() (subjects []*subject, err error) {
+	models := make([]weights.Model, len(r.Patterns))
+	if r.Workload.Tokens > 0 {
+		if models, err = weights.Models(r.Patterns, bufferBytes, seed); err != nil {
+			return nil, err
+		}
 	}
-	each := func(s *subject) float64 { return s.energyJ / float64(amount(s.Tensors.Original())) }
-	slices.SortStableFunc(subjects, func(a, b *subject) int { return cmp.Compare(each(a), each(b)) })
-	return unit
+	for i, p := range r.Patterns {
+		s := &subject{Model: models[i], moved: models[i].Matrices}
+		if r.Workload.Tokens == 0 {
+			s.Pattern = p
+			s.Data, err = p.Data(bufferBytes, seed)
+			s.moved = s.Tensors
+		}
+		if err == nil {
+			err = s.divide(r.PerTensor)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("pattern %q: %w", p.Name(), err)
+		}
+		subjects = append(subjects, s)
+	}
+	return subjects, nil
 }
 
-func (m *Model) price(ctx context.Context, c *counter, s *subject, perTensor bool) error {
-	parts := []tensor.List{s.typical}
-	if perTensor {
-		parts = slices.Collect(slices.Chunk(s.typical, 1))
+// typicalBytes of a pattern have the statistics of a buffer of that size.
+func typicalBytes(p pattern.Pattern, size uint64) uint64 {
+	if d, _ := p.Data(size, seed); d.File == "" && p.StartIsTypical(evenBytes) {
+		return min(size, evenBytes)
 	}
-	// Many tensors share the sectors of 16 files, down to a number whose error is still small beside the model's.
-	sectors := min(sampledSectors, max(1<<11, 16*sampledSectors/uint64(len(parts))))
-	hasElements := s.BitsPerElement(bufferBytes, bufferBytes).Known
-	for _, part := range parts {
-		// Tiling a short tensor adds little to count.
-		statistics, err := c.statistics(ctx, part, min(sectors, max(512, part.Bytes())))
-		if err != nil {
+	return size
+}
+
+// divide chooses what to read: what a run would put in its buffer, or each tensor's share of that.
+func (s *subject) divide(perTensor bool) (err error) {
+	switch all := float64(s.moved.Bytes()); {
+	case s.File == "":
+		var typical pattern.Data
+		if typical, err = s.Pattern.Data(typicalBytes(s.Pattern, bufferBytes), seed); err != nil {
 			return err
+		} else if s.Matrices != nil {
+			typical.Tensors[0].Scales = nil
 		}
-		if !perTensor {
-			part = s.Tensors
+		s.pieces, s.samples = []part{{moved: s.moved}}, tensor.List{pattern.Sample(typical.Tensors, bufferBytes)}
+		// The error of generated data shows in much less of it.
+		s.Data, err = s.Pattern.Data(1<<20, seed)
+	case !perTensor:
+		s.pieces, s.samples = []part{{moved: s.moved}}, tensor.List{pattern.Sample(s.moved, bufferBytes)}
+	default:
+		for one := range slices.Chunk(s.moved, 1) {
+			s.pieces = append(s.pieces, part{tensor: one[0].Name, layer: weights.Layer(one[0].Name), moved: one})
+			s.samples = append(s.samples, pattern.Sample(one, max(1<<20, uint64(bufferBytes*float64(one.Bytes())/all))))
 		}
-		row := m.row(statistics, part.Bytes())
-		if row.Pattern = s.Name(); perTensor {
-			row.Tensor = part[0].Name
+	}
+	return err
+}
+
+func readAll(ctx context.Context, subjects []*subject, observe func(done, total uint64)) error {
+	var lock sync.Mutex
+	var done, total uint64
+	advance := func(bytes uint64) {
+		lock.Lock()
+		defer lock.Unlock()
+		if done += bytes; observe != nil {
+			observe(done, total)
 		}
-		if hasElements {
-			bitsPerElement := 8 * float64(part.Bytes()) / float64(part.Original().Elements)
-			row.PJPerElement = results.Some(significant(row.PJPerBit * bitsPerElement))
+	}
+	readers := min(mostReaders, runtime.GOMAXPROCS(0))
+	for _, s := range subjects {
+		if total += s.samples.Bytes(); s.Holds {
+			readers = 1
 		}
-		s.rows, s.energyJ = append(s.rows, row), s.energyJ+row.EnergyJ
+	}
+	advance(0)
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(readers)
+	for _, s := range subjects {
+		group.Go(func() error { return s.read(ctx, &counter{advance: advance}) })
+	}
+	return group.Wait()
+}
+
+func (s *subject) read(ctx context.Context, c *counter) error {
+	deviations, err := s.Deviations(ctx)
+	// Many tensors share the sectors of 16 files, down to a number whose error is still small beside the model's.
+	sectors := min(sampledSectors, max(1<<11, 16*sampledSectors/uint64(len(s.pieces))))
+	for i := 0; i < len(s.pieces) && err == nil; i++ {
+		// Tiling a short tensor adds little to count.
+		s.pieces[i].statistics, err = c.statistics(ctx, s.samples[i:i+1], min(sectors, max(512, s.samples[i].Bytes)))
+	}
+	if err != nil {
+		return err
+	}
+	for i, d := range deviations {
+		s.pieces[min(i, len(s.pieces)-1)].deviation.Add(d)
+	}
+	s.parts = map[[2]string]part{}
+	for _, layer := range partition(s.pieces, func(p part) string { return p.layer }) {
+		if layer[0].layer != "" {
+			s.layers = append(s.layers, sum(layer[0].layer, layer))
+		}
+	}
+	for _, p := range slices.Concat(s.pieces, s.layers, []part{sum("", s.pieces)}) {
+		s.parts[[2]string{p.layer, p.tensor}] = p
 	}
 	return nil
 }
 
-func (m *Model) row(statistics []float64, bytes uint64) Row {
-	c := m.cost(statistics)
-	// A copy moves each bit twice: it reads it and writes it.
-	joules := func(pjPerBit float64) float64 { return significant(pjPerBit * 1e-12 * 2 * 8 * float64(bytes)) }
-	low, high := c.pjPerBit-c.pjDoubt, c.pjPerBit+c.pjDoubt
-	return Row{
-		Bytes: bytes, OutsideModel: c.outside, PredictedFor: m.gpuName, Simulated: m.simulated,
-		DiffPct: rounded(c.diffPct, 3), CILowPct: rounded(c.diffPct-c.diffDoubt, 3),
-		CIHighPct: rounded(c.diffPct+c.diffDoubt, 3),
-		PJPerBit:  significant(c.pjPerBit), PJPerBitLow: significant(low), PJPerBitHigh: significant(high),
-		EnergyJ: joules(c.pjPerBit), EnergyJLow: joules(low), EnergyJHigh: joules(high),
+func (out *Prediction) add(p *pricer, s *subject) {
+	out.Check = append(out.Check, s.Name())
+	whole := p.row(s, s.parts[[2]string{}])
+	for _, piece := range s.pieces {
+		out.Rows = append(out.Rows, p.row(s, piece))
+	}
+	if s.pieces[0].tensor != "" {
+		for _, layer := range s.layers {
+			out.Sums = append(out.Sums, p.row(s, layer))
+		}
+		out.Sums = append(out.Sums, whole)
+	}
+	if s.File != "" {
+		note := s.File + ": " + s.Summary
+		if s.Matrices != nil {
+			note += ". " + s.String()
+		}
+		out.Notes = appendNew(out.Notes, note)
+	}
+	for _, doubt := range s.Experts() {
+		out.Warnings = appendNew(out.Warnings, doubt.Message+". "+doubt.Remedy)
+	}
+	if whole.Ruined {
+		doubt := pattern.Ruined(s.Name())
+		out.Warnings = append(out.Warnings, doubt.Message+". "+doubt.Remedy)
+	} else if p.energy(s.parts[[2]string{}]).hasSmallMatrices() {
+		out.Warnings = appendNew(out.Warnings, "the matrices are so small that starting each product may cost more than "+
+			"its weights do. The intervals are widened for that: measure it")
+	} else if whole.OutsideModel {
+		out.Warnings = append(out.Warnings, s.Name()+" lies outside the data that the model has seen. "+
+			"The interval is widened for that and may still miss: measure it")
 	}
 }
 
-// significant keeps 6 digits of a number that is not 0.
-func significant(x float64) float64 { return rounded(x, 5-int(math.Floor(math.Log10(math.Abs(x))))) }
-
-func (p *Prediction) add(s *subject) {
-	p.Rows, p.Check = append(p.Rows, s.rows...), append(p.Check, s.Spelling)
-	if s.Summary != "" {
-		p.Notes = append(p.Notes, s.Name()+": "+s.Summary)
+func appendNew(list []string, text string) []string {
+	if slices.Contains(list, text) {
+		return list
 	}
-	outside := slices.DeleteFunc(slices.Clone(s.rows), func(r Row) bool { return !r.OutsideModel })
-	if what := s.Name(); len(outside) > 0 {
-		if len(s.rows) > 1 {
-			var bytes uint64
-			for _, r := range outside {
-				bytes += r.Bytes
-			}
-			what += fmt.Sprintf(", in %d of its %d tensors (%.3g%% of its bytes), such as %q,",
-				len(outside), len(s.rows), 100*float64(bytes)/float64(s.Tensors.Bytes()), outside[0].Tensor)
-		}
-		p.Warnings = append(p.Warnings, what+" lies outside the data that the model has seen. "+
-			"The interval is widened for that and may still miss: measure it")
-	}
-	if s.Reordered {
-		p.Warnings = append(p.Warnings, fmt.Sprintf("%s is predicted with each tensor reordered on its own. "+
-			"Under that name a run would reorder the whole buffer, once tiled or cut: measure %s instead",
-			s.Name(), s.Spelling))
-	}
+	return append(list, text)
 }

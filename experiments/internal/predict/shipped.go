@@ -36,7 +36,6 @@ func Shipped(card string) (*Model, error) {
 	if name != Cards[0] {
 		m.scaleTo(shippedEvidence(name))
 	}
-	m.basis = append(m.basis, "It has seen generated patterns only. The manual gives its errors on real tensors.")
 	return m, nil
 }
 
@@ -58,7 +57,7 @@ func (m *Model) scaleTo(e Evidence) {
 	var predicted, measured []float64
 	names := []string{baseline}
 	for _, p := range e.Points {
-		predicted, measured = append(predicted, m.fit.estimate(p.Statistics).diffPct), append(measured, p.DiffPct)
+		predicted, measured = append(predicted, m.fit.Estimate(p.Statistics).Value), append(measured, p.DiffPct)
 		if !slices.Contains(names, p.Pattern) {
 			names = append(names, p.Pattern)
 		}
@@ -66,10 +65,7 @@ func (m *Model) scaleTo(e Evidence) {
 	_, m.scale = stat.LinearRegression(predicted, measured, nil, true)
 	_, own := onMeanCard(e.Points)
 	m.scaleDoubt, m.cards = math.Abs(m.scale-1), own
-	m.basis = []string{
-		fmt.Sprintf("Only %s were measured on the %s, on %s.", strings.Join(names, ", "), e.GPUName, own),
-		fmt.Sprintf("The model is the %s's times %.2f to match them, with intervals widened for that guess.",
-			m.gpuName, m.scale),
-	}
+	m.basis = fmt.Sprintf("Only %s were measured on the %s, on %s: the model is the %s's times %.2f, with wider intervals.",
+		strings.Join(names, ", "), e.GPUName, own, m.gpuName, m.scale)
 	m.gpuName = e.GPUName
 }

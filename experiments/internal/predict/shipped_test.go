@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/flipwatt/flipwatt/analysis"
+	"github.com/flipwatt/flipwatt/analysis/bitcost"
 )
 
 const sampleData = "../../../docs/data/"
@@ -50,12 +51,12 @@ func TestShippedModelsAreThoseOfTheSampleData(t *testing.T) {
 // that was made without it, and as its own card measured it.
 func TestHeldOutErrorsOfTheShippedModel(t *testing.T) {
 	e := shippedEvidence("h100")
-	for name, related := range map[string]func(p, q Point) bool{"pattern": twins, "family": sameFamily} {
+	for name, related := range map[string]func(p, q bitcost.Point) bool{"pattern": bitcost.Twins, "family": sameFamily} {
 		var totalPct, worstPct, inside float64
 		var doubts []float64
 		for _, p := range e.Points {
 			others := e
-			others.Points = slices.DeleteFunc(slices.Clone(e.Points), func(q Point) bool { return related(p, q) })
+			others.Points = slices.DeleteFunc(slices.Clone(e.Points), func(q Point) bool { return related(p.plain(), q.plain()) })
 			c := must(Fit(others)).cost(p.Statistics)
 			miss := math.Abs(c.diffPct - p.DiffPct)
 			if totalPct, worstPct, doubts = totalPct+miss, max(worstPct, miss), append(doubts, c.diffDoubt); miss > 2 {
@@ -84,7 +85,8 @@ func TestIntervalsHoldRunsThatTheModelHasNotSeen(t *testing.T) {
 	rows := must(analysis.Analyze([]string{"../../../analysis/testdata/h100-five-runs"}, analysis.Options{})).Rows()
 	random := rows[slices.IndexFunc(rows, func(r analysis.Row) bool { return r.Pattern == "random" })]
 	near(t, "the difference", random.DiffPct.Value, c.diffPct, c.diffDoubt)
-	near(t, "pJ/bit", random.PJPerBit.Value, c.pjPerBit, c.pjDoubt)
+	row := copied(must(Shipped("h100")), ofRandomBits)
+	near(t, "pJ/bit", random.PJPerBit.Value, row.PJPerBit, row.PJPerBitHigh-row.PJPerBit)
 }
 
 // Random bits cost from +43 to +53% on three H200s.
@@ -93,7 +95,8 @@ func TestH200HoldsEachOfItsCardsAndSaysHowLittleWasMeasured(t *testing.T) {
 	for _, p := range shippedEvidence("h200").Points {
 		c, unscaled := h200.cost(p.Statistics), h100.cost(p.Statistics)
 		near(t, p.Pattern, c.diffPct, p.DiffPct, c.diffDoubt)
-		near(t, p.Pattern+" in pJ/bit", c.pjPerBit, p.ZerosPJPerBit*(1+p.DiffPct/100), c.pjDoubt)
+		row := copied(h200, p.Statistics)
+		near(t, p.Pattern+" in pJ/bit", row.PJPerBit, p.ZerosPJPerBit*(1+p.DiffPct/100), row.PJPerBitHigh-row.PJPerBit)
 		if c.diffPct-c.diffDoubt > unscaled.diffPct || c.diffDoubt <= unscaled.diffDoubt {
 			t.Errorf("%s is %+v on the H200 and %+v on the H100", p.Pattern, c, unscaled)
 		}
@@ -101,7 +104,7 @@ func TestH200HoldsEachOfItsCardsAndSaysHowLittleWasMeasured(t *testing.T) {
 	for _, cards := range partition(shippedEvidence("h200").Points, func(p Point) string { return p.Pattern }) {
 		near(t, cards[0].Pattern+" on the mean card", h200.cost(cards[0].Statistics).diffPct, meanOf(cards, diffPctOf), 0.5)
 	}
-	if !strings.Contains(h200.basis[0], "Only zeros, ones, random were measured") {
+	if !strings.Contains(h200.basis, "Only zeros, ones, random were measured") {
 		t.Error(h200.basis)
 	}
 }

@@ -64,7 +64,7 @@ func TestLessDataStandsInOnlyWhereAllIsAlike(t *testing.T) {
 	for name, alike := range map[string]bool{
 		"block:100000": true, "normal:bf16+prune:0.5": true, "block:8388608": false, "normal:int4+sort": false,
 	} {
-		if bytes := must(pattern.Parse(name, "")).TypicalBytes(bufferBytes); (bytes < bufferBytes) != alike {
+		if bytes := typicalBytes(must(pattern.Parse(name, "")), bufferBytes); (bytes < bufferBytes) != alike {
 			t.Errorf("%d bytes stand for %s", bytes, name)
 		}
 	}

@@ -52,8 +52,10 @@ func (p *Parts) row(at place, bits results.BitStats, m measurement) results.Tria
 	row.Reps, row.UJPerLaunch = work.Reps, results.Some(energyJ/reps*1e6)
 	if bytes := work.Bytes * reps; bytes > 0 {
 		row.GBps, row.PJPerBit = results.Some(bytes/seconds/1e9), results.Some(energyJ/(8*bytes)*1e12)
-		bits := at.slot.Pattern.BitsPerElement(c.Size, work.TakenBytes)
-		row.PJPerElement = results.Some(row.PJPerBit.Float64() * bits.Float64())
+		row.PJPerElement = results.Some(row.PJPerBit.Float64() * work.BitsPerElement.Float64())
+	}
+	if units := work.Units * reps; units > 0 {
+		row.Units, row.JPerUnit = results.Some(units), results.Some(energyJ/units)
 	}
 	if flops := work.FLOPs * reps; flops > 0 {
 		row.GFLOPS, row.PJPerFLOP = results.Some(flops/seconds/1e9), results.Some(energyJ/flops*1e12)

@@ -8,15 +8,23 @@ import (
 	"slices"
 )
 
-// A Tensor is a flat array. It holds no data and no open file.
+// A Tensor is an array. It holds no data and no open file.
 type Tensor struct {
 	Name  string
 	Type  *Type
 	Bytes uint64
 	// Count is the number of elements of Type. The last may be cut short, and then ends in zeros.
 	Count uint64
-	// Original is what the tensor was before any transform.
+	// Shape has the lengths in the order stored, the fastest last. It is empty if they are unknown.
+	Shape []uint64
+	// Transposed says that this is a matrix stored column by column, so that Shape starts with the columns.
+	Transposed bool
+	// Original is what the tensor was before any transform. Its Elements are 0 if they cannot be counted.
 	Original Size
+	// Scales are stored beside quantised weights, and are no weights themselves: scales, zero points and the like.
+	Scales List
+	// Scale, if set, starts a pass that multiplies the numbers in dst by their scales.
+	Scale func(ctx context.Context) Values
 	// Open starts a pass over the data, which fails once ctx has ended.
 	Open func(ctx context.Context) Reader
 }
@@ -32,6 +40,20 @@ type Reader func(p []byte, offset uint64) error
 func New(name string, t *Type, bytes uint64, open func(context.Context) Reader) Tensor {
 	count := (8*bytes + uint64(t.Bits) - 1) / uint64(t.Bits)
 	return Tensor{Name: name, Type: t, Bytes: bytes, Count: count, Original: Size{count, bytes}, Open: open}
+}
+
+// Columns is the length of the last dimension.
+func (t Tensor) Columns() uint64 {
+	if len(t.Shape) == 0 {
+		return t.Count
+	}
+	return t.Shape[len(t.Shape)-1]
+}
+
+// Unscaled returns the codes alone, as the numbers that they are without their scales.
+func (t Tensor) Unscaled() Tensor {
+	t.Scales, t.Scale = nil, nil
+	return t
 }
 
 // InMemory returns a tensor that reads data.

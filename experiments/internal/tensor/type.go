@@ -10,6 +10,8 @@ type Type struct {
 	Bits uint32
 	// Mantissa is the number of fraction bits that a float stores.
 	Mantissa uint32
+	// Packed marks the bytes of quantised weights, which are neither one element each nor numbers that we can read.
+	Packed bool
 
 	bias int
 	// These codes have no sign: the largest finite number, what larger ones round to, and NaN.
@@ -83,6 +85,9 @@ func newFloat(t Type) *Type {
 
 // NewOpaque returns a type whose elements are only bits.
 func NewOpaque(name string, bits uint32) *Type { return &Type{Name: name, Bits: bits} }
+
+// NewPacked returns such a type for the bytes of quantised weights.
+func NewPacked(name string) *Type { return &Type{Name: name, Bits: 8, Packed: true} }
 
 func (t *Type) String() string { return t.Name }
 

@@ -23,7 +23,7 @@ type ggufType struct {
 func ggufNumbers(t *tensor.Type) ggufType { return ggufType{t, 1, t.BytesFor(1)} }
 
 func ggufBlocks(name string, weights, bytes uint64) ggufType {
-	return ggufType{tensor.NewOpaque(name+" blocks", 8), weights, bytes}
+	return ggufType{tensor.NewPacked(name + " blocks"), weights, bytes}
 }
 
 var ggufTypes = map[uint64]ggufType{
@@ -33,7 +33,7 @@ var ggufTypes = map[uint64]ggufType{
 	27: ggufNumbers(tensor.Int64),
 
 	2: ggufBlocks("Q4_0", 32, 18), 3: ggufBlocks("Q4_1", 32, 20), 6: ggufBlocks("Q5_0", 32, 22),
-	7: ggufBlocks("Q5_1", 32, 24), 8: ggufBlocks("Q8_0", 32, 34), 10: ggufBlocks("Q2_K", 256, 84),
+	7: ggufBlocks("Q5_1", 32, 24), 8: ggufBlocks("Q8_0", 32, 34), 9: ggufBlocks("Q8_1", 32, 40), 10: ggufBlocks("Q2_K", 256, 84),
 	11: ggufBlocks("Q3_K", 256, 110), 12: ggufBlocks("Q4_K", 256, 144), 13: ggufBlocks("Q5_K", 256, 176),
 	14: ggufBlocks("Q6_K", 256, 210), 15: ggufBlocks("Q8_K", 256, 292), 16: ggufBlocks("IQ2_XXS", 256, 66),
 	17: ggufBlocks("IQ2_XS", 256, 74), 18: ggufBlocks("IQ3_XXS", 256, 98), 19: ggufBlocks("IQ1_S", 256, 50),
@@ -56,6 +56,7 @@ var errGGUFHeader = errors.New("its header is damaged; " + fetchAgain)
 
 type ggufTensor struct {
 	name                  string
+	shape                 []uint64
 	weights, kind, offset uint64
 }
 
@@ -82,7 +83,7 @@ func readGGUF(f *stableFile) (entries []entry, err error) {
 			return nil, err
 		}
 		t := tensor.New(g.name, kind.element, bytes, f.section(start+g.offset, bytes))
-		t.Original.Elements = g.weights
+		t.Shape, t.Original.Elements = g.shape, g.weights
 		entries, end = append(entries, entry{Tensor: t}), g.offset+bytes
 	}
 	return entries, nil
@@ -117,13 +118,17 @@ func (h *ggufHeader) read() (listed []ggufTensor, alignment uint64) {
 		}
 	}
 	for ; tensors > 0 && h.err == nil; tensors-- {
-		name, weights := h.text(h.number(8)), uint64(1)
-		for dimensions := h.number(4); dimensions > 0 && h.err == nil; dimensions-- {
-			var err error
-			weights, err = product(weights, h.number(8))
-			h.fail(err)
+		name, dimensions := h.text(h.number(8)), h.number(4)
+		if dimensions > maxDepth {
+			h.fail(errGGUFHeader)
 		}
-		listed = append(listed, ggufTensor{name, weights, h.number(4), h.number(8)})
+		shape := make([]uint64, min(dimensions, maxDepth))
+		for i := range slices.Backward(shape) {
+			shape[i] = h.number(8)
+		}
+		weights, err := product(shape...)
+		h.fail(err)
+		listed = append(listed, ggufTensor{name, shape, weights, h.number(4), h.number(8)})
 	}
 	return listed, alignment
 }

@@ -23,6 +23,7 @@ var (
 	safetensorsFormat = &format{"safetensors", readSafetensors, []string{".safetensors"}}
 	ggufFormat        = &format{"GGUF", readGGUF, []string{".gguf"}}
 	torchFormat       = &format{"PyTorch checkpoint", readTorch, []string{".pt", ".pth", ".ckpt"}}
+	legacyFormat      = &format{"PyTorch checkpoint", readLegacyTorch, nil}
 
 	formats = []*format{npyFormat, npzFormat, safetensorsFormat, ggufFormat, torchFormat}
 )
@@ -55,8 +56,6 @@ var impostors = []struct {
 	{0, "\x80\x04\x95", "a pickle" + convertIt},
 	{0, "\x80\x05\x95", "a pickle" + convertIt},
 	{4, "TFL3", "a TensorFlow Lite model" + convertIt},
-	{0, "\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19",
-		"a checkpoint in the format of PyTorch before 1.6, a bare pickle: load it, and save it again with torch.save"},
 }
 
 // impostorExtensions name those that have no signature.
@@ -88,6 +87,8 @@ func identify(f *stableFile) (*format, error) {
 		return ggufFormat, nil
 	case len(start) > 10 && binary.LittleEndian.Uint64(first) <= maxHeaderBytes && jsonObject.MatchString(start[8:]):
 		return safetensorsFormat, nil
+	case strings.HasPrefix(start, "\x80") && strings.Contains(start[:min(len(start), 32)], legacyMagic):
+		return legacyFormat, nil
 	case strings.HasPrefix(start, "PK\x03\x04"), strings.HasPrefix(start, "PK\x05\x06"):
 		return identifyZip(f)
 	case webPage.MatchString(text) && (extension == ".bin" || promisedBy(extension) != nil):

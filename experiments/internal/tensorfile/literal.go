@@ -10,7 +10,7 @@ import (
 var literalToken = regexp.MustCompile(`[ub]?'(?:[^'\\]|\\.)*'|[ub]?"(?:[^"\\]|\\.)*"|#.*|\w+|[^\s\x00]`)
 
 // parseLiteral reads the part of Python that .npy headers are written in. Dictionaries become map[string]any, tuples
-// and lists []any, whole numbers uint64, and True, False and None nil. Strings keep their escapes.
+// and lists []any, whole numbers uint64, True true, and False and None nil. Strings keep their escapes.
 func parseLiteral(text string) (value any, ok bool) {
 	var p literalParser
 	for _, token := range literalToken.FindAllString(text, -1) {
@@ -45,7 +45,9 @@ func (p *literalParser) value(depth int) (any, bool) {
 		return p.list(")", depth+1)
 	case p.take("["):
 		return p.list("]", depth+1)
-	case p.take("True") || p.take("False") || p.take("None"):
+	case p.take("True"):
+		return true, true
+	case p.take("False") || p.take("None"):
 		return nil, true
 	}
 	token := (*p)[0]

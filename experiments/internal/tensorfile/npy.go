@@ -7,6 +7,7 @@ import (
 	"io"
 	"math/bits"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -19,7 +20,11 @@ const (
 	maxNPYHeaderBytes = 1 << 20
 )
 
-var errNPYHeader = errors.New("its header is not one that numpy.save writes; " + fetchAgain)
+var (
+	errNPYHeader = errors.New("its header is not one that numpy.save writes; " + fetchAgain)
+	errObjects   = errors.New("the array has dtype object, so the file holds pickles; " +
+		"save a numeric array, such as numpy.stack(a).astype('float32')")
+)
 
 func readNPY(f *stableFile) ([]entry, error) {
 	var end uint64
@@ -31,7 +36,11 @@ func readNPY(f *stableFile) ([]entry, error) {
 	if err == nil && end+uint64(len(next)) <= f.size() {
 		_, err = f.ReadAt(next, int64(end))
 	}
-	return []entry{{Tensor: t, followed: string(next) == npyMagic}}, err
+	e := entry{Tensor: t}
+	if string(next) == npyMagic {
+		e.omission = "only the first of the arrays that were saved to this file: numpy.savez keeps several"
+	}
+	return []entry{e}, err
 }
 
 // readArray reads the header of an .npy file of that size from r. The elements stay in the order stored, be it C's
@@ -45,12 +54,18 @@ func readArray(name string, r io.Reader, size uint64, section func(start, bytes 
 	if err != nil {
 		return tensor.Tensor{}, err
 	}
-	bytes, err := npyBytes(item.bytes, header["shape"])
+	shape, bytes, err := npyShape(item.bytes, header["shape"])
 	if err == nil {
 		err = within(name, start, bytes, size)
 	}
 	t := tensor.New(name, item.element, bytes, section(start, bytes))
 	t.Original.Elements = bytes / max(1, item.bytes)
+	if t.Count == t.Original.Elements {
+		if t.Shape = shape; header["fortran_order"] == true {
+			slices.Reverse(shape)
+			t.Transposed = len(shape) == 2
+		}
+	}
 	if item.bigEndian {
 		t = swapped(t)
 	}
@@ -95,20 +110,21 @@ func readNPYHeader(r io.Reader) (header map[string]any, bytes uint64, err error)
 	return header, bytes + uint64(length), nil
 }
 
-func npyBytes(itemBytes uint64, shape any) (uint64, error) {
-	if length, single := shape.(uint64); single {
-		shape = []any{length}
+// npyShape also gives the bytes that an array of that shape takes.
+func npyShape(itemBytes uint64, literal any) (shape []uint64, bytes uint64, err error) {
+	if length, single := literal.(uint64); single {
+		literal = []any{length}
 	}
-	lengths, ok := shape.([]any)
-	factors := []uint64{itemBytes}
+	lengths, ok := literal.([]any)
 	for _, length := range lengths {
 		n, whole := length.(uint64)
-		factors, ok = append(factors, n), ok && whole
+		shape, ok = append(shape, n), ok && whole
 	}
 	if !ok {
-		return 0, errNPYHeader
+		return nil, 0, errNPYHeader
 	}
-	return product(factors...)
+	bytes, err = product(append([]uint64{itemBytes}, shape...)...)
+	return shape, bytes, err
 }
 
 // An npyItem is what NumPy calls an element. A complex number is two of ours, and a record any number.
@@ -154,8 +170,7 @@ func npyItemOf(descr any) (npyItem, error) {
 	item := npyItem{npyTypes[kind+digits], bytes, parts[1] == ">"}
 	switch {
 	case kind == "O":
-		return item, errors.New("the array has dtype object, so the file holds pickles; " +
-			"save a numeric array, such as numpy.stack(a).astype('float32')")
+		return item, errObjects
 	case item.element != nil:
 	case err != nil || len(kind) > 1 || !strings.ContainsAny(kind, "USaVfc"):
 		return item, fmt.Errorf("the array has dtype %q, which flipwatt does not know; save plain numbers", text)
@@ -180,7 +195,7 @@ func npyRecord(fields []any) (npyItem, error) {
 		}
 		item, err := npyItemOf(parts[1])
 		if err == nil && len(parts) > 2 {
-			item.bytes, err = npyBytes(item.bytes, parts[2])
+			_, item.bytes, err = npyShape(item.bytes, parts[2])
 		}
 		if err == nil {
 			record.bytes, err = product(record.bytes + item.bytes)

@@ -12,9 +12,11 @@ import (
 	"math/bits"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
-	"strconv"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
 )
@@ -42,22 +44,38 @@ var plainWords = tensor.NewOpaque("untyped words", 32)
 type Contents struct {
 	// Format is for people to read, such as "safetensors".
 	Format string
-	// Omission says, for people too, which tensors a user may expect and does not get. It is usually empty.
-	Omission string
+	// Omissions say, for people too, which tensors a user may expect and does not get. There is usually none.
+	Omissions []string
 
 	entries []entry
 	files   []*stableFile
 }
 
+func (c *Contents) omit(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(c.Omissions, text) {
+		c.Omissions = append(c.Omissions, text)
+	}
+}
+
+func (c *Contents) join(part *Contents) {
+	c.Format, c.entries, c.files = part.Format, append(c.entries, part.entries...), append(c.files, part.files...)
+	for _, omission := range part.Omissions {
+		c.omit("%s", omission)
+	}
+}
+
 // An entry is a tensor, and how it is stored.
 type entry struct {
 	tensor.Tensor
-	// place is the same for entries that are one piece of data under several names, and otherwise empty or unique.
-	place string
+	// in, if set, is a storage that other entries may share, and view the part of it.
+	in   *storage
+	view view
 	// verify, if set, finds damage that shows only when the data is unpacked.
 	verify func(context.Context) error
-	// followed reports a further array after the one of an .npy file.
-	followed bool
+	// omission, if set, is one of the file's Omissions.
+	omission string
+	// err says why the tensor cannot be read. That matters only once it is chosen.
+	err error
 }
 
 // An opener is the Open of a tensor.
@@ -65,7 +83,7 @@ type opener = func(context.Context) tensor.Reader
 
 // Open reads the headers of a file, of a checkpoint's index and its shards, or of the checkpoint in a folder.
 func Open(path string) (*Contents, error) {
-	open := openFile
+	open := openNamed
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		open = openFolder
 	}
@@ -73,9 +91,27 @@ func Open(path string) (*Contents, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.entries = slices.DeleteFunc(c.entries, func(e entry) bool { return e.Bytes == 0 }); len(c.entries) == 0 {
+	c.entries = slices.DeleteFunc(c.entries, func(e entry) bool { return e.Bytes == 0 && e.err == nil })
+	if len(c.entries) == 0 {
 		return nil, fmt.Errorf("%s holds no tensor but empty arrays: there is nothing to fill a buffer with", path)
 	}
+	c.entries, err = joinQuantised(c.entries)
+	return c, err
+}
+
+// openNamed takes the first file of a split GGUF model for the whole, as llama.cpp does, and any other shard alone.
+func openNamed(path string) (*Contents, error) {
+	c, err := openFile(path)
+	folder, name := filepath.Split(path)
+	shards := siblings(folder, name)
+	if err != nil || len(shards) < 2 || c.Format == Plain {
+		return c, err
+	}
+	if _, missing := os.Stat(folder + shards[1]); c.Format == ggufFormat.name && name == shards[0] &&
+		(missing == nil || c.entries == nil) {
+		return openTogether(folder, shards)
+	}
+	c.omit("only one of %d shards: name their folder for the whole model", len(shards))
 	return c, nil
 }
 
@@ -90,6 +126,7 @@ func OpenPlain(path string) (*Contents, error) {
 
 func plain(f *stableFile) *Contents {
 	whole := tensor.New(filepath.Base(f.path), plainWords, f.size(), f.section(0, f.size()))
+	whole.Original.Elements = 0
 	return &Contents{Format: Plain, entries: []entry{{Tensor: whole}}, files: []*stableFile{f}}
 }
 
@@ -125,20 +162,13 @@ func readTensors(f *stableFile) (*Contents, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot be read as %s: %w. %s", f.path, format.name, err, plainRemedy)
 	}
-	return &Contents{format.name, omission(f.path, entries), entries, []*stableFile{f}}, nil
-}
-
-// omission is that of a file that is read alone.
-func omission(path string, entries []entry) string {
-	if len(entries) == 1 && entries[0].followed {
-		return "only the first of the arrays that were saved to this file: numpy.savez keeps several"
-	}
-	if parts := shardNumber.FindStringSubmatch(filepath.Base(path)); parts != nil {
-		if shards, _ := strconv.Atoi(parts[4]); shards > 1 {
-			return fmt.Sprintf("only one of %d shards: name their folder for the whole model", shards)
+	c := &Contents{Format: format.name, entries: entries, files: []*stableFile{f}}
+	for _, e := range entries {
+		if e.omission != "" {
+			c.omit("%s", e.omission)
 		}
 	}
-	return ""
+	return c, nil
 }
 
 const (
@@ -146,16 +176,29 @@ const (
 	plainRemedy = "To take the file's bytes as they are, add +raw"
 )
 
-// Tensors returns those whose names keep accepts, in the order stored. Data that has several names, as tied weights
-// do, comes once.
-func (c *Contents) Tensors(keep func(name string) bool) (list tensor.List) {
-	seen := map[string]bool{}
+// Names are those of all tensors, in the order stored.
+func (c *Contents) Names() (names []string) {
 	for _, e := range c.entries {
-		if keep(e.Name) && !seen[e.place] {
-			list, seen[e.place] = append(list, e.Tensor), e.place != ""
+		names = append(names, e.Name)
+	}
+	return names
+}
+
+// Tensors returns those whose names keep accepts, in the order stored. Data that has several names, as tied weights
+// and overlapping views do, comes once: merged counts the names that go for that.
+func (c *Contents) Tensors(keep func(name string) bool) (list tensor.List, merged int, err error) {
+	var chosen []entry
+	for _, e := range c.entries {
+		if keep(e.Name) {
+			if chosen = append(chosen, e); e.err != nil {
+				return nil, 0, e.err
+			}
 		}
 	}
-	return list
+	for _, e := range mergeOverlaps(chosen) {
+		list = append(list, e.Tensor)
+	}
+	return list, len(chosen) - len(list), nil
 }
 
 // Files is the number of files, with any index.
@@ -164,12 +207,21 @@ func (c *Contents) Files() int { return len(c.files) }
 // Hash reads the files whole, and returns their size and SHA-256. For several files that is the hash of what
 // sha256sum prints for their base names. From then on, reading a tensor fails rather than give other bytes.
 func (c *Contents) Hash(ctx context.Context) (bytes uint64, sum string, err error) {
+	sums := make([]string, len(c.files))
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, f := range c.files {
+		group.Go(func() (err error) {
+			sums[i], err = f.hash(groupCtx)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return 0, "", err
+	}
 	listing := sha256.New()
-	for _, f := range c.files {
-		if sum, err = f.hash(ctx); err != nil {
-			return 0, "", err
-		}
-		bytes += f.size()
+	for i, f := range c.files {
+		bytes, sum = bytes+f.size(), sums[i]
 		fmt.Fprintf(listing, "%s  %s\n", sum, filepath.Base(f.path))
 	}
 	if len(c.files) > 1 {

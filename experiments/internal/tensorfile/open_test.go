@@ -39,7 +39,11 @@ func saved(t testing.TB, name, contents string) string {
 	return filepath.Join(folder(t, name, contents), name)
 }
 
-func all(c *Contents) tensor.List { return c.Tensors(func(string) bool { return true }) }
+// all gives the tensors of those names or, without any, every one.
+func all(c *Contents, names ...string) tensor.List {
+	list, _, err := c.Tensors(func(name string) bool { return names == nil || slices.Contains(names, name) })
+	return must(list, err)
+}
 
 func read(t testing.TB, list ...tensor.Tensor) ([]byte, error) {
 	data := make([]byte, tensor.List(list).Bytes())
@@ -117,7 +121,7 @@ func TestFilesFromTheFormatsOwnWriters(t *testing.T) {
 }
 
 func TestTiedWeightsAnswerToEitherName(t *testing.T) {
-	list := must(Open("testdata/training.ckpt")).Tensors(func(name string) bool { return name == "model.tied" })
+	list := all(must(Open("testdata/training.ckpt")), "model.tied")
 	if len(list) != 1 || list[0].Count != 24 {
 		t.Errorf("got %+v", list)
 	}
@@ -179,7 +183,9 @@ func TestBadFilesAreExplainedAndStillOpenAsPlainBytes(t *testing.T) {
 		{"a.tar", strings.Repeat("\x00", 257) + "ustar", "tar archive"},
 		{"a.h5", "\x89HDF\r\n\x1a\n", "HDF5"},
 		{"a.pkl", "\x80\x04N.", "a pickle"},
-		{"a.bin", fixture("legacy.pt"), "before 1.6"},
+		{"a.bin", fixture("legacy.pt")[:len(fixture("legacy.pt"))-1], "cut short"},
+		{"__0_0.distcp", strings.Repeat(fixture("alone.pt"), 2), "several archives"},
+		{"__0_0.distcp", fixture("module.pth") + fixture("alone.pt"), "dcp_to_torch"},
 		{"a.pt", data, "cut short or damaged"},
 		{"a.pt", zipped("a/data.pkl", "\x80\x02(R.", nil), "pickle is damaged"},
 		{"a.pt", zipped("a/data.pkl", "\x80\x02\x8e\x00\x00\x00\x00\x00\x01\x00\x00", nil), "cut short"},
@@ -228,7 +234,7 @@ func TestBadFilesAreExplainedAndStillOpenAsPlainBytes(t *testing.T) {
 }
 
 func TestFilesCutAnywhereAreRefused(t *testing.T) {
-	for _, name := range []string{"version2.npy", "compressed.npz", "types.safetensors", "types.gguf", "alone.pt"} {
+	for _, name := range []string{"version2.npy", "compressed.npz", "types.safetensors", "types.gguf", "alone.pt", "legacy.pt"} {
 		whole := fixture(name)
 		path := saved(t, name, whole)
 		for length := len(strings.TrimRight(whole, "\x00")) - 1; length >= 0; length -= 1 + length/100 {
@@ -255,6 +261,8 @@ func TestFolders(t *testing.T) {
 		{first, a, second, b, "optimizer.pt", fixture("alone.pt"), "._" + first, "x", "config.json", "{}"},
 		{first, a, second, b, index, "\uFEFF" + listing, "consolidated.safetensors", a},
 		{"a.safetensors", a, "b.safetensors", b},
+		{first, a, second, b, "consolidated.safetensors", fixture("types.safetensors"), "model.fp16.safetensors", a},
+		{"a.safetensors", a, "b.safetensors", b, "optimizer.safetensors", fixture("types.safetensors"), "a_ema.safetensors", a},
 	} {
 		if list := all(must(Open(folder(t, files...)))); len(list) != 2 || list[0].Name != "a" || list[1].Name != "b" {
 			t.Errorf("%s and the rest gave %+v", files[0], list)
@@ -264,7 +272,7 @@ func TestFolders(t *testing.T) {
 	refused(t, folder(t, first, a, index, listing), "there is no file")
 	refused(t, folder(t, first, a, second, a, index, listing), `lists tensor "b"`)
 	refused(t, folder(t, first, a, second, "version https://git-lfs", index, listing), "Git LFS")
-	refused(t, folder(t, "model.safetensors", a, "model.fp16.safetensors", a), "more than one model")
+	refused(t, folder(t, "small.safetensors", a, "large.safetensors", a), "more than one model")
 	refused(t, folder(t, "training_args.bin", "x"), "name the file itself")
 }
 
@@ -292,7 +300,8 @@ func fuzz(f *testing.F, name string, wrap func(string) string, seeds ...string) 
 		if err != nil {
 			return
 		}
-		for _, x := range all(c) {
+		list, _, _ := c.Tensors(func(string) bool { return true })
+		for _, x := range list {
 			packed := strings.HasPrefix(contents, "PK")
 			if x.Bytes > uint64(len(contents)) && !packed {
 				t.Fatalf("%q has %d bytes in a file of %d", x.Name, x.Bytes, len(contents))
@@ -318,6 +327,10 @@ func FuzzSafetensors(f *testing.F) {
 	fuzz(f, "a.safetensors", strings.Clone, fixture("types.safetensors"))
 }
 
+func FuzzLegacy(f *testing.F) { fuzz(f, "a.bin", strings.Clone, fixture("legacy.pt")) }
+
+func FuzzQuantised(f *testing.F) { fuzz(f, "a.bin", strings.Clone, fixture("quantised.safetensors")) }
+
 func FuzzGGUF(f *testing.F) { fuzz(f, "a.gguf", strings.Clone, fixture("split/m-00001-of-00002.gguf")) }
 
 // FuzzPickle keeps the archive sound, or hardly any input would get past its checksums.
@@ -325,8 +338,8 @@ func FuzzPickle(f *testing.F) {
 	var seeds []string
 	for _, name := range []string{"training.ckpt", "protocol5.bin", "module.pth"} {
 		members := must(zipMembers(must(statFile("testdata/" + name))))
-		c := checkpoint{members: map[string]member{"data.pkl": members[slices.IndexFunc(members, isTorchPickle)]}}
-		seeds = append(seeds, string(must(c.readMember("data.pkl"))))
+		c := torchArchive{members: map[string]member{"data.pkl": members[slices.IndexFunc(members, isTorchPickle)]}}
+		seeds = append(seeds, string(must(c.read("data.pkl"))))
 	}
 	fuzz(f, "a.pt", func(pickle string) string {
 		var archive bytes.Buffer

@@ -37,10 +37,13 @@ type unpickler struct {
 	memo  map[uint64]any
 	made  int
 	err   error
+	// persistents are all that it has met.
+	persistents []persistent
 }
 
-func unpickle(data []byte) (any, error) {
-	u := &unpickler{data: data, memo: map[uint64]any{}}
+// next reads one pickle, and leaves in data what follows it.
+func (u *unpickler) next() (any, error) {
+	u.memo = map[uint64]any{}
 	for u.err == nil {
 		op := byte(u.number(1))
 		if op == '.' {
@@ -130,7 +133,8 @@ func (u *unpickler) build(op byte) bool {
 		module, _ := u.pop().(string)
 		u.push(global(fmt.Sprintf("%.100s.%.100s", module, name)))
 	case 'Q': // BINPERSID
-		u.push(persistent{u.pop()})
+		u.persistents = append(u.persistents, persistent{u.pop()})
+		u.push(u.persistents[len(u.persistents)-1])
 	default:
 		return false
 	}

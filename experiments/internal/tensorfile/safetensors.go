@@ -66,7 +66,9 @@ func (s safetensor) tensor(f *stableFile, start uint64) (tensor.Tensor, error) {
 		parts = 2
 	}
 	t := tensor.New(s.name, cmp.Or(known, tensor.NewOpaque(s.Dtype, 8)), bytes, f.section(start, bytes))
-	t.Original.Elements = elements
+	if t.Original.Elements = elements; parts == 1 {
+		t.Shape = s.Shape
+	}
 	if known != nil && known.BytesFor(parts*elements) != bytes {
 		err = fmt.Errorf("tensor %q has %d bytes, which is wrong for %d elements of %s; %s",
 			s.name, bytes, elements, s.Dtype, fetchAgain)

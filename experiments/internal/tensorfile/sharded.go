@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -54,7 +52,7 @@ func readIndex(f *stableFile) (map[string]string, error) {
 
 // openIndexed takes the tensors that an index lists, shard by shard in order of name.
 func openIndexed(index *stableFile, shardOf map[string]string) (*Contents, error) {
-	all := &Contents{files: []*stableFile{index}}
+	all, listed := &Contents{files: []*stableFile{index}}, maps.Clone(shardOf)
 	for _, name := range slices.Compact(slices.Sorted(maps.Values(shardOf))) {
 		if !filepath.IsLocal(name) {
 			return nil, fmt.Errorf("%s names the shard %q, which is outside its folder: put the shards beside it",
@@ -64,13 +62,16 @@ func openIndexed(index *stableFile, shardOf map[string]string) (*Contents, error
 		if err != nil {
 			return nil, fmt.Errorf("a shard of %s is not usable: %w", filepath.Base(index.path), err)
 		}
-		for _, e := range shard.entries {
-			if shardOf[e.Name] == name {
-				all.entries = append(all.entries, e)
+		shard.entries = slices.DeleteFunc(shard.entries, func(e entry) bool {
+			inIndex := listed[e.Name] == name
+			if inIndex {
 				delete(shardOf, e.Name)
+			} else if listed[e.Name] == "" && e.Bytes > 0 {
+				shard.omit("without tensors that the index does not list")
 			}
-		}
-		all.Format, all.files = shard.Format, append(all.files, shard.files...)
+			return !inIndex
+		})
+		all.join(shard)
 	}
 	if len(shardOf) > 0 {
 		missing := slices.Min(slices.Collect(maps.Keys(shardOf)))
@@ -90,93 +91,4 @@ func openShard(path string) (*Contents, error) {
 		err = fmt.Errorf("%s is in no format that holds tensors: %s", path, fetchAgain)
 	}
 	return c, err
-}
-
-// folderChoices are the files that stand for a folder: those that match the first of these that any does.
-// A folder often holds one model in several formats, and its optimiser's state too.
-var folderChoices = []*regexp.Regexp{
-	regexp.MustCompile(`(?i)^[^.].*\.safetensors\.index\.json$`),
-	regexp.MustCompile(`(?i)^[^.].*\.safetensors$`),
-	regexp.MustCompile(`(?i)^[^.].*\.index\.json$`),
-	regexp.MustCompile(`(?i)^[^.].*\.gguf$`),
-	regexp.MustCompile(`(?i)^\w*model.*\.bin$`),
-	regexp.MustCompile(`(?i)^[^.].*\.(pt|pth|ckpt)$`),
-	regexp.MustCompile(`(?i)^[^.].*\.np[yz]$`),
-}
-
-func openFolder(folder string) (*Contents, error) {
-	listing, err := os.ReadDir(folder)
-	if err != nil {
-		return nil, err
-	}
-	for _, choice := range folderChoices {
-		var names []string
-		for _, file := range listing {
-			if choice.MatchString(file.Name()) {
-				names = append(names, file.Name())
-			}
-		}
-		switch {
-		case len(names) == 0:
-		case !strings.HasSuffix(strings.ToLower(names[0]), ".json"):
-			return openTogether(folder, names)
-		case len(names) == 1:
-			return openFile(filepath.Join(folder, names[0]))
-		default:
-			return nil, severalModels(folder, names[0], names[1])
-		}
-	}
-	return nil,
-		fmt.Errorf("%s is a folder without a checkpoint's index or a file of tensors: name the file itself", folder)
-}
-
-func severalModels(folder, one, other string) error {
-	return fmt.Errorf("%s holds more than one model, such as %s and %s: name the file that you mean", folder, one,
-		other)
-}
-
-var shardNumber = regexp.MustCompile(`^(.*-)(\d{1,6})(-of-(\d{1,6})\..*)$`)
-
-// openTogether takes files that have no index as one checkpoint, if none is missing and no tensor comes twice.
-func openTogether(folder string, names []string) (*Contents, error) {
-	all, fileOf := &Contents{}, map[string]string{}
-	for _, name := range names {
-		if missing := missingShard(name, names); missing != "" {
-			return nil, fmt.Errorf("%s lacks the shard %s: download it", folder, missing)
-		}
-		shard, err := openShard(filepath.Join(folder, name))
-		if err != nil {
-			return nil, err
-		}
-		for _, e := range shard.entries {
-			if other, seen := fileOf[e.Name]; seen && other != name {
-				return nil, severalModels(folder, other, name)
-			}
-			fileOf[e.Name] = name
-		}
-		all.Format, all.files = shard.Format, append(all.files, shard.files...)
-		if all.entries = append(all.entries, shard.entries...); len(all.entries) > maxTensors {
-			return nil, fmt.Errorf("%s cannot be read whole: %w; name one of its files", folder, errTooManyTensors)
-		}
-	}
-	return all, nil
-}
-
-// missingShard goes by a name such as model-00002-of-00005.gguf. Shards count from 1, or in some models from 0.
-func missingShard(name string, names []string) string {
-	parts := shardNumber.FindStringSubmatch(name)
-	if parts == nil {
-		return ""
-	}
-	sibling := func(i int) string { return fmt.Sprintf("%s%0*d%s", parts[1], len(parts[2]), i, parts[3]) }
-	last, _ := strconv.Atoi(parts[4])
-	if slices.Contains(names, sibling(0)) {
-		last--
-	}
-	for i := 1; i <= last; i++ {
-		if _, found := slices.BinarySearch(names, sibling(i)); !found {
-			return sibling(i)
-		}
-	}
-	return ""
 }

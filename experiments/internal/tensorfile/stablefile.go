@@ -11,6 +11,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"sync"
 	"sync/atomic"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
@@ -61,7 +62,7 @@ func (f *stableFile) ReadAt(p []byte, offset int64) (int, error) {
 	}
 	defer r.Close() //nolint:errcheck // only read
 	n, err := r.ReadAt(p, offset)
-	if now, err := r.Stat(); err == nil && (now.Size() != f.info.Size() || !now.ModTime().Equal(f.info.ModTime())) {
+	if now, err := r.Stat(); err == nil && !unchanged(f.info, now) {
 		return 0, f.changed()
 	}
 	return n, err
@@ -77,12 +78,16 @@ func (f *stableFile) section(start, bytes uint64) opener {
 	end := min((start+bytes+blockBytes-1)/blockBytes*blockBytes, f.size())
 	return func(ctx context.Context) tensor.Reader {
 		var held []byte
-		var heldAt uint64
+		var heldAt, next uint64
 		return func(p []byte, offset uint64) error {
 			for offset += start; len(p) > 0; {
 				if offset < heldAt || offset >= heldAt+uint64(len(held)) {
 					heldAt = offset / blockBytes * blockBytes
-					held = tensor.Resized(held, min(spanBytes, end-heldAt))
+					wanted := (offset + uint64(len(p)) + blockBytes - 1) / blockBytes * blockBytes
+					if offset == next { // a pass in order reads ahead, and a sample does not
+						wanted = heldAt + spanBytes
+					}
+					held = tensor.Resized(held, min(spanBytes, wanted-heldAt, end-heldAt))
 					if err := f.readBlocks(ctx, held, heldAt); err != nil {
 						held = nil
 						return err
@@ -90,6 +95,7 @@ func (f *stableFile) section(start, bytes uint64) opener {
 				}
 				n := copy(p, held[offset-heldAt:])
 				p, offset = p[n:], offset+uint64(n)
+				next = offset
 			}
 			return nil
 		}
@@ -122,7 +128,27 @@ func appendChecksums(sums []uint32, blocks []byte) []uint32 {
 	return sums
 }
 
+// A large file is hashed once for all the patterns that name it. Were it to change unnoticed, its checksums would fail.
+const largeBytes = 256 << 20
+
+var largeFiles sync.Map // of hashed, by path
+
+type hashed struct {
+	info      fs.FileInfo
+	sum       string
+	checksums *[]uint32
+}
+
+func unchanged(was, now fs.FileInfo) bool {
+	return was.Size() == now.Size() && was.ModTime().Equal(now.ModTime())
+}
+
 func (f *stableFile) hash(ctx context.Context) (string, error) {
+	stored, _ := largeFiles.Load(f.path)
+	if known, ok := stored.(hashed); ok && unchanged(known.info, f.info) && os.SameFile(known.info, f.info) {
+		f.checksums.Store(known.checksums)
+		return known.sum, nil
+	}
 	var span []byte
 	hash, sums := sha256.New(), make([]uint32, 0, f.size()/blockBytes+1)
 	for offset := uint64(0); offset < f.size(); offset += spanBytes {
@@ -134,7 +160,11 @@ func (f *stableFile) hash(ctx context.Context) (string, error) {
 		sums = appendChecksums(sums, span)
 	}
 	f.checksums.Store(&sums)
-	return hex.EncodeToString(hash.Sum(nil)), nil
+	sum := hex.EncodeToString(hash.Sum(nil))
+	if f.size() >= largeBytes {
+		largeFiles.Store(f.path, hashed{f.info, sum, &sums})
+	}
+	return sum, nil
 }
 
 func (f *stableFile) changed() error {

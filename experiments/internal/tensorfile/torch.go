@@ -36,59 +36,65 @@ var torchTypes = map[string]torchType{
 	"float4_e2m1fn_x2": {tensor.FP4, 1}, "complex32": {tensor.FP16, 4},
 }
 
-// torchWrappers are attributes of a pickled module that its state_dict leaves out of the names.
-var torchWrappers = []string{"_modules", "_parameters", "_buffers"}
+// torchWrappers are attributes of a module or a DTensor that a state_dict leaves out of the names.
+var torchWrappers = []string{"_modules", "_parameters", "_buffers", "_local_tensor"}
 
 func isTorchPickle(m member) bool {
 	return path.Base(m.Name) == "data.pkl" && strings.Count(m.Name, "/") <= 1
 }
 
-// A checkpoint is an archive that torch.save wrote: a pickle, and a member for each storage that it refers to.
-type checkpoint struct {
-	folder  string
-	members map[string]member
-	visited map[*node]bool
-	entries []entry
+func torchTypeOf(class any) torchType {
+	name, _ := class.(global)
+	return torchTypes[strings.TrimPrefix(path.Ext(string(name)), ".")]
 }
 
-// readTorch finds every tensor in the pickle, however it is nested, and names it by the keys that lead to it.
+// A storage is the bytes that one or more tensors are views of.
+type storage struct {
+	open   opener
+	bytes  uint64
+	verify func(context.Context) error
+}
+
+// A torchArchive is what torch.save writes: a pickle, and a member for each storage that it refers to.
+type torchArchive struct {
+	folder  string
+	members map[string]member
+}
+
 func readTorch(f *stableFile) ([]entry, error) {
 	members, err := zipMembers(f)
 	first := slices.IndexFunc(members, isTorchPickle)
 	if first < 0 {
 		return nil, cmp.Or(err, errors.New("it has no data.pkl"))
 	}
-	c := checkpoint{folder: path.Dir(members[first].Name), members: map[string]member{}, visited: map[*node]bool{}}
+	a := torchArchive{folder: path.Dir(members[first].Name), members: map[string]member{}}
 	for _, m := range members {
-		c.members[m.Name] = m
+		a.members[m.Name] = m
 	}
-	if order, _ := c.readMember("byteorder"); string(order) == "big" {
+	if order, _ := a.read("byteorder"); string(order) == "big" {
 		return nil, errors.New("it is big-endian and GPUs are not; load it, and save it on a little-endian host")
 	}
-	pickle, err := c.readMember("data.pkl")
+	u := &unpickler{}
+	if u.data, err = a.read("data.pkl"); err != nil {
+		return nil, err
+	}
+	root, err := u.next()
 	if err != nil {
 		return nil, err
 	}
-	root, err := unpickle(pickle)
-	if err == nil {
-		err = c.visit(root, "", 0)
-	}
-	if len(c.entries) == 1 && c.entries[0].Name == "" {
-		c.entries[0].Name = stem(f.path)
-	}
-	return c.entries, err
+	return findTensors(f, root, u.persistents, a.storage)
 }
 
-func (c *checkpoint) member(name string) (member, error) {
-	m, ok := c.members[path.Join(c.folder, name)]
+func (a torchArchive) member(name string) (member, error) {
+	m, ok := a.members[path.Join(a.folder, name)]
 	if !ok {
 		return m, fmt.Errorf("it lacks its member %q; %s", name, fetchAgain)
 	}
 	return m, nil
 }
 
-func (c *checkpoint) readMember(name string) ([]byte, error) {
-	m, err := c.member(name)
+func (a torchArchive) read(name string) ([]byte, error) {
+	m, err := a.member(name)
 	if err != nil {
 		return nil, err
 	}
@@ -100,6 +106,44 @@ func (c *checkpoint) readMember(name string) ([]byte, error) {
 		return nil, err
 	}
 	return io.ReadAll(r)
+}
+
+func (a torchArchive) storage(key string) (storage, error) {
+	m, err := a.member("data/" + key)
+	if err != nil {
+		return storage{}, err
+	}
+	if m.Method != zip.Store {
+		return storage{m.section(0), m.UncompressedSize64, m.verify}, nil
+	}
+	// Views of one storage are read out of order, and need not each read all of it.
+	open, err := m.packed()
+	return storage{open: open, bytes: m.UncompressedSize64}, err
+}
+
+// A checkpoint is a pickle that is being searched for tensors.
+type checkpoint struct {
+	load     func(key string) (storage, error)
+	storages map[string]*storage
+	visited  map[*node]bool
+	entries  []entry
+}
+
+// findTensors finds every tensor in a pickle, however it is nested, and names it by the keys that lead to it.
+func findTensors(f *stableFile, root any, all []persistent, load func(key string) (storage, error)) ([]entry, error) {
+	c := checkpoint{load: load, storages: map[string]*storage{}, visited: map[*node]bool{}}
+	if err := c.visit(root, "", 0); err != nil || c.entries == nil {
+		return nil, err
+	}
+	if len(c.entries) == 1 && c.entries[0].Name == "" {
+		c.entries[0].Name = stem(f.path)
+	}
+	for _, p := range all {
+		if id := itemsOf(p.id); len(id) > 2 && id[0] == "storage" && c.storages[keyText(id[2])] == nil {
+			c.entries[0].omission = "without storages that belong to no tensor"
+		}
+	}
+	return c.entries, nil
 }
 
 // maxNameBytes bounds the memory that the names of nested tensors take.
@@ -139,16 +183,55 @@ func (c *checkpoint) visit(value any, name string, depth int) error {
 	// What wraps a tensor, such as a Parameter, adds nothing to its name.
 	if arguments, ok := n.arguments.(*node); ok && !c.visited[arguments] {
 		c.visited[arguments] = true
-		if maker, _ := n.maker.(global); maker == "torch._tensor._rebuild_from_type_v2" && len(arguments.items) > 2 {
-			child(&node{maker: arguments.items[0], arguments: arguments.items[2]}, "")
+		if items := arguments.items; n.maker == global("torch._tensor._rebuild_from_type_v2") && len(items) > 3 {
+			first := len(c.entries)
+			child(&node{maker: items[0], arguments: items[2]}, "")
+			child(items[3], "")
+			if items[0] == global("torch._utils._rebuild_wrapper_subclass") && err == nil {
+				c.entries = append(c.entries[:first], unwrapped(name, itemsOf(items[2]), c.entries[first:])...)
+			}
 		} else {
-			for _, argument := range arguments.items {
+			for _, argument := range items {
 				child(argument, "")
 			}
 		}
 	}
 	child(n.state, "")
 	return err
+}
+
+// unwrapped makes one entry of the tensors inside a wrapper subclass, whose arguments start with its class, dtype and
+// lengths. A DTensor holds its rank's part. Of several, the largest has quantised weights and the others their scales.
+func unwrapped(name string, arguments []any, inner []entry) []entry {
+	inner = slices.DeleteFunc(inner, func(e entry) bool { return e.Bytes == 0 })
+	if len(inner) == 0 || len(arguments) < 3 {
+		return inner
+	}
+	slices.SortStableFunc(inner, func(a, b entry) int { return cmp.Compare(b.Bytes, a.Bytes) })
+	var shape []uint64
+	for _, length := range itemsOf(arguments[2]) {
+		n, _ := length.(int64)
+		shape = append(shape, uint64(n))
+	}
+	weights, _ := product(shape...)
+	e := inner[0]
+	e.Name = name
+	l := layer{Tensor: e.Tensor}
+	for _, other := range inner[1:] {
+		l.Scales, l.Original.Bytes = append(l.Scales, other.Tensor), l.Original.Bytes+other.Bytes
+	}
+	switch class, _ := arguments[0].(global); {
+	case l.Count == weights:
+		if len(l.Scales) == 1 && l.Scales[0].Type.Kind == tensor.Float && l.Type.Bits == 8 && !l.Transposed {
+			l.scaleBlocks(l.Scales[0])
+		}
+	case strings.Contains(string(class), "distributed"):
+		e.omission = "only one rank's part of each distributed tensor"
+	case l.Type.Kind != tensor.Float:
+		l.pack("packed words", weights)
+	}
+	e.Tensor = l.Tensor
+	return []entry{e}
 }
 
 func keyText(key any) string {
@@ -181,38 +264,45 @@ func (c *checkpoint) add(name string, call *node) error {
 	if len(arguments) < 4 {
 		return errPickle
 	}
-	storage, _ := arguments[0].(persistent)
-	id := itemsOf(storage.id)
+	reference, _ := arguments[0].(persistent)
+	id := itemsOf(reference.id)
 	if len(id) < 3 {
 		return errPickle
 	}
-	class, _ := id[1].(global)
+	class := id[1]
 	if call.maker == global("torch._utils._rebuild_tensor_v3") && len(arguments) > 6 {
-		class, _ = arguments[6].(global)
+		class = arguments[6]
 	}
-	kind, known := torchTypes[strings.TrimPrefix(path.Ext(string(class)), ".")]
-	if !known {
-		return fmt.Errorf("tensor %q has the type %q, which flipwatt does not know", name, class)
+	kind := torchTypeOf(class)
+	if text, _ := class.(global); kind.element == nil {
+		return fmt.Errorf("tensor %q has the type %q, which flipwatt does not know", name, text)
 	}
-	key, _ := id[2].(string)
-	m, err := c.member("data/" + key)
+	key := keyText(id[2])
+	if c.storages[key] == nil {
+		s, err := c.load(key)
+		if err != nil {
+			return err
+		}
+		c.storages[key] = &s
+	}
+	s, offset := c.storages[key], arguments[1]
+	// Before PyTorch 0.4, a storage could itself be a view: a key, an offset and a length.
+	if part := itemsOf(id[len(id)-1]); len(id) == 6 && len(part) == 3 {
+		first, _ := part[1].(int64)
+		more, _ := offset.(int64)
+		offset = first + more
+	}
+	v, err := newView(kind.bytes, offset, itemsOf(arguments[2]), itemsOf(arguments[3]))
 	if err != nil {
 		return err
 	}
-	v, err := newView(kind.bytes, arguments[1], itemsOf(arguments[2]), itemsOf(arguments[3]))
-	if err != nil {
-		return err
-	}
-	open, verify := m.section(0), m.verify
-	if m.Method == zip.Store {
-		// Views of one storage are read out of order, and need not each read all of it.
-		open, err = m.packed()
-		verify = nil
-	}
-	t := tensor.New(name, kind.element, v.bytes(), v.over(open))
+	t := tensor.New(name, kind.element, v.bytes(), v.over(s.open))
 	if kind.element != tensor.FP4 {
 		t.Original.Elements = t.Bytes / kind.bytes
 	}
-	c.entries = append(c.entries, entry{Tensor: t, place: fmt.Sprintln(m.archive.path, key, kind, v), verify: verify})
-	return cmp.Or(err, within(name, v.start, v.span, m.UncompressedSize64))
+	if elements, _ := product(v.shape...); elements == t.Count {
+		t.Shape, t.Transposed = v.shape, v.turned
+	}
+	c.entries = append(c.entries, entry{Tensor: t, in: s, view: v, verify: s.verify})
+	return within(name, v.start, v.span, s.bytes)
 }

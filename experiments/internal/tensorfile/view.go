@@ -14,6 +14,9 @@ type view struct {
 	// All are in bytes. span reaches from start to the end of the last run.
 	start, span, run uint64
 	steps            []step // with rising strides
+	// turned says that it is a matrix stored column by column, whose shape then starts with the columns.
+	shape  []uint64
+	turned bool
 }
 
 type step struct{ count, stride uint64 }
@@ -40,8 +43,15 @@ func newView(itemBytes uint64, offset any, lengths, strides []any) (v view, err 
 			steps = append(steps, s)
 		}
 	}
-	slices.SortFunc(steps, func(a, b step) int { return cmp.Compare(a.stride, b.stride) })
 	v = view{start: times(offset, itemBytes), span: itemBytes, run: itemBytes}
+	v.turned = len(lengths) == 2 && len(steps) == 2 && steps[0].stride < steps[1].stride
+	for _, length := range lengths {
+		v.shape = append(v.shape, times(length, 1))
+	}
+	if v.turned {
+		slices.Reverse(v.shape)
+	}
+	slices.SortFunc(steps, func(a, b step) int { return cmp.Compare(a.stride, b.stride) })
 	for _, s := range steps {
 		overlapping := s.stride < v.span
 		v.span += times(int64(s.count-1), s.stride)
@@ -81,4 +91,58 @@ func (v view) over(storage opener) opener {
 			return nil
 		}
 	}
+}
+
+// beside reports that two views take different columns of one matrix, as the parts of a fused weight do.
+func (v view) beside(w view) bool {
+	if len(v.steps) != 1 || len(w.steps) != 1 || v.steps[0].stride != w.steps[0].stride {
+		return false
+	}
+	stride := v.steps[0].stride
+	apart := (w.start%stride + stride - v.start%stride) % stride
+	return v.run <= apart && apart+w.run <= stride
+}
+
+// mergeOverlaps leaves one of the entries that share bytes of a storage: the largest, widened to cover the others.
+func mergeOverlaps(entries []entry) []entry {
+	byStorage := map[*storage][]*entry{}
+	for i := range entries {
+		if e := &entries[i]; e.in != nil {
+			byStorage[e.in] = append(byStorage[e.in], e)
+		}
+	}
+	for _, views := range byStorage {
+		slices.SortStableFunc(views, func(a, b *entry) int { return cmp.Compare(a.view.start, b.view.start) })
+		var open []*entry // those that reach as far as the next one starts
+		for _, e := range views {
+			open = slices.DeleteFunc(open, func(o *entry) bool {
+				return o.Bytes == 0 || o.view.start+o.view.span <= e.view.start
+			})
+			for _, o := range open {
+				if !o.view.beside(e.view) {
+					e = merge(o, e)
+				}
+			}
+			if !slices.Contains(open, e) {
+				open = append(open, e)
+			}
+		}
+	}
+	return slices.DeleteFunc(entries, func(e entry) bool { return e.Bytes == 0 })
+}
+
+// merge empties the smaller entry and returns the other.
+func merge(a, b *entry) *entry {
+	if b.Bytes > a.Bytes {
+		a, b = b, a
+	}
+	start := min(a.view.start, b.view.start)
+	span := max(a.view.start+a.view.span, b.view.start+b.view.span) - start
+	same := a.view.start == b.view.start && a.view.run == b.view.run && slices.Equal(a.view.steps, b.view.steps)
+	if !same && span != a.Bytes {
+		a.view = view{start: start, span: span, run: span}
+		a.Tensor = tensor.New(a.Name, a.Type, span, a.view.over(a.in.open))
+	}
+	b.Bytes = 0
+	return a
 }

@@ -5,10 +5,12 @@ import (
 	"bufio"
 	"compress/flate"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -38,7 +40,13 @@ type member struct {
 
 func zipMembers(f *stableFile) (members []member, err error) {
 	archive, err := zip.NewReader(f, f.info.Size())
-	if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // nothing is written under a member's name
+	if errors.Is(err, zip.ErrInsecurePath) { // nothing is written under a member's name
+		err = nil
+	}
+	if err != nil && filepath.Ext(f.path) == ".distcp" || err == nil && len(archive.File) > 0 && !fillsFile(archive, f) {
+		return nil, errors.New("it is several archives end to end, as a .distcp file of a distributed checkpoint is; " +
+			"convert that with 'python -m torch.distributed.checkpoint.format_utils dcp_to_torch'")
+	} else if err != nil {
 		return nil, fmt.Errorf("it is cut short or damaged (%s); %s", err.Error(), fetchAgain)
 	}
 	if len(archive.File) > maxTensors {
@@ -64,6 +72,29 @@ func zipMembers(f *stableFile) (members []member, err error) {
 			maxUnpackedBytes>>30)
 	}
 	return members, nil
+}
+
+// fillsFile reports that an archive's members reach from the start of the file to its directory. A zip reader sees only
+// one of several archives.
+func fillsFile(archive *zip.Reader, f *stableFile) bool {
+	var header [30]byte // which ends in the lengths of the name and of the extra field
+	_, _ = f.ReadAt(header[:], 0)
+	first := len(header) + int(binary.LittleEndian.Uint16(header[26:])) + int(binary.LittleEndian.Uint16(header[28:]))
+	const entryBytes, mostOtherBytes = 46, 24 + 56 + 20 + 22 // a data descriptor, and the three records at the end
+	last := f.info.Size() - int64(mostOtherBytes+len(archive.Comment))
+	for _, file := range archive.File {
+		last -= int64(entryBytes + len(file.Name) + len(file.Extra) + len(file.Comment))
+	}
+	var starts, ends bool
+	for i := 0; i < len(archive.File) && !(starts && ends); i++ {
+		file := archive.File[(i+len(archive.File)-1)%len(archive.File)] // the last and the first come first
+		offset, err := file.DataOffset()
+		if err != nil {
+			return true // damage is reported when the member is read
+		}
+		starts, ends = starts || offset == int64(first), ends || offset+int64(file.CompressedSize64) >= last
+	}
+	return starts && ends
 }
 
 // packed gives the member's bytes as they lie in the archive.
@@ -145,7 +176,11 @@ func readNPZ(f *stableFile) (entries []entry, err error) {
 		}
 		name := m.Name[:len(m.Name)-len(".npy")]
 		t, err := readArray(name, r, m.UncompressedSize64, func(start, _ uint64) opener { return m.section(start) })
-		if err != nil {
+		if errors.Is(err, errObjects) {
+			err = fmt.Errorf("%s has the array %q, which +only:GLOB can leave out: %w", f.path, name, err)
+			entries = append(entries, entry{Tensor: tensor.Tensor{Name: name}, err: err})
+			continue
+		} else if err != nil {
 			return nil, fmt.Errorf("array %q: %w", name, err)
 		}
 		entries = append(entries, entry{Tensor: t, verify: m.verify})

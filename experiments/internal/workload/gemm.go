@@ -48,15 +48,23 @@ func (f format) side(size uint64) uint64 {
 	return max(gemmLeastSide, n/multiple*multiple)
 }
 
-func buildGEMM(in *instance, f format, unit gpu.Part) {
-	n, alpha := f.side(in.size), 1.0
-	if f.Type == tensor.FP16 { // which has no room for a sum of n large products
-		alpha = math.Ldexp(1, -bits.Len64(n-1))
+// alpha scales sums of n products, since fp16 has no room for large ones.
+func (f format) alpha(n uint64) float64 {
+	if f.Type == tensor.FP16 {
+		return math.Ldexp(1, -bits.Len64(n-1))
 	}
+	return 1
+}
+
+// sumTolerance lets each of n additions lose the last bit of a 32-bit float.
+func sumTolerance(n uint64) float64 { return float64(n+32) * 0x1p-23 }
+
+func buildGEMM(in *instance, f format, unit gpu.Part) {
+	n := f.side(in.size)
+	alpha, tolerance := f.alpha(n), sumTolerance(n)
 	bytes, rowWords := f.BytesFor(n*n), f.BytesFor(n)/4
 	a, b := in.operand(f, bytes), in.secondOperand(f, bytes)
 	out, expected := in.alloc(gpu.OnDevice, bytes), in.alloc(gpu.OnDevice, bytes)
-	tolerance := float64(n+32) * 0x1p-23 // each addition may lose the last bit of a 32-bit float
 
 	// Go follows the first vector of the result.
 	elements := SizeMultiple * 8 / uint64(f.Bits)

@@ -21,7 +21,8 @@ type instance struct {
 	loads, secondLoads, checks []func(pattern gpu.Buffer) gpu.Step
 	outputs                    []output
 	// operands are what the work takes in, if that is not simply the pattern's first usedBytes.
-	operands []gpu.Buffer
+	operands      []gpu.Buffer
+	first, second gpu.Buffer
 }
 
 // define completes a workload from its memory needs and its build function.
@@ -78,6 +79,7 @@ func (in *instance) onVerify(step func(pattern gpu.Buffer) gpu.Step) {
 func (in *instance) loaded(space gpu.Space, bytes uint64) gpu.Buffer {
 	b := in.alloc(space, bytes)
 	in.usedBytes = max(in.usedBytes, bytes)
+	in.take(b)
 	in.onLoad(func(pattern gpu.Buffer) gpu.Step { return gpu.Copy(b, pattern.Slice(0, bytes)) })
 	return b
 }
@@ -113,6 +115,14 @@ func (in *instance) expectResult(out gpu.Buffer, define definition, plain func(d
 }
 
 func (in *instance) Cycle() Cycle { return in.cycle }
+
+func (in *instance) take(b gpu.Buffer) {
+	if b.Bytes > in.first.Bytes {
+		in.first = b
+	}
+}
+
+func (in *instance) Takes() (first, second gpu.Buffer) { return in.first, in.second }
 
 func (in *instance) Used(pattern gpu.Buffer) []gpu.Buffer {
 	if in.usedBytes > 0 {

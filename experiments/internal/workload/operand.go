@@ -65,6 +65,7 @@ func (in *instance) operand(f format, bytes uint64) gpu.Buffer {
 	b := in.alloc(gpu.OnDevice, bytes)
 	in.onLoad(func(pattern gpu.Buffer) gpu.Step { return f.operandStep(b, pattern) })
 	in.operands = append(in.operands, b)
+	in.take(b)
 	in.outputs = append(in.outputs, output{buffer: b, define: func(pattern []uint32) []uint32 {
 		const checkedBytes = 64 << 10 // which the simulator holds of any buffer
 		words := make([]uint32, min(bytes, checkedBytes)/4)
@@ -79,6 +80,6 @@ func (in *instance) operand(f format, bytes uint64) gpu.Buffer {
 func (in *instance) secondOperand(f format, bytes uint64) gpu.Buffer {
 	b := in.alloc(gpu.OnDevice, bytes)
 	in.secondLoads = append(in.secondLoads, func(pattern gpu.Buffer) gpu.Step { return f.operandStep(b, pattern) })
-	in.operands = append(in.operands, b)
+	in.operands, in.second = append(in.operands, b), b
 	return b
 }

@@ -28,7 +28,9 @@ type Workload struct {
 	Type *tensor.Type
 	// SharePct is 0 unless it comes from OnShare.
 	SharePct int
-	needs    func(gpu.Properties) error
+	// Tokens is 0 unless it comes from Linear.
+	Tokens uint64
+	needs  func(gpu.Properties) error
 	// Spec and Input are set for a user's kernel only: its declaration, and its file's hash.
 	Spec  *KernelSpec
 	Input *results.Input
@@ -40,6 +42,8 @@ type Instance interface {
 	Load(pattern gpu.Buffer) error
 	// LoadSecond comes before Load in a paired workload, and keeps a copy of its pattern as the second operand.
 	LoadSecond(pattern gpu.Buffer) error
+	// Takes returns the largest buffer that Load makes of the pattern's start, and the one that LoadSecond makes.
+	Takes() (first, second gpu.Buffer)
 	// Used returns the bytes that the work takes in, once the pattern is loaded: none if it touches no data.
 	Used(pattern gpu.Buffer) []gpu.Buffer
 	Cycle() Cycle
@@ -61,6 +65,8 @@ type Cycle struct {
 	Graphable bool
 	// Bytes read plus written and floating-point operations, per repetition; 0 if there are none or they are unknown.
 	Bytes, FLOPs float64
+	// Units are the tokens per repetition, or 0.
+	Units float64
 }
 
 // SecondSeed is the seed of the second operand's pattern, so that two of one kind are unrelated.

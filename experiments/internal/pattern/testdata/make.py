@@ -45,6 +45,34 @@ def quant(t: Tensor, limit: int, group: int) -> Tensor:
     return nibbles(steps) if limit == 7 else steps.to(torch.int8)
 
 
+def scaled(t: Tensor, scheme: str) -> Tensor:
+    """The codes and then the scales, as torchao and TensorRT Model Optimizer compute them."""
+    group = {"fp8": 100, "mxfp4": 32, "nvfp4": 16}[scheme]
+    x = t.float()
+    largest = torch.stack([g.abs().max() for g in x.split(group)])
+    if scheme == "fp8":
+        stored = [largest / 448]
+        scales = stored[0]
+    elif scheme == "mxfp4":
+        exponents = (largest.log2().floor() - 2).clamp(-127, 127)
+        stored, scales = [(exponents + 127).to(torch.uint8)], 2**exponents
+    else:
+        overall = largest.max() / (6 * 448)
+        stored = [(largest / 6 / overall).to(torch.float8_e4m3fn), overall]
+        scales = stored[0].float() * overall
+    quotients = x / scales.repeat_interleave(group)[:len(x)]
+    parts = [cast(quotients.clamp(-448, 448), "fp8" if scheme == "fp8" else "fp4"), *stored]
+    return torch.cat([part.reshape(-1).view(torch.uint8) for part in parts])
+
+
+def rounded(t: Tensor, bits: int) -> Tensor:
+    info = ml_dtypes.finfo(str(t.dtype).removeprefix("torch."))
+    x = t.double()
+    step = torch.ldexp(torch.ones_like(x), (x.frexp().exponent - 1).clamp(min=info.minexp) - info.nmant + bits)
+    nearest = (x / step).round() * step
+    return torch.where(nearest.abs() > float(info.max), (x / step).trunc() * step, nearest).to(t.dtype)
+
+
 def prune(t: Tensor, share: float) -> Tensor:
     return codes(t).index_fill(0, t.double().abs().argsort(stable=True)[:round(share * len(t))], 0)
 
@@ -91,6 +119,8 @@ for name, stored in tensors.items():
         expect(name, transform, apply(stored))
     for bits in (1, 5) if name in FLOATS else ():
         expect(name, f"trunc:{bits}", trunc(stored, bits))
+    for scheme in ("fp8:100", "mxfp4", "nvfp4") if name in ("fp32", "fp16", "bf16", "fp8") else ():
+        expect(name, "quant:" + scheme, scaled(stored, scheme.split(":")[0]))
 
 sources = {name: tensors[name] for name in ("fp64", "fp32", "int8")}
 for name, dtype in FLOATS.items():
@@ -100,4 +130,8 @@ for name, dtype in FLOATS.items():
 for name, source in sources.items():
     for to in "fp64 fp32 fp16 bf16 fp8 e5m2 fp4 int32 int16 int8 int4 uint8".split():
         expect(name, "cast:" + to, cast(source, to))
+    if source.is_floating_point():
+        for bits in (1, 2, 4):
+            if bits < ml_dtypes.finfo(str(source.dtype).removeprefix("torch.")).nmant:
+                expect(name, f"round:{bits}", rounded(source, bits))
 Path("expected.txt").write_text("".join(lines))

@@ -1,6 +1,6 @@
 """Writes the files in this folder with the formats' own writers, and in expected.txt what each must give.
 
-Run it here, with numpy, torch, safetensors and gguf installed. The committed files are from NumPy 2.5.4,
+Run it here, with numpy, torch, safetensors, ml_dtypes and gguf installed. The committed files are from NumPy 2.5.4,
 PyTorch 2.13.0 and safetensors 0.8.0. A line is: file, tensor, type, elements, and the first 16 digits of the SHA-256
 of its bytes. The lines of a file are in order of name.
 """
@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import gguf
+import ml_dtypes
 import numpy as np
 import safetensors.torch
 import torch
@@ -93,15 +94,18 @@ def torch_files() -> None:
 
     base, tagged = torch.randn(4, 6), torch.randn(2)
     tagged.note = "has an attribute"  # type: ignore[attr-defined]
-    views = {"base": base, "rows": base[1:3], "columns": base[:, 1:6:2], "block": base[1:, 2:5], "tagged": tagged,
+    fused, flat = torch.randn(4, 6), torch.randn(12)
+    views = {"base": base, "left": fused[:, :2], "right": fused[:, 2:], "columns": torch.randn(4, 6)[:, 1:6:2],
+             "block": torch.randn(4, 6)[1:, 2:5], "tagged": tagged,
              "quantised": torch.quantize_per_tensor(torch.randn(5), 0.1, 0, torch.qint8)}
     turned, repeated, state = torch.randn(2, 3), torch.randn(3), torch.randn(3)
-    training = {"model": views | {"tied": base, "turned": turned.T, "repeated": repeated.expand(4, 3)},
+    training = {"model": views | {"tied": base, "turned": turned.T, "repeated": repeated.expand(4, 3),
+                                  "rows": base[1:3], "corner": base[1:, 2:5], "early": flat[:8], "late": flat[6:]},
                 "optimizer": {0: [None, state]}, "step": 2**70, "lr": 0.1, "random": np.arange(3), "tags": {b"a"},
                 "args": argparse.Namespace(depth=2), "payload": Payload()}
     for file, protocol in (("training.ckpt", 2), ("protocol5.bin", 5)):
         torch.save(training, file, pickle_protocol=protocol)
-        for name, t in (views | {"turned": turned, "repeated": repeated}).items():
+        for name, t in (views | {"turned": turned, "repeated": repeated, "early": flat}).items():
             expect_tensor(file, "model." + name, t)
         expect_tensor(file, "optimizer.0.1", state)
 
@@ -111,7 +115,63 @@ def torch_files() -> None:
         for member in old.namelist():
             new.writestr(member, old.read(member))
     expect_tensor("deflated.pt", "deflated", base)
-    torch.save(base, "legacy.pt", _use_new_zipfile_serialization=False)
+    torch.save(model, "legacy.pt", _use_new_zipfile_serialization=False)
+    for name, t in model.state_dict().items():
+        expect_tensor("legacy.pt", name, t)
+
+
+class Wrapped(torch.Tensor):
+    """Keeps its data in attributes, as DTensor and torchao's weights do."""
+
+    qdata: torch.Tensor
+    scale: torch.Tensor
+
+    @classmethod
+    def __torch_dispatch__(cls, *args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError
+
+
+def wrapped(qdata: torch.Tensor) -> Wrapped:
+    t: Any = torch.Tensor._make_wrapper_subclass(Wrapped, (8, 16), dtype=torch.bfloat16)
+    t.scale, t.qdata = torch.ones(8, 1), qdata
+    return t  # type: ignore[no-any-return]
+
+
+def quantised_files() -> None:
+    """One layer of 8 x 64 weights in each format. Where its values can be read, values.safetensors has them."""
+    def random(dtype: str, *shape: int, below: int = 256) -> torch.Tensor:
+        kind = getattr(torch, dtype)
+        return torch.from_numpy(rng.integers(0, below, (*shape[:-1], shape[-1] * kind.itemsize), dtype=np.uint8)).view(kind)
+
+    def spread(scales: torch.Tensor, height: int, width: int) -> torch.Tensor:
+        return scales.double().repeat_interleave(height, 0).repeat_interleave(width, 1)[:8, :64]
+
+    nibbles, fp8, int8 = random("uint8", 8, 32), random("float8_e4m3fn", 8, 64, below=127), random("int8", 8, 64)
+    fp4 = torch.from_numpy(torch.stack([nibbles & 15, nibbles >> 4], 2).numpy().view(ml_dtypes.float4_e2m1fn).astype("f8"))
+    fp4 = fp4.reshape(8, 64)
+    exponents, small, rows = random("uint8", 8, 2, below=9) + 120, random("float8_e4m3fn", 8, 4, below=127), torch.rand(8, 1)
+    blocks, half = torch.rand(3, 2), torch.rand(2, 8).half()
+    layers: dict[str, tuple[dict[str, torch.Tensor], torch.Tensor | None]] = {
+        "gptq": ({"qweight": random("int32", 8, 8), "qzeros": random("int32", 2, 1), "scales": half,
+                  "g_idx": torch.arange(64, dtype=torch.int32) // 32}, None),
+        "gptq8": ({"qweight": random("int32", 16, 8), "qzeros": random("int32", 2, 2), "scales": half}, None),
+        "awq": ({"qweight": random("int32", 64, 1), "qzeros": random("int32", 2, 1), "scales": half}, None),
+        "w4a16": ({"weight_packed": random("int32", 8, 8), "weight_scale": rows, "weight_shape": torch.tensor([8, 64])}, None),
+        "nf4": ({"weight": nibbles.reshape(256, 1), "weight.absmax": rows[:, 0], "weight.quant_map": torch.rand(16)}, None),
+        "mxfp4": ({"blocks": nibbles.reshape(8, 2, 16), "scales": exponents}, fp4 * spread(2.0 ** (exponents.int() - 127), 1, 32)),
+        "nvfp4": ({"weight": nibbles, "weight_scale": small, "weight_scale_2": torch.tensor(0.25), "input_scale": torch.tensor(3.0)},
+                  fp4 * spread(small, 1, 16) / 4),
+        "nvfp4-packed": ({"weight_packed": nibbles, "weight_scale": small, "weight_global_scale": torch.tensor([8.0])},
+                         fp4 * spread(small, 1, 16) / 8),
+        "fp8-tensor": ({"weight": fp8, "weight_scale": torch.tensor(0.5)}, fp8.double() / 2),
+        "fp8-rows": ({"weight": fp8, "weight_scale": rows}, fp8.double() * rows),
+        "fp8-blocks": ({"weight": fp8, "weight_scale_inv": blocks[:2]}, fp8.double() * spread(blocks[:2], 4, 32)),
+        "int8": ({"weight": int8, "weight_scale": rows}, int8.double() * rows),
+    }
+    safetensors.torch.save_file({f"{name}.{part}": t.clone() for name, (parts, _) in layers.items() for part, t in parts.items()},
+                                "quantised.safetensors")
+    safetensors.torch.save_file({name: values for name, (_, values) in layers.items() if values is not None}, "values.safetensors")
+    torch.save({"int8": wrapped(random("int8", 8, 16)), "int4": wrapped(random("int32", 8, 2))}, "wrapped.pt")
 
 
 def sharded_files() -> None:
@@ -129,7 +189,7 @@ def sharded_files() -> None:
 
 def gguf_files() -> None:
     Path("split").mkdir(exist_ok=True)
-    kinds = [kind for kind in gguf.GGMLQuantizationType if kind.name != "Q8_1"]  # which no file holds
+    kinds = [kind for kind in gguf.GGMLQuantizationType if kind.name != "Q8_1"]  # which a test writes itself
     for file, path, chosen, split in (("types.gguf", "types.gguf", kinds, 0), ("split", "split/m.gguf", kinds[:3], 2)):
         writer = gguf.GGUFWriter(path, "llama", split_max_tensors=split)
         if not split:
@@ -154,4 +214,5 @@ typed_files()
 torch_files()
 sharded_files()
 gguf_files()
+quantised_files()
 Path("expected.txt").write_text("".join("\t".join(line) + "\n" for line in sorted(lines)))

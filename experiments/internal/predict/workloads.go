@@ -1,0 +1,109 @@
+package predict
+
+import (
+	"math"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
+	"github.com/flipwatt/flipwatt/experiments/internal/workload"
+	"github.com/flipwatt/flipwatt/results"
+)
+
+// A tariff prices a workload by what the data would cost in a copy. Its figures are those of an H100, and
+// workloads_test.go derives them from the stored runs.
+type tariff struct {
+	// moves is how often a pass moves each bit.
+	moves float64
+	// zerosPJ is the energy of a bit of zeros: by type, and under nil for any other.
+	zerosPJ map[*tensor.Type]float64
+	// dataFactor multiplies the energy that a copy spends on data beyond zeros.
+	dataFactor float64
+	// tokenPJ is what a weight costs for each token beyond anchorTokens, by type.
+	tokenPJ map[*tensor.Type]float64
+	// These are assumed halves of 95% intervals, as shares: of the energy, of dataFactor, and of one type's energy
+	// against another's.
+	levelDoubt, dataDoubt, typeDoubt float64
+	basis                            string
+}
+
+const (
+	// h100ZerosPJ is what a bit of zeros costs in a copy on the mean H100. Other cards are taken to be in proportion.
+	h100ZerosPJ = 16.0
+	// Decode was measured at anchorTokens. Beyond mostTokens it is no longer memory alone that limits it.
+	anchorTokens, mostTokens = 32, 128
+	// startJ is assumed to bound what starting one product costs: a few microseconds of a busy card. The measured layer
+	// was too large to show it.
+	startJ = 0.5e-3
+)
+
+var (
+	copyTariff = tariff{moves: 2, zerosPJ: map[*tensor.Type]float64{nil: h100ZerosPJ}, dataFactor: 1}
+	readTariff = tariff{
+		moves: 1, zerosPJ: map[*tensor.Type]float64{nil: 15.4}, dataFactor: 1.03, levelDoubt: 0.05, dataDoubt: 0.05,
+		basis: "It is carried over to read by one H100's atlases, and unchecked there on real data.",
+	}
+	decodeTariff = tariff{
+		moves: 1, dataFactor: 1.34, levelDoubt: 0.1, dataDoubt: 0.15, typeDoubt: 0.05,
+		zerosPJ: map[*tensor.Type]float64{nil: 19.75, tensor.FP8: 20.7, tensor.Int8: 27.15},
+		tokenPJ: map[*tensor.Type]float64{nil: 2.07, tensor.FP8: 1.16, tensor.Int8: 1.70},
+		basis:   "It is carried over to decode by one layer in PyTorch at 32 tokens on one H100, and unchecked on whole models.",
+	}
+)
+
+func tariffOf(w workload.Workload) (tariff, error) {
+	switch {
+	case w.Name == "copy":
+		return copyTariff, nil
+	case w.Name == "read":
+		return readTariff, nil
+	case w.Tokens > mostTokens:
+		return tariff{}, results.BadInput.Errorf("--workload: only decode is predicted, up to linear@%d. Prefill runs at the "+
+			"power limit: measure it with 'flipwatt run --workload %s'", mostTokens, w.Name)
+	case w.Tokens > 0:
+		return decodeTariff, nil
+	}
+	return tariff{}, results.BadInput.Errorf("--workload: there is no prediction for %s: use copy, read or linear@TOKENS", w.Name)
+}
+
+func ofType(prices map[*tensor.Type]float64, t *tensor.Type) float64 {
+	if price, ok := prices[t]; ok {
+		return price
+	}
+	return prices[nil]
+}
+
+// An energy is that of one pass over some tensors, in joules. Each doubt is half of a 95% interval for a measurement.
+type energy struct {
+	bits         float64
+	zerosJ, allJ float64
+	// jPerPoint is what each point of a copy's difference from zeros adds.
+	jPerPoint          float64
+	dataDoubtJ, doubtJ float64
+	// startsJ is the most that starting its products may add.
+	startsJ float64
+	outside bool
+}
+
+func (e energy) hasSmallMatrices() bool { return e.startsJ > e.allJ/2 }
+
+func (e energy) dataShare() float64 { return 1 - e.zerosJ/e.allJ }
+
+func (p *pricer) energy(of part) (e energy) {
+	c, card := p.cost(of.statistics), 1e-12*p.cards.zerosPJPerBit/h100ZerosPJ
+	var tokensJ float64
+	for _, t := range of.moved {
+		bits := p.moves * 8 * float64(tensor.List{t}.Bytes())
+		e.bits, e.zerosJ = e.bits+bits, e.zerosJ+card*bits*ofType(p.zerosPJ, t.Type)
+		if p.tokens > 0 {
+			tokensJ += card * float64(t.Count) * (p.tokens - anchorTokens) * ofType(p.tokenPJ, t.Type)
+			e.startsJ += startJ * float64(t.Count/t.Columns()/t.Shape[len(t.Shape)-2])
+		}
+	}
+	e.jPerPoint = card * e.bits * p.dataFactor * h100ZerosPJ / 100
+	e.zerosJ += tokensJ
+	e.allJ = e.zerosJ + e.jPerPoint*c.diffPct
+	e.outside = c.outside || e.hasSmallMatrices()
+	e.dataDoubtJ = e.jPerPoint * math.Hypot(c.diffDoubt, p.dataDoubt*c.diffPct)
+	level := math.Hypot(p.quantile*p.cards.zerosShare, p.levelDoubt)
+	e.doubtJ = math.Hypot(e.dataDoubtJ, math.Hypot(level*e.allJ, tokensJ/2))
+	return e
+}

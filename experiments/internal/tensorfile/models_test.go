@@ -1,0 +1,129 @@
+package tensorfile
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
+)
+
+func valuesOf(t *testing.T, x tensor.Tensor, first uint64) []float64 {
+	values := make([]float64, x.Count-first)
+	must(0, x.Values(t.Context())(values, first))
+	return values
+}
+
+func names(list tensor.List) (all []string) {
+	for _, x := range list {
+		all = append(all, x.Name)
+	}
+	return all
+}
+
+func TestQuantisedLayersAreTheirWeights(t *testing.T) {
+	layers, want := all(must(Open("testdata/quantised.safetensors"))), must(Open("testdata/values.safetensors"))
+	file := fixture("quantised.safetensors")
+	if data := uint64(len(file) - 8 - int(file[0]) - 256*int(file[1])); len(layers) != 12 || layers.Bytes() != data ||
+		layers.Original().Bytes != data {
+		t.Fatalf("%q have %d of %d bytes", names(layers), layers.Bytes(), data)
+	}
+	for _, x := range layers {
+		format, _, _ := strings.Cut(x.Name, ".")
+		values := all(want, format)
+		if x.Original.Elements != 8*64 || x.Type.Packed != (values == nil) {
+			t.Errorf("%s has %d weights of %s", x.Name, x.Original.Elements, x.Type)
+		}
+		for _, first := range []uint64{0, 77} {
+			if values != nil && (!slices.Equal(valuesOf(t, x, first), valuesOf(t, values[0], first)) || x.Columns() != 64) {
+				t.Errorf("%s of shape %v has other values from %d on", x.Name, x.Shape, first)
+			}
+		}
+	}
+}
+
+func TestWeightsOfAnUnknownPackingAreNotCounted(t *testing.T) {
+	header := `{"l.weight":{"dtype":"U32","shape":[2,8],"data_offsets":[0,64]},` +
+		`"l.scales":{"dtype":"F16","shape":[2,1],"data_offsets":[64,68]},"n":{"dtype":"F16","shape":[2],"data_offsets":[68,72]}}`
+	list := all(must(Open(saved(t, "mlx.safetensors", safetensors(header, strings.Repeat("x", 72))))))
+	if size := list.Original(); !list[0].Type.Packed || size != (tensor.Size{Bytes: 72}) {
+		t.Errorf("%s, %+v", list[0].Type, size)
+	}
+}
+
+func TestWrapperSubclassesGiveTheirData(t *testing.T) {
+	var got []string
+	for _, x := range all(must(Open("testdata/wrapped.pt"))) {
+		got = append(got, fmt.Sprint(x.Name, " ", x.Type, " ", x.Original))
+	}
+	if want := []string{"int8 int8 {128 160}", "int4 packed words {128 96}"}; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestShapesAreThoseStored(t *testing.T) {
+	for _, c := range []struct{ file, name, want string }{
+		{"training.ckpt", "model.base", "[4 6] false"}, {"training.ckpt", "model.turned", "[2 3] true"},
+		{"training.ckpt", "model.right", "[4 4] false"}, {"training.ckpt", "model.repeated", "[] false"},
+		{"stored.npz", "in/fortran", "[3 2] true"}, {"types.gguf", "Q4_K", "[2 256] false"},
+		{"legacy.pt", "0.weight", "[2 3] false"},
+	} {
+		x := all(must(Open("testdata/"+c.file)), c.name)[0]
+		if got := fmt.Sprint(x.Shape, x.Transposed); got != c.want {
+			t.Errorf("%+v: %s", c, got)
+		}
+	}
+	turned := tensor.InMemory(tensor.Uint8, []byte("adbecf"))
+	turned.Shape, turned.Transposed = []uint64{3, 2}, true
+	if got := must(read(t, turned.RowByRow())); string(got) != "abcdef" {
+		t.Errorf("row by row it is %s", got)
+	}
+}
+
+func TestAFolderIsItsModelAloneAndSaysWhatItLeavesOut(t *testing.T) {
+	a, b := fixture("sharded/model-00001-of-00002.safetensors"), fixture("sharded/model-00002-of-00002.safetensors")
+	dir := folder(t, "model_index.json", "{}", "whole.safetensors", a)
+	for path, contents := range map[string]string{
+		"unet/diffusion_pytorch_model.safetensors": a, "unet/diffusion_pytorch_model.fp16.safetensors": a,
+		"vae/diffusion_pytorch_model.safetensors": a, "text/model.safetensors": b, "scheduler/config.json": "{}",
+	} {
+		path = filepath.Join(dir, path)
+		must(0, os.MkdirAll(filepath.Dir(path), 0o700))
+		must(0, os.WriteFile(path, []byte(contents), 0o600))
+	}
+	c := must(Open(dir))
+	if got := fmt.Sprint(names(all(c)), c.Omissions); got != `[text.b unet.a vae.a] [without ["diffusion_pytorch_model.fp16.safetensors"]]` {
+		t.Error(got)
+	}
+	c = must(Open(folder(t, "last.ckpt", fixture("training.ckpt"))))
+	if got := fmt.Sprint(names(all(c)), c.Omissions); strings.Contains(got, "optimizer") || !strings.Contains(got, "training state") {
+		t.Error(got)
+	}
+}
+
+func TestTheFirstSplitOfGGUFStandsForTheModel(t *testing.T) {
+	none, one := uint64(0), uint64(1)
+	const q8x1 = uint32(9)
+	second := gguf(3, one, none, one, byte('w'), uint32(1), uint64(32), q8x1, none)
+	second += strings.Repeat("x", 64-len(second)+40)
+	dir := folder(t, "m-00001-of-00002.gguf", gguf(3, none, none), "m-00002-of-00002.gguf", second)
+	first := filepath.Join(dir, "m-00001-of-00002.gguf")
+	if got := all(must(Open(first))).Original(); got != (tensor.Size{Elements: 32, Bytes: 40}) {
+		t.Error(got)
+	}
+	must(0, os.Remove(filepath.Join(dir, "m-00002-of-00002.gguf")))
+	refused(t, first, "m-00002-of-00002.gguf")
+}
+
+func TestAnArrayOfObjectsMattersOnlyIfChosen(t *testing.T) {
+	c := must(Open(saved(t, "a.npz", zipped("meta.npy", fixture("objects.npy"), nil))))
+	if _, _, err := c.Tensors(func(string) bool { return true }); err == nil || !strings.Contains(err.Error(), "+only") {
+		t.Error(err)
+	}
+	if _, _, err := c.Tensors(func(name string) bool { return name == "w" }); err != nil {
+		t.Error(err)
+	}
+}

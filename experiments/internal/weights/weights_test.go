@@ -1,0 +1,46 @@
+package weights
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
+)
+
+func TestMatricesAndLayersAreKnownByTheNamesThatModelsUse(t *testing.T) {
+	for name, want := range map[string]string{
+		"model.layers.12.mlp.up_proj.weight": "model.layers.12", "model.layers.3.mlp.experts.7.w1.weight": "model.layers.3",
+		"blk.0.attn_q.weight": "blk.0", "h.11.attn.c_attn.weight": "h.11", "0.weight": "0", "encoder/layer_2/dense/kernel": "encoder/layer_2",
+		"lm_head.weight": "", "output.weight": "", "embed_out.weight": "", "fc1.weight": "", "time_embedding.linear_1.weight": "time_embedding.linear_1",
+		"model.embed_tokens.weight": "-", "token_embd.weight": "-", "transformer.wte.weight": "-", "wpe.weight": "-", "shared.weight": "-",
+		"bert.embeddings.word_embeddings.weight": "-", "tok_embeddings.weight": "-", "optimizer.state.0.exp_avg": "-",
+		"block.0.relative_attention_bias.weight": "-", "layers.0.mlp.experts.down_proj_bias": "-",
+	} {
+		got := "-"
+		if isMatrix(tensor.Tensor{Name: name, Type: tensor.BF16, Shape: []uint64{4, 4}}) {
+			got = Layer(name)
+		}
+		if got != want {
+			t.Errorf("%s: got %q, want %q", name, got, want)
+		}
+	}
+	for name, want := range map[string]bool{"blk.1.ffn_up_exps.weight": true, "layers.0.conv1d.weight": false} {
+		if isMatrix(tensor.Tensor{Name: name, Type: tensor.BF16, Shape: []uint64{4, 4, 4}}) != want {
+			t.Errorf("%s of three dimensions must give %v", name, want)
+		}
+	}
+}
+
+func TestASampleIsSpreadOverTheLayers(t *testing.T) {
+	m := Model{Matrices: tensor.List{{Name: "head", Type: tensor.BF16, Shape: []uint64{100, 2}, Count: 200}}}
+	for layer := range 10 {
+		m.Matrices = append(m.Matrices, tensor.Tensor{Name: fmt.Sprint(layer, ".w"), Type: tensor.BF16, Shape: []uint64{2, 2}})
+	}
+	var got string
+	for _, x := range m.Sample(0.3) {
+		got += fmt.Sprint(x.Name, x.Shape)
+	}
+	if want := "head[30 2]1.w[2 2]5.w[2 2]8.w[2 2]"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
