@@ -16,6 +16,7 @@ import (
 
 	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
 	"github.com/flipwatt/flipwatt/experiments/internal/machine"
+	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
 	"github.com/flipwatt/flipwatt/experiments/internal/perf"
 	"github.com/flipwatt/flipwatt/experiments/internal/recorder"
 	"github.com/flipwatt/flipwatt/experiments/internal/workload"
@@ -189,14 +190,11 @@ func benchCampaign(ctx context.Context, r *perf.Recording, c *campaign.Campaign,
 				}
 				return r.Store(perf.BenchMetrics(row))
 			}
-			together := len(c.Workloads)
-			if campaign.DependsOnWorkload(p) {
-				together = 1
-			}
 			var err error
-			for some := range slices.Chunk(c.Workloads, together) {
-				if err == nil {
-					err = perf.Bench(ctx, r.Dev, some, campaign.PatternFor(some[0], p), size, c.Seed, opts, done)
+			for i := 0; i < len(c.Workloads) && err == nil; i++ {
+				var data pattern.Pattern
+				if data, err = campaign.PatternFor(c.Workloads[i], p).As(c.Workloads[i].Type); err == nil {
+					err = perf.Bench(ctx, r.Dev, c.Workloads[i:i+1], data, size, c.Seed, opts, done)
 				}
 			}
 			if errors.Is(err, results.Unsupported) {

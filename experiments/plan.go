@@ -43,12 +43,13 @@ func (c *Campaign) Plan(shard string) (Plan, error) {
 	}
 	usual, most := protocol.Estimate(p)
 	out := Plan{Trials: p.Trials(), Seconds: usual.Seconds(), MostSeconds: most.Seconds(), PrecisionPct: p.PrecisionPct}
-	for _, slot := range plan.Order(len(p.Slots), p.FirstRound, p.Seed) {
+	steps := protocol.New(&protocol.Parts{Plan: p})
+	for _, slot := range steps.Order(p.FirstRound) {
 		out.Patterns = append(out.Patterns, p.Slots[slot].String())
 	}
 	rounds := p.EndRound - p.FirstRound
 	for _, temp := range p.Temperatures {
-		times := protocol.New(&protocol.Parts{Plan: p}).Times(temp)
+		times := steps.Times(temp)
 		for _, cell := range p.Cells {
 			out.Cells = append(out.Cells, PlanCell{
 				TempSetting: plan.Setting(temp), Workload: cell.Workload.Name, Bytes: cell.Size,

@@ -40,13 +40,13 @@ func cost(setup summary.Setup, pattern string, shares []share, atC float64, term
 			if t.Throttled || g.isSlow(t) {
 				c.Throttled++
 			} else if pj > 0 && powerW > 0 {
-				p := point{powerW / pj, powerW, g.Runs[round.Run], round.Number}
+				p := point{powerW / pj * dearer(c.Part, t), powerW, g.Runs[round.Run], round.Number}
 				if leakW := t.WPerC * (t.TempMeanC - atC); !math.IsNaN(leakW) {
 					p.powerW -= leakW
 					wPerC.Add(t.WPerC)
 				}
 				points = append(points, p)
-				rate.Add(p.rate)
+				rate.Add(powerW / pj)
 			}
 		}
 		rates, tempsC = append(rates, rate.Mean()), append(tempsC, s.MeanTempC().Mean())

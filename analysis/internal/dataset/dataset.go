@@ -103,8 +103,8 @@ type Series struct {
 type Trial struct {
 	Number, Order int
 	Throttled     bool
-	// These are the columns temp_mean_c, sm_true_mhz and leakage_w_per_c, or NaN.
-	TempMeanC, SMTrueMHz, WPerC float64
+	// These are the columns temp_mean_c, sm_true_mhz, sm_mhz and leakage_w_per_c, or NaN.
+	TempMeanC, SMTrueMHz, SMMHz, WPerC float64
 	RoundValues
 }
 

@@ -276,7 +276,7 @@ func (g *Group) add(run int, t *results.Trial, from *source) {
 	}
 	g.Rounds[round].FirstOrder = min(g.Rounds[round].FirstOrder, t.Order)
 	s.Trials = append(s.Trials, Trial{t.Trial, t.Order, t.Flags.Has(results.FlagThrottled),
-		t.TempMeanC.Float64(), t.SMTrueMHz.Float64(), t.WPerC.Float64(), RoundValues{round, ValuesOf(t)}})
+		t.TempMeanC.Float64(), t.SMTrueMHz.Float64(), t.SMMHz.Float64(), t.WPerC.Float64(), RoundValues{round, ValuesOf(t)}})
 	if s.stopped == t.Flags.Has(results.FlagStopped) {
 		s.Means.add(t)
 	}

@@ -23,7 +23,7 @@ func (b *bench) held() error {
 	last := runs[len(runs)-1].rows
 	levelC := math.Floor((last["zeros"].TempMeanC.Float64() + last["random"].TempMeanC.Float64()) / 2)
 	targets := fmt.Sprintf("%g..%g+4", levelC-4, levelC+4)
-	_, took, err := b.verb(heldRun, "run", "temperature", "--temp", targets, "--rounds", "4")
+	_, took, err := b.verb(heldRun, "run", "temperature", "--temp", targets)
 	if err != nil {
 		return err
 	}

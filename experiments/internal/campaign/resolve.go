@@ -93,7 +93,7 @@ func (c *Campaign) setWorkloads(v, declared value) error {
 	known = append(known, workload.All()...)
 	names := workloadNames(known)
 	return expandItems(v, func(name string) ([]workload.Workload, error) {
-		if name, shares, ok := strings.Cut(name, "@"); ok {
+		if name, shares, ok := strings.Cut(name, "@"); ok || strings.EqualFold(name, workload.LinearName) {
 			return onShares(name, shares)
 		}
 		i := slices.IndexFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
@@ -147,6 +147,9 @@ func (c *Campaign) setPatterns(v, baseline value) (err error) {
 	base, err := parsePatterns(baseline)
 	if err != nil {
 		return err
+	}
+	if own := c.ownBaseline(); own != nil && baseline.file == defaultsFile {
+		base = own
 	}
 	if len(base) > 1 {
 		return baseline.errorf("takes one pattern, not %d", len(base))
@@ -275,10 +278,13 @@ func parseMaxTime(text string) (time.Duration, error) {
 // checkPlan checks what no single key decides.
 func (c *Campaign) checkPlan(s settings) error {
 	for _, w := range c.Workloads {
-		if c.PatternsB != nil && !w.Paired {
+		if c.PatternsB != nil && !w.Paired && w.Tokens == 0 {
 			return s["patterns_b"].errorf("workload %s has no second operand: choose among fma-fp64, fma-fp16, imad, "+
-				"fma@N%% and those that start with mma or gemm", w.Name)
+				"fma@N%%, linear@TOKENS and those that start with mma or gemm", w.Name)
 		}
+	}
+	if err := c.checkData(); err != nil {
+		return s["patterns"].wrap(err)
 	}
 	patterns := len(c.Operands())
 	if c.Control {

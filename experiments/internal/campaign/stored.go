@@ -193,7 +193,7 @@ func abridge(list []string) string {
 func (c *Campaign) Inputs(ctx context.Context) ([]results.Input, error) {
 	var all []results.Input
 	for _, p := range slices.Concat(c.Patterns, c.PatternsB) {
-		inputs, err := p.Inputs(ctx, c.Sizes)
+		inputs, err := c.inputsOf(ctx, p)
 		if err != nil {
 			return nil, err
 		}

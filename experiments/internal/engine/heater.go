@@ -16,8 +16,8 @@ import (
 // An H100 draws up to 5 W more for good once its tensor cores have first worked, so runs would differ if only some came
 // after that. Every run that may heat therefore opens with them, on a share of the SMs that stays under the power limit.
 const (
-	openingShare = 0.5
-	openingTime  = 2 * time.Second
+	openingShare = 0.6
+	openingTime  = 1500 * time.Millisecond
 )
 
 // openHeaters gives the die its heater, if the temperatures need one.
@@ -39,7 +39,11 @@ func (s *session) testSensor(load recorder.Load) (err error) {
 	var least time.Duration
 	var heavy recorder.Load
 	if s.die.Heat != nil {
-		load, least = s.newHeater(workload.OpenTensorHeater).at(openingShare), openingTime
+		opener := s.newHeater(workload.OpenTensorHeater)
+		if _, err := opener.batch(openingShare); err != nil { // compiling it is no part of its time
+			return err
+		}
+		load, least = opener.at(openingShare), openingTime
 	}
 	if s.dev != nil {
 		heavy = s.newHeater(workload.OpenHeater).at(1)

@@ -136,6 +136,7 @@ func (r *campaignRun) openBench() (err error) {
 		return err
 	}
 	r.closers = append(r.closers, r.bench.Close)
+	r.bench.Report = r.progress.Enter
 	r.progress.Enter("calibrating")
 	err = r.bench.Calibrate()
 	r.dir.session.CuBLAS = driver.CuBLASVersion(r.dev)

@@ -25,9 +25,11 @@ func (g *gated) Warm(temp campaign.Temperature) (err error) {
 	return err
 }
 
+func (g *gated) Order(round int) []int { return plan.Order(len(g.Plan.Slots), round, g.Plan.Seed) }
+
 // Round fills and verifies outside the window.
 func (g *gated) Round(temp campaign.Temperature, cell, round int) error {
-	for order, slot := range plan.Order(len(g.Plan.Slots), round, g.Plan.Seed) {
+	for order, slot := range g.Order(round) {
 		at := g.place(temp, cell, round, order, slot)
 		bits, err := g.Bench.Load(cell, at.slot)
 		if err != nil {

@@ -55,6 +55,8 @@ type Protocol interface {
 	Warm(temp campaign.Temperature) error
 	// Round measures one round of a cell there.
 	Round(temp campaign.Temperature, cell, round int) error
+	// Order is that of the slots in a round, unless the power limit calls for another.
+	Order(round int) []int
 	// Times estimates a setting on an H100.
 	Times(temp campaign.Temperature) Times
 }
@@ -93,7 +95,7 @@ func (p *Parts) Run(protocol Protocol) (err error) {
 
 // What an H100 needs, for estimates.
 const (
-	startTime     = 4 * time.Second // the driver, the performance suite and the sensors' test
+	startTime     = 3 * time.Second // the driver, the performance suite and the sensors' test
 	calibrateTime = 120 * time.Millisecond
 	idleTime      = 600 * time.Millisecond
 )

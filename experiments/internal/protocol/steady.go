@@ -2,7 +2,6 @@ package protocol
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/bench"
@@ -20,12 +19,17 @@ const (
 	limitWindow = 4500 * time.Millisecond
 )
 
+// rehearsalTime of the campaign's own hungriest load comes before its first trial. That warms the memory, which the
+// heaters do not, and lets the card raise its voltage for the load now and not between the trials of a round.
+const rehearsalTime = 1200 * time.Millisecond
+
 // steady measures what a long job would draw: each load runs until it is steady, and on through its window.
 // Trials follow each other without a gap, unless a temperature is held.
 type steady struct {
 	*Parts
-	hold  *thermal.Hold // nil unless the setting holds
-	wPerC results.Float
+	hold     *thermal.Hold // nil unless the setting holds
+	wPerC    results.Float
+	rehearse bool // that is yet to be done
 
 	surveyed    map[int]bool // by cell
 	atLimit     map[load]bool
@@ -55,17 +59,24 @@ func (s *steady) Warm(temp campaign.Temperature) (err error) {
 	if err != nil {
 		return err
 	}
+	s.rehearse = temp.Mode == campaign.TempAuto
 	s.Reporter.Enter("measuring idle power")
 	return s.Recorder.MeasureIdle()
 }
 
+// Order begins each of the design's squares at its last row. With the default seed and patterns that starts with random data, so that the
+// rehearsal runs on into the first trial.
+func (s *steady) Order(round int) []int {
+	n := len(s.Plan.Slots)
+	return plan.Order(n, round/n*n+(round+n-1)%n, s.Plan.Seed)
+}
+
 // Round lets each row reach the disk while the next trial runs.
 func (s *steady) Round(temp campaign.Temperature, cell, round int) error {
-	order := plan.Order(len(s.Plan.Slots), round, s.Plan.Seed)
-	if err := s.survey(cell, order); err != nil {
+	if err := s.survey(cell); err != nil {
 		return err
 	}
-	order = s.keepAtLimit(cell, order)
+	order := s.keepAtLimit(cell, s.Order(round))
 	sharedBefore := s.Recorder.OthersPresent()
 	for i, slot := range order {
 		row, err := s.trial(s.place(temp, cell, round, i, slot), load{cell, slot})
@@ -82,26 +93,38 @@ func (s *steady) Round(temp campaign.Temperature, cell, round int) error {
 	return nil
 }
 
-// survey finds out, before a cell's first round, which of its loads meet the power limit. It ends with the one that
-// comes first. A single round gains nothing from that.
-func (s *steady) survey(cell int, order []int) error {
+// survey finds out, before a cell's first round, which of its loads meet the power limit. A single round gains
+// nothing from that.
+func (s *steady) survey(cell int) error {
 	if s.surveyed[cell] || s.Plan.Rounds == 1 {
 		return nil
 	}
 	s.surveyed[cell] = true
-	for _, slot := range slices.Backward(order) {
-		_, err := s.Bench.Load(cell, s.Plan.Slots[slot])
-		if err == nil {
-			s.atLimit[load{cell, slot}], err = s.Recorder.MeetsLimit(func(d time.Duration) error {
-				_, err := s.Bench.Run(bench.For(d))
-				return err
-			})
+	hungriest, mostW := 0, 0.0
+	for slot := range s.Plan.Slots {
+		if _, err := s.Bench.Load(cell, s.Plan.Slots[slot]); err != nil {
+			return err
 		}
+		powerW, atLimit, err := s.Recorder.Glance(func(d time.Duration) error {
+			_, err := s.Bench.Run(bench.For(d))
+			return err
+		})
 		if err != nil {
 			return err
 		}
+		if s.atLimit[load{cell, slot}] = atLimit; powerW > mostW && !atLimit {
+			hungriest, mostW = slot, powerW
+		}
 	}
-	return nil
+	if !s.rehearse {
+		return nil
+	}
+	s.rehearse = false
+	_, err := s.Bench.Load(cell, s.Plan.Slots[hungriest])
+	if err == nil {
+		_, err = s.measure(func() bench.Judge { return bench.For(rehearsalTime) })
+	}
+	return err
 }
 
 // keepAtLimit puts the loads that meet the power limit together, and first if the card is there already.
@@ -191,13 +214,16 @@ func (s *steady) window(temp campaign.Temperature, atLimit bool, least time.Dura
 }
 
 func (s *steady) Times(temp campaign.Temperature) Times {
-	const lagTime, leakageTime, warmUpTime = 60 * time.Millisecond, 5 * time.Second, 8 * time.Second
+	const lagTime, leakageTime, warmUpTime = 60 * time.Millisecond, 6 * time.Second, 8 * time.Second
 	t := Times{Window: s.window(temp, false, recorder.ShortWindow)}
 	p := s.patience(temp)
 	t.Trial = (p.Span+p.AfterStep)/2 + lagTime + t.Window
 	t.MostTrial = recorder.AtLimit.AfterStep + s.window(temp, true, recorder.ShortWindow)*5/4
 	if temp.Mode != campaign.TempOff && s.Plan.HasParts() {
 		t.WarmUp, t.MostWarmUp = leakageTime, leakageTime
+	}
+	if temp.Mode == campaign.TempAuto {
+		t.WarmUp, t.MostWarmUp = t.WarmUp+rehearsalTime, t.MostWarmUp+rehearsalTime
 	}
 	if temp.Holds() {
 		t.Trial, t.WarmUp = t.Trial+thermal.LeadTime, t.WarmUp+warmUpTime

@@ -121,12 +121,13 @@ func latest(powersW []float64) float64 { return stat.Mean(powersW[len(powersW)/2
 
 func (r *Recorder) atLimit(powerW float64) bool { return powerW >= nearLimit*r.limitW.Float64() }
 
-// MeetsLimit runs a load for just long enough to tell whether it takes the card to its power limit.
-func (r *Recorder) MeetsLimit(load Load) (bool, error) {
+// Glance runs a load for just long enough to tell its power, and whether that takes the card to its limit.
+func (r *Recorder) Glance(load Load) (powerW float64, atLimit bool, err error) {
 	startS := r.NowS()
-	err := r.hold(func() error { return load(r.LeastTrial() / 2) })
+	err = r.hold(func() error { return load(r.LeastTrial() / 2) })
 	r.fetch()
-	return r.atLimit(latest(r.Trace.Course(startS, r.NowS(), r.short))), err
+	powerW = latest(r.Trace.Course(startS, r.NowS(), r.short))
+	return powerW, r.atLimit(powerW), err
 }
 
 // NearLimit reports that the latest reading is close to the power limit.

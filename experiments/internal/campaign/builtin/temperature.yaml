@@ -3,5 +3,5 @@
 
 patterns: [zeros, random]
 temperatures: 44..52+2  # degrees Celsius
-rounds: 6
+rounds: 8
 perf: false

@@ -42,3 +42,14 @@ func newShare(g *dataset.Group) share {
 	}
 	return share{g, func(t dataset.Trial) bool { return speedOf(t) < slowShare*usual[runOf(t)] }}
 }
+
+// dearer is the factor by which a trial's work cost more than at the clock that the card reports. An H100 often sits
+// one step of 0.75% above that, at a voltage that is as much higher, and energy goes with its square. Main memory has a
+// voltage of its own, and the tensor cores' state, which is no such step, is part of their cost.
+func dearer(part string, t dataset.Trial) float64 {
+	const mostSteps = 1.02
+	if above := t.SMTrueMHz / t.SMMHz; above > 1 && above < mostSteps && part != "read" {
+		return above * above
+	}
+	return 1
+}
