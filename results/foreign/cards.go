@@ -26,7 +26,7 @@ var (
 		"gpu_bus_id", "serial", "gpu_serial",
 	}
 	// Columns of sourceKeys never change in the rows of one card, nor those of runKeys in the rows of one counter.
-	sourceKeys = regexp.MustCompile(`^(host(name)?|node|instance|gpu_name|field|metric|sensor|variable)$`)
+	sourceKeys = regexp.MustCompile(`^(host(name)?|node|instance|gpu_name|(field|metric|sensor|variable)(_id|_name)?)$`)
 	runKeys    = regexp.MustCompile(`^(run|job|task|experiment|session)(_?(id|name))?$`)
 )
 
@@ -149,17 +149,19 @@ func (c *cards) checkLabels(h head, l layout, unread []column) error {
 		}
 	}
 	for _, label := range unread {
-		values, recurring := distinct(rows, label), 0
+		values, changing, recurring := distinct(rows, label), 0, 0
 		for i := values; i < len(rows); i++ {
-			if cell := rows[i][label.number-1]; cell == rows[i-values][label.number-1] && cell != rows[i-1][label.number-1] {
-				recurring++
+			if cell := rows[i][label.number-1]; cell != rows[i-1][label.number-1] {
+				if changing++; cell == rows[i-values][label.number-1] {
+					recurring++
+				}
 			}
 		}
-		// A cycle of numbers is a card's number only if it starts from 0 or 1. Others are readings.
-		first := label.firstCell(h)
+		// Words that change from row to row are labels. Numbers are mostly readings, unless they count round from 0 or 1.
+		first, looked := label.firstCell(h), len(rows)-values
 		isText := !aReading.MatchString(first)
-		if values > 1 && values <= mostTurns && len(rows) >= 2*values && 10*recurring >= 9*(len(rows)-values) &&
-			(isText || l.format == formatOther && (first == "0" || first == "1") && !strings.HasSuffix(label.key, "pct")) {
+		counts := l.format == formatOther && (first == "0" || first == "1") && !strings.HasSuffix(label.key, "pct")
+		if values <= mostTurns && looked >= values && (isText && 2*changing > looked || counts && 10*recurring >= 9*looked) {
 			return c.errSources(fmt.Sprintf("takes %d values in turn", values), label)
 		}
 		if isText && values == len(rows) && values > 1 && l.energy.number > 0 && !aStamp.MatchString(first) {
@@ -219,8 +221,9 @@ func (c *cards) check(l layout) error {
 				"the cards, or --card %s if there is only one", by, len(c.names), by.number, oneCard)
 		}
 	}
-	// Stamps in whole seconds put a named card's own polls together.
-	coarse := c.by != nil && !slices.ContainsFunc(first.timesS, func(atS float64) bool { return atS != math.Trunc(atS) })
+	// Stamps in whole seconds put a named card's own polls together. Another program may write a row for each sensor.
+	coarse := c.by != nil && l.format != formatOther &&
+		!slices.ContainsFunc(first.timesS, func(atS float64) bool { return atS != math.Trunc(atS) })
 	turns := 1
 	if !coarse {
 		turns = rowsPerPoll(first.timesS)

@@ -140,15 +140,15 @@ func (log *Log) scan(r io.Reader, name string, fn func(*Reading)) error {
 
 var (
 	// commaStamp is how Python's logging writes milliseconds.
-	commaStamp = regexp.MustCompile(`(\d:\d\d:\d\d),(\d{3})\b`)
-	// commaStampAndMore leaves a reading even if the three digits belong to the stamp.
-	commaStampAndMore = regexp.MustCompile(`\d:\d\d:\d\d,\d{3}[^.\d].*\d`)
+	commaStamp = regexp.MustCompile(`(\d:\d\d:\d\d),\d`)
+	// commaStampAndMore leaves a reading even if those digits belong to the stamp.
+	commaStampAndMore = regexp.MustCompile(`\d:\d\d:\d\d,(\d{3}){1,3}[^.\d].*\d`)
 )
 
 func (s *logScan) prepare(h head) (err error) {
 	if !h.named && h.Separator == ',' && s.opts.TimeFormat == "" &&
 		!slices.ContainsFunc(h.lines, func(line string) bool { return !commaStampAndMore.MatchString(line) }) {
-		return errors.New("the three digits after each time stamp may be its milliseconds or a column; give " +
+		return errors.New("the digits after each time stamp may be its milliseconds or a column; give " +
 			"--time-format '%Y-%m-%d %H:%M:%S,%f' or --time-format '%Y-%m-%d %H:%M:%S'")
 	}
 	if s.layout, err = findLayout(h, s.opts); err != nil {

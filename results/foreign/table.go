@@ -67,8 +67,8 @@ func (h *head) findDCGMI(lines []string) bool {
 	}
 	m := dcgmiHeader.FindStringSubmatch(lines[h.Lines-1])
 	at, fields := len(strings.Fields(m[1])), strings.Fields(m[2])
-	h.Names = slices.Concat(slices.Repeat([]string{"time"}, at), []string{"type", "Entity"}, fields)
-	h.Separator, h.named, h.Pointed = ' ', true, true
+	h.Names = slices.Concat(slices.Repeat([]string{"time [s]"}, at), []string{"type", "Entity"}, fields)
+	h.Separator, h.named = ' ', true
 	h.Skip = func(cells []string) bool {
 		if len(cells) <= at || cells[at] == "GPU" {
 			return false

@@ -27,10 +27,10 @@ type cardLog struct {
 	resumed bool
 	limitW  float64
 	sensors [4]sensorLog
-	// impossible has the times of the readings that are taken as failed ones.
-	impossible series
-	zeros      int
-	lowestW    float64 // above 0
+	// impossible counts the readings that are taken as failed ones, and example is one of them.
+	impossible, zeros int
+	example           powerReading
+	lowestW           float64 // above 0
 }
 
 // The places of cardLog.sensors.
@@ -87,7 +87,7 @@ func (c *cardLog) add(r *foreign.Reading) {
 		case !v.Known:
 		case v.Value < 0, s.source == counter && (v.Value > mostJ || v.Value == 0 && s.last[1] > 0),
 			s.source != counter && v.Value > highestW:
-			c.impossible.add(r.AtS, min(max(v.Value, -mostJ), mostJ))
+			c.refuse(r.AtS, v.Value)
 		case s.source != counter && v.Value == 0:
 			c.zeros++
 			s.add(r.AtS, 0)
@@ -106,18 +106,24 @@ func (c *cardLog) finish() (warning string) {
 		var kept series
 		for atS, powerW := range c.sensors[i].all() {
 			if powerW == 0 {
-				c.impossible.add(atS, 0)
+				c.refuse(atS, 0)
 			} else {
 				kept.add(atS, powerW)
 			}
 		}
 		c.sensors[i].series = kept
 	}
-	for atS, value := range c.impossible.all() {
-		return fmt.Sprintf("impossible readings are taken as failed ones: %d, such as %.6g at %.9g s", c.impossible.n,
-			value, atS)
+	if c.impossible == 0 {
+		return ""
 	}
-	return ""
+	return fmt.Sprintf("impossible readings are taken as failed ones: %d, such as %.6g at %.9g s", c.impossible,
+		c.example.powerW, c.example.atS)
+}
+
+func (c *cardLog) refuse(atS, value float64) {
+	if c.impossible++; c.impossible == 1 {
+		c.example = powerReading{atS, value}
+	}
 }
 
 // whole is the window from the card's first reading to its last. It is empty without two of them.
@@ -226,8 +232,8 @@ func (c *cardLog) bySensors(startS, endS float64) (r result) {
 			r.Doubt = fmt.Errorf("%w, so the power readings are used", firstErr)
 		}
 		if s.counts {
-			if power := c.first(order[1:]...); power != nil {
-				r.Doubt = cmp.Or(r.disagreement(power.window(startS, endS), endS-startS), r.Doubt)
+			if err := r.disagreement(c.first(order[1:]...), startS, endS); err != nil {
+				return failed(err)
 			}
 		}
 		return r
@@ -235,9 +241,13 @@ func (c *cardLog) bySensors(startS, endS float64) (r result) {
 	return failed(cmp.Or(firstErr, errors.New("the card has no readings")))
 }
 
-// disagreement holds the counter's result against a power sensor's.
-func (r result) disagreement(power result, seconds float64) error {
+// disagreement holds the counter's result against a power sensor's, if there is one. They may be of different things.
+func (r result) disagreement(sensor *sensorLog, startS, endS float64) error {
 	const allowed = 0.1
+	if sensor == nil {
+		return nil
+	}
+	power, seconds := sensor.window(startS, endS), endS-startS
 	apartW := math.Abs(r.PowerW.Value-power.PowerW.Value) - (r.edgeErrorJ.Value+power.edgeErrorJ.Value)/seconds
 	if power.Doubt != nil || apartW <= allowed*power.PowerW.Value {
 		return nil

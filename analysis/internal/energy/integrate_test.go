@@ -127,7 +127,7 @@ func TestIntegrateLogs(t *testing.T) {
 			log: slow("time_s,energy_j,power_w", func(atS float64) string {
 				return fmt.Sprint(atS, ",", atS, ",300\n")
 			}),
-			windows: "10,30", wantJ: []float64{20}, warning: "check their units",
+			windows: "10,30", wantJ: []float64{none}, warning: "check their units",
 		},
 		"power across a gap": {
 			log: slow("time_s,power_w", func(atS float64) string {

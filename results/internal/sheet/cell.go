@@ -46,14 +46,14 @@ type Numbers struct {
 }
 
 // numbersOf takes the decimal mark from the first cell that can be read in only one way. Failing
-// that, commas between cells imply points within them.
+// that, commas or spaces between cells imply points within them.
 func numbersOf(cells []string, separator rune) Numbers {
 	for _, cell := range cells {
 		if mark := markOf(cell); mark != 0 {
 			return Numbers{mark}
 		}
 	}
-	if separator == ',' {
+	if separator == ',' || separator == ' ' {
 		return Numbers{'.'}
 	}
 	return Numbers{}

@@ -68,8 +68,6 @@ type Head struct {
 	Separator rune
 	// Lines is the number of lines before the first row.
 	Lines int
-	// Pointed says that numbers have a decimal point, whatever the first rows show.
-	Pointed bool
 	// Skip reports a line among the rows that is not one.
 	Skip func(cells []string) bool
 }
@@ -81,9 +79,6 @@ func OpenAt(r io.Reader, name string, find func(lines []string) (Head, error)) (
 		lines := slices.Collect(strings.Lines(text))
 		if head, err = find(lines); err != nil {
 			return header{line: max(1, head.Lines)}, nil, err
-		}
-		if head.Pointed {
-			numbers = []string{"0.5"}
 		}
 		for _, line := range lines[head.Lines:] {
 			for _, cell := range Split(line, head.Separator) {
