@@ -18,8 +18,8 @@ func isEarlierPage(data []byte) bool {
 }
 
 var (
-	figureName = regexp.MustCompile(
-		`^(differences|differences-per-element|pj-per-bit|pj-per-element|levels|cards|atlas|atlas-fits|trace|dispatch-histogram|sweep-[a-z-]+)(-\d+)?\.\w+$`)
+	figureName = regexp.MustCompile(`^(differences(-per-element)?|pj-per-(bit|element)|levels|cards|atlas(-fits)?|` +
+		`trace|dispatch-histogram|sweep-[a-z-]+)(-\d+)?\.\w+$`)
 	// figureKinds know each format by how flipwatt writes it. An editor that saves a figure writes it otherwise.
 	figureKinds = map[string]kind{
 		".svg": regexp.MustCompile(`^<svg width="[\d.]+pt" (?s:.*)<text textLength=`).Match,

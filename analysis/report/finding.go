@@ -27,8 +27,10 @@ func findings(s *analysis.Summary, studies []study) (all []finding) {
 	if len(compared(s.Levels)) > 0 {
 		all = append(all, finding{"By " + s.Factor, groupFinding(s.Levels)})
 	}
-	if known := slices.DeleteFunc(slices.Clone(s.AtlasLevels), func(c analysis.Cost) bool { return !c.DiffPct.Known }); len(known) > 0 {
-		c := slices.MaxFunc(known, func(a, b analysis.Cost) int { return cmp.Compare(math.Abs(a.DiffPct.Value), math.Abs(b.DiffPct.Value)) })
+	known := slices.DeleteFunc(slices.Clone(s.AtlasLevels), func(c analysis.Cost) bool { return !c.DiffPct.Known })
+	if len(known) > 0 {
+		c := slices.MaxFunc(known,
+			func(a, b analysis.Cost) int { return cmp.Compare(math.Abs(a.DiffPct.Value), math.Abs(b.DiffPct.Value)) })
 		all = append(all, finding{"By " + s.Factor, fmt.Sprintf("the costs differ most in %s on %s: %s%% at %s against %s.",
 			c.Part, c.Pattern, plusMinus(c.DiffPct, c.CIHighPct, 1), c.Level, c.Reference)})
 	}
@@ -68,8 +70,9 @@ func groupFinding(groups []analysis.Group) string {
 		typed := summary.Typed(groups[sized].Rows)
 		slices.SortFunc(typed, func(a, b analysis.Row) int { return cmp.Compare(a.PJPerElement.Value, b.PJPerElement.Value) })
 		least, most := typed[0], typed[len(typed)-1]
-		return fmt.Sprintf("an element took from %s pJ as %s to %s pJ as %s (%s).%s", mean(least.PJPerElement, least.PJPerElementHigh),
-			least.Pattern, mean(most.PJPerElement, most.PJPerElementHigh), most.Pattern, evidence(least), throttling(groups, least))
+		return fmt.Sprintf("an element took from %s pJ as %s to %s pJ as %s (%s).%s",
+			mean(least.PJPerElement, least.PJPerElementHigh), least.Pattern,
+			mean(most.PJPerElement, most.PJPerElementHigh), most.Pattern, evidence(least), throttling(groups, least))
 	case len(perElement) > 0:
 		rows = perElement
 	case len(groups) == 0:
@@ -131,8 +134,13 @@ func claim(r analysis.Row) string {
 }
 
 func evidence(r analysis.Row) string {
-	return join("; ", setting(r), cmp.Or(when(r.CILowPct.Known || r.Reference == "" && r.PowerWLow.Known, "95% interval, "+extent(r)),
-		when(r.Lead.OtherCards, "different cards, so no interval"), extent(r)+", so no interval"))
+	rests := extent(r) + ", so no interval"
+	if r.CILowPct.Known || r.Reference == "" && r.PowerWLow.Known {
+		rests = "95% interval, " + extent(r)
+	} else if r.Lead.OtherCards {
+		rests = "different cards, so no interval"
+	}
+	return join("; ", setting(r), rests)
 }
 
 func subject(r analysis.Row) string {

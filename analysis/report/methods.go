@@ -23,12 +23,13 @@ func methods(studies []study, s *analysis.Summary) (paragraphs []string) {
 		paragraphs = append(paragraphs[:mostCampaigns], "Left out here: "+count(more, "further campaign")+". "+showAll)
 	}
 	rest := besideAtlas(s)
+	corrected := slices.ContainsFunc(s.Atlas, func(c analysis.Cost) bool { return c.WPerC.Known })
 	return slices.DeleteFunc(append(paragraphs,
 		statistics(rowsOf(compared(rest.Groups))),
 		when(len(s.Atlas) > 0, "A cost in the atlas is the slope of power against the rate of work, over trials of one part "+
 			"on several shares of the SMs. Each run has a slope of its own and each round an offset of its own. Throttled "+
 			"trials, and those that ran over 2% slow, are in no slope. The 95% interval of a cost holds the error of the "+
-			"slopes and their variation between runs."+when(slices.ContainsFunc(s.Atlas, func(c analysis.Cost) bool { return c.WPerC.Known }),
+			"slopes and their variation between runs."+when(corrected,
 			" Each trial’s power is first corrected to one die temperature, by the leakage that its run measured.")),
 		when(s.Factor != "", "The levels of "+s.Factor+" are compared pattern by pattern, without pairing unless they ran in the "+
 			"same rounds. Their 95% intervals take the run as the unit, and include the variation of the card’s power between "+
@@ -91,9 +92,11 @@ func (st study) design() string {
 	if st.manifest.Command != "run" && st.manifest.Command != "measure" {
 		return design
 	}
-	return join(" ", design,
-		when(len(st.patterns) > 1, fmt.Sprintf("Each round ran the %ss once each, in a balanced order drawn from seed %s%s.", noun, list(seeds),
-			when(st.throttled > 0 && st.protocols[0] == results.ProtocolSteady, ", except that loads at the power limit ran together"))),
+	order := fmt.Sprintf("Each round ran the %ss once each, in a balanced order drawn from seed %s", noun, list(seeds))
+	if st.throttled > 0 && st.protocols[0] == results.ProtocolSteady {
+		order += ", except that loads at the power limit ran together"
+	}
+	return join(" ", design, when(len(st.patterns) > 1, order+"."),
 		when(st.campaign.Rounds > 0, "The campaign asked for "+count(st.campaign.Rounds, "round")+
 			around(", and more until every interval was within ±", st.campaign.Precision, " or more rounds no longer helped")+"."))
 }
@@ -110,10 +113,12 @@ func (st study) protocol() string {
 			when(st.stopped > 0, count(st.stopped, "trial")+" ended with a signal or at the time limit."))
 	case st.manifest.Command != "run":
 	case st.protocols[0] == results.ProtocolSteady:
-		return fmt.Sprintf("Each load ran until its power and true clock were steady, which took %.2g s on average, and then on through %s.%s",
-			st.settleS.Mean(), window, when(st.unsettled > 0, " It had not become steady in "+count(st.unsettled, "trial")+"."))
+		return fmt.Sprintf("Each load ran until its power and true clock were steady, which took %.2g s on average, "+
+			"and then on through %s.", st.settleS.Mean(), window) +
+			when(st.unsettled > 0, " It had not become steady in "+count(st.unsettled, "trial")+".")
 	case st.protocols[0] == results.ProtocolInterleaved:
-		return "The trials of a round did the same work, calibrated to fill " + strings.Replace(window, "its window", "a window of random length", 1) +
+		return "The trials of a round did the same work, calibrated to fill " +
+			strings.Replace(window, "its window", "a window of random length", 1) +
 			when(!st.held(), ", and followed each other without a gap") + "."
 	default:
 		return "The trials of a round did the same work, calibrated to fill " + window + "."
@@ -198,7 +203,8 @@ func (st study) checks() string {
 	default:
 		verified += ", with no mismatch."
 	}
-	return join(" ", verified, when(st.throttled > 0, "The card throttled in "+count(st.throttled, "trial")+", which stay in the means and differences."))
+	return join(" ", verified, when(st.throttled > 0,
+		"The card throttled in "+count(st.throttled, "trial")+", which stay in the means and differences."))
 }
 
 func (st study) progress() string {

@@ -62,7 +62,8 @@ func (sec *section) abridge() {
 
 // Contents says what a folded section holds.
 func (sec section) Contents() string {
-	return join(", ", when(len(sec.Plots) > 0, count(len(sec.Plots), "figure")), when(len(sec.Tables) > 0, count(len(sec.Tables), "table")))
+	return join(", ", when(len(sec.Plots) > 0, count(len(sec.Plots), "figure")),
+		when(len(sec.Tables) > 0, count(len(sec.Tables), "table")))
 }
 
 // FoldsTables reports that the section's figures would be lost among its tables unless those start closed.
@@ -114,7 +115,8 @@ func sections(whole *analysis.Summary, runs []*run, width figure.Width) []sectio
 		{ID: "differences", Title: "Energy", Plots: st.energyPlots(groups), Tables: groupTables(groups)},
 		{ID: "per-bit", Title: "Energy per bit", Plots: st.perBitPlots(groups)},
 		{ID: "sweeps", Title: "Sweeps", Plots: sweepPlots(s, st.colours)},
-		{ID: "trace", Title: "Power and temperature", Plots: tracePlots(runs, st.colours), Omitted: passedOver(results.SamplesFile)},
+		{ID: "trace", Title: "Power and temperature", Plots: tracePlots(runs, st.colours),
+			Omitted: passedOver(results.SamplesFile)},
 		{ID: "performance", Title: "Performance", Tables: metricTables(runs), Omitted: passedOver(results.MetricsFile)},
 		{ID: "dispatch", Title: "Dispatch latency", Plots: dispatchPlots(runs), Omitted: passedOver(dispatchFile)},
 	}

@@ -130,5 +130,6 @@ type work struct {
 func (st study) ran(r analysis.Row) bool {
 	pattern, _, _ := strings.Cut(r.Pattern, "#")
 	behind := work{r.Workload, pattern, r.TempSetting, r.Label, r.Protocol, r.Bytes}
-	return st.work[behind][r.GPUUUID] || len(st.work[behind]) > 1 && (r.GPUUUID == analysis.AllCards || r.GPUUUID == results.TotalUUID)
+	ofSeveral := r.GPUUUID == analysis.AllCards || r.GPUUUID == results.TotalUUID
+	return st.work[behind][r.GPUUUID] || ofSeveral && len(st.work[behind]) > 1
 }

@@ -202,7 +202,8 @@ func powerCurves(curves [][]sweepPoint, colours colours) plot {
 			slopes = append(slopes, plusMinus(r.WPerC, r.WPerCHigh, 2)+" for "+r.Curve)
 		}
 	}
-	p.Caption = "Mean power, with 95% intervals," + p.Caption + around(" Slopes in W/°C, with 95% intervals: ", join("; ", slopes...), ".")
+	p.Caption = "Mean power, with 95% intervals," + p.Caption +
+		around(" Slopes in W/°C, with 95% intervals: ", join("; ", slopes...), ".")
 	return p
 }
 

@@ -77,7 +77,8 @@ func tablesOf(sheets ...layout.Sheet) (tables []table) {
 func groupTables(groups []analysis.Group) []table {
 	return tablesOf(lists.Map(groups, func(g analysis.Group) layout.Sheet {
 		sheet := layout.OfGroup(g)
-		sheet.Tables[0] = slices.Insert(sheet.Tables[0], 1, grid.Column{Name: "data", Text: true, Cells: lists.Map(g.Rows, meaning)})
+		data := grid.Column{Name: "data", Text: true, Cells: lists.Map(g.Rows, meaning)}
+		sheet.Tables[0] = slices.Insert(sheet.Tables[0], 1, data)
 		return sheet
 	})...)
 }

@@ -42,7 +42,8 @@ left. This command needs neither Slurm nor a GPU, and submits nothing.`,
 			return err
 		}
 		// The default campaign has few rounds, and every shard needs one.
-		if plan, _ := campaign.Plan(""); len(args) == 0 && !job.given("rounds") && plan.Cells != nil && job.shards > plan.Cells[0].Rounds {
+		plan, err := campaign.Plan("")
+		if err == nil && len(args) == 0 && !job.given("rounds") && job.shards > plan.Cells[0].Rounds {
 			if err := cmd.Flags().Set("rounds", fmt.Sprint(job.shards)); err != nil {
 				return err
 			}

@@ -40,8 +40,8 @@ func Sums(total, card Group) bool {
 		card.Workload == total.Workload && card.perUnit == total.perUnit
 }
 
-// IsSummed reports that a total among the groups stands for a card.
-func IsSummed(card Group, groups []Group) bool {
+// isSummed reports that a total among the groups stands for a card.
+func isSummed(card Group, groups []Group) bool {
 	return slices.ContainsFunc(groups, func(total Group) bool { return Sums(total, card) })
 }
 
@@ -50,5 +50,5 @@ func TotalsFirst(groups []Group, all bool) []Group {
 	isTotal := func(g Group) bool { return g.GPUUUID == results.TotalUUID }
 	return slices.Concat(slices.DeleteFunc(slices.Clone(groups), func(g Group) bool { return !isTotal(g) }),
 		slices.DeleteFunc(slices.Clone(groups),
-			func(g Group) bool { return isTotal(g) || !all && IsSummed(g, groups) }))
+			func(g Group) bool { return isTotal(g) || !all && isSummed(g, groups) }))
 }

@@ -75,7 +75,8 @@ func Trouble(c summary.Card) string {
 		parts = append(parts, c.Status+" ("+cause+")")
 	}
 	for _, same := range lists.Partition(c.Outliers, func(o summary.Outlier) string { return o.Figure }) {
-		o := slices.MaxFunc(same, func(a, b summary.Outlier) int { return cmp.Compare(math.Abs(a.Difference), math.Abs(b.Difference)) })
+		o := slices.MaxFunc(same,
+			func(a, b summary.Outlier) int { return cmp.Compare(math.Abs(a.Difference), math.Abs(b.Difference)) })
 		parts = append(parts, fmt.Sprintf("%s %+.1f%s on %s", o.Figure, o.Difference, o.Unit, o.Pattern))
 	}
 	return strings.Join(parts, ", ")
@@ -93,7 +94,8 @@ func OfCards(all []summary.CardRow) []Sheet {
 		}
 		return Sheet{Title: setup(cards[0]).String(), Tables: [][]grid.Column{slices.Concat(
 			[]grid.Column{
-				words("host, card", func(r cardRow) string { return strings.TrimPrefix(r.Host+", "+summary.ShortID(r.GPUUUID), ", ") }),
+				words("host, card",
+					func(r cardRow) string { return strings.TrimPrefix(r.Host+", "+summary.ShortID(r.GPUUUID), ", ") }),
 				words("pattern", func(r cardRow) string { return r.Pattern }),
 			},
 			meanColumns(rows),

@@ -191,7 +191,8 @@ func partsOfTotal(total summary.Group, groups []summary.Group) [][]grid.Column {
 		return numbers(name, unit, rows, func(r row) (_, _ float) { return plain(of(r)) })
 	}
 	return [][]grid.Column{{
-		{Name: "command, card", Cells: lists.Map(rows, func(r row) string { return r.Pattern + ", " + summary.ShortID(r.GPUUUID) })},
+		{Name: "command, card", Cells: lists.Map(rows,
+			func(r row) string { return r.Pattern + ", " + summary.ShortID(r.GPUUUID) })},
 		add("power", "W", func(r row) float { return r.PowerW }),
 		add("energy", "J", func(r row) float { return r.EnergyJ }),
 		add("above idle", "J", func(r row) float { return r.EnergyAboveIdleJ }),

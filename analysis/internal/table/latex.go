@@ -90,7 +90,8 @@ func latexTables(s Sheet, columns []grid.Column) (out string) {
 	}
 	line := func(cells []string) string {
 		// The braces keep a [ or * from the \\ before it.
-		return strings.Join(append([]string{ragged + "{" + setName(cells[0]) + "}"}, lists.Map(cells[1:], latexNumber)...), " & ") + " \\\\\n"
+		set := append([]string{ragged + "{" + setName(cells[0]) + "}"}, lists.Map(cells[1:], latexNumber)...)
+		return strings.Join(set, " & ") + " \\\\\n"
 	}
 	head := fmt.Sprintf("\\footnotesize\\setlength{\\tabcolsep}{3pt}\n\\begin{tabular}{@{}%s%s@{}}\n\\toprule\n%s%s\\midrule\n",
 		layout, strings.Repeat("r", len(columns)-1), line(lists.Map(columns, func(c grid.Column) string { return c.Name })),

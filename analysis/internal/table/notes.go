@@ -155,7 +155,8 @@ func caveats(g summary.Group) []string {
 	if g.Control != nil && g.Control.Failed {
 		all = append(all, controlNote(g.Control))
 	}
-	for _, flag := range lists.Distinct(strings.Split(strings.Join(lists.Map(g.Rows, func(r row) string { return r.Flags }), "|"), "|")) {
+	flags := slices.Concat(lists.Map(g.Rows, func(r row) []string { return strings.Split(r.Flags, "|") })...)
+	for _, flag := range lists.Distinct(flags) {
 		if flag != "" && flag != results.FlagThrottled {
 			all = append(all, fmt.Sprintf("Some trials are flagged %s: %s", flag, diagnose.FlagMeaning(flag)))
 		}

@@ -31,7 +31,8 @@ func (b *bench) gate() error {
 		if err := os.WriteFile(path, []byte(string(source)+version.edit), 0o666); err != nil {
 			return err
 		}
-		_, took, err := b.verb(version.name, "measure", "--cmd", "old="+program+kernel, "--cmd", fmt.Sprintf("new=%s%q", program, path),
+		_, took, err := b.verb(version.name, "measure",
+			"--cmd", "old="+program+kernel, "--cmd", fmt.Sprintf("new=%s%q", program, path),
 			"--threshold", "2%", "--temp", "off", "--rounds", "4", "--warmup", "1", "--max-time", "2min")
 		code := 0
 		if exit, failed := errors.AsType[*exec.ExitError](err); failed {
