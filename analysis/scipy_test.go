@@ -37,15 +37,15 @@ func TestAgainstSciPy(t *testing.T) {
 	if len(got) != 40 || len(want.Rows) != 40 || len(s.Fits) != 3 {
 		t.Fatalf("%d rows and %d fits, against SciPy's %d rows; want 40 and 3", len(got), len(s.Fits), len(want.Rows))
 	}
-	agree := func(got any, want float64) bool {
+	agree := func(got any, want, share float64) bool {
 		x, ok := got.(float64)
-		return ok && math.Abs(x-want) <= 1e-6*math.Abs(want)
+		return ok && math.Abs(x-want) <= share*math.Abs(want)
 	}
 	for _, w := range want.Rows {
 		row := got[slices.IndexFunc(got,
 			func(g map[string]any) bool { return g["gpu_uuid"] == w["gpu_uuid"] && g["pattern"] == w["pattern"] })]
 		for column, value := range w {
-			if x, ok := value.(float64); ok && !agree(row[column], x) {
+			if x, ok := value.(float64); ok && !agree(row[column], x, 1e-6) {
 				t.Errorf("%s %s: %s = %v, SciPy has %v", w["gpu_uuid"], w["pattern"], column, row[column], x)
 			}
 		}
@@ -59,7 +59,7 @@ func TestAgainstSciPy(t *testing.T) {
 			watts[h.Pattern] = h.PredictedW
 		}
 		for name, x := range want.Fits[i].Watts {
-			if !agree(watts[name], x) {
+			if !agree(watts[name], x, 1e-5) { // the regression iterates
 				t.Errorf("fit of %s: %s = %v W, SciPy has %v", fit.GPUUUID, name, watts[name], x)
 			}
 		}

@@ -30,7 +30,8 @@ func methods(studies []study, s *analysis.Summary) (paragraphs []string) {
 			"on several shares of the SMs. Each run has a slope of its own and each round an offset of its own. Throttled "+
 			"trials, and those that ran over 2% slow, are in no slope. The 95% interval of a cost holds the error of the "+
 			"slopes and their variation between runs."+when(corrected,
-			" Each trial’s power is first corrected to one die temperature, by the leakage that its run measured.")),
+			" Each trial’s power is first corrected to one die temperature, by the leakage that its run measured, and, "+
+				"except for reads of main memory, to the reported clock where the true clock was up to 2% above it.")),
 		when(s.Factor != "", "The levels of "+s.Factor+" are compared pattern by pattern, without pairing unless they ran in the "+
 			"same rounds. Their 95% intervals take the run as the unit, and include the variation of the card’s power between "+
 			"runs. Levels on different cards take the card as the unit, and have no interval with only one card."),
@@ -145,7 +146,7 @@ func (st study) thermal() string {
 	case slices.Equal(st.settings, set{"off"}):
 		return "Temperature was not controlled."
 	case steady && !st.held():
-		return "Temperature was recorded, and not steered."
+		return "The card was heated once at the start, and its temperature was not steered afterwards."
 	case st.gated == 0:
 		return ""
 	}

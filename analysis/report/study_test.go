@@ -204,7 +204,7 @@ func TestMethodsFollowTheKindOfRun(t *testing.T) {
 		t.Protocol, t.SettleS, t.TempTargetC = results.ProtocolSteady, results.Some(0.5), results.Float{}
 	}}.write(t, t.TempDir())
 	for dir, c := range map[string][2][]string{
-		steady:                         {{"true clock were steady, which took 0.5 s", "not steered"}, {"same work", "slope"}},
+		steady:                         {{"true clock were steady, which took 0.5 s", "heated once"}, {"same work", "slope"}},
 		"../../docs/data/h100/atlas-1": {{"slope of power", "in no slope"}, {"mean over rounds"}},
 		"../../docs/data/h100/matmul":  {{"one whole run of a program"}, {"calibrated"}},
 	} {

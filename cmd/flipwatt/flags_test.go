@@ -42,7 +42,7 @@ func TestEveryFlagTakesOrdinarySpellings(t *testing.T) {
 
 // freeText are the flags that any of the bad values below may be right for: names, paths, and words for Slurm.
 var freeText = strings.Fields(`out figures notebook flipwatt code_object job-name partition account qos constraint
-	gres output`)
+	gres output nodelist`)
 
 // TestEveryFlagRefusesAlike gives each flag of each command values that are wrong for it. The command must exit
 // with 2 and name the flag, in words of its own.

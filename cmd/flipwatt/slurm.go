@@ -43,7 +43,7 @@ left. This command needs neither Slurm nor a GPU, and submits nothing.`,
 		}
 		// The default campaign has few rounds, and every shard needs one.
 		plan, err := campaign.Plan("")
-		if err == nil && len(args) == 0 && !job.given("rounds") && job.shards > plan.Cells[0].Rounds {
+		if err == nil && len(args) == 0 && !job.given("rounds") && job.shards > plan.Cells[0].Rounds && job.shards <= mostTasks {
 			if err := cmd.Flags().Set("rounds", fmt.Sprint(job.shards)); err != nil {
 				return err
 			}
@@ -65,6 +65,9 @@ left. This command needs neither Slurm nor a GPU, and submits nothing.`,
 	}
 	return cmd
 }
+
+// mostTasks is more than any cluster has nodes.
+const mostTasks = 100_000
 
 // A slurmJob is what a script is made from.
 type slurmJob struct {
@@ -160,8 +163,10 @@ func (j *slurmJob) check(campaign *experiments.Campaign) error {
 		return results.BadInput.Errorf(
 			"--shards is %d: use a number from 1 to %d, or more --rounds, since shards take whole rounds",
 			j.shards, cell.Rounds)
-	case j.given("nodes") && j.nodes < 1 || j.given("nodelist") && j.nodeList == "":
-		return results.BadInput.Errorf("--nodes and --nodelist need at least one node")
+	case j.given("nodes") && (j.nodes < 1 || j.nodes > mostTasks):
+		return results.BadInput.Errorf("--nodes is %d: use a number from 1 to %d", j.nodes, mostTasks)
+	case j.given("nodelist") && j.nodeList == "":
+		return results.BadInput.Errorf("--nodelist is empty: name some nodes, such as gpu[01-16]")
 	case j.maxRequeues < 0 || j.maxRequeues > mostRequeues:
 		return results.BadInput.Errorf("--max-requeues is %d: use a number from 0 to %d", j.maxRequeues, mostRequeues)
 	case limit > 0 && limit < round+taskOverhead:

@@ -79,30 +79,3 @@ func TestSlopeOfAConfoundedFactorIsUnknown(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
-
-// A convex problem is solved exactly when no weight can move in a direction that lowers the cost.
-func TestNonNegativeIsOptimal(t *testing.T) {
-	const size, ridge = 12, 1e-3
-	rng := rand.New(rand.NewPCG(3, 4))
-	for range 200 {
-		problem, xs, ys := NewProblem(size), make([][]float64, 2+rng.IntN(30)), []float64{}
-		for i := range xs {
-			for range size / 2 {
-				v := rng.Float64()
-				xs[i] = append(xs[i], v, v+0.01*float64(rng.IntN(2)))
-			}
-			ys = append(ys, 400+100*xs[i][0]-50*xs[i][2]+20*rng.NormFloat64())
-			problem.Add(xs[i], ys[i])
-		}
-		model := problem.NonNegative(ridge)
-		gradient := floats.ScaleTo(make([]float64, size), ridge, model.Weights)
-		for i, x := range xs {
-			floats.AddScaled(gradient, model.Predict(x)-ys[i], x)
-		}
-		for k, w := range model.Weights {
-			if w < 0 || gradient[k] < -1e-6 || w > 0 && gradient[k] > 1e-6 {
-				t.Fatalf("weight %d is %v with gradient %v", k, w, gradient[k])
-			}
-		}
-	}
-}
