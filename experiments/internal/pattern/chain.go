@@ -77,10 +77,15 @@ func (c chain) startsOnDevice() bool {
 func (c chain) transformed(list tensor.List, first, end int, seed uint64) (tensor.List, error) {
 	for i := first; i < end; i++ {
 		step, fault := c.transforms[i], errNotNeeded
+		// A search would run each costly transform before it several times over.
+		again := step.searches && slices.ContainsFunc(c.transforms[:i], func(t transform) bool { return t.searches || t.holds })
 		list = slices.Clone(list)
 		for k, t := range list {
 			if step.on != "" && !step.on.matches(t.Name) {
 				continue
+			}
+			if again {
+				t = t.Kept()
 			}
 			changed, err := step.apply(t, transformKey(i, seed))
 			if errors.Is(err, errNotNeeded) {

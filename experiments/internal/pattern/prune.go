@@ -32,7 +32,7 @@ func parsePrune(params string) (transform, error) {
 	apply := func(t tensor.Tensor, _ uint64) (tensor.Tensor, error) {
 		return pruned(t, uint64(math.RoundToEven(float64(p)*float64(t.Count)))), cmp.Or(needNumbers(t), needLoose(t, false))
 	}
-	return transform{name: "+prune:" + p.String(), apply: apply, approximates: true}, nil
+	return transform{name: "+prune:" + p.String(), apply: apply, approximates: true, searches: true}, nil
 }
 
 // prunedTwoOfFour leaves a last group of fewer than four as it is.
@@ -73,8 +73,9 @@ func pruned(t tensor.Tensor, count uint64) tensor.Tensor {
 		return last, err
 	})
 	return t.Derive(t.Type, 1, func(ctx context.Context) (tensor.Codes, error) {
+		in := t.Codes(ctx) // first, so that data which is kept stays for the search
 		found, err := find(ctx)
-		in, limit, last := t.Codes(ctx), found[0], found[1]
+		limit, last := found[0], found[1]
 		return func(dst []uint64, first uint64) error {
 			err := in(dst, first)
 			for i, code := range dst {

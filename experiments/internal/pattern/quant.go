@@ -112,7 +112,7 @@ func (s scheme) apply(t tensor.Tensor, group uint64) tensor.Tensor {
 	if group == 0 {
 		group = rowLength(t)
 	}
-	q := quantiser{scheme: s, from: t, group: group}
+	q, direct := quantiser{scheme: s, from: t, group: group}, s.stored != nil && (t.Scales != nil || t.Scale == nil)
 	if t.Scales != nil {
 		t = t.Unscaled()
 	} else {
@@ -123,6 +123,9 @@ func (s scheme) apply(t tensor.Tensor, group uint64) tensor.Tensor {
 	t = t.Derive(s.to, group, q.codes).ScaledBy(
 		groups.Derive(tensor.FP64, 1, q.scales(func(scale float64, _ uint64) uint64 { return math.Float64bits(scale) })).Values,
 		tensor.Blocks{Columns: t.Count, Height: 1, Width: group})
+	if direct {
+		t.Direct = q.values
+	}
 	if s.stored != nil {
 		t.Scales = tensor.List{groups.Derive(s.stored, 1, q.scales(func(_ float64, code uint64) uint64 { return code }))}
 	}
@@ -192,6 +195,28 @@ func (q quantiser) codes(ctx context.Context) (tensor.Codes, error) {
 			dst = dst[len(values):]
 		})
 	}, err
+}
+
+// values gives each code times its scale from one pass over the input, where reading the two would take one each.
+func (q quantiser) values(ctx context.Context) tensor.Values {
+	each, err := q.groups(ctx)
+	codes := make([]uint64, q.group)
+	return func(dst []float64, first uint64) error {
+		if err != nil {
+			return err
+		}
+		skip := first % q.group
+		return each(first-skip, (skip+uint64(len(dst))+q.group-1)/q.group*q.group, func(values []float64, _, scale float64, _ uint64) {
+			if clear(codes); scale != 0 {
+				q.to.Quotients(codes, values, float32(scale))
+			}
+			n := min(len(dst), len(values)-int(skip))
+			for i := range n {
+				dst[i] = q.to.Value(codes[int(skip)+i]) * scale
+			}
+			dst, skip = dst[n:], 0
+		})
+	}
 }
 
 func (q quantiser) scales(as func(scale float64, code uint64) uint64) func(context.Context) (tensor.Codes, error) {

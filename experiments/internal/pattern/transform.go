@@ -20,6 +20,8 @@ type transform struct {
 	on glob
 	// approximates reports that it is meant to keep each element near its value.
 	approximates bool
+	// searches reports that it passes over a tensor several times before it gives anything.
+	searches bool
 	// holds reports that the host holds a whole tensor for it.
 	holds bool
 	// gathers reports that it puts like data together, so that the start of the result is unlike its end.

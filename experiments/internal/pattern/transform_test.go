@@ -66,7 +66,7 @@ func TestTransformsGiveTheSameBytesInAnyPieces(t *testing.T) {
 		for _, suffixes := range []string{
 			"", "+cast:fp4", "+quant:int4:33", "+quant:int8:20000", "+prune:0.4", "+prune:2of4", "+delta", "+planes",
 			"+sort", "+shuffle", "+quant:int4+xor+delta", "+cast:fp64+planes+xor",
-			"+quant:fp8", "+quant:mxfp4", "+quant:nvfp4+cast:bf16", "+cast:fp16+round:1",
+			"+quant:fp8", "+quant:mxfp4", "+quant:nvfp4+cast:bf16", "+quant:fp8:33+quant:mxfp4", "+cast:fp16+round:1",
 		} {
 			x := through(t, mustParse(t, source, "").tensors(140_004, testSeed)[0], suffixes)
 			whole, read := bytesOf(t, x), tensor.List{x}.Open(t.Context())
@@ -161,6 +161,15 @@ func TestTransformsThatDoNotSuitTheDataAreRefused(t *testing.T) {
 
 const quantised = "file:../tensorfile/testdata/quantised.safetensors"
 
+func TestQuantisedValuesAreTheirCodesTimesTheirScales(t *testing.T) {
+	for _, scheme := range []string{"fp8:33", "mxfp4", "nvfp4"} {
+		x := mustParse(t, "sparse:0.9:bf16", "").tensors(2002, testSeed)[0]
+		if !bytes.Equal(bytesOf(t, through(t, x, "+quant:"+scheme+"+cast:fp32")), bytesOf(t, through(t, x, "+quant:"+scheme+"+trunc:0+cast:fp32"))) {
+			t.Errorf("%s gives other values in one pass than in two", scheme)
+		}
+	}
+}
+
 func TestFP8IsScaledByRow(t *testing.T) {
 	x := through(t, tensor.InMemory(tensor.Int8, []byte{1, 2, 7, 14}), "+cast:fp32")
 	x.Shape = []uint64{2, 2}
@@ -184,14 +193,33 @@ func TestDeviationsAreOfTheValuesWithTheirScales(t *testing.T) {
 	}
 }
 
-func TestPruningReadsItsInputAFewTimesHoweverOftenItIsChained(t *testing.T) {
+func TestPruningReadsItsInputThreeTimesHoweverOftenItIsChained(t *testing.T) {
 	x, passes := tensor.InMemory(tensor.Int8, []byte("some numbers")), 0
 	open := x.Open
 	x.Open = func(ctx context.Context) tensor.Reader {
 		passes++
 		return open(ctx)
 	}
-	if bytesOf(t, through(t, x, strings.Repeat("+prune:0.5", 6))); passes > 2*6+1 {
+	if bytesOf(t, through(t, x, strings.Repeat("+prune:0.5", 6))); passes != 3 {
 		t.Errorf("%d passes", passes)
+	}
+}
+
+// BenchmarkTransforms gives the rate of the input, which should not fall with its size or with a longer chain.
+func BenchmarkTransforms(b *testing.B) {
+	for _, mib := range []uint64{4, 128} {
+		data := bytes.Repeat(onHost(b, mustParse(b, "normal:bf16", ""), 4<<20, testSeed), int(mib/4))
+		for _, suffixes := range []string{
+			"+round:4", "+cast:fp16", "+quant:fp8", "+quant:int4", "+quant:mxfp4", "+quant:nvfp4", "+quant:nvfp4+cast:bf16",
+			"+prune:2of4", "+prune:0.5", strings.Repeat("+prune:0.5", 6), "+delta", "+xor", "+planes", "+sort", "+shuffle",
+			"+cast:fp32+sort", strings.Repeat("+quant:fp8", 6), strings.Repeat("+quant:nvfp4", 6), strings.Repeat("+planes+xor", 3),
+		} {
+			b.Run(fmt.Sprint(mib, "MiB", suffixes), func(b *testing.B) {
+				b.SetBytes(int64(len(data)))
+				for b.Loop() {
+					bytesOf(b, through(b, tensor.InMemory(tensor.BF16, data), suffixes))
+				}
+			})
+		}
 	}
 }

@@ -50,7 +50,7 @@ func (t Tensor) Derive(to *Type, group uint64, start func(context.Context) (Code
 		group *= 2
 	}
 	bits, batch := uint64(to.Bits), max(1, batchElements/group)*group
-	t.Type, t.Bytes = to, to.BytesFor(t.Count)
+	t.Type, t.Bytes, t.Direct = to, to.BytesFor(t.Count), nil
 	t.Open = func(ctx context.Context) Reader {
 		compute, startErr := start(ctx)
 		var codes []uint64

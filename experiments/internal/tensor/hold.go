@@ -3,6 +3,8 @@ package tensor
 import (
 	"context"
 	"encoding/binary"
+	"sync"
+	"weak"
 
 	"github.com/dustin/go-humanize"
 
@@ -51,4 +53,33 @@ func (t Tensor) RowByRow() Tensor {
 			}
 		}
 	})
+}
+
+// Kept returns t with its data in memory while any pass over it is open, unless it is too large for that.
+func (t Tensor) Kept() Tensor {
+	const mostBytes = 256 << 20
+	if t.Bytes > mostBytes {
+		return t
+	}
+	var lock sync.Mutex
+	var kept weak.Pointer[[]byte]
+	open := t.Open
+	t.Open = func(ctx context.Context) Reader {
+		lock.Lock()
+		defer lock.Unlock()
+		data := kept.Value()
+		if data == nil {
+			read := open(ctx)
+			data = new(make([]byte, t.Bytes))
+			if err := read(*data, 0); err != nil {
+				return func([]byte, uint64) error { return err }
+			}
+			kept = weak.Make(data)
+		}
+		return func(p []byte, offset uint64) error {
+			copy(p, (*data)[offset:])
+			return nil
+		}
+	}
+	return t
 }

@@ -25,6 +25,8 @@ type Tensor struct {
 	Scales List
 	// Scale, if set, starts a pass that multiplies the numbers in dst by their scales.
 	Scale func(ctx context.Context) Values
+	// Direct, if set, gives the same as Values at less cost. What changes the tensor clears it.
+	Direct func(ctx context.Context) Values
 	// Open starts a pass over the data, which fails once ctx has ended.
 	Open func(ctx context.Context) Reader
 }
@@ -52,7 +54,7 @@ func (t Tensor) Columns() uint64 {
 
 // Unscaled returns the codes alone, as the numbers that they are without their scales.
 func (t Tensor) Unscaled() Tensor {
-	t.Scales, t.Scale = nil, nil
+	t.Scales, t.Scale, t.Direct = nil, nil, nil
 	return t
 }
 

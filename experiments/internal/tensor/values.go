@@ -2,6 +2,7 @@ package tensor
 
 import (
 	"context"
+	"encoding/binary"
 	"math"
 	"sync"
 )
@@ -11,6 +12,9 @@ type Values func(dst []float64, first uint64) error
 
 // Values starts a pass over the elements, each times its scale if it has one.
 func (t Tensor) Values(ctx context.Context) Values {
+	if t.Direct != nil {
+		return t.Direct(ctx)
+	}
 	in := t.Codes(ctx)
 	var scale Values
 	if t.Scale != nil {
@@ -22,8 +26,14 @@ func (t Tensor) Values(ctx context.Context) Values {
 		if err := in(codes, first); err != nil {
 			return err
 		}
-		for i, code := range codes {
-			dst[i] = t.Type.Value(code)
+		if table := t.Type.values; table != nil {
+			for i, code := range codes {
+				dst[i] = table[code]
+			}
+		} else {
+			for i, code := range codes {
+				dst[i] = t.Type.decode(code)
+			}
 		}
 		if scale == nil {
 			return nil
@@ -52,8 +62,13 @@ func (t Tensor) ScaledBy(factors func(context.Context) Values, b Blocks) Tensor 
 				if err := read(held, row/b.Height*across+column/b.Width); err != nil {
 					return err
 				}
-				for i := range n {
-					rest[i] *= held[(column%b.Width+i)/b.Width]
+				part, width := rest[:n], b.Width-column%b.Width
+				for _, factor := range held {
+					block := part[:min(width, uint64(len(part)))]
+					for i := range block {
+						block[i] *= factor
+					}
+					part, width = part[len(block):], b.Width
 				}
 				rest, at = rest[n:], at+n
 			}
@@ -147,6 +162,9 @@ func LargestFinite(values []float64) float64 {
 
 // Largest is the largest finite magnitude among a tensor's values.
 func (t Tensor) Largest(ctx context.Context) (largest float64, err error) {
+	if t.Type.Kind == Float && t.Type.Bits == 16 && t.Scale == nil {
+		return t.largestHalf(ctx)
+	}
 	in, values := t.Values(ctx), make([]float64, min(t.Count, batchElements))
 	for first := uint64(0); first < t.Count && err == nil; first += batchElements {
 		values = values[:min(batchElements, t.Count-first)]
@@ -154,6 +172,22 @@ func (t Tensor) Largest(ctx context.Context) (largest float64, err error) {
 		largest = max(largest, LargestFinite(values))
 	}
 	return largest, err
+}
+
+// largestHalf is Largest for the types of most checkpoints, at the speed of reading them.
+func (t Tensor) largestHalf(ctx context.Context) (_ float64, err error) {
+	read, data := t.Open(ctx), make([]byte, min(t.Bytes, 8*batchElements))
+	var largest uint64
+	for offset := uint64(0); offset < t.Bytes && err == nil; offset += uint64(len(data)) {
+		data = data[:min(uint64(len(data)), t.Bytes-offset)]
+		err = read(data, offset)
+		for rest := data; len(rest) >= 2; rest = rest[2:] {
+			if size := uint64(binary.LittleEndian.Uint16(rest) & 0x7FFF); size > largest && size <= t.Type.largest {
+				largest = size
+			}
+		}
+	}
+	return t.Type.Value(largest), err
 }
 
 // Quotients gives the code of each value over divisor, divided in 32 bits. The type is FP8 or FP4.
