@@ -17,7 +17,7 @@ import (
 	"github.com/flipwatt/flipwatt/experiments"
 )
 
-// encodings are those of the worked example in docs/predict.md. The first two are still bf16.
+// encodings are those of the stored runs example-copy and example-gemm. The first two are still bf16.
 var encodings = []string{
 	"esrgan.safetensors", "esrgan.safetensors+prune:2of4", "esrgan.safetensors+quant:int8",
 	"esrgan.safetensors+quant:int4",
@@ -27,7 +27,7 @@ var encodings = []string{
 // among the runs of a shipped model, or be used to choose its statistics.
 var realKinds = append([]string{
 	"esrgan.safetensors+cast:fp8", "esrgan.safetensors+prune:0.9", "esrgan.safetensors+planes",
-	"esrgan.safetensors+sort+sample", "block.npz", "block.npz+cast:fp16",
+	"esrgan.safetensors+sort", "block.npz", "block.npz+cast:fp16",
 	"features.safetensors", "relu.npy", "features.safetensors+quant:int8", "maps.npy", "picture.npy",
 }, encodings...)
 
@@ -112,7 +112,7 @@ func (b *bench) heldOut() error {
 	return nil
 }
 
-// example is the worked example of docs/predict.md.
+// example copies public weights in four encodings, and multiplies two.
 func (b *bench) example() error {
 	predicted, measured, err := b.predictThenCopy("example-copy", encodings)
 	if err != nil {
@@ -178,16 +178,10 @@ func (b *bench) predictSpeed() (err error) {
 		return err
 	}
 	programs := [][]string{{b.flipwatt, "predict", "file:" + f.Name()}, {"sha256sum", f.Name()}}
-	var used [2]struct{ wallS, userS, systemS, peakKiB float64 }
+	var used [2]usage
 	for i := range 4 {
-		name, u := "speed-"+filepath.Base(programs[i%2][0]), &used[i%2]
-		args := append([]string{"--format", "%e %U %S %M", "--output", b.dir(name + ".usage")}, programs[i%2]...)
-		if _, _, err := b.command(name, "time", args...); err != nil {
+		if used[i%2], err = b.timed("speed-"+filepath.Base(programs[i%2][0]), programs[i%2]); err != nil {
 			return err
-		}
-		text, err := os.ReadFile(b.dir(name + ".usage"))
-		if _, scanErr := fmt.Sscan(string(text), &u.wallS, &u.userS, &u.systemS, &u.peakKiB); scanErr != nil {
-			return errors.Join(err, scanErr)
 		}
 	}
 	ours, peer := used[0], used[1]
@@ -195,4 +189,17 @@ func (b *bench) predictSpeed() (err error) {
 	b.ratio("the same in processor seconds", ours.userS+ours.systemS, peer.userS+peer.systemS, "≤ 1")
 	b.figure("predict on 10 GiB, peak memory, MiB", ours.peakKiB/1024, "< 256")
 	return nil
+}
+
+type usage struct{ wallS, userS, systemS, peakKiB float64 }
+
+// timed runs a program under GNU time.
+func (b *bench) timed(name string, program []string) (u usage, err error) {
+	path := b.dir(name + ".usage")
+	if _, _, err := b.command(name, "time", append([]string{"--format", "%e %U %S %M", "--output", path}, program...)...); err != nil {
+		return u, err
+	}
+	text, err := os.ReadFile(path)
+	_, scanErr := fmt.Sscan(string(text), &u.wallS, &u.userS, &u.systemS, &u.peakKiB)
+	return u, errors.Join(err, scanErr)
 }
