@@ -94,7 +94,7 @@ func (c *cards) choose(h head, l layout, word string) error {
 	} else if word != "" {
 		by, err := cardQuantity.chosen(h, word)
 		if c.by = append(c.by, by); err == nil && l.reads(by.number) {
-			err = fmt.Errorf("%v cannot hold both the card and something else; check the columns' numbers", by)
+			err = fmt.Errorf("--card %s: %v cannot hold both the card and something else; check the columns' numbers", word, by)
 		}
 		return err
 	}

@@ -57,6 +57,9 @@ type Reading struct {
 // ScanLog calls sample for each row of a samples.csv, and reading for each row of any other log: that of nvidia-smi or
 // dcgmi, or a table of time with power or energy. Each card's rows must be in order of time. Errors are BadInput.
 func ScanLog(path string, opts LogOptions, sample func(results.Sample), reading func(*Reading)) (*Log, error) {
+	if !slices.Contains([]string{"", firstRow, zero}, strings.ToLower(opts.Origin)) {
+		return nil, results.BadInput.Errorf("--origin: %.40q is neither %s nor %s", opts.Origin, firstRow, zero)
+	}
 	log := &Log{opts: opts}
 	err := results.WithInput(path, func(f results.Source) error {
 		if log.Samples = opts.Time == "" && results.HoldsSamples(f, path); log.Samples {

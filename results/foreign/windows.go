@@ -121,14 +121,14 @@ func (t *windowTimes) noteZone(zoned bool) {
 	}
 }
 
+// The values of LogOptions.Origin.
+const firstRow, zero = "first-row", "zero"
+
 // moveToOrigin settles what the seconds of windows count from, for a log whose own clock does not start at 0.
 func (log *Log) moveToOrigin(windows []Window) error {
-	const firstRow, zero = "first-row", "zero"
 	c, origin := log.clock, strings.ToLower(log.opts.Origin)
 	originS, pollS := c.ways[0].originS, 1.5*c.secondS
-	if origin != "" && origin != firstRow && origin != zero {
-		return fmt.Errorf("--origin %s: give %s or %s", log.opts.Origin, firstRow, zero)
-	} else if c.ways[0].layout != "" || originS >= earliestUnixS {
+	if c.ways[0].layout != "" || originS >= earliestUnixS {
 		return nil
 	}
 	fit := func(fromS float64) bool {

@@ -152,7 +152,7 @@ func (t *Trace) Review(limitW results.Float) (silent bool) {
 			switch h := t.history[s]; {
 			case h.value > 0 && h.failures >= judgedPolls && t.nowS-h.readS > judgedS:
 				t.setAside(s, errors.New("stopped answering"))
-			case h.repeats >= judgedPolls && h.readS-h.changedS > t.longestStillS(s):
+			case h.repeats >= judgedPolls && h.readS-h.changedS > t.longestStillS(s) && !t.vouchedFor(s):
 				t.setAside(s, errFroze)
 			}
 		}
@@ -162,6 +162,12 @@ func (t *Trace) Review(limitW results.Float) (silent bool) {
 }
 
 var errFroze = errors.New("froze")
+
+// vouchedFor reports a power sensor that agrees with the counter, as one that stands still on a resting card does.
+func (t *Trace) vouchedFor(s source) bool {
+	fromS := t.nowS - judgedS
+	return s != counter && comparison{testedW: t.meanW(counter, fromS, t.nowS), sensorW: t.meanW(s, fromS, t.nowS)}.agrees()
+}
 
 // longestStillS is how long a sound source may repeat one value.
 func (t *Trace) longestStillS(s source) float64 {

@@ -273,3 +273,25 @@ func TestAServersBurstsSetNoSensorAside(t *testing.T) {
 		}
 	}
 }
+
+func TestASensorThatStandsStillIsSetAsideOnlyIfTheCounterMovesOn(t *testing.T) {
+	for laterW, frozen := range map[float64]bool{120: false, 140: true} {
+		var trace Trace
+		energyMJ := int64(1e9)
+		for i := range 4500 {
+			atS, averageMW := float64(i)/100, int64(120_000)
+			if atS < 5 {
+				averageMW += int64(i / 10)
+			}
+			if i%10 == 0 {
+				energyMJ += int64(100*map[bool]float64{true: 120, false: laterW}[atS < 20]) + int64(i%7)
+			}
+			trace.Add(results.Sample{CallStartS: atS, CallEndS: atS + 0.001, EnergyMJ: results.Some(energyMJ),
+				PowerAvgMW: results.Some(averageMW)})
+			trace.Review(h100LimitW)
+		}
+		if (trace.Faults() != nil) != frozen {
+			t.Errorf("at %g W: %q", laterW, trace.Faults())
+		}
+	}
+}
