@@ -6,7 +6,6 @@ import (
 	"io"
 	"math"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -87,35 +86,19 @@ func writePrediction(w io.Writer, p *experiments.Prediction) {
 	}
 	fmt.Fprintf(w, "PREDICTED, not measured: %s on %s, with 95%% intervals\n", first.Workload, first.PredictedFor)
 	fmt.Fprintf(w, "  pattern\tsize\tsaving per %s\terror\t%s\tpJ/element\tvs zeros\n", p.Per, energy)
-	type key struct{ pattern, layer string }
-	tensors, layers := map[key][]experiments.PredictionRow{}, []experiments.PredictionRow{}
-	for _, r := range p.Rows {
-		tensors[key{r.Pattern, r.Layer}] = append(tensors[key{r.Pattern, r.Layer}], r)
-	}
-	sums := p.Sums
-	for _, pattern := range p.Check {
-		whole := tensors[key{pattern, ""}]
-		if n := slices.IndexFunc(sums, func(r experiments.PredictionRow) bool { return r.Layer == "" }); n < 0 ||
-			sums[n].Pattern != pattern {
-			writePredicted(w, "", pattern, whole[0])
-			continue
-		} else {
-			writePredicted(w, "", pattern, sums[n])
-			layers, sums = sums[:n], sums[n+1:]
-		}
-		for _, layer := range layers {
-			writePredicted(w, "  ", layer.Layer, layer)
-			for _, r := range tensors[key{pattern, layer.Layer}] {
-				writePredicted(w, "    ", r.Tensor, r)
-			}
-		}
-		for _, r := range whole {
-			writePredicted(w, "  ", r.Tensor, r)
+	for _, r := range p.Outline {
+		switch {
+		case r.Tensor != "" && r.Layer != "":
+			writePredicted(w, "    "+r.Tensor, r)
+		case r.Tensor != "" || r.Layer != "":
+			writePredicted(w, "  "+r.Tensor+r.Layer, r)
+		default:
+			writePredicted(w, r.Pattern, r)
 		}
 	}
 }
 
-func writePredicted(w io.Writer, indent, name string, r experiments.PredictionRow) {
+func writePredicted(w io.Writer, name string, r experiments.PredictionRow) {
 	known := func(format string, value results.Float, more ...any) string {
 		if !value.Known {
 			return ""
@@ -133,8 +116,8 @@ func writePredicted(w io.Writer, indent, name string, r experiments.PredictionRo
 	}
 	joules, prefix := humanize.ComputeSI(cmp.Or(r.JPerUnit.Value, r.EnergyJ))
 	decimals := max(0, 2-int(math.Log10(joules)))
-	fmt.Fprintf(w, "  %s%s\t%s\t%s\t%s\t%.*f ± %.*f %sJ\t%s\t%+.1f ± %.1f%%%s\n",
-		indent, strings.NewReplacer("\n", "?", "\t", "?").Replace(name), humanize.IBytes(r.Bytes), saving,
+	fmt.Fprintf(w, "  %s\t%s\t%s\t%s\t%.*f ± %.*f %sJ\t%s\t%+.1f ± %.1f%%%s\n",
+		strings.NewReplacer("\n", "?", "\t", "?").Replace(name), humanize.IBytes(r.Bytes), saving,
 		known("%.3g%%", results.Some(100*r.RelError.Float64())), decimals, joules, decimals, joules*(r.EnergyJHigh/r.EnergyJ-1),
 		prefix, known("%.0f", r.PJPerElement), r.DiffPct, r.CIHighPct-r.DiffPct, remark)
 }

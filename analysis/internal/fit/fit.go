@@ -101,8 +101,8 @@ func usable(all []point) (points []point, names, lacking []string) {
 }
 
 func fitPoints(setup summary.Setup, points []point, names []string) summary.Fit {
-	for i, p := range points {
-		points[i].Statistics = append(p.Statistics, constantFeature)
+	for i := range points {
+		points[i].Statistics = append(points[i].Statistics, constantFeature)
 	}
 	prior := bitcost.Prior{Ridge: ridge}
 	for i, name := range names {

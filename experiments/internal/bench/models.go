@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 
@@ -17,8 +19,12 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-// mostProducts in a cycle limits the copies of a small model.
-const mostProducts = 1024
+const (
+	// mostProducts in a cycle limits the copies of a small model.
+	mostProducts = 1024
+	// A sample shrinks a layer at a time, but in at least so many steps, for a model with few layers or none.
+	leastSteps = 16
+)
 
 // A resident is one pattern's weights for linear. They stay on the card for the whole run, so that patterns can take
 // turns as quickly as in any other workload.
@@ -68,7 +74,7 @@ func (r *resident) pass() workload.Pass {
 // planResidents gives every pattern the same share of its layers: the largest with which all fit in so many bytes.
 func planResidents(p *plan.Plan, card gpu.Properties, room uint64) (all map[residentKey]*resident, bytes uint64, err error) {
 	var tokens uint64
-	models, layers := map[uint64][]weights.Model{}, 1
+	models, layers := map[uint64][]weights.Model{}, leastSteps
 	for _, c := range p.Cells {
 		if tokens = max(tokens, c.Workload.Tokens); c.Workload.Tokens > 0 && models[c.Size] == nil {
 			if models[c.Size], err = p.Models(c.Size); err != nil {
@@ -150,7 +156,10 @@ func (b *Bench) fillAs(p pattern.Pattern, t *tensor.Type, dst gpu.Buffer, seed u
 // loadResidents makes the first copy of every pattern's weights, and has the card make the others.
 func (b *Bench) loadResidents() (err error) {
 	var uploads []upload
-	for _, r := range b.residents {
+	all := slices.SortedFunc(maps.Values(b.residents), func(r, s *resident) int { // so that a simulated run repeats
+		return cmp.Or(cmp.Compare(r.Name(), s.Name()), cmp.Compare(r.copies, s.copies))
+	})
+	for _, r := range all {
 		if r.memory, err = b.dev.Alloc(gpu.OnDevice, r.copies*r.bytes); err != nil {
 			return err
 		}
@@ -163,7 +172,7 @@ func (b *Bench) loadResidents() (err error) {
 	if err := b.upload(uploads); err != nil {
 		return err
 	}
-	for _, r := range b.residents {
+	for _, r := range all {
 		var steps []gpu.Step
 		for _, m := range r.pass().Matrices {
 			if m.Addr < r.memory.Addr+r.bytes {
@@ -208,10 +217,14 @@ func (b *Bench) startResident(r *resident) (uploads []upload, err error) {
 // doubts say how the weights that run differ from the model's.
 func (r *resident) doubts(card gpu.Properties) []results.Doubt {
 	doubts := r.Experts()
-	if sampled := (weights.Model{Matrices: r.sample}).Layers(); sampled < r.Layers() {
+	if share := r.pass().Models / float64(r.copies); share < 1 {
+		sample := fmt.Sprintf("%.0f%% of each matrix's rows", 100*share)
+		if r.Layers() > 0 {
+			sample = fmt.Sprintf("an even sample of %d of %d layers", weights.Model{Matrices: r.sample}.Layers(), r.Layers())
+		}
 		doubts = append(doubts, results.Doubt{
-			Message: fmt.Sprintf("the weights of all patterns do not fit on the card together, so linear runs an even "+
-				"sample of %d of %d layers and scales its tokens to the whole model", sampled, r.Layers()),
+			Message: "the weights of all patterns do not fit on the card together, so linear runs " + sample +
+				" and scales its tokens to the whole model",
 			Remedy: "To run every layer, give fewer patterns or use a larger card",
 		})
 	}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -44,7 +45,7 @@ func TestFilesAreTiledWithoutTheirHeaders(t *testing.T) {
 			size := (len(c.data) + 50_000) / 16 * 16
 			got, want := filled(t, dev, p, uint64(size)), bytes.Repeat(c.data, size/len(c.data)+1)[:size]
 			if size < manyCopies*len(c.data) { // the last copy is a sample
-				want = append(c.data[:len(c.data):len(c.data)], onHost(t, p, uint64(size-len(c.data)), 0)...)
+				want = slices.Concat(c.data, onHost(t, p, uint64(size-len(c.data)), 0))
 			}
 			sameWords(t, c.name, got, wordsOf(want))
 		}

@@ -5,6 +5,7 @@ package pattern
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
 	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
@@ -58,34 +59,35 @@ type Data struct {
 // comparedElements tell a relative error to about a hundredth of itself.
 const comparedElements = 1 << 22
 
-// Deviations estimates how far the transforms have moved each tensor's values.
+// Deviations estimates how far the transforms have moved each tensor's values. Beside floats, integers count for nothing:
+// they are positions and counters, whose size would hide the weights.
 func (d Data) Deviations(ctx context.Context) (all []tensor.Deviation, err error) {
-	var count float64
-	for _, t := range d.Original {
-		count += float64(t.Count)
-	}
+	isWeights := func(t tensor.Tensor) bool { return t.Type.Kind == tensor.Float || t.Type.Packed || t.Scales != nil }
+	hasWeights := slices.ContainsFunc(d.Original, isWeights)
 	all = make([]tensor.Deviation, len(d.Tensors))
-	for i := 0; i < len(all) && err == nil; i++ {
-		share := float64(d.Original[i].Count) / count
-		all[i], err = tensor.Compare(ctx, d.Original[i], d.Tensors[i], uint64(share*comparedElements))
-		if t := d.Original[i]; !d.Transformed && t.Scales == nil && !t.Type.Packed {
-			all[i].Change = 0
-		} else if !d.Transformed { // what quantising has done before cannot be told
+	perByte := comparedElements / float64(d.Original.Bytes())
+	for i, t := range d.Original {
+		switch {
+		case err != nil, hasWeights && !isWeights(t), !d.Transformed && t.Scales == nil && !t.Type.Packed:
+		case !d.Transformed || !d.Numbers: // what quantising has done before cannot be told
 			all[i].Change = math.NaN()
+		default:
+			all[i], err = tensor.Compare(ctx, t, d.Tensors[i], uint64(perByte*float64(t.Bytes)))
 		}
 	}
 	return all, err
 }
 
-// Ruins reports that transforms which should keep the values near their originals have left next to nothing of them.
+// Ruins reports that transforms which should keep values near their originals have left next to nothing of a tensor
+// that matters.
 func (d Data) Ruins(deviation tensor.Deviation) bool {
-	return d.Approximates && deviation.Relative() > 0.9
+	return d.Approximates && deviation.Lost > deviation.Elements/200
 }
 
 // Ruined is the warning for such a pattern.
 func Ruined(name string) results.Doubt {
 	return results.Doubt{
-		Message: name + " keeps next to nothing of the original values, so what it saves is of no use",
+		Message: name + " keeps next to nothing of some or all of the original values, so what it saves is of no use",
 		Remedy:  "+cast does not scale, so values can round to 0 or overflow: use +quant",
 	}
 }

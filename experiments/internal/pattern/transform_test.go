@@ -223,3 +223,20 @@ func BenchmarkTransforms(b *testing.B) {
 		}
 	}
 }
+
+func TestLargeNumbersInOtherTensorsDoNotHideLostWeights(t *testing.T) {
+	const header = `{"w":{"dtype":"F32","shape":[2],"data_offsets":[0,8]},"norm":{"dtype":"F32","shape":[1],"data_offsets":[8,12]},` +
+		`"ids":{"dtype":"I32","shape":[1],"data_offsets":[12,16]}}`
+	data := asBytes([]uint32{math.Float32bits(0.3), math.Float32bits(0.4), math.Float32bits(2), 100})
+	d, err := mustParse(t, "file:"+save(t, t.TempDir(), "m.safetensors", safetensorsFile(header, data))+"+cast:int8", "").Data(0, 0)
+	must(t, err)
+	all, err := d.Deviations(t.Context())
+	must(t, err)
+	var sum tensor.Deviation
+	for _, one := range all {
+		sum.Add(one)
+	}
+	if near(t, "the error", sum.Relative(), 0.5/math.Hypot(0.5, 2), 1e-6); !d.Ruins(sum) {
+		t.Error("the weights are all 0, and not said to be ruined")
+	}
+}

@@ -62,7 +62,8 @@ func Fit(e Evidence) (*Model, error) {
 	for _, related := range []func(p, q bitcost.Point) bool{bitcost.Twins, sameFamily} {
 		var squares float64 // of the errors, each divided by what its leverage would have it be
 		for i, estimate := range m.fit.HoldOut(related) {
-			squares += math.Pow(estimate.Value-points[i].Value, 2) / (1 + estimate.Leverage)
+			miss := estimate.Value - points[i].Value
+			squares += miss * miss / (1 + estimate.Leverage)
 		}
 		m.errorPct = max(m.errorPct, math.Sqrt(squares/float64(len(points))))
 	}

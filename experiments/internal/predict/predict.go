@@ -45,8 +45,9 @@ type Request struct {
 type Prediction struct {
 	// Rows are ranked by pattern: first the one that saves most, and last any whose values are ruined.
 	Rows []Row
-	// Sums come with rows for each tensor. Each pattern has one for each layer, and then one without a Layer for all.
-	Sums []Row
+	// Outline has the Rows with their sums: each pattern as a whole, without a Layer or Tensor, and then each of its
+	// layers before that layer's tensors.
+	Outline []Row
 	// Per is what the savings are counted for: "token", or "element" or "byte" as they were before any transform.
 	Per string
 	// Notes say what the model rests on, and what each file held.
@@ -61,10 +62,11 @@ type subject struct {
 	weights.Model
 	moved tensor.List
 	// pieces are the whole or each tensor, and samples what is read of each.
-	pieces, layers []part
-	samples        tensor.List
-	// parts has the pieces, the layers and the whole, by layer and tensor.
-	parts map[[2]string]part
+	pieces  []part
+	samples tensor.List
+	// outline has the whole and then any layers and tensors. parts has the same by layer and tensor.
+	outline []part
+	parts   map[[2]string]part
 }
 
 // Predict reads the patterns' data.
@@ -97,7 +99,7 @@ func (m *Model) Predict(ctx context.Context, r Request) (*Prediction, error) {
 		out.Per, p.amount = "element", func(s tensor.Size) uint64 { return s.Elements }
 	}
 	rank := func(s *subject) float64 {
-		if whole := p.row(s, s.parts[[2]string{}]); !whole.Ruined {
+		if whole := p.row(s, s.outline[0]); !whole.Ruined {
 			return whole.SavingPct.Value
 		}
 		return math.Inf(-1)
@@ -205,13 +207,16 @@ func (s *subject) read(ctx context.Context, c *counter) error {
 	for i, d := range deviations {
 		s.pieces[min(i, len(s.pieces)-1)].deviation.Add(d)
 	}
-	s.parts = map[[2]string]part{}
+	s.outline, s.parts = []part{sum("", s.pieces)}, map[[2]string]part{}
 	for _, layer := range partition(s.pieces, func(p part) string { return p.layer }) {
 		if layer[0].layer != "" {
-			s.layers = append(s.layers, sum(layer[0].layer, layer))
+			s.outline = append(s.outline, sum(layer[0].layer, layer))
+		}
+		if layer[0].tensor != "" {
+			s.outline = append(s.outline, layer...)
 		}
 	}
-	for _, p := range slices.Concat(s.pieces, s.layers, []part{sum("", s.pieces)}) {
+	for _, p := range s.outline {
 		s.parts[[2]string{p.layer, p.tensor}] = p
 	}
 	return nil
@@ -219,33 +224,31 @@ func (s *subject) read(ctx context.Context, c *counter) error {
 
 func (out *Prediction) add(p *pricer, s *subject) {
 	out.Check = append(out.Check, s.Name())
-	whole := p.row(s, s.parts[[2]string{}])
+	whole := p.row(s, s.outline[0])
 	for _, piece := range s.pieces {
 		out.Rows = append(out.Rows, p.row(s, piece))
 	}
-	if s.pieces[0].tensor != "" {
-		for _, layer := range s.layers {
-			out.Sums = append(out.Sums, p.row(s, layer))
-		}
-		out.Sums = append(out.Sums, whole)
+	for _, part := range s.outline {
+		out.Outline = append(out.Outline, p.row(s, part))
 	}
 	if s.File != "" {
 		note := s.File + ": " + s.Summary
 		if s.Matrices != nil {
-			note += ". " + s.String()
+			note += "; " + s.String()
 		}
 		out.Notes = appendNew(out.Notes, note)
 	}
 	for _, doubt := range s.Experts() {
 		out.Warnings = appendNew(out.Warnings, doubt.Message+". "+doubt.Remedy)
 	}
-	if whole.Ruined {
+	switch {
+	case whole.Ruined:
 		doubt := pattern.Ruined(s.Name())
 		out.Warnings = append(out.Warnings, doubt.Message+". "+doubt.Remedy)
-	} else if p.energy(s.parts[[2]string{}]).hasSmallMatrices() {
+	case p.energy(s.outline[0]).hasSmallMatrices():
 		out.Warnings = appendNew(out.Warnings, "the matrices are so small that starting each product may cost more than "+
 			"its weights do. The intervals are widened for that: measure it")
-	} else if whole.OutsideModel {
+	case whole.OutsideModel:
 		out.Warnings = append(out.Warnings, s.Name()+" lies outside the data that the model has seen. "+
 			"The interval is widened for that and may still miss: measure it")
 	}

@@ -96,12 +96,17 @@ func Once[T any](find func(context.Context) (T, error)) func(context.Context) (T
 	}
 }
 
-// A Deviation holds sums of squares: of some original values, and of what transforms changed them by.
-type Deviation struct{ Original, Change float64 }
+// A Deviation is how far transforms have moved some values.
+type Deviation struct {
+	// Original and Change are sums of squares.
+	Original, Change float64
+	// Lost of the Elements are in tensors that keep next to nothing of their values.
+	Elements, Lost uint64
+}
 
 // Add counts in more values.
 func (d *Deviation) Add(more Deviation) {
-	d.Original, d.Change = d.Original+more.Original, d.Change+more.Change
+	*d = Deviation{d.Original + more.Original, d.Change + more.Change, d.Elements + more.Elements, d.Lost + more.Lost}
 }
 
 // Relative is ‖changed − original‖ / ‖original‖. It is NaN if that is unknown.
@@ -138,12 +143,15 @@ func Compare(ctx context.Context, original, changed Tensor, elements uint64) (d 
 			case math.IsNaN(change):
 				d.Change = math.Inf(1)
 			default:
-				d.Add(Deviation{was * was, change * change})
+				d.Original, d.Change = d.Original+was*was, d.Change+change*change
 			}
 		}
 	}
 	weight := float64(original.Count) / float64(counted)
-	return Deviation{weight * d.Original, weight * d.Change}, nil
+	if d.Relative() > 0.9 {
+		d.Lost = original.Count
+	}
+	return Deviation{weight * d.Original, weight * d.Change, original.Count, d.Lost}, nil
 }
 
 // LargestFinite is the largest finite magnitude among values, or 0.

@@ -2,6 +2,7 @@ package tensorfile
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -63,27 +64,40 @@ func openModel(folder string) (*Contents, error) {
 			names = append(names, file.Name())
 		}
 	}
-	if slices.Contains(names, "model_index.json") {
+	networks, _ := fs.Glob(os.DirFS(folder), "*/diffusion_pytorch_model*") // the pattern is sound
+	if networks != nil || slices.Contains(names, "model_index.json") {
 		return openComponents(folder, names)
 	}
+	all := matching(names, func(name string) bool {
+		return slices.ContainsFunc(folderChoices, func(choice *regexp.Regexp) bool { return choice.MatchString(name) })
+	})
+	own := preferring(matching(all, func(name string) bool { return !IsTrainingState(name) }),
+		func(name string) bool { return !accessory.MatchString(name) })
 	for _, choice := range folderChoices {
-		alike := matching(names, choice.MatchString)
-		chosen := slices.DeleteFunc(slices.Clone(alike), IsTrainingState)
-		if len(chosen) == 0 {
+		chosen := preferring(matching(own, choice.MatchString), usualName.MatchString)
+		if chosen == nil {
 			continue
 		}
-		for _, prefer := range []func(string) bool{usualName.MatchString, func(n string) bool { return !accessory.MatchString(n) }} {
-			if preferred := matching(chosen, prefer); preferred != nil {
-				chosen = preferred
-			}
-		}
 		c, err := openChosen(folder, chosen)
-		if others := matching(alike, func(n string) bool { return !slices.Contains(chosen, n) }); err == nil && others != nil {
-			c.omit("without %q", others[:min(len(others), 4)])
+		if err != nil {
+			return nil, err
 		}
-		return c, err
+		if others := matching(all, func(name string) bool {
+			return !slices.ContainsFunc(c.files, func(f *stableFile) bool { return filepath.Base(f.path) == name })
+		}); others != nil {
+			c.omit("without %q%s", others[0], map[bool]string{true: fmt.Sprintf(" and %d more files", len(others)-1)}[len(others) > 1])
+		}
+		return c, nil
 	}
 	return nil, nil
+}
+
+// preferring is matching, or all of the names if none matches.
+func preferring(names []string, keep func(string) bool) []string {
+	if kept := matching(names, keep); kept != nil {
+		return kept
+	}
+	return names
 }
 
 func matching(names []string, keep func(string) bool) (kept []string) {

@@ -95,7 +95,7 @@ func TestAFolderIsItsModelAloneAndSaysWhatItLeavesOut(t *testing.T) {
 		must(0, os.WriteFile(path, []byte(contents), 0o600))
 	}
 	c := must(Open(dir))
-	if got := fmt.Sprint(names(all(c)), c.Omissions); got != `[text.b unet.a vae.a] [without ["diffusion_pytorch_model.fp16.safetensors"]]` {
+	if got := fmt.Sprint(names(all(c)), c.Omissions); got != `[text.b unet.a vae.a] [without "diffusion_pytorch_model.fp16.safetensors"]` {
 		t.Error(got)
 	}
 	c = must(Open(folder(t, "last.ckpt", fixture("training.ckpt"))))

@@ -261,6 +261,7 @@ func TestFolders(t *testing.T) {
 		{first, a, second, b, "optimizer.pt", fixture("alone.pt"), "._" + first, "x", "config.json", "{}"},
 		{first, a, second, b, index, "\uFEFF" + listing, "consolidated.safetensors", a},
 		{"a.safetensors", a, "b.safetensors", b},
+		{"a.pt", fixture("sharded-torch/pytorch_model-00001-of-00002.bin"), "b.pt", b, "adapter_model.safetensors", a},
 		{first, a, second, b, "consolidated.safetensors", fixture("types.safetensors"), "model.fp16.safetensors", a},
 		{"a.safetensors", a, "b.safetensors", b, "optimizer.safetensors", fixture("types.safetensors"), "a_ema.safetensors", a},
 	} {

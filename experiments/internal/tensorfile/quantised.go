@@ -82,11 +82,12 @@ func (l *layer) describe(ending string) error {
 	case ending == "qweight":
 		// Each zero point has as many bits as a weight, and there is one for each scale.
 		bits := uint64(4)
-		if l.has("qzeros") {
+		switch {
+		case l.has("qzeros"):
 			bits = max(1, 8*l.parts["qzeros"].Bytes/scales.Count)
-		} else if l.has("g_idx") {
+		case l.has("g_idx"):
 			bits = max(1, 8*l.Bytes/l.parts["g_idx"].Count/scales.Columns())
-		} else if l.Type.Bits == 8 {
+		case l.Type.Bits == 8:
 			bits = 8
 		}
 		l.pack("GPTQ or AWQ words", 8*l.Bytes/bits)

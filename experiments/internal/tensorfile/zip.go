@@ -86,7 +86,7 @@ func fillsFile(archive *zip.Reader, f *stableFile) bool {
 		last -= int64(entryBytes + len(file.Name) + len(file.Extra) + len(file.Comment))
 	}
 	var starts, ends bool
-	for i := 0; i < len(archive.File) && !(starts && ends); i++ {
+	for i := 0; i < len(archive.File) && (!starts || !ends); i++ {
 		file := archive.File[(i+len(archive.File)-1)%len(archive.File)] // the last and the first come first
 		offset, err := file.DataOffset()
 		if err != nil {

@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	// LinearName comes before the number of tokens, which is at most MostTokens.
+	// LinearName comes before the number of tokens.
 	LinearName = "linear"
+	// MostTokens bounds that number.
 	MostTokens = 1 << 16
 	// SideMultiple divides the rows and columns of a Matrix, as cuBLAS wants for 8-bit types.
 	SideMultiple = 16
