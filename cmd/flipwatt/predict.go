@@ -114,12 +114,20 @@ func writePredicted(w io.Writer, name string, r experiments.PredictionRow) {
 	} else if r.OutsideModel {
 		remark = "  outside the model"
 	}
-	joules, prefix := humanize.ComputeSI(cmp.Or(r.JPerUnit.Value, r.EnergyJ))
-	decimals := max(0, 2-int(math.Log10(joules)))
-	fmt.Fprintf(w, "  %s\t%s\t%s\t%s\t%.*f ± %.*f %sJ\t%s\t%+.1f ± %.1f%%%s\n",
+	fmt.Fprintf(w, "  %s\t%s\t%s\t%s\t%s\t%s\t%+.1f ± %.1f%%%s\n",
 		strings.NewReplacer("\n", "?", "\t", "?").Replace(name), humanize.IBytes(r.Bytes), saving,
-		known("%.3g%%", results.Some(100*r.RelError.Float64())), decimals, joules, decimals, joules*(r.EnergyJHigh/r.EnergyJ-1),
-		prefix, known("%.0f", r.PJPerElement), r.DiffPct, r.CIHighPct-r.DiffPct, remark)
+		known("%.3g%%", results.Some(100*r.RelError.Float64())), formatEnergy(r), known("%.0f", r.PJPerElement),
+		r.DiffPct, r.CIHighPct-r.DiffPct, remark)
+}
+
+// formatEnergy gives that of a token, or else of a pass.
+func formatEnergy(r experiments.PredictionRow) string {
+	value, prefix := humanize.ComputeSI(cmp.Or(r.JPerUnit.Value, r.EnergyJ))
+	decimals, high := max(0, 2-int(math.Log10(value))), value*r.EnergyJHigh/r.EnergyJ
+	if high > 1.5*value { // the interval reaches much further up than down
+		return fmt.Sprintf("%.*f to %.0f %sJ", decimals, value*r.EnergyJLow/r.EnergyJ, math.Ceil(high), prefix)
+	}
+	return fmt.Sprintf("%.*f ± %.*f %sJ", decimals, value, decimals, high-value, prefix)
 }
 
 func checkAdvice(p *experiments.Prediction) string {

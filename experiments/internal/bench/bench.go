@@ -64,6 +64,9 @@ func Open(ctx context.Context, dev gpu.Device, p *plan.Plan, tick func() error) 
 	}
 	var mostBytes uint64
 	for _, c := range p.Cells {
+		if c.Workload.Tokens > 0 { // which takes as much of its models as fits
+			continue
+		}
 		need := p.DeviceBytes(c)
 		if mostBytes = max(mostBytes, need); need > freeBytes {
 			return nil, results.Unsupported.Errorf(

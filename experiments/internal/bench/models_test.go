@@ -168,3 +168,20 @@ func TestAModelTooLargeRunsAnEvenSampleOfLayersScaledUp(t *testing.T) {
 		t.Errorf("without room for one layer: %v", err)
 	}
 }
+
+func TestEveryWorkloadTakesAnEvenSampleOfAFile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "a.bin")
+	got(0, os.WriteFile(path, append(make([]byte, 3<<20), strings.Repeat("\xff", 1<<20)...), 0o600))
+	c := got(campaign.Load("", map[string]string{
+		"workloads": "copy,write,read-l1,imad", "sizes": "1MiB,6MiB,32MiB", "patterns": "file:" + path, "baseline": "file:" + path,
+	}))
+	b := got(Open(t.Context(), sim.New(sim.Options{}), got(plan.New(c, "")), func() error { return nil }))
+	got(0, b.Calibrate())
+	for cell, c := range b.plan.Cells {
+		// The simulator holds too little of the largest size to count it.
+		ones := got(b.Load(cell, b.plan.Slots[0])).OnesFraction
+		if ones.Known && math.Abs(ones.Value-0.25) > 0.01 || !ones.Known && c.Size < 32<<20 {
+			t.Errorf("%s at %d bytes takes in %v of ones", c.Workload.Name, c.Size, ones)
+		}
+	}
+}

@@ -62,12 +62,19 @@ func (c *Campaign) Activations(a, b pattern.Pattern) pattern.Pattern {
 	return b
 }
 
-// checkData refuses a pattern that a workload cannot take.
+// checkData refuses a pattern that a workload cannot take, and tells linear the memory that its models want.
 func (c *Campaign) checkData() error {
-	for _, w := range c.Workloads {
+	for i, w := range c.Workloads {
 		if isLinear(w) {
-			if _, err := c.Models(c.Sizes[0]); err != nil {
+			models, err := c.Models(slices.Max(c.Sizes))
+			if err != nil {
 				return err
+			}
+			c.Workloads[i].DeviceBytes = func(size uint64) (total uint64) {
+				for _, m := range models {
+					total += max(size, m.Matrices.Bytes())
+				}
+				return total
 			}
 		}
 		for _, p := range slices.Concat(c.Patterns, c.PatternsB) {
@@ -89,12 +96,15 @@ func (c *Campaign) inputsOf(ctx context.Context, p pattern.Pattern) ([]results.I
 		sizes = c.Sizes
 	}
 	inputs, err := p.Inputs(ctx, sizes)
-	if inputs == nil || !slices.ContainsFunc(c.Patterns, func(q pattern.Pattern) bool { return q.Name() == p.Name() }) {
+	if inputs == nil || err != nil {
 		return inputs, err
 	}
-	models, modelErr := weights.Models([]pattern.Pattern{p}, 0, c.Seed)
-	if err = cmp.Or(err, modelErr); err == nil {
-		inputs[0].Use += "; " + models[0].String()
+	// What is multiplied is said once for each file.
+	models, err := c.Models(slices.Max(c.Sizes))
+	for i, m := range models {
+		if m.Name() == p.Name() && !slices.ContainsFunc(models[:i], func(earlier weights.Model) bool { return earlier.File == m.File }) {
+			inputs[0].Use += "; " + m.String()
+		}
 	}
 	return inputs, err
 }
