@@ -8,13 +8,26 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/flipwatt/flipwatt/results"
 )
 
 // TestFakeLibraries runs the real adapters on C fakes of the two libraries. The fakes' sources list their switches.
+// The cases mostly wait, so many run at once. A fault's time counts from the first samples or the first row on disk.
 func TestFakeLibraries(t *testing.T) {
+	t.Parallel()
+	var cases sync.WaitGroup
+	defer cases.Wait()
+	room := make(chan struct{}, 12)
+	together := func(name string, test func(t *testing.T, dir string)) {
+		cases.Go(func() {
+			room <- struct{}{}
+			defer func() { <-room }()
+			t.Run(name, func(t *testing.T) { test(t, t.TempDir()) })
+		})
+	}
 	cuda, nvml, oldNVML := t.TempDir(), t.TempDir(), t.TempDir()
 	for _, build := range [][]string{
 		{"../../cuda/testdata/fake/build.sh", cuda},
@@ -49,7 +62,7 @@ func TestFakeLibraries(t *testing.T) {
 			text: "to LD_LIBRARY_PATH"},
 		{name: "cuBLAS", env: "LD_LIBRARY_PATH=" + cuda + ":" + cuda + "/cublas:" + nvml,
 			args: "bench --workload gemm-bf16 --size 4KiB --validate", text: "OK"},
-		{name: "card lost", env: both + "FAKE_NVML_LOST=1500", args: run, code: 1, text: "the GPU is lost"},
+		{name: "card lost", env: both + "FAKE_NVML_LOST=100", args: run + "--rounds 60", code: 1, text: "the GPU is lost"},
 		{name: "old driver", env: "LD_LIBRARY_PATH=" + cuda + ":" + oldNVML, args: run + "--window 2s", powerW: 300, method: results.MethodAverage},
 		{name: "no counter", env: both + "FAKE_NVML_COUNTER=3", args: run, powerW: 300, method: results.MethodInstant},
 		{name: "failing polls", env: both + "FAKE_NVML_FLAKY=7", args: run + "--window 2s", powerW: 300, method: results.MethodTicks},
@@ -57,16 +70,16 @@ func TestFakeLibraries(t *testing.T) {
 		{name: "shared", env: both + "FAKE_NVML_PROCESSES=2 FAKE_NVML_COUNTER=3", args: run, powerW: 300, method: results.MethodInstant, flag: results.FlagOtherProcess},
 		{name: "throttled", env: both + "FAKE_NVML_REASONS=4 FAKE_NVML_COUNTER=3", args: run, powerW: 300, method: results.MethodInstant, flag: results.FlagThrottled},
 		{
-			name: "counter falls", env: both + "FAKE_NVML_FALL=5000", args: run + "--window 8s --protocol gated", code: 1, text: "no trial has a usable energy",
+			name: "counter falls", env: both + "FAKE_NVML_FALL=3000", args: run + "--window 5s --protocol gated", code: 1, text: "no trial has a usable energy",
 			powerW: math.NaN(), method: results.MethodTicks, flag: results.FlagSensorFault,
 		},
 		// A card that draws the same at rest cannot show that its samples follow a load, so they are not used.
-		{name: "automatic window", env: both, args: run + "--window auto --rounds 6", powerW: 300,
+		{name: "automatic window", env: both, args: run + "--window auto", powerW: 300,
 			method: results.MethodTicks},
 		{name: "whole module", env: both + "FAKE_NVML_SHARE=160", args: run, text: "is not used", powerW: 300,
 			method: results.MethodInstant},
 		{name: "above the limit", env: both + "FAKE_NVML_LIMIT=35", args: run, code: 3, text: "limited to 35 W"},
-		{name: "sensors die", env: both + "FAKE_NVML_DIE=3000 FAKE_NVML_DEATH=10", args: run + "--rounds 60", code: 1,
+		{name: "sensors die", env: both + "FAKE_NVML_DIE=100 FAKE_NVML_DEATH=10", args: run + "--rounds 60", code: 1,
 			text: "stopped answering"},
 		{name: "A100", env: both + "FAKE_NVML_CAPABILITY=80 FAKE_NVML_NO_FIELDS=1 FAKE_NVML_COUNTER=3", args: run,
 			powerW: 300, method: results.MethodInstant},
@@ -100,25 +113,18 @@ func TestFakeLibraries(t *testing.T) {
 			powerW: 400, method: results.MethodEnclosing,
 		},
 	} {
-		t.Run(c.name, func(t *testing.T) {
+		together(c.name, func(t *testing.T, dir string) {
 			if hasDriver && strings.HasPrefix(c.name, "no library") {
 				t.Skip("a driver is installed")
 			}
-			dir := t.TempDir()
-			start(t, strings.Fields(c.env), slices.Insert(strings.Fields(c.args), 1, "--out", dir)...).want(t, c.code, c.text)
+			env := append(strings.Fields(c.env), "FAKE_CUDA_SLEEPS=1", "FAKE_NVML_AFTER="+filepath.Join(dir, results.SamplesFile))
+			start(t, env, slices.Insert(strings.Fields(c.args), 1, "--out", dir)...).want(t, c.code, c.text)
 			if c.powerW == 0 {
 				return
 			}
-			rows := readTrials(t, dir)
-			row := rows[0]
+			row := readTrials(t, dir)[0]
 			if c.name == "automatic window" {
 				checkDriverSamples(t, dir)
-				// The fake card runs on the host, whose load can make the shortest windows end too early.
-				for _, other := range rows {
-					if other.DurationS.Value > row.DurationS.Value {
-						row = other
-					}
-				}
 			}
 			if row.PowerW.Known == math.IsNaN(c.powerW) || math.Abs(row.PowerW.Float64()/c.powerW-1) > 0.02 || row.EnergyMethod != c.method ||
 				(c.flag != "" && !row.Flags.Has(c.flag)) || row.Simulated || row.MemTempC.Known || row.MemPowerW.Known {
@@ -126,12 +132,24 @@ func TestFakeLibraries(t *testing.T) {
 			}
 		})
 	}
-	t.Run("limit changes", func(t *testing.T) {
-		dir := t.TempDir()
-		env := strings.Fields(both + "FAKE_NVML_COUNTER=3 FAKE_NVML_RELIMIT=5000")
-		start(t, env, strings.Fields(run+"--rounds 8 --out "+dir)...).want(t, 0, "450")
-		if rows := readTrials(t, dir); rows[0].PowerLimitW.Value != 700 || rows[7].PowerLimitW.Value != 450 {
+	together("limit changes", func(t *testing.T, dir string) {
+		env := strings.Fields(both + "FAKE_CUDA_SLEEPS=1 FAKE_NVML_COUNTER=3 FAKE_NVML_RELIMIT=0 FAKE_NVML_AFTER=" +
+			filepath.Join(dir, results.TrialsFile))
+		start(t, env, strings.Fields(run+"--rounds 3 --out "+dir)...).want(t, 0, "3 rounds")
+		if rows := readTrials(t, dir); rows[0].PowerLimitW.Value != 700 || rows[2].PowerLimitW.Value != 450 {
 			t.Errorf("%+v", rows)
+		}
+	})
+	together("samples stamped since boot", func(t *testing.T, dir string) {
+		start(t, strings.Fields(both+"FAKE_CUDA_SLEEPS=1 FAKE_NVML_SINCE_BOOT=1"), strings.Fields(run+"--out "+dir)...).want(t, 0, "zeros")
+		err := results.ScanSamples(filepath.Join(dir, results.SamplesFile), func(s results.Sample) error {
+			if s.SampledS.Known {
+				t.Errorf("%+v", s)
+			}
+			return nil
+		})
+		if err != nil {
+			t.Error(err)
 		}
 	})
 }

@@ -14,6 +14,7 @@
 //   FAKE_NVML_SHARE=PCT     the counter holds that share of the card's power
 //   FAKE_NVML_DIE=MS        from that time every sensor fails, with FAKE_NVML_DEATH=CODE (999)
 //   FAKE_NVML_CAPABILITY=80 the compute capability, times ten. FAKE_NVML_NO_FIELDS=1: no field is supported
+//   FAKE_NVML_AFTER=PATH    those times count from when that file first has two lines, and not from the start
 //   FAKE_NVML_LIMIT=WATTS, FAKE_NVML_MIG=1, FAKE_NVML_REASONS=BITS, FAKE_NVML_TICK=MS
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,7 +33,19 @@ static long now_ms(void) {
   clock_gettime(CLOCK_MONOTONIC, &t);
   return t.tv_sec * 1000 + t.tv_nsec / 1000000 - origin_ms;
 }
-static int past(const char *name) { return getenv(name) && now_ms() >= setting(name, 0); }
+static int has_two_lines(const char *path) {
+  FILE *f = fopen(path, "r");
+  int lines = 0;
+  for (int c; f && lines < 2 && (c = getc(f)) != EOF;) lines += c == '\n';
+  if (f) fclose(f);
+  return lines == 2;
+}
+static int past(const char *name) {
+  static long since = -1;
+  const char *after = getenv("FAKE_NVML_AFTER");
+  if (since < 0 && (!after || has_two_lines(after))) since = after ? now_ms() : 0;
+  return getenv(name) && since >= 0 && now_ms() - since >= setting(name, 0);
+}
 static int health(void) { return past("FAKE_NVML_DIE") ? setting("FAKE_NVML_DEATH", UNKNOWN) : OK; }
 static unsigned watts(device d) { return 300 + 100 * *d; }
 
@@ -105,11 +118,12 @@ int nvmlDeviceGetTotalEnergyConsumption(device d, unsigned long long *mj) {
   return getenv("FAKE_NVML_NO_POWER") ? NOT_SUPPORTED : setting("FAKE_NVML_COUNTER", health());
 }
 
-// A sample every 20 ms, stamped with the time of day. The driver keeps 120, and without room says only how many.
+// A sample every 20 ms, stamped with the time of day unless FAKE_NVML_SINCE_BOOT is set.
+// The driver keeps 120, and without room says only how many.
 struct sample { unsigned long long time_us, value; };
 int nvmlDeviceGetSamples(device d, int kind, unsigned long long seen_us, int *type, unsigned *n, struct sample *s) {
   struct timespec t;
-  clock_gettime(CLOCK_REALTIME, &t);
+  clock_gettime(getenv("FAKE_NVML_SINCE_BOOT") ? CLOCK_MONOTONIC : CLOCK_REALTIME, &t);
   unsigned long long last_us = (t.tv_sec * 1000000ull + t.tv_nsec / 1000) / 20000 * 20000;
   unsigned room = *n;
   if (kind != 0 || getenv("FAKE_NVML_NO_POWER")) return NOT_SUPPORTED;

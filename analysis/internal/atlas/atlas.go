@@ -93,7 +93,7 @@ func Costs(groups []*dataset.Group, setting between.Setting) (costs []Cost) {
 			}
 		}
 		for _, pattern := range dataset.SortPatterns(patterns, shares[0].Baseline) {
-			costs = append(costs, cost(setup, pattern, shares, tempsC[atlasOf(setup)].Mean(), between.ForCosts(setting)))
+			costs = append(costs, cost(setup, pattern, shares, tempsC[atlasOf(setup)].Mean(), between.ForCosts(setup.Conditions.Protocol, setting)))
 		}
 	}
 	return costs

@@ -16,8 +16,9 @@ var assumed = map[string]Term{
 		Percent: Spread{0.35, 0.03}, Watts: Spread{0.31, 0.03}, LevelPct: 0.5, DF: 12, MemoryS: 180},
 }
 
-// assumedForCosts is the term of an atlas's costs, of which only Watts, DF and MemoryS apply.
-var assumedForCosts = Term{Watts: Spread{SharePct: 0.5}, DF: 12, MemoryS: 180}
+// costsPct is the standard deviation between runs of an atlas's costs, and heldCostsPct that of atlases whose
+// temperature was held by heat and rest.
+const costsPct, heldCostsPct = 1.2, 0.5
 
 // LongestShortTrialS bounds the mean length of trial for which the interleaved term was measured.
 const LongestShortTrialS = 0.7
@@ -32,8 +33,14 @@ func For(protocol string, trialS float64, s Setting) Term {
 	return s.apply(t)
 }
 
-// ForCosts returns the term of an atlas's costs under a setting.
-func ForCosts(s Setting) Term { return s.apply(assumedForCosts) }
+// ForCosts returns the term of an atlas's costs under a setting. Only Watts, DF and MemoryS apply.
+func ForCosts(protocol string, s Setting) Term {
+	t := Term{Watts: Spread{SharePct: costsPct}, DF: 12, MemoryS: 180}
+	if protocol == results.ProtocolInterleaved {
+		t.Watts.SharePct = heldCostsPct
+	}
+	return s.apply(t)
+}
 
 // Pause is the time between two runs after which they share less than a fifth of their variation.
 func (s *Setting) Pause() time.Duration {

@@ -14,6 +14,7 @@
 #   FAKE_CUDA_MEMORY=1048576    each card's memory in bytes (default 1 GiB)
 #   FAKE_CUDA_CORRUPT=ENTRY:N   after launch N (from 1) of that kernel, a bit flips in the first word of its
 #                               first argument. The entry memcpy means the destination of copy N
+#   FAKE_CUDA_SLEEPS=1          a launch takes 2 ms or more, and nine tenths of that asleep, which spares the host
 #   FAKE_CUDA_VANISH=N[:k]      after N launches on a card (or on card k only), every call on it fails
 #
 # Launches are counted per card, from the creation of its context.

@@ -1,4 +1,7 @@
 // Modules, launches and the faults that launches trigger.
+#include <time.h>
+#include <unistd.h>
+
 #include "fake.h"
 #include "registry.h"
 
@@ -121,7 +124,9 @@ static void vanish_if_due() {
 static void run(Function *function, unsigned blocks, unsigned threads, std::vector<char> &args) {
   std::vector<void *> params;
   for (size_t offset : function->offsets) params.push_back(&args[offset]);
+  clock_t start = clock();
   if (function->kernel) function->kernel->run(blocks, threads, params.data());
+  if (*setting("FAKE_CUDA_SLEEPS", "")) usleep(2000 + 10 * (clock() - start) * 1000000 / CLOCKS_PER_SEC);
   if (!params.empty() && function->sizes[0] == sizeof(void *)) corrupt_if_due(function->entry, *(void **)params[0]);
   vanish_if_due();
 }

@@ -39,7 +39,7 @@ func (b *bench) atlas() error {
 		}
 	}
 	// One round's interval has about this many degrees of freedom, all of them assumed.
-	t := distuv.StudentsT{Sigma: 1, Nu: 24}.Quantile(0.975)
+	t := distuv.StudentsT{Sigma: 1, Nu: 15}.Quantile(0.975)
 	var ratios []float64 // of the variance between runs to that which they report
 	for _, part := range parts {
 		var costs []float64

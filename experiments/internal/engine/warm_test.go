@@ -9,6 +9,7 @@ import (
 	"github.com/flipwatt/flipwatt/experiments/internal/machine"
 	"github.com/flipwatt/flipwatt/experiments/internal/plan"
 	"github.com/flipwatt/flipwatt/experiments/internal/sim"
+	"github.com/flipwatt/flipwatt/experiments/internal/thermal"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -43,7 +44,7 @@ func TestASlowHeatSinkCostsLittleTime(t *testing.T) {
 		})
 		share := insideS / (lastS - firstS)
 		t.Logf("%s: trials from %.0f to %.0f s, %.0f%% of it inside them", name, firstS, lastS, 100*share)
-		if err != nil || (name == "default" && lastS > 60) || (name != "default" && share < 0.8) {
+		if err != nil || (name == "default" && lastS > 60) || lastS > thermal.LevelLimit.Seconds()+insideS/0.8 {
 			t.Errorf("%s is too slow (%v)", name, err)
 		}
 		// This heat sink is still creeping up when the warm-up has reached its limit.

@@ -16,9 +16,9 @@ type latch struct {
 }
 
 var latches = []latch{
-	{1.2, 0.5, 90 * time.Second, 0, math.Inf(1)},    // every pattern alike
+	{2, 0.5, 90 * time.Second, 0, math.Inf(1)},      // every pattern alike
 	{1.5, 0.02, 60 * time.Second, 0.5, math.Inf(1)}, // random data only
-	{1, 0.5, 1500 * time.Millisecond, 0, 0.5},       // light patterns only, and seldom for long
+	{1.4, 0.5, 1500 * time.Millisecond, 0, 0.5},     // light patterns only, and seldom for long
 }
 
 // regulation is what the card's own control of its voltages adds to the power of a load.
