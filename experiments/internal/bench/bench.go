@@ -91,7 +91,7 @@ func (b *Bench) Load(cell int, slot plan.Slot) (bits results.BitStats, err error
 	if b.loaded.bits != nil {
 		bits = *b.loaded.bits
 	} else {
-		bits, err = countBits(b.dev, b.instance.Used(b.filled))
+		bits, err = pattern.Count(b.dev, b.instance.Used(b.filled)...)
 	}
 	if err == nil {
 		_, err = b.batch(b.paces[cell].cycles)
@@ -109,13 +109,18 @@ func (b *Bench) load(cell int, slot plan.Slot) (err error) {
 	if err := b.open(cell); err != nil {
 		return err
 	}
-	first, second := b.instance.Takes()
+	first, smaller, second := b.instance.Takes()
 	if slot.Second != nil {
 		if err = b.fill(slot.Second, second, workload.SecondSeed(b.plan.Seed)); err == nil {
 			err = b.instance.LoadSecond(b.filled)
 		}
 	}
 	secondBits := b.loaded.bits
+	if err == nil && smaller.Bytes > 0 && !slot.Pattern.StartIsTypical(smaller.Bytes) {
+		if err = b.fill(slot.Pattern, smaller, b.plan.Seed); err == nil {
+			err = b.instance.LoadSmaller(b.filled)
+		}
+	}
 	if err == nil {
 		err = b.fill(slot.Pattern, first, b.plan.Seed)
 	}
@@ -183,7 +188,7 @@ func (b *Bench) open(cell int) error {
 		return err
 	}
 	b.cell, b.instance, b.batches = cell, instance, map[int]gpu.Batch{}
-	first, _ := instance.Takes()
+	first, _, _ := instance.Takes()
 	b.takenBytes[cell] = min(c.Size, first.Bytes)
 	return nil
 }

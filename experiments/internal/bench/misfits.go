@@ -28,8 +28,8 @@ func (b *Bench) Misfits() (doubts []results.Doubt) {
 			add(pattern.Ruined(p.Name()))
 		}
 		for cell, c := range b.plan.Cells {
-			if r := b.residents[residentKey{p.Name(), c.Size}]; r != nil {
-				add(r.doubts(b.dev.Properties())...)
+			if r := b.residents[residentKey{p.Name(), c.Size}]; r != nil && c.Workload.Tokens > 0 {
+				add(r.doubts(b.dev.Properties(), c.Workload.Tokens)...)
 			}
 			if taken := b.takenBytes[cell]; taken > 0 && taken < c.Size && p.IsCut(taken) {
 				cut = append(cut, fmt.Sprintf("%s takes only the first %s of %s", c.Workload.Part(), humanize.IBytes(taken), p.Name()))

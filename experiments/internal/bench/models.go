@@ -45,26 +45,36 @@ type residentKey struct {
 }
 
 func newResident(m weights.Model, share float64, size uint64) *resident {
-	r := &resident{Model: m, sample: m.Sample(share), copies: 1}
-	once := r.pass()
-	for _, matrix := range once.Matrices {
-		r.bytes += matrix.Bytes
+	r := &resident{Model: m, sample: m.Sample(share)}
+	var products uint64
+	for _, t := range r.sample {
+		products, r.bytes = products+weights.Stack(t), r.bytes+padded(t).Bytes
 	}
-	r.copies = max(1, min((size+r.bytes-1)/r.bytes, mostProducts/uint64(len(once.Matrices))))
+	r.copies = max(1, min((size+r.bytes-1)/r.bytes, mostProducts/products))
 	return r
 }
 
-// pass lays the matrices out end to end, and a stack of experts as one matrix each.
-func (r *resident) pass() workload.Pass {
-	share := float64(r.sample.Original().Elements) / float64(r.Matrices.Original().Elements)
-	p := workload.Pass{Weights: r.memory, Models: share * float64(r.copies)}
+// share is how much of the model the sample has.
+func (r *resident) share() float64 {
+	return float64(r.sample.Original().Elements) / float64(r.Matrices.Original().Elements)
+}
+
+// pass has the matrices that a batch reaches. All lie end to end, and a stack of experts as one matrix each.
+func (r *resident) pass(tokens uint64) workload.Pass {
+	p := workload.Pass{Weights: r.memory, Tokens: r.share() * float64(r.copies*tokens)}
 	var offset uint64
-	for range r.copies {
+	layers := weights.Layers(r.sample)
+	for c := range int(r.copies) {
 		for _, t := range r.sample {
-			stack, rows, columns := paddedShape(t)
-			for bytes := t.Type.BytesFor(rows * columns); stack > 0; stack, offset = stack-1, offset+bytes {
-				p.Matrices = append(p.Matrices,
-					workload.Matrix{Buffer: r.memory.Slice(offset, bytes), Type: t.Type, Rows: rows, Columns: columns})
+			rows, columns := paddedShape(t)
+			bytes := t.Type.BytesFor(rows * columns)
+			for _, own := range r.Load(t, tokens, uint64(c*max(1, len(layers))+layers[weights.Layer(t.Name)])) {
+				if own > 0 {
+					p.Matrices = append(p.Matrices, workload.Matrix{
+						Buffer: r.memory.Slice(offset, bytes), Type: t.Type, Rows: rows, Columns: columns, Tokens: own,
+					})
+				}
+				offset += bytes
 			}
 		}
 	}
@@ -85,7 +95,7 @@ func planResidents(p *plan.Plan, card gpu.Properties, room uint64) (all map[resi
 			for _, t := range m.Matrices {
 				err = cmp.Or(err, workload.LinearRefusal(card, t.Type))
 			}
-			layers = max(layers, m.Layers())
+			layers = max(layers, len(weights.Layers(m.Matrices)))
 		}
 	}
 	for taken := layers; taken > 0 && err == nil; taken-- {
@@ -95,7 +105,7 @@ func planResidents(p *plan.Plan, card gpu.Properties, room uint64) (all map[resi
 			for _, m := range some {
 				r := newResident(m, float64(taken)/float64(layers), size)
 				all[residentKey{m.Name(), size}], bytes = r, bytes+r.copies*r.bytes
-				working = max(working, r.pass().LinearBytes(tokens), r.scratchBytes())
+				working = max(working, r.pass(tokens).LinearBytes(), r.scratchBytes())
 			}
 		}
 		if bytes += working; bytes <= room {
@@ -127,7 +137,7 @@ func (b *Bench) loadModel(cell int, slot plan.Slot) (err error) {
 		return err
 	}
 	second := b.plan.Activations(slot.Pattern, slot.Second)
-	b.instance, err = workload.OpenLinear(b.dev, c.Workload.Tokens, r.pass(), func(dst gpu.Buffer, t *tensor.Type) error {
+	b.instance, err = workload.OpenLinear(b.dev, r.pass(c.Workload.Tokens), func(dst gpu.Buffer, t *tensor.Type) error {
 		return b.fillAs(campaign.PatternFor(workload.Workload{Type: t}, second), t, dst, workload.SecondSeed(b.plan.Seed))
 	})
 	if err != nil {
@@ -174,10 +184,10 @@ func (b *Bench) loadResidents() (err error) {
 	}
 	for _, r := range all {
 		var steps []gpu.Step
-		for _, m := range r.pass().Matrices {
-			if m.Addr < r.memory.Addr+r.bytes {
-				steps = append(steps, workload.Tame(m.Buffer, m.Type))
-			}
+		var offset uint64
+		for _, t := range r.sample {
+			bytes := padded(t).Bytes
+			steps, offset = append(steps, workload.Tame(r.memory.Slice(offset, bytes), t.Type)), offset+bytes
 		}
 		for done := r.bytes; done < r.memory.Bytes; done *= 2 {
 			n := min(done, r.memory.Bytes-done)
@@ -215,12 +225,11 @@ func (b *Bench) startResident(r *resident) (uploads []upload, err error) {
 }
 
 // doubts say how the weights that run differ from the model's.
-func (r *resident) doubts(card gpu.Properties) []results.Doubt {
-	doubts := r.Experts()
-	if share := r.pass().Models / float64(r.copies); share < 1 {
+func (r *resident) doubts(card gpu.Properties, tokens uint64) (doubts []results.Doubt) {
+	if share := r.share(); share < 1 {
 		sample := fmt.Sprintf("%.0f%% of each matrix's rows", 100*share)
-		if r.Layers() > 0 {
-			sample = fmt.Sprintf("an even sample of %d of %d layers", weights.Model{Matrices: r.sample}.Layers(), r.Layers())
+		if layers := len(weights.Layers(r.Matrices)); layers > 0 {
+			sample = fmt.Sprintf("an even sample of %d of %d layers", len(weights.Layers(r.sample)), layers)
 		}
 		doubts = append(doubts, results.Doubt{
 			Message: "the weights of all patterns do not fit on the card together, so linear runs " + sample +
@@ -228,7 +237,11 @@ func (r *resident) doubts(card gpu.Properties) []results.Doubt {
 			Remedy: "To run every layer, give fewer patterns or use a larger card",
 		})
 	}
-	if r.copies*r.bytes < 2*card.L2Bytes {
+	var bytes uint64
+	for _, m := range r.pass(tokens).Matrices {
+		bytes += m.Bytes
+	}
+	if bytes < 2*card.L2Bytes {
 		doubts = append(doubts, results.Doubt{
 			Message: "linear's weights are so few that the L2 cache serves some of them, and not main memory",
 			Remedy:  "Give more of the model, or a larger --size",

@@ -16,6 +16,7 @@ import (
 	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
 	"github.com/flipwatt/flipwatt/experiments/internal/gputest"
+	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
 	"github.com/flipwatt/flipwatt/experiments/internal/plan"
 	"github.com/flipwatt/flipwatt/experiments/internal/sim"
 	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
@@ -46,6 +47,7 @@ func savedModel(t *testing.T, shapes map[string][]uint64) string {
 	}
 	text, path := got(json.Marshal(header)), filepath.Join(t.TempDir(), "m.safetensors")
 	got(0, os.WriteFile(path, append(append(binary.LittleEndian.AppendUint64(nil, uint64(len(text))), text...), data...), 0o600))
+	got(0, os.WriteFile(filepath.Join(filepath.Dir(path), "config.json"), []byte(`{"text_config": {"num_experts_per_tok": 2}}`), 0o600))
 	return "file:" + path
 }
 
@@ -95,8 +97,32 @@ func TestLinearMultipliesEveryMatrixInEachType(t *testing.T) {
 			}
 		}
 	}
-	if doubts := fmt.Sprint(b.Misfits()); !strings.Contains(doubts, "has experts") {
-		t.Error(doubts)
+}
+
+func TestLinearLeavesIdleExpertsOut(t *testing.T) {
+	const each, layers = 16 * 16, 4
+	shapes := map[string][]uint64{}
+	for layer := range layers {
+		shapes[fmt.Sprintf("layers.%d.mlp.shared_experts.up", layer)] = []uint64{16, 16}
+		shapes[fmt.Sprintf("layers.%d.moe.down", layer)] = []uint64{8, 16, 16}
+		for expert := range 8 {
+			shapes[fmt.Sprintf("layers.%d.mlp.experts.%d.up", layer, expert)] = []uint64{16, 16}
+		}
+	}
+	w := savedModel(t, shapes)
+	b := opened(t, gputest.Open(t), "1//2//63", "16B", w+",random")
+	for cell, busy := range []float64{2, 3.5, 8} { // 8 × (1 − 0.75^tokens)
+		for _, slot := range b.plan.Slots {
+			weights, wrong := trial(b, cell, slot)
+			if products := len(b.instance.Cycle().Steps); math.Abs(weights-layers*(1+2*2)*each) > 1e-6 || wrong != 0 ||
+				float64(products) != layers*(1+2*busy) {
+				t.Errorf("cell %d on %s: %v weights a token in %d products, and %d wrong words", cell, slot.Name, weights, products, wrong)
+			}
+		}
+	}
+	got(0, os.Remove(filepath.Join(filepath.Dir(w[len("file:"):]), "config.json")))
+	if _, err := campaign.Load("", map[string]string{"workloads": "linear@1", "patterns": w}); !strings.Contains(fmt.Sprint(err), "num_experts_per_tok") {
+		t.Errorf("without config.json: %v", err)
 	}
 }
 
@@ -182,6 +208,26 @@ func TestEveryWorkloadTakesAnEvenSampleOfAFile(t *testing.T) {
 		ones := got(b.Load(cell, b.plan.Slots[0])).OnesFraction
 		if ones.Known && math.Abs(ones.Value-0.25) > 0.01 || !ones.Known && c.Size < 32<<20 {
 			t.Errorf("%s at %d bytes takes in %v of ones", c.Workload.Name, c.Size, ones)
+		}
+	}
+}
+
+func TestBothOperandsOfAMixedKernelTakeAnEvenSample(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "a.bin")
+	got(0, os.WriteFile(path, append(make([]byte, 3<<20), strings.Repeat("\xff", 1<<20)...), 0o600))
+	c := got(campaign.Load("", map[string]string{"workloads": "read-l1+imad@10%", "sizes": "4MiB", "patterns": "file:" + path}))
+	b := got(Open(t.Context(), sim.New(sim.Options{}), got(plan.New(c, "")), func() error { return nil }))
+	got(0, b.Calibrate())
+	for _, slot := range b.plan.Slots {
+		_, wrong := trial(b, 0, slot)
+		for _, operand := range b.instance.Used(b.filled) {
+			ones, want := got(pattern.Count(b.dev, operand)).OnesFraction.Value, 0.0
+			if strings.HasPrefix(slot.Name, "file:") {
+				want = 0.25
+			}
+			if math.Abs(ones-want) > 0.01 || wrong != 0 {
+				t.Errorf("%s: an operand of %d bytes has %v of ones, with %d wrong words", slot.Name, operand.Bytes, ones, wrong)
+			}
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
 	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
+	"github.com/flipwatt/flipwatt/experiments/internal/weights"
 	"github.com/flipwatt/flipwatt/experiments/internal/workload"
 )
 
@@ -80,17 +81,17 @@ func (b *Bench) upload(all []upload) (err error) {
 }
 
 // paddedShape gives a tensor's matrices as they are on the card.
-func paddedShape(t tensor.Tensor) (stack, rows, columns uint64) {
+func paddedShape(t tensor.Tensor) (rows, columns uint64) {
 	up := func(n uint64) uint64 {
 		return (n + workload.SideMultiple - 1) / workload.SideMultiple * workload.SideMultiple
 	}
-	rows, columns = t.Shape[len(t.Shape)-2], t.Columns()
-	return t.Count / rows / columns, up(rows), up(columns)
+	return up(t.Shape[len(t.Shape)-2]), up(t.Columns())
 }
 
 // padded fills each matrix up to that shape with zeros.
 func padded(t tensor.Tensor) tensor.Tensor {
-	stack, rows, columns := paddedShape(t)
+	stack := weights.Stack(t)
+	rows, columns := paddedShape(t)
 	if stack*rows*columns == t.Count {
 		return t
 	}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/flipwatt/flipwatt/experiments/internal/spelling"
+	"github.com/flipwatt/flipwatt/experiments/internal/units"
 )
 
 // A key is a setting of a campaign file.
@@ -50,10 +50,10 @@ func findKey(keys []key, written string, at origin) (key, error) {
 	if slices.Contains([]string{"device", "out", "shard", "dry_run"}, name) {
 		return key{}, at.errorf("%s is not part of a campaign: give it on the command line, as --%s", written, strings.ReplaceAll(name, "_", "-"))
 	}
-	hint := suggest(name, names)
+	hint := units.Suggest(name, names)
 	for _, k := range keys {
-		if hint == "" && suggest(name, k.aliases) != "" {
-			hint = suggest(k.name, names)
+		if hint == "" && units.Suggest(name, k.aliases) != "" {
+			hint = units.Suggest(k.name, names)
 		}
 	}
 	return key{}, at.errorf("unknown key %q;%s the keys are %s", written, hint, strings.Join(names, ", "))
@@ -74,22 +74,4 @@ func keyed(entries []entry, keys []key) (settings, error) {
 		s[k.name], lines[k.name] = e.value, e.at.line
 	}
 	return s, nil
-}
-
-// suggest returns " did you mean X?" for the nearest of names, or nothing if none is near.
-func suggest(written string, names []string) string {
-	written = strings.ToLower(written)
-	best, within := "", min(len(written)/3+1, 3)
-	for _, name := range names {
-		if len(written) > len(name)+within {
-			continue
-		}
-		if d := spelling.Distance(written, strings.ToLower(name)); d <= within {
-			best, within = name, d-1
-		}
-	}
-	if best == "" {
-		return ""
-	}
-	return " did you mean " + best + "?"
 }

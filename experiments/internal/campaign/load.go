@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/flipwatt/flipwatt/experiments/internal/units"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -78,7 +79,7 @@ func notFound(nameOrPath string) error {
 	for _, b := range Builtins() {
 		names = append(names, b.Name)
 	}
-	hint := suggest(strings.TrimSuffix(nameOrPath, filepath.Ext(nameOrPath)), names)
+	hint := units.Suggest(strings.TrimSuffix(nameOrPath, filepath.Ext(nameOrPath)), names)
 	return errors.New("no such file or built-in campaign;" + hint + " the built-in ones are " + strings.Join(names, ", "))
 }
 

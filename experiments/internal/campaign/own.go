@@ -2,7 +2,6 @@ package campaign
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,7 +10,6 @@ import (
 	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
 	"github.com/flipwatt/flipwatt/experiments/internal/weights"
 	"github.com/flipwatt/flipwatt/experiments/internal/workload"
-	"github.com/flipwatt/flipwatt/results"
 )
 
 // ownNormal stands for normal values of the type that each workload computes in.
@@ -84,29 +82,6 @@ func (c *Campaign) checkData() error {
 		}
 	}
 	return nil
-}
-
-// inputsOf hashes a pattern's files, and says what the workloads take of them.
-func (c *Campaign) inputsOf(ctx context.Context, p pattern.Pattern) ([]results.Input, error) {
-	if !slices.ContainsFunc(c.Workloads, isLinear) {
-		return p.Inputs(ctx, c.Sizes)
-	}
-	var sizes []uint64
-	if slices.ContainsFunc(c.Workloads, func(w workload.Workload) bool { return !isLinear(w) }) {
-		sizes = c.Sizes
-	}
-	inputs, err := p.Inputs(ctx, sizes)
-	if inputs == nil || err != nil {
-		return inputs, err
-	}
-	// What is multiplied is said once for each file.
-	models, err := c.Models(slices.Max(c.Sizes))
-	for i, m := range models {
-		if m.Name() == p.Name() && !slices.ContainsFunc(models[:i], func(earlier weights.Model) bool { return earlier.File == m.File }) {
-			inputs[0].Use += "; " + m.String()
-		}
-	}
-	return inputs, err
 }
 
 func isLinear(w workload.Workload) bool { return w.Tokens > 0 }

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -103,29 +102,6 @@ func samePlan(a, b json.RawMessage) bool {
 	delete(keys[0], "max_time")
 	delete(keys[1], "max_time")
 	return err == nil && maps.EqualFunc(keys[0], keys[1], slices.Equal)
-}
-
-// checkInputs refuses files that are no longer those of the original, if there is one.
-func (o *Original) checkInputs(inputs []results.Input) error {
-	if o == nil {
-		return nil
-	}
-	var changed []string
-	for _, now := range inputs {
-		i := slices.IndexFunc(o.Inputs, func(was results.Input) bool { return was.Path == now.Path })
-		if change := pattern.Reinterpreted(o.Inputs, now); change != "" {
-			return results.BadInput.Errorf("%s cannot be repeated: %s. Measure it as a campaign of its own",
-				o.Path, change)
-		}
-		if i >= 0 && o.Inputs[i].SHA256 != now.SHA256 && !slices.Contains(changed, now.Path) {
-			changed = append(changed, now.Path)
-		}
-	}
-	if changed == nil {
-		return nil
-	}
-	return results.BadInput.Errorf("%s cannot be repeated, because the contents (the SHA-256 hash) of %s have changed; "+
-		"restore the original, or measure the new data as a campaign of its own", o.Path, abridge(changed))
 }
 
 func inputDirs(s settings) (dirs []string) {

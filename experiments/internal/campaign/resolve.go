@@ -91,21 +91,8 @@ func (c *Campaign) setWorkloads(v, declared value) error {
 		v = value{origin: declared.origin, text: strings.Join(workloadNames(known), ",")}
 	}
 	known = append(known, workload.All()...)
-	names := workloadNames(known)
-	return expandItems(v, func(name string) ([]workload.Workload, error) {
-		if name, shares, ok := strings.Cut(name, "@"); ok || strings.EqualFold(name, workload.LinearName) {
-			return onShares(name, shares)
-		}
-		i := slices.IndexFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
-		if i < 0 && startsAsNumber.MatchString(name) {
-			return nil, fmt.Errorf("%q is not a workload, and a comma always starts a new one: %s", name, shareHint)
-		}
-		if i < 0 {
-			return nil, fmt.Errorf("unknown workload %q;%s the workloads are %s",
-				name, suggest(name, names), strings.Join(names, ", "))
-		}
-		return known[i : i+1], nil
-	}, func(w workload.Workload, _ value) error {
+	expand := func(name string) ([]workload.Workload, error) { return expandWorkload(name, known) }
+	return expandItems(v, expand, func(w workload.Workload, _ value) error {
 		if !slices.Contains(workloadNames(c.Workloads), w.Name) {
 			c.Workloads = append(c.Workloads, w)
 		}

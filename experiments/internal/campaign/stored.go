@@ -189,24 +189,7 @@ func abridge(list []string) string {
 	return strings.Join(list, ", ")
 }
 
-// Inputs hashes the users' files that the campaign reads, which takes as long as reading them.
+// Inputs is HashInputs without progress.
 func (c *Campaign) Inputs(ctx context.Context) ([]results.Input, error) {
-	var all []results.Input
-	for _, p := range slices.Concat(c.Patterns, c.PatternsB) {
-		inputs, err := c.inputsOf(ctx, p)
-		if err != nil {
-			return nil, err
-		}
-		for _, input := range inputs {
-			if !slices.Contains(all, input) {
-				all = append(all, input)
-			}
-		}
-	}
-	for _, w := range c.Workloads {
-		if w.Input != nil {
-			all = append(all, *w.Input)
-		}
-	}
-	return all, c.Original.checkInputs(all)
+	return c.HashInputs(ctx, nil)
 }

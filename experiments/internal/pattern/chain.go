@@ -10,6 +10,7 @@ import (
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
 	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
+	"github.com/flipwatt/flipwatt/experiments/internal/tensorfile"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -153,6 +154,7 @@ func (c chain) Data(size, seed uint64) (d Data, err error) {
 	if f, isFile := c.source.(file); isFile {
 		if d.Tensors, err = c.hosted(size, seed); err == nil {
 			d.File, d.Summary, d.Numbers = f.Name(), f.summary(), d.Original.Original().Elements > 0
+			d.ExpertsPerToken = f.expertsPerToken()
 		}
 		return d, err
 	}
@@ -169,7 +171,7 @@ func (c chain) BitsPerElement(size uint64) results.Float {
 	return results.Some(8 * float64(list.Bytes()) / float64(list.Original().Elements))
 }
 
-func (c chain) Inputs(ctx context.Context, sizes []uint64) ([]results.Input, error) {
+func (c chain) Inputs(ctx context.Context, sizes []uint64, hashing tensorfile.Progress) ([]results.Input, error) {
 	var fits []fit
 	for _, size := range sizes {
 		list, err := c.hosted(size, 0)
@@ -186,7 +188,7 @@ func (c chain) Inputs(ctx context.Context, sizes []uint64) ([]results.Input, err
 	if err != nil {
 		return nil, err
 	}
-	input, err := f.input(ctx, c.Name(), d, fits)
+	input, err := f.input(ctx, c.Name(), d, fits, hashing)
 	return []results.Input{input}, err
 }
 

@@ -54,32 +54,37 @@ func (t tally) bits(bytes uint64) float64 {
 	return 8 * float64(bytes-bytes%sectorBytes)
 }
 
-// Count measures all of buf, a device buffer of a multiple of 16 bytes, on the device.
-// A figure is unknown if the buffer is too short for its distance.
-func Count(dev gpu.Device, buf gpu.Buffer) (stats results.BitStats, err error) {
-	if err := checkSize(buf); err != nil {
-		return stats, err
-	}
+// Count measures device buffers of multiples of 16 bytes together, on the device. A figure is unknown if they are too
+// short for its distance.
+func Count(dev gpu.Device, buffers ...gpu.Buffer) (stats results.BitStats, err error) {
 	fields := tallies(&stats)
-	counters := make([]byte, len(fields)*countSlots*8)
-	vectors := vectorsIn(buf)
-	err = withCopy(dev, counters, func(totals gpu.Buffer) error {
-		step := gpu.Launch("count", "count_bits", min(vectors, maxCountThreads), countModel(totals, buf), totals, buf,
-			vectors)
+	totals, bits := make([]uint64, len(fields)), make([]float64, len(fields))
+	for _, buf := range buffers {
+		counters, err := countOne(dev, buf, len(fields))
+		if err != nil {
+			return stats, err
+		}
+		for i, field := range fields {
+			for slot := range countSlots {
+				totals[i] += binary.LittleEndian.Uint64(counters[(i*countSlots+slot)*8:])
+			}
+			bits[i] += field.bits(buf.Bytes)
+			*field.share = results.Some(float64(totals[i]) / bits[i])
+		}
+	}
+	return stats, nil
+}
+
+func countOne(dev gpu.Device, buf gpu.Buffer, fields int) ([]byte, error) {
+	if err := checkSize(buf); err != nil {
+		return nil, err
+	}
+	counters, vectors := make([]byte, fields*countSlots*8), vectorsIn(buf)
+	return counters, withCopy(dev, counters, func(totals gpu.Buffer) error {
+		step := gpu.Launch("count", "count_bits", min(vectors, maxCountThreads), countModel(totals, buf), totals, buf, vectors)
 		if err := gpu.Do(dev, step); err != nil {
 			return err
 		}
 		return dev.Read(counters, totals)
 	})
-	if err != nil {
-		return stats, err
-	}
-	for i, field := range fields {
-		var total uint64
-		for slot := range countSlots {
-			total += binary.LittleEndian.Uint64(counters[(i*countSlots+slot)*8:])
-		}
-		*field.share = results.Some(float64(total) / field.bits(buf.Bytes))
-	}
-	return stats, nil
 }

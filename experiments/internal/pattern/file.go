@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/dustin/go-humanize"
 
@@ -44,7 +45,8 @@ type file struct {
 	contents *tensorfile.Contents
 	list     tensor.List
 	// merged counts the chosen tensors whose data another one in the list has.
-	merged int
+	merged          int
+	expertsPerToken func() uint64
 }
 
 func parseFile(path string, r *recipe) (source, error) {
@@ -59,6 +61,7 @@ func parseFile(path string, r *recipe) (source, error) {
 	if f.contents, err = open(location); err != nil {
 		return nil, err
 	}
+	f.expertsPerToken = sync.OnceValue(f.contents.ExpertsPerToken)
 	for _, g := range r.only {
 		f.options += onlySuffix + string(g)
 	}
@@ -83,7 +86,7 @@ func (f file) tensors(_, _ uint64) tensor.List { return f.list }
 func (f file) isPlain() bool                   { return f.contents.Format == tensorfile.Plain }
 
 // input describes the pattern of that name, which starts with this file, in buffers that it is fitted to.
-func (f file) input(ctx context.Context, name string, d Data, fits []fit) (results.Input, error) {
+func (f file) input(ctx context.Context, name string, d Data, fits []fit, hashing tensorfile.Progress) (results.Input, error) {
 	use := []string{d.Summary}
 	if now := describeTypes(d.Tensors); now != describeTypes(f.list) {
 		use[0] += ", made into " + now
@@ -97,7 +100,7 @@ func (f file) input(ctx context.Context, name string, d Data, fits []fit) (resul
 	if suffixes := strings.TrimPrefix(name, "file:"+f.path); suffixes != "" {
 		use[0] = "with " + suffixes + ", " + use[0]
 	}
-	bytes, sum, err := f.contents.Hash(ctx)
+	bytes, sum, err := f.contents.Hash(ctx, hashing)
 	return results.Input{Path: f.path, Bytes: int64(bytes), SHA256: sum, Use: strings.Join(use, "; ")}, err
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
 	"github.com/flipwatt/flipwatt/experiments/internal/sim"
+	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -75,7 +76,7 @@ func TestFileThatNumPyWrote(t *testing.T) {
 func TestInputsHashTheWholeFileAndSayHowItFits(t *testing.T) {
 	dir, content := t.TempDir(), npyFile("'<f4'", "(256,)", make([]byte, 1024))
 	save(t, dir, "a.npy", content)
-	got, err := mustParse(t, "file:./a.npy+sort", dir).Inputs(t.Context(), []uint64{512, 1024, 2560})
+	got, err := mustParse(t, "file:./a.npy+sort", dir).Inputs(t.Context(), []uint64{512, 1024, 2560}, nil)
 	must(t, err)
 	want := results.Input{
 		Path: "./a.npy", Bytes: 1152, SHA256: fmt.Sprintf("%x", sha256.Sum256(content)),
@@ -94,7 +95,7 @@ func TestInputsSayWhichTensorsWentIn(t *testing.T) {
 			`("bf16", "fp16", "int16"), from safetensors, made into 396 B of int4; tiled 10.343 times to 4.0 KiB`,
 		"+raw": "KiB of plain bytes; sampled",
 	} {
-		got, err := mustParse(t, "file:testdata/numbers.safetensors"+suffixes, "").Inputs(t.Context(), []uint64{4096})
+		got, err := mustParse(t, "file:testdata/numbers.safetensors"+suffixes, "").Inputs(t.Context(), []uint64{4096}, nil)
 		if must(t, err); !strings.Contains(got[0].Use, want) {
 			t.Errorf("got  %s\nwant %s", got[0].Use, want)
 		}
@@ -143,7 +144,7 @@ func TestAFileThatChangesIsNoticed(t *testing.T) {
 		before, err := os.Stat(path)
 		must(t, err)
 		p := mustParse(t, "file:"+path, "")
-		_, err = p.Inputs(t.Context(), nil)
+		_, err = p.Inputs(t.Context(), nil, nil)
 		must(t, err)
 		must(t, os.WriteFile(path, []byte(content), 0o600))
 		must(t, os.Chtimes(path, before.ModTime(), before.ModTime())) // so that the time gives nothing away
@@ -170,7 +171,7 @@ func streamed(t testing.TB, size int64) (allocatedMiB float64) {
 	dst := alloc(t, dev, simulatedWholeBytes)
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	_, err := p.Inputs(t.Context(), nil)
+	_, err := p.Inputs(t.Context(), nil, nil)
 	must(t, err)
 	must(t, p.Fill(t.Context(), dev, dst, dst, 0))
 	runtime.ReadMemStats(&after)
@@ -211,30 +212,44 @@ func TestCancellingStopsBetweenChunks(t *testing.T) {
 			dev.uploads != 1 {
 			t.Errorf("%s gave %v after %d uploads", p.Name(), err, dev.uploads)
 		}
-		if _, err := large.Inputs(ctx, nil); !errors.Is(err, context.Canceled) {
+		if _, err := large.Inputs(ctx, nil, nil); !errors.Is(err, context.Canceled) {
 			t.Errorf("hashing gave %v", err)
 		}
 	}
 }
 
-func TestFilesThatEarlierFormatsReadOtherwiseDoNotPassForTheSameData(t *testing.T) {
-	const tensors = `2.0 KiB of fp32 in the tensor "x", from .npz`
-	for _, c := range []struct{ was, now, hash, want string }{
-		{"2.0 KiB of raw data, taken as uint32", tensors, "1", "now written +raw"},
-		{"2.0 KiB of raw data, taken as uint32", "2.0 KiB of plain bytes", "1", ""},
-		{"2.0 KiB of .safetensors (F32 and U8) data, taken as uint8", "with +xor, " + tensors, "1", "in one type"},
-		{"2.0 KiB of .safetensors (F32 and U8) data, taken as uint8", tensors, "1", ""},
-		{tensors + "; cut to the first 512 B, 25% of it", tensors, "1", "now sampled evenly"},
-		{tensors + "; tiled 1.5 times to 3.0 KiB", tensors, "1", "now sampled evenly"},
-		{tensors + "; tiled 1.5 times to 3.0 KiB, the last time as an even sample", tensors, "1", ""},
-		{tensors + "; tiled 73.5 times to 147 KiB", tensors, "1", ""},
-		{"with +sort, " + tensors + "; tiled 2 times to 4.0 KiB", tensors, "1", "tiled copies"},
-		{"with +sort, " + tensors + eachReordered + "; tiled 2 times to 4.0 KiB", tensors, "1", ""},
-		{tensors, tensors, "2", "contents have changed"},
+func TestDataThatEarlierFormatsMadeOtherwiseDoesNotPassForTheSame(t *testing.T) {
+	dir := t.TempDir()
+	must(t, os.WriteFile(filepath.Join(dir, "a"), make([]byte, 2048), 0o600))
+	files, err := filepath.Abs("../tensorfile/testdata")
+	must(t, err)
+	const mixed, large = "/../../pattern/testdata/numbers.safetensors", 1 << 30
+	for _, c := range []struct {
+		name    string
+		version int
+		use     Use
+		want    string
+	}{
+		{"file:" + files + "/types.gguf", 1, Use{Size: large}, "now written +raw"},
+		{"file:" + files + "/types.gguf+raw", 1, Use{Size: large}, ""},
+		{"file:" + files + "/types.gguf", 2, Use{Size: large}, ""},
+		{"file:" + files + mixed + "+xor", 1, Use{Size: large}, "in one type"},
+		{"file:" + files + mixed, 1, Use{Size: large}, ""},
+		{"file:" + files + "/quantised.safetensors", 2, Use{Size: large}, "logical weights"},
+		{"file:a", 2, Use{Size: 512}, "now sampled evenly"},
+		{"file:a", 3, Use{Size: 512}, ""},
+		{"file:a+sample", 2, Use{Size: 512}, ""},
+		{"file:a", 2, Use{Size: 3072}, "now sampled evenly"},
+		{"file:a", 2, Use{Size: 147 << 10}, ""},
+		{"file:a+sort", 2, Use{Size: 4096}, "on its own"},
+		{"file:a+sort", 2, Use{Size: 2048}, ""},
+		{"file:a", 2, Use{Size: 2048, Part: true}, "only its start"},
+		{"random+sort", 2, Use{Size: large, Part: true}, "only its start"},
+		{"normal:bf16", 2, Use{Size: large, Type: tensor.FP16, Part: true}, "read its bits as fp16"},
+		{"normal:fp16", 2, Use{Size: large, Type: tensor.FP16, Part: true}, ""},
+		{"random", 1, Use{Size: large, Type: tensor.FP16, Part: true}, ""},
 	} {
-		recorded := []results.Input{{Path: "a", SHA256: "1", Use: c.was}}
-		got := Change(recorded, results.Input{Path: "a", SHA256: c.hash, Use: c.now})
-		if (got == "") != (c.want == "") || !strings.Contains(got, c.want) {
+		if got := mustParse(t, c.name, dir).Revision(c.version, c.use); (got == "") != (c.want == "") || !strings.Contains(got, c.want) {
 			t.Errorf("%+v: %q", c, got)
 		}
 	}

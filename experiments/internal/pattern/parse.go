@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/flipwatt/flipwatt/experiments/internal/spelling"
 	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
+	"github.com/flipwatt/flipwatt/experiments/internal/units"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -87,8 +87,7 @@ func split(spec, dir string) (sourceText string, suffixTexts []string) {
 	}
 	for ; end > 1; end-- {
 		name, _, _ := strings.Cut(parts[end-1], ":")
-		_, near := nearest(strings.TrimSpace(name), slices.Sorted(maps.Keys(suffixes)))
-		if !near || strings.ContainsAny(name, "./") {
+		if units.Nearest(strings.TrimSpace(name), slices.Sorted(maps.Keys(suffixes))) == "" || strings.ContainsAny(name, "./") {
 			break
 		}
 	}
@@ -127,25 +126,5 @@ func parseSource(spec string, r *recipe) (source, error) {
 
 // unknown reports a word that is none of the choices, with the nearest one if it is near.
 func unknown(kind, word string, choices []string) error {
-	hint := ""
-	if near, ok := nearest(word, choices); ok {
-		hint = fmt.Sprintf("did you mean %s? ", near)
-	}
-	return fmt.Errorf("unknown %s %q; %sthe choices are %s", kind, word, hint, strings.Join(choices, ", "))
-}
-
-// nearest finds the choice that is fewest edits from word, or that word extends or abbreviates.
-func nearest(word string, choices []string) (best string, ok bool) {
-	word = strings.ToLower(word)
-	limit := 3
-	for _, choice := range choices {
-		edits := spelling.Distance(word, choice)
-		if len(word) >= 3 && (strings.HasPrefix(word, choice) || strings.HasPrefix(choice, word)) {
-			edits = min(edits, 2)
-		}
-		if edits < limit && edits < len(word) {
-			best, limit = choice, edits
-		}
-	}
-	return best, best != ""
+	return fmt.Errorf("unknown %s %q;%s the choices are %s", kind, word, units.Suggest(word, choices), strings.Join(choices, ", "))
 }

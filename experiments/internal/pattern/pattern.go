@@ -9,6 +9,7 @@ import (
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
 	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
+	"github.com/flipwatt/flipwatt/experiments/internal/tensorfile"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -22,7 +23,7 @@ type Pattern interface {
 	// Costly reports that Fill takes more than a pass or two on the device, so its result is worth keeping.
 	Costly() bool
 	// Inputs hashes the files that the pattern reads and says how each is fitted to the sizes.
-	Inputs(ctx context.Context, sizes []uint64) ([]results.Input, error)
+	Inputs(ctx context.Context, sizes []uint64, hashing tensorfile.Progress) ([]results.Input, error)
 	// BitsPerElement is the room that an element of the data, counted before any transform, takes in a buffer of that
 	// size. It is unknown for a file of plain bytes.
 	BitsPerElement(size uint64) results.Float
@@ -35,6 +36,9 @@ type Pattern interface {
 	As(t *tensor.Type) (Pattern, error)
 	// Buffer is what Fill writes to a buffer of that size, computed on the host.
 	Buffer(size, seed uint64) (tensor.Tensor, error)
+	// Revision says how a run of an earlier format version gave a workload other data than it gets today. It is empty
+	// if the data is the same.
+	Revision(version int, u Use) string
 	// Data is the pattern as it is before it meets a buffer. size is how much to generate.
 	Data(size, seed uint64) (Data, error)
 }
@@ -48,6 +52,8 @@ type Data struct {
 	File, Summary string
 	// Numbers reports that its elements are numbers, or weights in blocks, and not just words of bits.
 	Numbers bool
+	// ExpertsPerToken is what a file's model says of itself, or 0.
+	ExpertsPerToken uint64
 	// Transformed reports that the pattern has transforms.
 	Transformed bool
 	// Approximates reports that each element is meant to stay near its original.

@@ -153,7 +153,7 @@ func TestTransformsThatDoNotSuitTheDataAreRefused(t *testing.T) {
 			refused(t, spec, "", want)
 		}
 	}
-	_, err := mustParse(t, "normal:fp32+sort+delta", "").Inputs(t.Context(), []uint64{8 << 30})
+	_, err := mustParse(t, "normal:fp32+sort+delta", "").Inputs(t.Context(), []uint64{8 << 30}, nil)
 	if !strings.Contains(fmt.Sprint(err), "limit of 4 GiB") {
 		t.Errorf("sorting 8 GiB on the host gave %v", err)
 	}

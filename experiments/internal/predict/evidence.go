@@ -153,14 +153,17 @@ func (g *gatherer) statistics(ctx context.Context, name string, size uint64, run
 	if err != nil {
 		return nil, err
 	}
-	inputs, err := p.Inputs(ctx, []uint64{size})
+	if revision := p.Revision(run.Manifest.FormatVersion, pattern.Use{Size: size}); revision != "" {
+		return nil, results.BadInput.Errorf("%s", revision)
+	}
+	inputs, err := p.Inputs(ctx, []uint64{size}, nil)
 	if err != nil {
 		return nil, err
 	}
 	b := buffer{pattern: name, size: typicalBytes(p, size), seed: run.Manifest.Seed}
 	for _, input := range inputs {
-		if change := pattern.Change(run.Manifest.Inputs, input); change != "" {
-			return nil, results.BadInput.Errorf("%s", change)
+		if !slices.ContainsFunc(run.Manifest.Inputs, func(was results.Input) bool { return was.SHA256 == input.SHA256 }) {
+			return nil, results.BadInput.Errorf("%s: its contents have changed", input.Path)
 		}
 		b.sha256 = input.SHA256
 	}

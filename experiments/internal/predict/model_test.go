@@ -60,7 +60,7 @@ func priced(m *Model, with tariff, tokens float64, t *tensor.Type, statistics []
 	s.Pattern = must(pattern.Parse("zeros", ""))
 	layer := tensor.New("", t, t.BytesFor(14336*4096), nil)
 	layer.Shape = []uint64{14336, 4096}
-	p := pricer{Model: m, tariff: with, tokens: tokens, baseline: s}
+	p := pricer{Model: m, tariff: with, tokens: uint64(tokens), baseline: s}
 	return p.row(s, part{moved: tensor.List{layer}, statistics: statistics})
 }
 

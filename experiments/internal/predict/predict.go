@@ -10,12 +10,12 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
 	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
+	"github.com/flipwatt/flipwatt/experiments/internal/tensorfile"
 	"github.com/flipwatt/flipwatt/experiments/internal/weights"
 	"github.com/flipwatt/flipwatt/experiments/internal/workload"
 )
@@ -82,7 +82,7 @@ func (m *Model) Predict(ctx context.Context, r Request) (*Prediction, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &pricer{Model: m, tariff: t, workload: r.Workload.Name, tokens: float64(r.Workload.Tokens)}
+	p := &pricer{Model: m, tariff: t, workload: r.Workload.Name, tokens: r.Workload.Tokens}
 	out := &Prediction{Notes: []string{strings.TrimSpace(m.basis + " " + t.basis)}}
 	if t.basis != "" && m.gpuName != shippedEvidence(Cards[0]).GPUName {
 		p.levelDoubt, p.dataDoubt, p.typeDoubt = 2*t.levelDoubt, 2*t.dataDoubt, 2*t.typeDoubt
@@ -168,22 +168,15 @@ func (s *subject) divide(perTensor bool) (err error) {
 	return err
 }
 
-func readAll(ctx context.Context, subjects []*subject, observe func(done, total uint64)) error {
-	var lock sync.Mutex
-	var done, total uint64
-	advance := func(bytes uint64) {
-		lock.Lock()
-		defer lock.Unlock()
-		if done += bytes; observe != nil {
-			observe(done, total)
-		}
-	}
+func readAll(ctx context.Context, subjects []*subject, progress tensorfile.Progress) error {
+	var total uint64
 	readers := min(mostReaders, runtime.GOMAXPROCS(0))
 	for _, s := range subjects {
 		if total += s.samples.Bytes(); s.Holds {
 			readers = 1
 		}
 	}
+	advance := progress.Counting(total)
 	advance(0)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(readers)
@@ -238,14 +231,11 @@ func (out *Prediction) add(p *pricer, s *subject) {
 		}
 		out.Notes = appendNew(out.Notes, note)
 	}
-	for _, doubt := range s.Experts() {
-		out.Warnings = appendNew(out.Warnings, doubt.Message+". "+doubt.Remedy)
-	}
 	switch {
 	case whole.Ruined:
 		doubt := pattern.Ruined(s.Name())
 		out.Warnings = append(out.Warnings, doubt.Message+". "+doubt.Remedy)
-	case p.energy(s.outline[0]).hasSmallMatrices():
+	case p.energy(s, s.outline[0]).hasSmallMatrices():
 		out.Warnings = appendNew(out.Warnings, "the matrices are so small that starting each product may cost more than "+
 			"its weights do. The intervals are widened for that: measure it")
 	case whole.OutsideModel:

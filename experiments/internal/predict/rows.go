@@ -66,14 +66,14 @@ type pricer struct {
 	*Model
 	tariff
 	workload string
-	tokens   float64
+	tokens   uint64
 	baseline *subject
 	// amount is what savings are counted for: a token, an original element or an original byte.
 	amount func(tensor.Size) uint64
 }
 
 func (p *pricer) row(s *subject, of part) Row {
-	e := p.energy(of)
+	e := p.energy(s, of)
 	diffPct, diffDoubt := 100*(e.allJ/e.zerosJ-1), 100*e.dataDoubtJ/e.zerosJ
 	pjPerBit := func(joules float64) float64 { return significant(1e12 * joules / e.bits) }
 	low, high := e.allJ-e.doubtJ, e.allJ+math.Hypot(e.doubtJ, e.startsJ)
@@ -83,12 +83,12 @@ func (p *pricer) row(s *subject, of part) Row {
 		DiffPct: rounded(diffPct, 3), CILowPct: rounded(diffPct-diffDoubt, 3), CIHighPct: rounded(diffPct+diffDoubt, 3),
 		PJPerBit: pjPerBit(e.allJ), PJPerBitLow: pjPerBit(low), PJPerBitHigh: pjPerBit(high),
 		EnergyJ: significant(e.allJ), EnergyJLow: significant(low), EnergyJHigh: significant(high),
-		PJPerElement: results.Some(significant(1e12 * e.allJ / p.moves / float64(of.moved.Original().Elements))),
-		JPerUnit:     results.Some(significant(e.allJ / p.tokens)),
+		PJPerElement: results.Some(significant(1e12 * e.allJ / p.moves / e.elements)),
+		JPerUnit:     results.Some(significant(e.allJ / float64(p.tokens))),
 		RelError:     results.Some(significant(of.deviation.Relative())), Ruined: s.Ruins(of.deviation),
 	}
 	if base, found := p.baseline.parts[[2]string{of.layer, of.tensor}]; found {
-		savingPct, doubt := p.saving(of, base)
+		savingPct, doubt := p.saving(s, of, base)
 		r.SavingPct = results.Some(rounded(savingPct, 3))
 		r.SavingLowPct, r.SavingHighPct = results.Some(rounded(savingPct-doubt, 3)), results.Some(rounded(savingPct+doubt, 3))
 	}
@@ -96,8 +96,8 @@ func (p *pricer) row(s *subject, of part) Row {
 }
 
 // saving has a narrower interval than either energy, since what the two have in common cancels.
-func (p *pricer) saving(of, base part) (pct, doubt float64) {
-	e, e0 := p.energy(of), p.energy(base)
+func (p *pricer) saving(s *subject, of, base part) (pct, doubt float64) {
+	e, e0 := p.energy(s, of), p.energy(p.baseline, base)
 	ratio := e.allJ / float64(p.amount(of.moved.Original())) / (e0.allJ / float64(p.amount(base.moved.Original())))
 	if slices.Equal(of.statistics, base.statistics) && ratio == 1 {
 		return 0, 0

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
+	"github.com/flipwatt/flipwatt/experiments/internal/weights"
 	"github.com/flipwatt/flipwatt/experiments/internal/workload"
 	"github.com/flipwatt/flipwatt/results"
 )
@@ -73,8 +74,9 @@ func ofType(prices map[*tensor.Type]float64, t *tensor.Type) float64 {
 
 // An energy is that of one pass over some tensors, in joules. Each doubt is half of a 95% interval for a measurement.
 type energy struct {
-	bits         float64
-	zerosJ, allJ float64
+	// bits are those moved, and elements the original ones behind them: 0 if they cannot be counted.
+	bits, elements float64
+	zerosJ, allJ   float64
 	// jPerPoint is what each point of a copy's difference from zeros adds.
 	jPerPoint          float64
 	dataDoubtJ, doubtJ float64
@@ -87,16 +89,21 @@ func (e energy) hasSmallMatrices() bool { return e.startsJ > e.allJ/2 }
 
 func (e energy) dataShare() float64 { return 1 - e.zerosJ/e.allJ }
 
-func (p *pricer) energy(of part) (e energy) {
+func (p *pricer) energy(s *subject, of part) (e energy) {
 	c, card := p.cost(of.statistics), 1e-12*p.cards.zerosPJPerBit/h100ZerosPJ
 	var tokensJ float64
 	for _, t := range of.moved {
-		bits := p.moves * 8 * float64(tensor.List{t}.Bytes())
+		share, rows := s.MeanLoad(t, p.tokens)
+		e.elements += share * float64(t.Original.Elements)
+		bits := share * p.moves * 8 * float64(tensor.List{t}.Bytes())
 		e.bits, e.zerosJ = e.bits+bits, e.zerosJ+card*bits*ofType(p.zerosPJ, t.Type)
 		if p.tokens > 0 {
-			tokensJ += card * float64(t.Count) * (p.tokens - anchorTokens) * ofType(p.tokenPJ, t.Type)
-			e.startsJ += startJ * float64(t.Count/t.Columns()/t.Shape[len(t.Shape)-2])
+			tokensJ += share * card * float64(t.Count) * (rows - anchorTokens) * ofType(p.tokenPJ, t.Type)
+			e.startsJ += share * startJ * float64(weights.Stack(t))
 		}
+	}
+	if of.moved.Original().Elements == 0 {
+		e.elements = 0
 	}
 	e.jPerPoint = card * e.bits * p.dataFactor * h100ZerosPJ / 100
 	e.zerosJ += tokensJ

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
 )
@@ -94,6 +95,8 @@ type ggufHeader struct {
 	r     *bufio.Reader
 	bytes uint64
 	err   error
+
+	expertsPerToken uint64
 }
 
 func (h *ggufHeader) read() (listed []ggufTensor, alignment uint64) {
@@ -111,11 +114,17 @@ func (h *ggufHeader) read() (listed []ggufTensor, alignment uint64) {
 		h.fail(errTooManyTensors)
 	}
 	for ; pairs > 0 && h.err == nil; pairs-- {
-		if key, kind := h.text(h.number(8)), h.number(4); key != "general.alignment" || kind != ggufUint32 {
+		switch key, kind := h.text(h.number(8)), h.number(4); {
+		case kind == ggufUint32 && key == "general.alignment":
+			alignment = h.number(4)
+		case kind == ggufUint32 && strings.HasSuffix(key, ".expert_used_count"):
+			h.expertsPerToken = h.number(4)
+		default:
 			h.skipValues(kind, 1, 0)
-		} else if alignment = h.number(4); alignment == 0 {
-			h.fail(errGGUFHeader)
 		}
+	}
+	if alignment == 0 {
+		h.fail(errGGUFHeader)
 	}
 	for ; tensors > 0 && h.err == nil; tensors-- {
 		name, dimensions := h.text(h.number(8)), h.number(4)

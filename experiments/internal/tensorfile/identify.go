@@ -28,6 +28,9 @@ var (
 	formats = []*format{npyFormat, npzFormat, safetensorsFormat, ggufFormat, torchFormat}
 )
 
+// FirstFormats are those that runs of format version 1 could read. They took any other file as plain bytes.
+var FirstFormats = []string{npyFormat.name, safetensorsFormat.name}
+
 const (
 	unpackIt   = " archive, which flipwatt does not open: unpack it"
 	convertIt  = ", which flipwatt does not open: save its arrays as safetensors or .npz"

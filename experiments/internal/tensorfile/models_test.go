@@ -127,3 +127,44 @@ func TestAnArrayOfObjectsMattersOnlyIfChosen(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+// packed is a safetensors file of tensors that are given as a name, a type, its bytes and a shape, and hold zeros.
+func packed(t *testing.T, tensors ...string) tensor.List {
+	var fields []string
+	var end int
+	for _, text := range tensors {
+		var name, dtype string
+		var width, rows, columns int
+		must(fmt.Sscan(text, &name, &dtype, &width, &rows, &columns))
+		start := end
+		end += width * rows * columns
+		fields = append(fields, fmt.Sprintf(`%q:{"dtype":%q,"shape":[%d,%d],"data_offsets":[%d,%d]}`, name, dtype, rows, columns, start, end))
+	}
+	return all(must(Open(saved(t, "m.safetensors", safetensors("{"+strings.Join(fields, ",")+"}", string(make([]byte, end)))))))
+}
+
+func TestOtherPackingsAreNotTakenForWeights(t *testing.T) {
+	for _, layer := range [][]string{
+		{"l.W_q U8 1 8 32", "l.scale F16 2 8 1", "l.zero F16 2 8 1"},
+		{"l.q_weight I32 4 8 8", "l.q_scale I32 4 1 1"},
+		{"l.codes I8 1 8 8", "l.codebooks F16 2 256 8", "l.scales F16 2 8 1"},
+		{"l.B I32 4 4 16", "l.s F16 2 1 8"},
+		{"l.weight._data._data U8 1 8 32", "l.weight._scale F16 2 8 1", "l.weight._shift F16 2 8 1"},
+		{"l.weight BF16 2 128 1", "l.weight.absmax F32 4 8 1"},
+	} {
+		if list := packed(t, layer...); len(list) != 1 || !list[0].Type.Packed {
+			t.Errorf("%q gives %q, the first of %s", layer, names(list), list[0].Type)
+		}
+	}
+	if list := packed(t, "experts.up F8_E4M3 1 8 8", "experts.up_scale F32 4 8 1"); len(list) != 1 || list[0].Scale == nil {
+		t.Errorf("scaled experts give %q", names(list))
+	}
+}
+
+func TestBlocksOf128MayEndInAShortOne(t *testing.T) {
+	for _, c := range [][3]uint64{{192, 2, 128}, {576, 5, 128}, {960, 8, 128}, {4096, 32, 128}, {7, 7, 1}, {100, 1, 100}, {1200, 3, 400}} {
+		if side := blockSide(c[0], c[1]); side != c[2] {
+			t.Errorf("%d in %d blocks gives a side of %d", c[0], c[1], side)
+		}
+	}
+}

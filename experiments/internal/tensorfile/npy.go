@@ -2,6 +2,7 @@ package tensorfile
 
 import (
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -102,23 +103,20 @@ func readNPYHeader(r io.Reader) (header map[string]any, bytes uint64, err error)
 	if _, err := io.ReadFull(r, text); err != nil {
 		return nil, 0, err
 	}
-	value, _ := parseLiteral(string(text))
-	header, ok := value.(map[string]any)
-	if !ok {
-		return nil, 0, errNPYHeader
-	}
-	return header, bytes + uint64(length), nil
+	header, err = parseLiteral(string(text))
+	return header, bytes + uint64(length), err
 }
 
 // npyShape also gives the bytes that an array of that shape takes.
 func npyShape(itemBytes uint64, literal any) (shape []uint64, bytes uint64, err error) {
-	if length, single := literal.(uint64); single {
+	if length, single := literal.(json.Number); single {
 		literal = []any{length}
 	}
 	lengths, ok := literal.([]any)
 	for _, length := range lengths {
-		n, whole := length.(uint64)
-		shape, ok = append(shape, n), ok && whole
+		digits, _ := length.(json.Number)
+		n, err := strconv.ParseUint(string(digits), 10, 64)
+		shape, ok = append(shape, n), ok && err == nil
 	}
 	if !ok {
 		return nil, 0, errNPYHeader

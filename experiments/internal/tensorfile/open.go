@@ -15,6 +15,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -204,15 +205,35 @@ func (c *Contents) Tensors(keep func(name string) bool) (list tensor.List, merge
 // Files is the number of files, with any index.
 func (c *Contents) Files() int { return len(c.files) }
 
+// A Progress hears, on one goroutine at a time, how many bytes are done. It may be nil.
+type Progress func(done, total uint64)
+
+// Counting returns a function that any goroutine tells of more bytes done.
+func (p Progress) Counting(total uint64) (advance func(bytes uint64)) {
+	var lock sync.Mutex
+	var done uint64
+	return func(bytes uint64) {
+		lock.Lock()
+		defer lock.Unlock()
+		if done += bytes; p != nil {
+			p(done, total)
+		}
+	}
+}
+
 // Hash reads the files whole, and returns their size and SHA-256. For several files that is the hash of what
 // sha256sum prints for their base names. From then on, reading a tensor fails rather than give other bytes.
-func (c *Contents) Hash(ctx context.Context) (bytes uint64, sum string, err error) {
+func (c *Contents) Hash(ctx context.Context, progress Progress) (bytes uint64, sum string, err error) {
+	for _, f := range c.files {
+		bytes += f.size()
+	}
+	advance := progress.Counting(bytes)
 	sums := make([]string, len(c.files))
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, f := range c.files {
 		group.Go(func() (err error) {
-			sums[i], err = f.hash(groupCtx)
+			sums[i], err = f.hash(groupCtx, advance)
 			return err
 		})
 	}
@@ -221,7 +242,7 @@ func (c *Contents) Hash(ctx context.Context) (bytes uint64, sum string, err erro
 	}
 	listing := sha256.New()
 	for i, f := range c.files {
-		bytes, sum = bytes+f.size(), sums[i]
+		sum = sums[i]
 		fmt.Fprintf(listing, "%s  %s\n", sum, filepath.Base(f.path))
 	}
 	if len(c.files) > 1 {

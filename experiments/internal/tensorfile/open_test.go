@@ -103,7 +103,7 @@ func TestFilesFromTheFormatsOwnWriters(t *testing.T) {
 			t.Error(err)
 			continue
 		}
-		if _, _, err := c.Hash(t.Context()); err != nil {
+		if _, _, err := c.Hash(t.Context(), nil); err != nil {
 			t.Error(err)
 		}
 		var got []string
@@ -247,7 +247,7 @@ func TestFilesCutAnywhereAreRefused(t *testing.T) {
 func TestDamagedArrayInAnArchiveIsFoundByHashing(t *testing.T) {
 	long := array("'|u1'", "(9,)", "123456789")
 	c := must(Open(saved(t, "a.npz", zipped("a.npy", long, func(h *zip.FileHeader) { h.CRC32 = 1 }))))
-	if _, _, err := c.Hash(t.Context()); !errors.Is(err, results.BadInput) ||
+	if _, _, err := c.Hash(t.Context(), nil); !errors.Is(err, results.BadInput) ||
 		!strings.Contains(err.Error(), "damaged") {
 		t.Error(err)
 	}
@@ -282,7 +282,7 @@ func TestHashOfShardsIsThatOfTheirListing(t *testing.T) {
 	for _, name := range []string{"m-00001-of-00002.gguf", "m-00002-of-00002.gguf"} {
 		listing += fmt.Sprintf("%x  %s\n", sha256.Sum256([]byte(fixture("split/"+name))), name)
 	}
-	_, got, err := must(Open("testdata/split")).Hash(t.Context())
+	_, got, err := must(Open("testdata/split")).Hash(t.Context(), nil)
 	if want := fmt.Sprintf("%x", sha256.Sum256([]byte(listing))); got != want {
 		t.Errorf("got %s and %v, want %s", got, err, want)
 	}

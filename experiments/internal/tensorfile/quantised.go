@@ -3,6 +3,7 @@ package tensorfile
 import (
 	"context"
 	"math"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -19,10 +20,19 @@ var layerEndings = []struct {
 	{"blocks", []string{"scales"}},                                     // MXFP4
 	{"weight_packed", scaleEndings},
 	{"weight", scaleEndings},
+	{"W_q", []string{"scale", "zero"}},                                         // HQQ
+	{"q_weight", []string{"q_scale", "q_scale_max", "q_groups", "q_invperm"}},  // EXL2
+	{"trellis", []string{"suh", "svh", "su", "sv"}},                            // EXL3
+	{"codes", []string{"codebooks", "scales"}},                                 // AQLM
+	{".B", []string{".s"}},                                                     // Marlin
+	{"._data", []string{"._scale", "._shift"}},                                 // Quanto
+	{"._data._data", []string{"._scale", "._shift"}},                           // and its 4 bits
+	{"qdata", []string{"scale", "zero_point", "scale_and_zero"}},               // torchao
+	{"", []string{"_scale", "_scale_inv", "_weight_scale", "_weight_scale_2"}}, // stacks of experts
 }
 
 var scaleEndings = []string{
-	"weight_scale", "weight_scale_inv", "scale_weight", "scale", "scales", "SCB", "weight.absmax", // the main scale
+	"weight_scale", "weight_scale_inv", "scale_weight", "scale", "scales", "weight_scales", "qscale_weight", "SCB", "weight.absmax", // the main scale
 	"weight_scale_2", "weight_global_scale", "weight_zero_point", "biases", "weight_g_idx", "weight_shape",
 	"weight_format", "input_scale", "input_global_scale", "input_zero_point", "scale_input",
 	"weight.quant_map", "weight.nested_absmax", "weight.nested_quant_map",
@@ -37,7 +47,8 @@ func joinQuantised(entries []entry) ([]entry, error) {
 	}
 	joined := map[string]bool{}
 	for i, e := range entries {
-		if e.err != nil || e.Scales != nil || e.Type.Kind == tensor.Float && e.Type.Bits > 8 {
+		_, disguised := index[e.Name+".absmax"] // bitsandbytes can store its codes under any type
+		if e.err != nil || e.Scales != nil || e.Type.Kind == tensor.Float && e.Type.Bits > 8 && !disguised {
 			continue
 		}
 		for _, endings := range layerEndings {
@@ -45,7 +56,7 @@ func joinQuantised(entries []entry) ([]entry, error) {
 			l := layer{e.Tensor, map[string]tensor.Tensor{}}
 			for _, ending := range endings.others {
 				if k, found := index[prefix+ending]; ends && found && entries[k].err == nil {
-					l.parts[ending], joined[prefix+ending] = entries[k].Tensor, true
+					l.parts[strings.TrimPrefix(ending, "_")], joined[prefix+ending] = entries[k].Tensor, true
 					l.Scales = append(l.Scales, entries[k].Tensor)
 				}
 			}
@@ -81,16 +92,16 @@ func (l *layer) describe(ending string) error {
 	case l.Type.Packed:
 	case ending == "qweight":
 		// Each zero point has as many bits as a weight, and there is one for each scale.
-		bits := uint64(4)
+		width := uint64(4)
 		switch {
 		case l.has("qzeros"):
-			bits = max(1, 8*l.parts["qzeros"].Bytes/scales.Count)
+			width = max(1, 8*l.parts["qzeros"].Bytes/scales.Count)
 		case l.has("g_idx"):
-			bits = max(1, 8*l.Bytes/l.parts["g_idx"].Count/scales.Columns())
+			width = max(1, 8*l.Bytes/l.parts["g_idx"].Count/scales.Columns())
 		case l.Type.Bits == 8:
-			bits = 8
+			width = 8
 		}
-		l.pack("GPTQ or AWQ words", 8*l.Bytes/bits)
+		l.pack("GPTQ or AWQ words", 8*l.Bytes/width)
 	case bytes && perScale(2*l.Bytes) == 16 && scales.Type == tensor.FP8,
 		bytes && perScale(2*l.Bytes) == 32 && scales.Type.Bits == 8 && scales.Type.Kind != tensor.Float:
 		return l.unpackFP4(ending == "blocks")
@@ -100,9 +111,9 @@ func (l *layer) describe(ending string) error {
 		return err
 	case l.has("weight.absmax"):
 		l.pack("bitsandbytes' 4-bit codes", 2*l.Bytes)
-	case l.Type.Bits > 8 || l.Type.Kind != tensor.Float && l.Type != tensor.Int8:
+	case l.Type.Bits > 8 || l.Type.Kind != tensor.Float && l.Type != tensor.Int8 || ending == "codes":
 		l.pack("packed words", 0)
-	case !l.has("weight_zero_point", "weight_g_idx", "biases") && !l.Transposed && scales.Type.Kind == tensor.Float:
+	case !l.has("weight_zero_point", "weight_g_idx", "biases", "zero", "zero_point", "._shift") && !l.Transposed && scales.Type.Kind == tensor.Float:
 		l.scaleBlocks(scales)
 	}
 	return nil
@@ -147,15 +158,13 @@ func (l *layer) scaleBlocks(scales tensor.Tensor) {
 	if len(scales.Shape) > 1 {
 		across = scales.Columns()
 	}
-	// Where blocks do not divide a matrix, their side is a power of two.
-	side := func(length, blocks uint64) uint64 {
-		if length%blocks == 0 {
-			return length / blocks
-		}
-		return uint64(math.Exp2(math.Ceil(math.Log2(float64(length/blocks + 1)))))
-	}
 	rows, down := l.Count/columns, scales.Count/across
-	b := tensor.Blocks{Columns: columns, Height: side(rows, down), Width: side(columns, across)}
+	b := tensor.Blocks{Columns: columns, Height: max(1, rows/down), Width: blockSide(columns, across)}
+	if n := len(l.Shape); n > 1 && len(scales.Shape) == n && scales.Shape[n-2] > 1 {
+		if b.Height = blockSide(l.Shape[n-2], scales.Shape[n-2]); rows > l.Shape[n-2] && l.Shape[n-2]%b.Height != 0 {
+			return // each matrix of the stack ends in a short block
+		}
+	}
 	if (rows+b.Height-1)/b.Height != down || (columns+b.Width-1)/b.Width != across {
 		return
 	}
@@ -164,6 +173,15 @@ func (l *layer) scaleBlocks(scales tensor.Tensor) {
 		scales = scales.Map(tensor.FP64, func(code uint64) uint64 { return math.Float64bits(largest.Value(code) / 127) })
 	}
 	l.Tensor = l.ScaledBy(scales.Values, b)
+}
+
+// blockSide is a power of two, such as 128, of which the last may be short, unless larger blocks divide the length.
+func blockSide(length, blocks uint64) uint64 {
+	even := (length + blocks - 1) / blocks
+	if length%blocks == 0 && (even > 128 || blocks == 1) {
+		return even
+	}
+	return 1 << bits.Len64(even-1)
 }
 
 // numbers reads the first values of a small tensor. Those that it lacks, or all if there is none, are 1.

@@ -143,7 +143,7 @@ func unchanged(was, now fs.FileInfo) bool {
 	return was.Size() == now.Size() && was.ModTime().Equal(now.ModTime())
 }
 
-func (f *stableFile) hash(ctx context.Context) (string, error) {
+func (f *stableFile) hash(ctx context.Context, advance func(bytes uint64)) (string, error) {
 	stored, _ := largeFiles.Load(f.path)
 	if known, ok := stored.(hashed); ok && unchanged(known.info, f.info) && os.SameFile(known.info, f.info) {
 		f.checksums.Store(known.checksums)
@@ -157,6 +157,7 @@ func (f *stableFile) hash(ctx context.Context) (string, error) {
 			return "", err
 		}
 		hash.Write(span)
+		advance(uint64(len(span)))
 		sums = appendChecksums(sums, span)
 	}
 	f.checksums.Store(&sums)
@@ -172,20 +173,12 @@ func (f *stableFile) changed() error {
 		"or start again on a copy that nothing writes to", f.path)
 }
 
-// A sequence is an io.Reader over a tensor.Reader.
-type sequence struct {
-	read          tensor.Reader
-	offset, bytes uint64
-}
+// A readerAt lets io.NewSectionReader stream a tensor.Reader.
+type readerAt tensor.Reader
 
-func (s *sequence) Read(p []byte) (int, error) {
-	if s.offset == s.bytes {
-		return 0, io.EOF
-	}
-	p = p[:min(uint64(len(p)), s.bytes-s.offset)]
-	if err := s.read(p, s.offset); err != nil {
+func (read readerAt) ReadAt(p []byte, offset int64) (int, error) {
+	if err := read(p, uint64(offset)); err != nil {
 		return 0, err
 	}
-	s.offset += uint64(len(p))
 	return len(p), nil
 }

@@ -113,7 +113,7 @@ func (m member) stream(ctx context.Context) (io.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	var r io.Reader = &sequence{read: open(ctx), bytes: m.CompressedSize64}
+	var r io.Reader = io.NewSectionReader(readerAt(open(ctx)), 0, int64(m.CompressedSize64))
 	if m.Method == zip.Deflate {
 		r = flate.NewReader(bufio.NewReader(r))
 	}

@@ -17,8 +17,8 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-// Types are those that cuBLAS multiplies for linear.
-var Types = []*tensor.Type{tensor.BF16, tensor.FP16, tensor.FP8, tensor.Int8}
+// types are those that cuBLAS multiplies for linear.
+var types = []*tensor.Type{tensor.BF16, tensor.FP16, tensor.FP8, tensor.Int8}
 
 // A Model is a pattern as linear takes it.
 type Model struct {
@@ -29,6 +29,7 @@ type Model struct {
 	Matrices tensor.List
 	// Omitted is what the file's other tensors take.
 	Omitted tensor.Size
+	router
 }
 
 // Models takes the matrices of each file. Generated data takes the shapes of the first file and, if it is only bits, its
@@ -40,13 +41,14 @@ func Models(patterns []pattern.Pattern, size, seed uint64) ([]Model, error) {
 	}
 	shapes := tensor.List{{Type: tensor.BF16, Shape: []uint64{side, side}, Count: side * side}}
 	models := make([]Model, len(patterns))
+	var routes router
 	var err error
 	for i, p := range slices.Backward(patterns) {
 		m := &models[i]
 		m.Pattern = p
 		if m.Data, err = p.Data(size, seed); err == nil && m.File != "" {
 			err = m.keepMatrices()
-			shapes = m.Matrices
+			shapes, routes = m.Matrices, m.router
 		}
 		if err != nil {
 			return nil, refusal(p, err)
@@ -54,6 +56,7 @@ func Models(patterns []pattern.Pattern, size, seed uint64) ([]Model, error) {
 	}
 	for i, m := range models {
 		if m.File == "" {
+			models[i].router = routes
 			if models[i].Matrices, err = m.inShapes(shapes); err != nil {
 				return nil, refusal(m.Pattern, err)
 			}
@@ -68,7 +71,7 @@ func refusal(p pattern.Pattern, cause error) error {
 
 const readRemedy = "--workload read gives what streaming the weights costs"
 
-func (m *Model) keepMatrices() error {
+func (m *Model) keepMatrices() (err error) {
 	all, originals := m.Tensors, m.Original
 	m.Tensors, m.Original = nil, nil
 	for i, t := range all {
@@ -85,7 +88,8 @@ func (m *Model) keepMatrices() error {
 	if m.Matrices == nil {
 		return fmt.Errorf("it has no weight matrix, only vectors, embeddings, filters or plain bytes; %s", readRemedy)
 	}
-	return nil
+	m.router, err = newRouter(m.Matrices, m.ExpertsPerToken)
+	return err
 }
 
 func (m Model) inShapes(shapes tensor.List) (matrices tensor.List, err error) {
@@ -105,9 +109,9 @@ func (m Model) inShapes(shapes tensor.List) (matrices tensor.List, err error) {
 
 func checkType(t tensor.Tensor) error {
 	switch {
-	case slices.Contains(Types, t.Type):
+	case slices.Contains(types, t.Type):
 		return nil
-	case t.Type.Bits < 8 || t.Type.Packed:
+	case t.Type.Bits < 8 || t.Type.Packed || t.Type.Kind == tensor.Unsigned || t.Type.Kind == tensor.Signed:
 		return fmt.Errorf("%q holds %s, and cuBLAS takes neither four-bit nor packed weights here; %s", t.Name, t.Type, readRemedy)
 	}
 	return fmt.Errorf("%q holds %s, and cuBLAS takes bf16, fp16, fp8 or int8 here: add +cast:bf16 or +quant:fp8, after "+
@@ -120,7 +124,6 @@ var (
 		`bias(es)?$|bias[._]|(sin|cos)_cached|scale_shift_table`)
 	// notLookedUp matches the products that have such a name.
 	notLookedUp = regexp.MustCompile(`(?i)embed_out|unembed|embed.*(linear|proj|mlp|dense|fc\d)|embedder`)
-	expert      = regexp.MustCompile(`(?i)(^|[._/])(experts|\w+_exps)([._/]|$)`)
 	numbered    = regexp.MustCompile(`^(?:.*?[._/])??\d+[./]`)
 )
 
@@ -130,21 +133,18 @@ func isMatrix(t tensor.Tensor) bool {
 		return false
 	case t.Type.Packed:
 		return true
-	case t.Type.Kind == tensor.Unsigned, t.Type.Kind == tensor.Signed && t.Type.Bits > 8:
+	case t.Type == tensor.Bool, t.Type == tensor.Int64: // masks and positions; narrower integers may be packed weights
 		return false
 	}
 	n := len(t.Shape)
-	return (n == 2 || n == 3 && expert.MatchString(t.Name)) && min(t.Shape[n-2], t.Shape[n-1]) > 1
+	return (n == 2 || n == 3 && stacked.MatchString(t.Name)) && min(t.Shape[n-2], t.Shape[n-1]) > 1
 }
 
 // Layer is the start of a tensor's name up to its first number, such as model.layers.12. It is empty without a number.
 func Layer(name string) string { return strings.TrimRight(numbered.FindString(name), "./") }
 
-// Layers counts the numbered layers.
-func (m Model) Layers() int { return len(layersOf(m.Matrices)) }
-
-// layersOf gives each layer its place.
-func layersOf(matrices tensor.List) map[string]int {
+// Layers gives each numbered layer its place.
+func Layers(matrices tensor.List) map[string]int {
 	places := map[string]int{}
 	for _, t := range matrices {
 		layer := Layer(t.Name)
@@ -157,7 +157,7 @@ func layersOf(matrices tensor.List) map[string]int {
 
 // Sample takes about a share of the layers, evenly spread, and as large a share of the rows of other matrices.
 func (m Model) Sample(share float64) (sample tensor.List) {
-	places := layersOf(m.Matrices)
+	places := Layers(m.Matrices)
 	chosen, count := map[int]bool{}, max(1, int(math.Round(share*float64(len(places)))))
 	for i := range count {
 		chosen[(2*i+1)*len(places)/(2*count)] = true
@@ -168,8 +168,10 @@ func (m Model) Sample(share float64) (sample tensor.List) {
 	for _, t := range m.Matrices {
 		if place, inLayer := places[Layer(t.Name)]; inLayer && !chosen[place] {
 			continue
-		} else if rows := uint64(math.Ceil(share * float64(t.Shape[0]))); !inLayer {
-			t.Count, t.Shape = t.Count/t.Shape[0]*rows, append([]uint64{rows}, t.Shape[1:]...)
+		} else if side := len(t.Shape) - 2; !inLayer {
+			t.Shape = slices.Clone(t.Shape)
+			rows := uint64(math.Ceil(share * float64(t.Shape[side])))
+			t.Count, t.Shape[side] = t.Count/t.Shape[side]*rows, rows
 			t.Bytes, t.Original.Elements = t.Type.BytesFor(t.Count), t.Count
 		}
 		sample = append(sample, t)
@@ -184,6 +186,9 @@ func (m Model) String() string {
 	if m.Omitted.Bytes > 0 {
 		text += fmt.Sprintf(", and not the %s in embeddings, vectors and filters", count(m.Omitted.Elements))
 	}
+	if len(m.places) > 0 {
+		text += fmt.Sprintf(". Each token goes to %d of a layer's experts", m.perToken)
+	}
 	return text + ". Attention and its cache are left out"
 }
 
@@ -194,15 +199,4 @@ func count(n uint64) string {
 		return fmt.Sprintf("%.3g million", float64(n)/1e6)
 	}
 	return fmt.Sprintf("%.3g billion", float64(n)/1e9)
-}
-
-// Experts has a warning if the model is a mixture of experts.
-func (m Model) Experts() (doubts []results.Doubt) {
-	if m.File == "" || !slices.ContainsFunc(m.Matrices, func(t tensor.Tensor) bool { return expert.MatchString(t.Name) }) {
-		return nil
-	}
-	return []results.Doubt{{
-		Message: m.File + " has experts, and linear gives every token to each of them, where the model leaves most idle",
-		Remedy:  "Keep as many as a token uses with +only:GLOB, or read the savings and not the joules",
-	}}
 }

@@ -26,7 +26,8 @@ func init() {
 	register(define(Workload{
 		Name:        "fma",
 		Type:        tensor.FP32,
-		Summary:     "32 FP32 FMAs per byte of the size, in registers on every SM, starting from the pattern's first 32 bytes per thread",
+		Summary:     "32 FP32 FMAs per byte of the size, in registers on every SM, starting from 32 bytes of the pattern per thread",
+		TakesPart:   true,
 		DeviceBytes: func(uint64) uint64 { return fmaMaxThreads * fmaBytesPerThread },
 	}, buildFMA))
 }

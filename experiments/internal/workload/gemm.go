@@ -32,7 +32,7 @@ func registerGEMM(f format, unit gpu.Part, needs func(gpu.Properties) error) {
 		Name:        "gemm-" + f.Name,
 		Summary:     "C = A × Bᵀ by cuBLAS, of square " + f.Name + " matrices of the size or just under",
 		DeviceBytes: func(size uint64) uint64 { n := f.side(size); return 4 * f.BytesFor(n*n) },
-		Paired:      true, Type: f.Type, needs: needs,
+		Paired:      true, TakesPart: true, Type: f.Type, needs: needs,
 	}, func(in *instance) error {
 		buildGEMM(in, f, unit)
 		return nil

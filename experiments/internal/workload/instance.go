@@ -21,8 +21,10 @@ type instance struct {
 	loads, secondLoads, checks []func(pattern gpu.Buffer) gpu.Step
 	outputs                    []output
 	// operands are what the work takes in, if that is not simply the pattern's first usedBytes.
-	operands      []gpu.Buffer
-	first, second gpu.Buffer
+	operands               []gpu.Buffer
+	first, smaller, second gpu.Buffer
+	// smallerIsLoaded holds from LoadSmaller to the end of the next Load.
+	smallerIsLoaded bool
 }
 
 // define completes a workload from its memory needs and its build function.
@@ -118,11 +120,16 @@ func (in *instance) Cycle() Cycle { return in.cycle }
 
 func (in *instance) take(b gpu.Buffer) {
 	if b.Bytes > in.first.Bytes {
-		in.first = b
+		in.first, b = b, in.first
+	}
+	if b.Bytes < min(in.first.Bytes, in.size) {
+		in.smaller = b
 	}
 }
 
-func (in *instance) Takes() (first, second gpu.Buffer) { return in.first, in.second }
+func (in *instance) Takes() (first, smaller, second gpu.Buffer) {
+	return in.first, in.smaller, in.second
+}
 
 func (in *instance) Used(pattern gpu.Buffer) []gpu.Buffer {
 	if in.usedBytes > 0 {
@@ -133,7 +140,15 @@ func (in *instance) Used(pattern gpu.Buffer) []gpu.Buffer {
 
 func (in *instance) LoadSecond(pattern gpu.Buffer) error { return in.run(in.secondLoads, pattern) }
 
-func (in *instance) Load(pattern gpu.Buffer) error { return in.run(in.loads, pattern) }
+func (in *instance) LoadSmaller(pattern gpu.Buffer) error {
+	in.smallerIsLoaded = true
+	return gpu.Do(in.dev, gpu.Copy(in.smaller, pattern.Slice(0, in.smaller.Bytes)))
+}
+
+func (in *instance) Load(pattern gpu.Buffer) error {
+	defer func() { in.smallerIsLoaded = false }()
+	return in.run(in.loads, pattern)
+}
 
 func (in *instance) Verify(pattern gpu.Buffer) (results.Int, error) {
 	wrong, err := count(in.dev, in.wrong, func() error { return in.run(in.checks, pattern) })

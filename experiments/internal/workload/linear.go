@@ -62,11 +62,11 @@ func LinearRefusal(card gpu.Properties, t *tensor.Type) error {
 	return nil
 }
 
-// A Matrix is weights on the card, row by row.
+// A Matrix is weights on the card, row by row, and the number of rows of activations that they are multiplied by.
 type Matrix struct {
 	gpu.Buffer
-	Type          *tensor.Type
-	Rows, Columns uint64
+	Type                  *tensor.Type
+	Rows, Columns, Tokens uint64
 }
 
 // Tame is the step that keeps the sums of an operand's numbers finite, in place.
@@ -77,15 +77,15 @@ type Pass struct {
 	Matrices []Matrix
 	// Weights holds them all.
 	Weights gpu.Buffer
-	// Models is how many whole models they make: more than 1 with copies, and less with a sample of the layers.
-	Models float64
+	// Tokens is how many they take through the whole model: more than a batch with copies, and less with a sample.
+	Tokens float64
 }
 
 // layout places each product's result, and gives the length of the ring.
-func (p Pass) layout(tokens uint64) (results []gpu.Buffer, length uint64) {
+func (p Pass) layout() (results []gpu.Buffer, length uint64) {
 	var next uint64
 	for _, m := range p.Matrices {
-		bytes := linearTypes[m.Type].result.BytesFor(tokens * m.Rows)
+		bytes := linearTypes[m.Type].result.BytesFor(m.Tokens * m.Rows)
 		if next+bytes > ringBytes {
 			next = 0
 		}
@@ -96,20 +96,20 @@ func (p Pass) layout(tokens uint64) (results []gpu.Buffer, length uint64) {
 }
 
 // activationBytes has the room that the activations of each type take. Every matrix of that type takes their start.
-func (p Pass) activationBytes(tokens uint64) map[*tensor.Type]uint64 {
+func (p Pass) activationBytes() map[*tensor.Type]uint64 {
 	bytes := map[*tensor.Type]uint64{}
 	for _, m := range p.Matrices {
-		bytes[m.Type] = max(bytes[m.Type], m.Type.BytesFor(tokens*m.Columns))
+		bytes[m.Type] = max(bytes[m.Type], m.Type.BytesFor(m.Tokens*m.Columns))
 	}
 	return bytes
 }
 
 // LinearBytes is the memory that OpenLinear takes, with the scratch memory for making the activations.
-func (p Pass) LinearBytes(tokens uint64) uint64 {
+func (p Pass) LinearBytes() uint64 {
 	const workspaceBytes = 32 << 20 // as in cuda/blas_linux.c
-	_, ring := p.layout(tokens)
+	_, ring := p.layout()
 	total := 2*(ring+alignment) + workspaceBytes
-	for _, bytes := range p.activationBytes(tokens) {
+	for _, bytes := range p.activationBytes() {
 		total += 2 * bytes
 	}
 	return total
@@ -119,10 +119,10 @@ func (p Pass) LinearBytes(tokens uint64) uint64 {
 // takes no pattern: give its methods an empty buffer.
 //
 // As with gemm, Load does each product once and audits it, and Verify holds what a trial has left to those results.
-func OpenLinear(dev gpu.Device, tokens uint64, p Pass, fill func(dst gpu.Buffer, t *tensor.Type) error) (Instance, error) {
+func OpenLinear(dev gpu.Device, p Pass, fill func(dst gpu.Buffer, t *tensor.Type) error) (Instance, error) {
 	in := &instance{arena: arena{dev: dev}}
 	in.wrong = in.alloc(gpu.OnDevice, counterBytes)
-	activations, room := map[*tensor.Type]gpu.Buffer{}, p.activationBytes(tokens)
+	activations, room := map[*tensor.Type]gpu.Buffer{}, p.activationBytes()
 	for _, m := range p.Matrices {
 		if _, made := activations[m.Type]; !made && in.err == nil {
 			if activations[m.Type] = in.alloc(gpu.OnDevice, room[m.Type]); in.err == nil {
@@ -131,14 +131,14 @@ func OpenLinear(dev gpu.Device, tokens uint64, p Pass, fill func(dst gpu.Buffer,
 			in.onLoad(func(gpu.Buffer) gpu.Step { return Tame(activations[m.Type], m.Type) })
 		}
 	}
-	places, ring := p.layout(tokens)
+	places, ring := p.layout()
 	// The audit counts into the start of expected, which no product writes, so that Verify finds a difference there.
 	out, expected := in.alloc(gpu.OnDevice, alignment+ring), in.alloc(gpu.OnDevice, alignment+ring)
 	loads := []gpu.Step{poisonConstant(out, poison), poisonConstant(expected, poison)}
 	each := 1 / float64(len(p.Matrices))
-	in.cycle = Cycle{Mode: gpu.Graphed, Units: each * p.Models * float64(tokens)}
+	in.cycle = Cycle{Mode: gpu.Graphed, Units: each * p.Tokens}
 	for i, m := range p.Matrices {
-		l := linearProduct{linearTypes[m.Type], m, activations[m.Type], p.Weights, tokens}
+		l := linearProduct{linearTypes[m.Type], m, activations[m.Type], p.Weights}
 		at := func(b gpu.Buffer) gpu.Buffer { return b.Slice(alignment+places[i].Addr, places[i].Bytes) }
 		loads = append(loads, l.multiply(at(expected)), l.audit(expected, at(expected)))
 		step := l.multiply(at(out))
@@ -161,11 +161,10 @@ type linearProduct struct {
 	linearType
 	matrix               Matrix
 	activations, weights gpu.Buffer
-	tokens               uint64
 }
 
 func (l linearProduct) operands() []any {
-	return []any{l.activations, l.matrix.Buffer, uint32(l.tokens), uint32(l.matrix.Rows), uint32(l.matrix.Columns)}
+	return []any{l.activations, l.matrix.Buffer, uint32(l.matrix.Tokens), uint32(l.matrix.Rows), uint32(l.matrix.Columns)}
 }
 
 func (l linearProduct) multiply(dst gpu.Buffer) gpu.Step {
@@ -174,7 +173,7 @@ func (l linearProduct) multiply(dst gpu.Buffer) gpu.Step {
 		Args: append(append([]any{dst}, l.operands()...), float32(l.alpha(l.matrix.Columns))),
 		Model: gpu.Model{
 			Level: gpu.MainMemory, Bytes: float64(l.matrix.Bytes), Data: l.weights, Second: l.activations,
-			Unit: l.unit, FLOPs: 2 * float64(l.tokens*l.matrix.Rows*l.matrix.Columns),
+			Unit: l.unit, FLOPs: 2 * float64(l.matrix.Tokens*l.matrix.Rows*l.matrix.Columns),
 			// The simulator holds too little of a model to multiply it, and leaves a mark in place of the result.
 			Apply: func(m gpu.Memory) { copy(m.Words(dst.Slice(0, SizeMultiple)), m.Words(l.activations)) },
 		},

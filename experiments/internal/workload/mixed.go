@@ -44,7 +44,7 @@ func Mixed() (names []string) {
 
 func (m mix) workload(sharePct int) Workload {
 	return define(Workload{
-		Name: m.name(), Paired: true, Type: m.unit.Type, needs: needsModule("mixed"),
+		Name: m.name(), Paired: true, TakesPart: true, Type: m.unit.Type, needs: needsModule("mixed"),
 		DeviceBytes: func(size uint64) uint64 { return m.level.deviceBytes(size) + m.unit.deviceBytes(size) },
 	}, func(in *instance) error {
 		card := in.dev.Properties()

@@ -63,7 +63,12 @@ func (f format) operandStep(dst, pattern gpu.Buffer) gpu.Step {
 // operand allocates a buffer that Load makes from the pattern.
 func (in *instance) operand(f format, bytes uint64) gpu.Buffer {
 	b := in.alloc(gpu.OnDevice, bytes)
-	in.onLoad(func(pattern gpu.Buffer) gpu.Step { return f.operandStep(b, pattern) })
+	in.onLoad(func(pattern gpu.Buffer) gpu.Step {
+		if b == in.smaller && in.smallerIsLoaded {
+			pattern = b
+		}
+		return f.operandStep(b, pattern)
+	})
 	in.operands = append(in.operands, b)
 	in.take(b)
 	in.outputs = append(in.outputs, output{buffer: b, define: func(pattern []uint32) []uint32 {

@@ -42,16 +42,16 @@ var (
 	}
 	// A large L2 is in two halves that each keep a copy, so a quarter of it leaves room to spare.
 	l2Cache = level{
-		"read-l2", "read the pattern's start, at most a quarter of the L2 cache, over and over and past L1",
+		"read-l2", "read as much of the pattern as fills a quarter of the L2 cache, over and over and past L1",
 		"sweep", "sweep_past_l1",
 		func(l2Bytes, _ uint64) uint64 { return 1 << bits.Len64(min(l2Bytes/4, mostL2Bytes)/sweepTileBytes/2) }, 48,
 	}
 	l1Cache = level{
-		"read-l1", "read the pattern's first 32 KiB over and over from each SM's L1 cache",
+		"read-l1", "read 32 KiB of the pattern over and over from each SM's L1 cache",
 		"sweep_l1", "sweep_l1", fewTiles, 32,
 	}
 	sharedMemory = level{
-		"read-shared", "read the pattern's first 32 KiB over and over from each SM's shared memory",
+		"read-shared", "read 32 KiB of the pattern over and over from each SM's shared memory",
 		"sweep", "sweep_shared", fewTiles, 32,
 	}
 )
@@ -64,7 +64,7 @@ func init() {
 
 func (l level) workload(sharePct int) Workload {
 	return define(Workload{
-		Name: string(l.name), Summary: l.summary, DeviceBytes: l.deviceBytes, needs: needsModule(l.module),
+		Name: string(l.name), Summary: l.summary, DeviceBytes: l.deviceBytes, TakesPart: l.name != gpu.MainMemory, needs: needsModule(l.module),
 	}, func(in *instance) error {
 		card := in.dev.Properties()
 		sms := float64(card.SMs)

@@ -27,7 +27,7 @@ func always(module, entry string) func(gpu.Properties) (kernel, error) {
 
 func (u unit) workload(sharePct int) Workload {
 	return define(Workload{
-		Name: string(u.name), Summary: u.summary, DeviceBytes: u.deviceBytes, Paired: true, Type: u.Type,
+		Name: string(u.name), Summary: u.summary, DeviceBytes: u.deviceBytes, Paired: true, TakesPart: true, Type: u.Type,
 		needs: func(card gpu.Properties) error { _, err := u.kernel(card); return err },
 	}, func(in *instance) error {
 		card := in.dev.Properties()

@@ -24,6 +24,8 @@ type Workload struct {
 	Open                   func(dev gpu.Device, size uint64) (Instance, error)
 	// Paired says that it has a second operand, which LoadSecond fills.
 	Paired bool
+	// TakesPart says that it may take in less of the pattern than the size.
+	TakesPart bool
 	// Type is that of the numbers that it computes with. It is nil if it only moves data.
 	Type *tensor.Type
 	// SharePct is 0 unless it comes from OnShare.
@@ -42,8 +44,11 @@ type Instance interface {
 	Load(pattern gpu.Buffer) error
 	// LoadSecond comes before Load in a paired workload, and keeps a copy of its pattern as the second operand.
 	LoadSecond(pattern gpu.Buffer) error
-	// Takes returns the largest buffer that Load makes of the pattern's start, and the one that LoadSecond makes.
-	Takes() (first, second gpu.Buffer)
+	// LoadSmaller may come before Load, and gives the smaller operand a pattern of its own for that one Load.
+	LoadSmaller(pattern gpu.Buffer) error
+	// Takes returns the largest buffer that Load makes of the pattern's start, a smaller one if it makes two, and the
+	// one that LoadSecond makes.
+	Takes() (first, smaller, second gpu.Buffer)
 	// Used returns the bytes that the work takes in, once the pattern is loaded: none if it touches no data.
 	Used(pattern gpu.Buffer) []gpu.Buffer
 	Cycle() Cycle

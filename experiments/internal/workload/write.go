@@ -12,7 +12,8 @@ const writeStores = 8
 func init() {
 	register(define(Workload{
 		Name:        "write",
-		Summary:     "fill the buffer by repeating the pattern's first MiB, which stays in the cache",
+		Summary:     "fill the buffer by repeating one MiB of the pattern, which stays in the cache",
+		TakesPart:   true,
 		DeviceBytes: func(size uint64) uint64 { return size + tileBytes(size) },
 	}, buildWrite))
 }
