@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/flipwatt/flipwatt/results"
 	"github.com/flipwatt/flipwatt/results/foreign"
@@ -25,33 +26,25 @@ type cardLog struct {
 	// These are only of a samples.csv. resumed says that it is of several sessions.
 	trace   Trace
 	resumed bool
-	limitW  float64
-	sensors [4]sensorLog
+	sensors [anyPower + 1]sensorLog
 	// impossible counts the readings that are taken as failed ones, and example is one of them.
 	impossible, zeros int
-	example           powerReading
+	example           reading
 	lowestW           float64 // above 0
 }
 
-// The places of cardLog.sensors.
-const (
-	logCounter = iota
-	logAverage
-	logPower
-	logInstant
-)
-
 // A counter misses nothing between its readings and an average little, but only instant power resolves a few seconds.
 var (
-	forLongWindows  = []int{logCounter, logAverage, logPower, logInstant}
-	forShortWindows = []int{logCounter, logInstant, logAverage, logPower}
+	forLongWindows  = []sensor{counter, average, anyPower, instant}
+	forShortWindows = []sensor{counter, instant, average, anyPower}
 )
 
 func newCardLog() *cardLog {
-	return &cardLog{
-		sensors: [...]sensorLog{{source: counter}, {source: average}, {source: anyPower}, {source: instant}},
-		lowestW: math.Inf(1),
+	c := &cardLog{lowestW: math.Inf(1)}
+	for s := range c.sensors {
+		c.sensors[s].sensor = sensor(s)
 	}
+	return c
 }
 
 // A result is an estimate for one window of a log.
@@ -82,16 +75,16 @@ func (c *cardLog) add(r *foreign.Reading) {
 	if r.LimitW.Value > 0 {
 		highestW = overLimitCapped * r.LimitW.Value
 	}
-	for i, v := range [...]results.Float{r.EnergyJ, r.AverageW, r.PowerW, r.InstantW} {
+	for i, v := range [...]results.Float{counter: r.EnergyJ, instant: r.InstantW, average: r.AverageW, anyPower: r.PowerW} {
 		switch s := &c.sensors[i]; {
 		case !v.Known:
-		case v.Value < 0, s.source == counter && (v.Value > mostJ || v.Value == 0 && s.last[1] > 0),
-			s.source != counter && v.Value > highestW:
+		case v.Value < 0, s.sensor == counter && (v.Value > mostJ || v.Value == 0 && s.last[1] > 0),
+			s.sensor != counter && v.Value > highestW:
 			c.refuse(r.AtS, v.Value)
-		case s.source != counter && v.Value == 0:
+		case s.sensor != counter && v.Value == 0:
 			c.zeros++
 			s.add(r.AtS, 0)
-		case s.source != counter:
+		case s.sensor != counter:
 			c.lowestW = min(c.lowestW, v.Value)
 			fallthrough
 		default:
@@ -102,7 +95,7 @@ func (c *cardLog) add(r *foreign.Reading) {
 
 // finish leaves out the readings of 0 W if they are failed ones, and says how many readings were.
 func (c *cardLog) finish() (warning string) {
-	for i := logAverage; i < len(c.sensors) && c.zeros > 0 && c.lowestW >= aliveW; i++ {
+	for i := instant; i <= anyPower && c.zeros > 0 && c.lowestW >= aliveW; i++ {
 		var kept series
 		for atS, powerW := range c.sensors[i].all() {
 			if powerW == 0 {
@@ -117,12 +110,29 @@ func (c *cardLog) finish() (warning string) {
 		return ""
 	}
 	return fmt.Sprintf("impossible readings are taken as failed ones: %d, such as %.6g at %.9g s", c.impossible,
-		c.example.powerW, c.example.atS)
+		c.example.value, c.example.atS)
 }
 
 func (c *cardLog) refuse(atS, value float64) {
 	if c.impossible++; c.impossible == 1 {
-		c.example = powerReading{atS, value}
+		c.example = reading{atS, value}
+	}
+}
+
+// heed applies what a run has noted in its manifest: above all, that its self-test has set sensors aside.
+func (c *cardLog) heed(m results.Manifest) {
+	if c.resumed = len(m.Sessions) > 1; len(m.Sessions) == 1 {
+		c.trace.limitW = m.Sessions[0].Card.PowerLimitW.Value
+	}
+	for _, s := range []sensor{counter, instant} {
+		trusts := func(session results.Session) bool {
+			return session.SelfTest == nil || !slices.ContainsFunc(polled[s+1:],
+				func(worse sensor) bool { return traits[worse].method == session.SelfTest.Method })
+		}
+		if len(m.Sessions) > 0 && !slices.ContainsFunc(m.Sessions, trusts) {
+			c.trace.setAside(s, errors.New("failed the run's self-test"))
+			c.sensors[s].series = series{}
+		}
 	}
 }
 
@@ -166,7 +176,7 @@ func (c *cardLog) estimate(loadS results.Float, startS, endS float64) result {
 }
 
 // first returns the first of some sensors that has readings, or nil.
-func (c *cardLog) first(order ...int) *sensorLog {
+func (c *cardLog) first(order ...sensor) *sensorLog {
 	for _, i := range order {
 		if c.sensors[i].unpack() {
 			return &c.sensors[i]
@@ -179,7 +189,7 @@ func (c *cardLog) first(order ...int) *sensorLog {
 func (c *cardLog) longestGapS(startS, endS float64) (longestS float64) {
 	if s := c.first(forLongWindows...); s != nil {
 		for _, gap := range s.gaps(startS, endS) {
-			i := s.step((gap.startS + gap.endS) / 2)
+			i := s.points.step((gap.startS + gap.endS) / 2)
 			longestS = max(longestS, s.points[i+1].atS-s.points[i].atS)
 		}
 	}
@@ -199,7 +209,7 @@ func (c *cardLog) byTrace(loadS results.Float, startS, endS float64) (r result, 
 			return r, true
 		}
 	}
-	if !t.countsEnergy() {
+	if t.best() != counter {
 		return r, false
 	}
 	if e, level := t.level(startS, endS); level && c.longestGapS(startS+stepS, endS-stepS) == 0 {
@@ -215,7 +225,7 @@ func (c *cardLog) byTrace(loadS results.Float, startS, endS float64) (r result, 
 func (c *cardLog) bySensors(startS, endS float64) (r result) {
 	const shortS = 5
 	order := forLongWindows
-	if endS-startS < shortS && c.first(logInstant) != nil && c.first(logInstant).intervalS < 2*updateS {
+	if endS-startS < shortS && c.first(instant) != nil && c.first(instant).intervalS < 2*updateS {
 		order = forShortWindows
 	}
 	var firstErr error
@@ -231,7 +241,7 @@ func (c *cardLog) bySensors(startS, endS float64) (r result) {
 		if errors.Is(firstErr, errCounterFault) {
 			r.Doubt = fmt.Errorf("%w, so the power readings are used", firstErr)
 		}
-		if s.counts {
+		if s.sensor == counter {
 			if err := r.disagreement(c.first(order[1:]...), startS, endS); err != nil {
 				return failed(err)
 			}
@@ -242,12 +252,12 @@ func (c *cardLog) bySensors(startS, endS float64) (r result) {
 }
 
 // disagreement holds the counter's result against a power sensor's, if there is one. They may be of different things.
-func (r result) disagreement(sensor *sensorLog, startS, endS float64) error {
+func (r result) disagreement(other *sensorLog, startS, endS float64) error {
 	const allowed = 0.1
-	if sensor == nil {
+	if other == nil {
 		return nil
 	}
-	power, seconds := sensor.window(startS, endS), endS-startS
+	power, seconds := other.window(startS, endS), endS-startS
 	apartW := math.Abs(r.PowerW.Value-power.PowerW.Value) - (r.edgeErrorJ.Value+power.edgeErrorJ.Value)/seconds
 	if power.Doubt != nil || apartW <= allowed*power.PowerW.Value {
 		return nil

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"sort"
 
 	"github.com/flipwatt/flipwatt/results"
 )
@@ -19,23 +18,12 @@ const (
 	// 775 W for 0.7 s and 870 W for one step. One that says that it is capping may have a limit below its floor.
 	overLimit, overLimitCapped = 1.25, 2.0
 	powerCapReason             = 0x4
-	// updateS is the usual time between two independent readings of a power sensor.
-	updateS = 0.1
 )
 
-// check holds an estimate against the power limit, and against what the other sources say of its window.
-func (t *Trace) check(e Estimate, startS, endS float64, comparisons []comparison) Estimate {
+// check holds an estimate against the power limit, and against what the other sensors say of its window.
+func (t *Trace) check(used sensor, e Estimate, startS, endS float64, comparisons []comparison) Estimate {
 	if !e.PowerW.Known {
 		return e
-	}
-	used := counter
-	switch e.Method {
-	case results.MethodInstant:
-		used = instant
-	case results.MethodAverage:
-		used = average
-	case results.MethodSamples:
-		used = driverSamples
 	}
 	peakW := slices.Max(append(t.course(used, startS, endS), e.PowerW.Value))
 	if err := t.aboveLimit(e.PowerW.Value, startS, endS); err != nil {
@@ -72,14 +60,10 @@ func (t *Trace) impossible(powerW, startS float64) bool {
 	return t.limitW > 0 && powerW > overLimitCapped*t.limitW && t.cappedS <= startS
 }
 
-func (t *Trace) readings(s source) []powerReading {
-	return [...][]powerReading{instant: t.instant, average: t.average, driverSamples: t.samples}[s]
-}
-
-// meanW is a source's power in a window, or NaN.
-func (t *Trace) meanW(s source, startS, endS float64) float64 {
+// meanW is a sensor's power in a window, or NaN.
+func (t *Trace) meanW(s sensor, startS, endS float64) float64 {
 	if s != counter {
-		return meanPower("", t.readings(s), startS, endS).PowerW.Float64()
+		return t.power[s].in(startS, endS).mean()
 	}
 	points, _ := t.points(startS, endS) // a faulty counter gives none
 	if len(points) < 2 || points[len(points)-1].atS-points[0].atS < (endS-startS)/3 {
@@ -88,9 +72,9 @@ func (t *Trace) meanW(s source, startS, endS float64) float64 {
 	return t.between(points[0], points[len(points)-1]).PowerW.Float64()
 }
 
-// A comparison is one stretch of time according to the source under test, mostly the counter, and to another.
+// A comparison is one stretch of time according to the sensor under test, mostly the counter, and to another.
 type comparison struct {
-	sensor           source
+	sensor           sensor
 	testedW, sensorW float64
 	// noiseW is how far apart they may be only because the sensor takes snapshots of a changing load.
 	noiseW float64
@@ -139,12 +123,12 @@ func (t *Trace) compareInstant(startS, endS float64) []comparison {
 		return nil
 	}
 	first, last := points[0], points[len(points)-1]
-	snapshots, whole := readingsIn(t.instant, first.atS+updateS, min(endS, last.atS+updateS)), t.between(first, last)
-	noiseW := rangeW(snapshots) / math.Sqrt(max(1, (last.atS-first.atS)/updateS))
+	snapshots, whole := t.power[instant].in(first.atS+updateS, min(endS, last.atS+updateS)), t.between(first, last)
+	noiseW := snapshots.spread() / math.Sqrt(max(1, (last.atS-first.atS)/updateS))
 	if len(points) < lateStepPoints && whole.Ticks > 0 { // too few to find a late step in
 		noiseW += mostLateStep * whole.PowerW.Value / float64(whole.Ticks) * min(1, updateS/t.grid.PeriodS())
 	}
-	return t.believed(comparison{instant, whole.PowerW.Value, meanOf(snapshots), noiseW}, startS, endS)
+	return t.believed(comparison{instant, whole.PowerW.Value, snapshots.mean(), noiseW}, startS, endS)
 }
 
 // compareAverage holds each reading against the counter's rise over the second that it spans.
@@ -153,17 +137,17 @@ func (t *Trace) compareAverage(startS, endS float64) []comparison {
 	if len(points) < 2 {
 		return nil
 	}
-	averages := readingsIn(t.average, points[0].atS+averageLeadInS, min(endS, points[len(points)-1].atS+updateS))
+	averages := t.power[average].in(points[0].atS+averageLeadInS, min(endS, points[len(points)-1].atS+updateS))
 	if len(averages) < 2 {
 		return nil
 	}
-	expected := make([]powerReading, len(averages))
+	expected := make(readings, len(averages))
 	for i, r := range averages {
-		expected[i] = powerReading{r.atS, energyAt(points, r.atS-updateS) - energyAt(points, r.atS-averageLeadInS)}
+		expected[i] = reading{r.atS, points.at(r.atS-updateS) - points.at(r.atS-averageLeadInS)}
 	}
 	const unknownLagS = 0.3
-	noiseW := rangeW(averages) * min(1, unknownLagS/(averages[len(averages)-1].atS-averages[0].atS))
-	return t.believed(comparison{average, meanOf(expected), meanOf(averages), noiseW}, startS, endS)
+	noiseW := averages.spread() * min(1, unknownLagS/(averages[len(averages)-1].atS-averages[0].atS))
+	return t.believed(comparison{average, expected.mean(), averages.mean(), noiseW}, startS, endS)
 }
 
 // believed returns the comparison, unless its sensor is itself at fault in that window.
@@ -173,24 +157,4 @@ func (t *Trace) believed(c comparison, startS, endS float64) []comparison {
 		return nil
 	}
 	return []comparison{c}
-}
-
-// meanOf is NaN for fewer than two readings.
-func meanOf(readings []powerReading) float64 {
-	return meanPower("", readings, math.Inf(-1), math.Inf(1)).PowerW.Float64()
-}
-
-// energyAt interpolates between at least two points.
-func energyAt(points []counterValue, atS float64) float64 {
-	i := 1 + sort.Search(len(points)-2, func(i int) bool { return points[i+1].atS >= atS })
-	a, b := points[i-1], points[i]
-	return a.energyJ + (b.energyJ-a.energyJ)*(atS-a.atS)/(b.atS-a.atS)
-}
-
-func rangeW(readings []powerReading) float64 {
-	lowW, highW := math.Inf(1), 0.0
-	for _, r := range readings {
-		lowW, highW = min(lowW, r.powerW), max(highW, r.powerW)
-	}
-	return max(0, highW-lowW)
 }

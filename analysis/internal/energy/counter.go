@@ -30,12 +30,12 @@ const lateStepPoints, mostLateStep = 5, 0.06
 // withoutLateEnds drops a first or last step that came off the grid. After a change of load a card
 // may step some milliseconds late, which moves about 2% of a tick's energy into its neighbour. Inside
 // a window that cancels; at an end it shows as one odd tick next to an ordinary one.
-func (t *Trace) withoutLateEnds(points []counterValue) []counterValue {
+func (t *Trace) withoutLateEnds(points readings) readings {
 	const looked, leastOff, mostOff = lateStepPoints, 0.01, mostLateStep
 	if len(points) < looked || !t.PeriodS().Known {
 		return points
 	}
-	late := func(near []counterValue, end, next int) bool {
+	late := func(near readings, end, next int) bool {
 		powersW := t.powersW(near)
 		sorted := slices.Sorted(slices.Values(powersW))
 		usualW := (sorted[1] + sorted[2]) / 2
@@ -53,7 +53,7 @@ func (t *Trace) withoutLateEnds(points []counterValue) []counterValue {
 }
 
 // powersW is the mean power from each point to the next.
-func (t *Trace) powersW(points []counterValue) []float64 {
+func (t *Trace) powersW(points readings) []float64 {
 	var powersW []float64
 	for i := 1; i < len(points); i++ {
 		powersW = append(powersW, t.between(points[i-1], points[i]).PowerW.Value)
@@ -63,11 +63,8 @@ func (t *Trace) powersW(points []counterValue) []float64 {
 
 var errTooFewTicks = errors.New("too few counter ticks were read inside the window")
 
-// A counterValue is the counter's value at the time of one step.
-type counterValue struct{ atS, energyJ float64 }
-
 // points returns the steps from fromS on that were read by polls that ended by toS.
-func (t *Trace) points(fromS, toS float64) ([]counterValue, error) {
+func (t *Trace) points(fromS, toS float64) (readings, error) {
 	if !t.PeriodS().Known {
 		return t.pointsTimedBy(whenRead, fromS, toS)
 	}
@@ -76,8 +73,8 @@ func (t *Trace) points(fromS, toS float64) ([]counterValue, error) {
 
 func whenRead(p ticks.Poll) (atS float64, known bool) { return (p.StartS + p.EndS) / 2, true }
 
-func (t *Trace) pointsTimedBy(timeS func(ticks.Poll) (float64, bool), fromS, toS float64) ([]counterValue, error) {
-	var points []counterValue
+func (t *Trace) pointsTimedBy(timeS func(ticks.Poll) (float64, bool), fromS, toS float64) (readings, error) {
+	var points readings
 	first := sort.Search(len(t.counter), func(i int) bool { return t.counter[i].StartS >= fromS })
 	for _, p := range t.counter[first:] {
 		if p.EndS > toS {
@@ -87,14 +84,14 @@ func (t *Trace) pointsTimedBy(timeS func(ticks.Poll) (float64, bool), fromS, toS
 		if !ok || atS < fromS {
 			continue
 		}
-		next := counterValue{atS, float64(p.EnergyMJ) / 1000}
+		next := reading{atS, float64(p.EnergyMJ) / 1000}
 		if len(points) > 0 {
 			switch last := points[len(points)-1]; {
-			case next.energyJ < last.energyJ:
+			case next.value < last.value:
 				return nil, errors.New("the energy counter fell")
 			case next.atS-last.atS < t.grid.PeriodS()/2:
 				continue // the same step again
-			case next.energyJ == last.energyJ && next.atS-last.atS > min(0.05, t.grid.PeriodS()/2):
+			case next.value == last.value && next.atS-last.atS > min(0.05, t.grid.PeriodS()/2):
 				return nil, errors.New("the energy counter froze")
 			}
 		}
@@ -104,14 +101,14 @@ func (t *Trace) pointsTimedBy(timeS func(ticks.Poll) (float64, bool), fromS, toS
 }
 
 // between is the mean power from one step to another, over a whole number of periods.
-func (t *Trace) between(a, b counterValue) Estimate {
+func (t *Trace) between(a, b reading) Estimate {
 	spanS, periodS := b.atS-a.atS, t.grid.PeriodS()
 	var e Estimate
 	if periodS > 0 {
 		e.Ticks = int(math.Round(spanS / periodS))
 		spanS = float64(e.Ticks) * periodS
 	}
-	e.PowerW = results.Some((b.energyJ - a.energyJ) / spanS)
+	e.PowerW = results.Some((b.value - a.value) / spanS)
 	return e
 }
 

@@ -2,28 +2,20 @@ package energy
 
 import (
 	"math"
-	"sort"
-
-	"github.com/flipwatt/flipwatt/results"
 )
 
 // A curve is a card's energy against time: a counter's steps, or the running sum of power readings.
 type curve struct {
+	sensor sensor
+	response
 	method string
-	points []counterValue
-	// readings are a power sensor's, one for each point.
-	readings []powerReading
-	// counts says that the sensor is a counter.
-	counts bool
+	// points has the joules, and powers a power sensor's reading for each of them.
+	points, powers readings
 	// read is from the sensor's first reading to its last, and intervalS the usual time between two points.
 	read      span
 	intervalS float64
-	// periodS is the time between a counter's steps, if they are regular. stepS is the least that a power
-	// sensor resolves, however often it is read.
-	periodS, stepS float64
-	// A change of load shows in the curve from earlyS before it until lateS after it. The whole curve may be up to
-	// unsureS later than is known.
-	earlyS, lateS, unsureS float64
+	// periodS is the time between a counter's steps, if they are regular.
+	periodS float64
 }
 
 // A span is a stretch of time.
@@ -32,43 +24,22 @@ type span struct{ startS, endS float64 }
 // A powerRange is the least and the most that a card draws.
 type powerRange struct{ lowW, highW float64 }
 
-// counterCurve takes the times at which a counter had its values. periodS is 0 unless those are of regular steps.
-func counterCurve(points []counterValue, periodS float64) curve {
-	// The counter lags, so a window's last joules come a little after its end.
-	c := curve{method: results.MethodCounter, counts: true, points: points, periodS: periodS, lateS: counterLeadInS / 2}
-	if c.intervalS = medianGapS(points, nil); len(points) > 0 {
-		c.read = span{points[0].atS, points[len(points)-1].atS}
+// newCurve takes a sensor's readings, whose times must differ. Those of power are summed by the trapezoid rule, and
+// moved back by the sensor's lag.
+func newCurve(s sensor, rs readings) curve {
+	c := curve{sensor: s, response: traits[s].response, method: traits[s].method, points: rs}
+	if len(rs) > 0 {
+		c.read = span{rs[0].atS, rs[len(rs)-1].atS}
 	}
-	return c
-}
-
-// averageLagS is how late a one-second average shows a change of load, on average.
-const averageLagS = 0.5
-
-// methodPowerReadings is for a log's power that may or may not be an average. No stored run has it.
-const methodPowerReadings = "power_readings"
-
-// powerCurve sums a sensor's readings by the trapezoid rule, and moves them back by its lag. Their times must
-// differ.
-func powerCurve(sensor source, readings []powerReading) (c curve) {
-	switch sensor {
-	case instant:
-		const lagS = instantLeadInS / 2
-		c = curve{method: results.MethodInstant, stepS: updateS, earlyS: lagS, lateS: lagS, unsureS: lagS}
-	case average:
-		c = curve{method: results.MethodAverage, stepS: 1, earlyS: averageLagS, lateS: averageLeadInS - averageLagS}
-	default:
-		c = curve{method: methodPowerReadings, stepS: updateS, lateS: averageLeadInS, unsureS: averageLagS}
-	}
-	c.points, c.readings = make([]counterValue, 0, len(readings)), readings
-	var energyJ float64
-	for i, r := range readings {
-		if i > 0 {
-			energyJ += (r.atS - readings[i-1].atS) * (r.powerW + readings[i-1].powerW) / 2
+	if s != counter {
+		c.points, c.powers = make(readings, len(rs)), rs
+		for i, r := range rs {
+			if c.points[i].atS = r.atS - c.earlyS; i > 0 {
+				c.points[i].value = c.points[i-1].value + rs.area(i-1)
+			}
 		}
-		c.points, c.read = append(c.points, counterValue{r.atS - c.earlyS, energyJ}), span{readings[0].atS, r.atS}
 	}
-	c.intervalS = medianGapS(c.points, nil)
+	c.intervalS = c.points.medianGapS(nil)
 	return c
 }
 
@@ -93,26 +64,21 @@ func (c curve) encloses(startS, endS float64) bool {
 	return len(c.points) > 1 && c.points[0].atS <= startS && c.points[len(c.points)-1].atS >= endS
 }
 
-// step is the index of the point that starts the step which holds a time, or the nearest step.
-func (c curve) step(atS float64) int {
-	return sort.Search(len(c.points)-2, func(i int) bool { return c.points[i+1].atS > atS })
-}
-
 // stepW is the power of one step. Regular ones are timed by their number, which is more exact than the host's clock.
 func (c curve) stepW(i int) float64 {
 	spanS := c.points[i+1].atS - c.points[i].atS
 	if c.periodS > 0 {
 		spanS = math.Round(spanS/c.periodS) * c.periodS
 	}
-	return (c.points[i+1].energyJ - c.points[i].energyJ) / spanS
+	return (c.points[i+1].value - c.points[i].value) / spanS
 }
 
 // at is the energy at a time. Between two readings of power, power moves evenly from one to the other.
 func (c curve) at(atS float64) float64 {
-	energyJ := energyAt(c.points, atS)
-	if i := c.step(atS); !c.counts {
+	energyJ := c.points.at(atS)
+	if i := c.points.step(atS); c.sensor != counter {
 		sinceS, untilS := max(0, atS-c.points[i].atS), max(0, c.points[i+1].atS-atS)
-		energyJ -= (c.readings[i+1].powerW - c.readings[i].powerW) / (sinceS + untilS) * sinceS * untilS / 2
+		energyJ -= (c.powers[i+1].value - c.powers[i].value) / (sinceS + untilS) * sinceS * untilS / 2
 	}
 	return energyJ
 }
@@ -124,7 +90,7 @@ func (c curve) meanW(startS, endS float64) float64 {
 // powerRange is that of the steps which lie, in whole or in part, between two times.
 func (c curve) powerRange(fromS, toS float64) powerRange {
 	r := powerRange{math.Inf(1), 0}
-	for i, last := c.step(fromS), c.step(max(fromS, toS)); i <= last; i++ {
+	for i, last := c.points.step(fromS), c.points.step(max(fromS, toS)); i <= last; i++ {
 		r.lowW, r.highW = min(r.lowW, c.stepW(i)), max(r.highW, c.stepW(i))
 	}
 	return r
@@ -134,7 +100,7 @@ func (c curve) powerRange(fromS, toS float64) powerRange {
 func (c curve) ticks(parts []span) (n int) {
 	counted := 0
 	for _, part := range parts {
-		first, end := max(counted, c.step(part.startS)), c.step(part.endS+c.lateS)+1
+		first, end := max(counted, c.points.step(part.startS)), c.points.step(part.endS+c.lateS)+1
 		if counted = end; c.periodS > 0 {
 			n += int(math.Round((c.points[end].atS - c.points[first].atS) / c.periodS))
 		}
@@ -144,20 +110,20 @@ func (c curve) ticks(parts []span) (n int) {
 
 // fromBefore is the energy at a time if the load before it went on until then.
 func (c curve) fromBefore(atS float64) float64 {
-	i := max(1, c.step(atS-c.earlyS))
+	i := max(1, c.points.step(atS-c.earlyS))
 	if c.points[i].atS > atS {
 		return c.at(atS)
 	}
-	return c.points[i].energyJ + (atS-c.points[i].atS)*c.stepW(i-1)
+	return c.points[i].value + (atS-c.points[i].atS)*c.stepW(i-1)
 }
 
 // fromAfter is the energy at a time if the load after it began then.
 func (c curve) fromAfter(atS float64) float64 {
-	i := min(len(c.points)-2, c.step(atS+c.lateS)+1)
+	i := min(len(c.points)-2, c.points.step(atS+c.lateS)+1)
 	if c.points[i].atS < atS {
 		return c.at(atS)
 	}
-	return c.points[i].energyJ - (c.points[i].atS-atS)*c.stepW(i)
+	return c.points[i].value - (c.points[i].atS-atS)*c.stepW(i)
 }
 
 // within is the energy between fromS and toS of the spans in marksS, none of which needs a mark before the first.
@@ -199,7 +165,7 @@ func (c curve) within(marksS []float64, first int, fromS, toS, clearS float64, l
 
 // bounds is the least and the most energy that spans can hold, given that of each step.
 func (c curve) bounds(parts []span, limits powerRange) (leastJ, mostJ float64) {
-	i, lastS := c.step(parts[0].startS-c.stepS/2), parts[len(parts)-1].endS
+	i, lastS := c.points.step(parts[0].startS-c.stepS/2), parts[len(parts)-1].endS
 	// A cell is a step or, where the sensor is read more often than it changes, several.
 	for cellS := min(c.points[i].atS, parts[0].startS); cellS < lastS; {
 		fromS := cellS

@@ -156,11 +156,8 @@ func readLog(path string, opts foreign.LogOptions) (*foreign.Log, []*cardLog, er
 			"Log for longer, or give other columns or units with --power, --energy or --card", path, log.ReadAs)
 	}
 	if m, err := results.ReadManifest(filepath.Dir(path)); err == nil && log.Samples {
-		if cards[0].resumed = len(m.Sessions) > 1; m.Simulated {
+		if cards[0].heed(m); m.Simulated {
 			log.Warnings = append(log.Warnings, path+" is SIMULATED: these are not measurements")
-		}
-		if len(m.Sessions) == 1 {
-			cards[0].limitW = m.Sessions[0].Card.PowerLimitW.Value
 		}
 	}
 	return log, cards, nil

@@ -115,7 +115,13 @@ func TestIntegrateLogs(t *testing.T) {
 		"counter that is reset": {
 			log: slow("time_s,energy_j,power_w",
 				func(atS float64) string { return fmt.Sprint(atS, ",", 300*math.Mod(atS, 30), ",300\n") }),
-			windows: "20,40", wantJ: []float64{6000}, method: "power_readings", warning: "fell or stood still",
+			windows: "20,40", wantJ: []float64{6000}, method: "power_readings", warning: "fell, leapt or stood still",
+		},
+		"counter that leaps": {
+			log: slow("time_s,energy_j", func(atS float64) string {
+				return fmt.Sprint(atS, ",", 300*atS+1e5*math.Floor(atS/40), "\n")
+			}),
+			windows: "10,30\n10,50", wantJ: []float64{6000, none}, warning: "leapt",
 		},
 		"counter that freezes": {
 			log: slow("time_s,energy_j", func(atS float64) string {
@@ -272,6 +278,30 @@ func TestIntegrateLogs(t *testing.T) {
 			if math.IsNaN(wantJ) != (cell == "") || math.Abs(gotJ/wantJ-1) > 0.005 ||
 				(c.method != "" && !slices.Contains(rows[i+1], c.method)) {
 				t.Errorf("%s: %q, want %g J by %q", name, rows[i+1], wantJ, c.method)
+			}
+		}
+	}
+}
+
+func TestIntegrateSetsAsideWhatTheRunDid(t *testing.T) {
+	samples := "call_start_s,call_end_s,energy_mj,power_instant_mw,power_avg_mw\n" + rowsOf(0.01, 10, func(atS float64) string {
+		return fmt.Sprintf("%.3f,%.3f,%.0f,100000,100000\n", atS, atS+0.003, 1e9+12_000*math.Floor(atS*10+1e-6))
+	})
+	for _, method := range []string{results.MethodInstant, results.MethodAverage} {
+		dir := t.TempDir()
+		for name, text := range map[string]string{
+			results.SamplesFile:  samples,
+			results.MarksFile:    "round,pattern,workload,event,at_s,count,timing\n0,a,command,begin,2,,\n0,a,command,end,8,,\n",
+			results.ManifestFile: `{"format_version": 3, "sessions": [{"sensor_self_test": {"method": "` + method + `"}}]}`,
+		} {
+			if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
+				t.Fatal(err)
+			}
+		}
+		for _, path := range []string{dir, filepath.Join(dir, results.SamplesFile)} {
+			in, err := Integrate(path, "", columns{})
+			if err != nil || in.Warnings != nil || in.Rows[1][2] != "100" || path == dir && in.Rows[1][4] != method {
+				t.Errorf("%s: %+v, %v", method, in, err)
 			}
 		}
 	}

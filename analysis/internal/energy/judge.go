@@ -10,69 +10,50 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-// A source is one of a card's three ways to tell its power, in order of preference.
-type source int
-
-const (
-	counter source = iota
-	instant
-	average
-	// The driver's own samples serve only windows up to LongestSampledS, and are judged window by window.
-	driverSamples
-)
-
-var sources = []source{counter, instant, average}
-
-func (s source) String() string {
-	return [...]string{
-		"the energy counter", "the instant power sensor", "the averaging power sensor", "the driver's power sampler",
-	}[s]
-}
-
 const (
 	// A self-test ends after quickTestS if all is plainly well, and after fullTestS otherwise. It waits up to
 	// longestTestS for a counter's steps.
 	quickTestS, fullTestS, longestTestS = 1.2, 4.0, 7.0
-	// judgedS is how long a source must be wrong, silent or frozen before it is set aside.
+	// judgedS is how long a sensor must be wrong, silent or frozen before it is set aside.
 	judgedS = 3.0
 	// judgedPolls keeps a pause of the whole process from passing for such a time.
 	judgedPolls = 10
 )
 
-// judgement is what a Trace knows of its sources, beyond the samples that it still holds.
+// judgement is what a Trace knows of its sensors, beyond the samples that it still holds.
 type judgement struct {
 	limitW    float64 // 0 if unknown
 	cappedS   float64 // when the card last said that it was at its power limit
 	history   [3]history
-	faults    [3]error // why each source was set aside
+	faults    [3]error // why each sensor was set aside
 	reviewedS float64
 	nowS      float64
 }
 
-// history is how one source has answered.
+// history is how one sensor has answered.
 type history struct {
 	value             int64 // 0 until it has answered
 	readS, changedS   float64
 	failures, repeats int // polls since readS and since changedS
-	// A lively source has changed many times in a row, as real ones do, so that it is a fault for it to stand still.
+	// A lively sensor has changed many times in a row, as real ones do, so that it is a fault for it to stand still.
 	lively bool
 	streak int
 }
 
 // admit notes a reading, and reports whether it is one to use.
-func (j *judgement) admit(s source, atS float64, reading results.Int) bool {
+func (j *judgement) admit(s sensor, atS float64, v results.Int) bool {
 	h := &j.history[s]
 	switch {
-	case !reading.Known || reading.Value <= 0:
+	case !v.Known || v.Value <= 0:
 		h.failures++
 		return false
-	case reading.Value == h.value:
+	case v.Value == h.value:
 		h.repeats++
 	default:
 		if h.streak++; atS-h.changedS > 2.5*updateS {
 			h.streak = 0
 		}
-		h.value, h.changedS, h.repeats, h.lively = reading.Value, atS, 0, h.lively || h.streak >= judgedPolls
+		h.value, h.changedS, h.repeats, h.lively = v.Value, atS, 0, h.lively || h.streak >= judgedPolls
 	}
 	h.readS, h.failures = atS, 0
 	return j.faults[s] == nil
@@ -85,7 +66,7 @@ func (t *Trace) Judge(startS, endS float64, limitW results.Float) bool {
 	t.limitW = limitW.Value
 	elapsedS := endS - startS
 	_, leastS := t.Method()
-	searching := len(t.counter) > 0 && !t.countsEnergy()
+	searching := len(t.counter) > 0 && t.best() != counter
 	if elapsedS <= longestTestS && (searching || elapsedS <= max(quickTestS, 1.5*leastS)) {
 		return false
 	}
@@ -107,12 +88,12 @@ func (t *Trace) Judge(startS, endS float64, limitW results.Float) bool {
 
 // plainlySound reports that a short stretch leaves no room for a fault.
 func (t *Trace) plainlySound(startS, endS float64) bool {
-	for _, s := range sources {
+	for _, s := range polled {
 		if t.limitW > 0 && t.meanW(s, startS, endS) > overLimit*t.limitW {
 			return false
 		}
 	}
-	if len(t.counter) == 0 || len(t.instant)+len(t.average) == 0 {
+	if len(t.counter) == 0 || len(t.power[instant])+len(t.power[average]) == 0 {
 		return true
 	}
 	// The average shows nothing before it has settled, so without instant power the test runs in full.
@@ -120,7 +101,7 @@ func (t *Trace) plainlySound(startS, endS float64) bool {
 }
 
 func (t *Trace) setAsideImplausible(startS, endS float64) {
-	for _, s := range sources {
+	for _, s := range polled {
 		if err := t.aboveLimit(t.meanW(s, startS, endS), startS, endS); err != nil {
 			t.setAside(s, err)
 		}
@@ -141,36 +122,44 @@ func (t *Trace) setAsideOutvoted(comparisons []comparison) {
 	}
 }
 
-// Review sets aside the sources that have failed for good since Judge. Call it after adding samples. It reports
-// whether the source in use has just stopped answering, so that it is too early to tell.
+// Review sets aside the sensors that have failed for good since Judge. Call it after adding samples. It reports
+// whether the sensor in use has just stopped answering, so that it is too early to tell.
 func (t *Trace) Review(limitW results.Float) (silent bool) {
 	if t.limitW = limitW.Value; t.nowS-t.reviewedS >= judgedS/6 {
 		t.reviewedS = t.nowS
 		t.setAsideImplausible(t.nowS-judgedS, t.nowS)
 		t.setAsideStuck(t.nowS-judgedS, t.nowS)
-		for _, s := range sources {
+		for _, s := range polled {
 			switch h := t.history[s]; {
 			case h.value > 0 && h.failures >= judgedPolls && t.nowS-h.readS > judgedS:
 				t.setAside(s, errors.New("stopped answering"))
-			case h.repeats >= judgedPolls && h.readS-h.changedS > t.longestStillS(s) && !t.vouchedFor(s):
+			case h.repeats >= judgedPolls && h.readS-h.changedS > t.longestStillS(s) && !t.vouchedFor(s, t.nowS-judgedS, t.nowS):
 				t.setAside(s, errFroze)
 			}
 		}
 	}
-	inUse := slices.IndexFunc(sources, func(s source) bool { return t.history[s].value > 0 && t.faults[s] == nil })
+	inUse := slices.IndexFunc(polled, func(s sensor) bool { return t.history[s].value > 0 && t.faults[s] == nil })
 	return inUse >= 0 && t.history[inUse].failures > 0
 }
 
 var errFroze = errors.New("froze")
 
-// vouchedFor reports a power sensor that agrees with the counter, as one that stands still on a resting card does.
-func (t *Trace) vouchedFor(s source) bool {
-	fromS := t.nowS - judgedS
-	return s != counter && comparison{testedW: t.meanW(counter, fromS, t.nowS), sensorW: t.meanW(s, fromS, t.nowS)}.agrees()
+// vouchedFor reports a power sensor that agrees with a better one, as one that stands still on a resting card does.
+func (t *Trace) vouchedFor(s sensor, startS, endS float64) bool {
+	return s != counter && (t.agree(s, counter, startS, endS) || t.followsInstant(s, startS, endS))
 }
 
-// longestStillS is how long a sound source may repeat one value.
-func (t *Trace) longestStillS(s source) float64 {
+// followsInstant reports an average that agrees with instant power while that moves. It smooths small noise away.
+func (t *Trace) followsInstant(s sensor, startS, endS float64) bool {
+	return s == average && t.power[instant].in(startS, endS).spread() > 0 && t.agree(s, instant, startS, endS)
+}
+
+func (t *Trace) agree(s, better sensor, startS, endS float64) bool {
+	return comparison{testedW: t.meanW(better, startS, endS), sensorW: t.meanW(s, startS, endS)}.agrees()
+}
+
+// longestStillS is how long a sound sensor may repeat one value.
+func (t *Trace) longestStillS(s sensor) float64 {
 	switch {
 	case s == counter:
 		return judgedS + t.grid.PeriodS()
@@ -182,10 +171,10 @@ func (t *Trace) longestStillS(s source) float64 {
 	return 10 * judgedS
 }
 
-// Faults says which sources have been set aside and why, a clause for each.
+// Faults says which sensors have been set aside and why, a clause for each.
 func (t *Trace) Faults() []string {
 	var clauses []string
-	for _, s := range sources {
+	for _, s := range polled {
 		if t.faults[s] != nil {
 			clauses = append(clauses, fmt.Sprint(s, " ", t.faults[s]))
 		}
@@ -193,16 +182,11 @@ func (t *Trace) Faults() []string {
 	return clauses
 }
 
-func (t *Trace) setAside(s source, why error) {
+func (t *Trace) setAside(s sensor, why error) {
 	if t.faults[s] != nil {
 		return
 	}
-	switch t.faults[s] = why; s {
-	case counter:
+	if t.faults[s], t.power[s] = why, nil; s == counter {
 		t.counter, t.grid = nil, ticks.Grid{}
-	case instant:
-		t.instant = nil
-	case average:
-		t.average = nil
 	}
 }

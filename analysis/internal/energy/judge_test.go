@@ -219,7 +219,7 @@ func (t *Trace) enclosing(startS, endS float64) Estimate {
 }
 
 func (t *Trace) longestGapS(startS, endS float64) (longestS float64) {
-	for _, r := range readingsIn(t.instant, startS, endS) {
+	for _, r := range t.power[instant].in(startS, endS) {
 		longestS, startS = max(longestS, r.atS-startS), r.atS
 	}
 	return max(longestS, endS-startS)
@@ -293,5 +293,14 @@ func TestASensorThatStandsStillIsSetAsideOnlyIfTheCounterMovesOn(t *testing.T) {
 		if (trace.Faults() != nil) != frozen {
 			t.Errorf("at %g W: %q", laterW, trace.Faults())
 		}
+	}
+}
+
+func TestAStillAverageThatInstantPowerAgreesWithCanOutvoteTheCounter(t *testing.T) {
+	trace := judged(steadyCard(func(atS float64) [3]float64 {
+		return [3]float64{120 + 40*math.Floor(atS/12), 120 + math.Sin(99*atS)/9, 120 + math.Sin(99*min(atS, 6))/9}
+	}), 700)
+	if e := trace.enclosing(8, 18); e.Doubt == nil || trace.Faults() != nil {
+		t.Errorf("%+v, %q", e, trace.Faults())
 	}
 }

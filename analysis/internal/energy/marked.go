@@ -43,7 +43,6 @@ func readMarks(path string) (runs []*markedRun, err error) {
 func (in *Integration) addMarked(card *cardLog, path string) error {
 	runs, err := readMarks(path)
 	t := &card.trace
-	t.limitW = card.limitW
 	in.Rows = [][]string{strings.Fields("start_s end_s power_w energy_j energy_method edge_error_j " +
 		"round pattern workload duration_s repeats units j_per_unit flags")}
 	for _, run := range runs {

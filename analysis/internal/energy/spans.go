@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"sort"
 
 	"github.com/flipwatt/flipwatt/results"
@@ -48,7 +47,7 @@ func (c curve) estimate(marksS []float64, fromS, toS, clearS float64, possible p
 
 	leastJ, mostJ := c.bounds(parts, limits)
 	errorJ = max(math.Abs(mostJ-energyJ), math.Abs(energyJ-leastJ))
-	if c.counts {
+	if c.sensor == counter {
 		nearW := func(atS float64) float64 { return c.powerRange(atS-c.unsureS, atS+2*c.unsureS).highW }
 		e.Doubt = c.edgesInGaps(startS, endS)
 		return e, errorJ + c.unsureS*max(nearW(startS), nearW(endS))
@@ -67,7 +66,7 @@ func (c curve) estimate(marksS []float64, fromS, toS, clearS float64, possible p
 
 // gaps returns the parts of a window that lie in gaps.
 func (c curve) gaps(startS, endS float64) (gaps []span) {
-	for i, last := c.step(startS), c.step(endS); i <= last; i++ {
+	for i, last := c.points.step(startS), c.points.step(endS); i <= last; i++ {
 		fromS, toS := c.points[i].atS, c.points[i+1].atS
 		if toS-fromS > gapSteps*max(c.intervalS, updateS) && toS > startS && fromS < endS {
 			gaps = append(gaps, span{max(fromS, startS), min(toS, endS)})
@@ -94,21 +93,6 @@ func (c curve) edgesInGaps(startS, endS float64) error {
 
 // offS is how far a time lies from the nearest point.
 func (c curve) offS(atS float64) float64 {
-	i := c.step(atS)
+	i := c.points.step(atS)
 	return min(math.Abs(atS-c.points[i].atS), math.Abs(c.points[i+1].atS-atS))
-}
-
-// medianGapS is the usual time between the points that are not to be skipped. It is infinite without two such.
-func medianGapS(points []counterValue, skip func(i int) bool) float64 {
-	const enough = 1 << 12
-	var gapsS []float64
-	for i, last := 1, 0; i < len(points) && len(gapsS) < enough; i++ {
-		if points[i].atS > points[last].atS && (skip == nil || !skip(i)) {
-			gapsS, last = append(gapsS, points[i].atS-points[last].atS), i
-		}
-	}
-	if slices.Sort(gapsS); len(gapsS) == 0 {
-		return math.Inf(1)
-	}
-	return gapsS[(len(gapsS)-1)/2]
 }

@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// stillShare is how far the readings of a source that stands still may differ: the counter's are rounded.
+	// stillShare is how far the readings of a sensor that stands still may differ: the counter's are rounded.
 	stillShare = 1e-4
-	// leastStill readings show that a source stands still.
+	// leastStill readings show that a sensor stands still.
 	leastStill = 4
 	// A die that warms by warmedC leaks several watts more, whatever its load.
 	warmedC = 3
@@ -18,23 +18,21 @@ const (
 
 var errStill = errors.New("stood still")
 
-type tempReading struct{ atS, tempC float64 }
-
 func still(powersW []float64) bool {
 	return len(powersW) >= leastStill && slices.Min(powersW) >= (1-stillShare)*slices.Max(powersW)
 }
 
 // frozen reports a power sensor that used to move, and has held one value through a window or its last seconds.
-func (t *Trace) frozen(s source, startS, endS float64) bool {
+func (t *Trace) frozen(s sensor, startS, endS float64) bool {
 	const ordinaryS = 0.6 // a real sensor repeats itself for up to half a second
 	sinceS := max(min(startS+instantLeadInS, endS-ordinaryS), endS-judgedS)
-	held := readingsIn(t.readings(s), sinceS-updateS/2, endS)
-	return t.history[s].lively && len(held) > 1 && rangeW(held) == 0
+	held := t.power[s].in(sinceS-updateS/2, endS)
+	return t.history[s].lively && len(held) > 1 && held.spread() == 0 && !t.followsInstant(s, sinceS, endS)
 }
 
-// standsStill reports a source that no longer follows the card at the end of a window. Sound samples and steps repeat
+// standsStill reports a sensor that no longer follows the card at the end of a window. Sound samples and steps repeat
 // a few times too, but not throughout a window, nor at a value that is far from its mean.
-func (t *Trace) standsStill(s source, startS, endS float64) bool {
+func (t *Trace) standsStill(s sensor, startS, endS float64) bool {
 	if s == instant || s == average {
 		return t.frozen(s, startS, endS)
 	}
@@ -46,29 +44,29 @@ func (t *Trace) standsStill(s source, startS, endS float64) bool {
 	return still(tail) && (still(powersW) || math.Abs(tail[0]/t.meanW(s, startS+counterLeadInS, endS)-1) > agreement)
 }
 
-// Motionless reports that no source has moved since a time, which a card's own sensors do even under a steady load.
+// Motionless reports that no sensor has moved since a time, which a card's own sensors do even under a steady load.
 func (t *Trace) Motionless(sinceS float64) bool {
-	return t.Course(sinceS, t.nowS, false) != nil && !slices.ContainsFunc(sources, func(s source) bool {
+	return t.Course(sinceS, t.nowS, false) != nil && !slices.ContainsFunc(polled, func(s sensor) bool {
 		powersW := t.course(s, sinceS, t.nowS)
 		return powersW != nil && !still(powersW)
 	})
 }
 
-// setAsideStuck sets aside the sources that have stood still although the card's power must have moved: its die has
+// setAsideStuck sets aside the sensors that have stood still although the card's power must have moved: its die has
 // warmed, or a sensor that used to move has stopped along with the counter. A power limit can hold them all level.
 func (t *Trace) setAsideStuck(startS, endS float64) {
 	coolestC, riseC := math.Inf(1), 0.0
-	for _, r := range t.warmth {
+	for _, r := range t.tempsC {
 		if r.atS >= startS && r.atS <= endS-averageLeadInS/2 { // a slow sensor needs time to show it
-			coolestC = min(coolestC, r.tempC)
-			riseC = max(riseC, r.tempC-coolestC)
+			coolestC = min(coolestC, r.value)
+			riseC = max(riseC, r.value-coolestC)
 		}
 	}
 	allStopped := t.frozen(instant, startS, endS) && still(t.course(counter, startS, endS))
 	if t.cappedS > max(0, startS) || riseC < warmedC && !allStopped {
 		return
 	}
-	for _, s := range sources {
+	for _, s := range polled {
 		if powersW := t.course(s, startS, endS); still(powersW) {
 			t.setAside(s, fmt.Errorf("is stuck at %.0f W", powersW[0]))
 		}

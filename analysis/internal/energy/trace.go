@@ -1,4 +1,7 @@
 // Package energy turns a trace of sensor samples into the power of windows of time.
+//
+// It has two estimators, which take any sensor. Trace.Settled gives the power of a steady load, from the readings that
+// lie wholly inside its window. curve.estimate gives the energy of any load, from the readings that enclose its windows.
 package energy
 
 import (
@@ -7,14 +10,6 @@ import (
 
 	"github.com/flipwatt/flipwatt/analysis/internal/ticks"
 	"github.com/flipwatt/flipwatt/results"
-)
-
-// A sensor's readings show the load before a window for this long into it. The counter of an H100
-// lags by about 20 ms, instant power is one update old, and average power spans a second.
-const (
-	counterLeadInS = 0.1
-	instantLeadInS = 0.2
-	averageLeadInS = 1.1
 )
 
 const (
@@ -30,15 +25,12 @@ var errNoSensor = errors.New(
 
 // A Trace turns sensor samples into the energy of windows of time. The zero value is ready.
 type Trace struct {
-	grid             ticks.Grid
-	counter          []ticks.Poll
-	instant, average []powerReading
-	samples          []powerReading // the driver's own
-	warmth           []tempReading
+	grid    ticks.Grid
+	counter []ticks.Poll
+	power   [driverSamples + 1]readings // by sensor
+	tempsC  readings
 	judgement
 }
-
-type powerReading struct{ atS, powerW float64 }
 
 // An Estimate is the mean power of a window.
 type Estimate struct {
@@ -56,7 +48,7 @@ func (t *Trace) Add(samples ...results.Sample) {
 	for _, s := range samples {
 		if s.SampledS.Known { // such a row holds nothing else
 			if s.SampledMW.Value > 0 {
-				t.samples = append(t.samples, powerReading{s.SampledS.Value, s.SampledMW.Float64() / 1000})
+				t.addPower(driverSamples, s.SampledS.Value, s.SampledMW)
 			}
 			continue
 		}
@@ -66,13 +58,13 @@ func (t *Trace) Add(samples ...results.Sample) {
 			t.grid.Add(p)
 		}
 		if t.admit(instant, s.CallEndS, s.PowerInstantMW) {
-			t.instant = append(t.instant, powerReading{s.CallEndS, s.PowerInstantMW.Float64() / 1000})
+			t.addPower(instant, s.CallEndS, s.PowerInstantMW)
 		}
 		if t.admit(average, s.CallEndS, s.PowerAvgMW) {
-			t.average = append(t.average, powerReading{s.CallEndS, s.PowerAvgMW.Float64() / 1000})
+			t.addPower(average, s.CallEndS, s.PowerAvgMW)
 		}
 		if s.TempC.Known {
-			t.warmth = append(t.warmth, tempReading{s.CallEndS, s.TempC.Float64()})
+			t.tempsC = append(t.tempsC, reading{s.CallEndS, s.TempC.Float64()})
 		}
 		if t.nowS = s.CallEndS; s.Reasons.Value&powerCapReason != 0 {
 			t.cappedS = s.CallEndS
@@ -80,13 +72,18 @@ func (t *Trace) Add(samples ...results.Sample) {
 	}
 }
 
+func (t *Trace) addPower(s sensor, atS float64, milliwatts results.Int) {
+	t.power[s] = append(t.power[s], reading{atS, milliwatts.Float64() / 1000})
+}
+
 // Forget frees the samples before a time, so that a long run takes no more memory than a short one.
 func (t *Trace) Forget(beforeS float64) {
 	t.counter = slices.DeleteFunc(t.counter, func(p ticks.Poll) bool { return p.EndS < beforeS })
-	old := func(r powerReading) bool { return r.atS < beforeS }
-	t.instant, t.average = slices.DeleteFunc(t.instant, old), slices.DeleteFunc(t.average, old)
-	t.samples = slices.DeleteFunc(t.samples, old)
-	t.warmth = slices.DeleteFunc(t.warmth, func(r tempReading) bool { return r.atS < beforeS })
+	old := func(r reading) bool { return r.atS < beforeS }
+	for s := range t.power {
+		t.power[s] = slices.DeleteFunc(t.power[s], old)
+	}
+	t.tempsC = slices.DeleteFunc(t.tempsC, old)
 	t.grid.Forget(beforeS)
 }
 
@@ -98,24 +95,35 @@ func (t *Trace) PeriodS() results.Float {
 // Method returns the best energy_method that the samples allow, and the shortest window that it can
 // measure. The name is empty if there is no power sensor at all.
 func (t *Trace) Method() (name string, leastWindowS float64) {
-	switch {
-	case t.grid.PeriodS() > 0:
+	switch t.best() {
+	case counter:
+		if t.grid.PeriodS() == 0 {
+			return results.MethodCounter, leastCounterWindowS
+		}
 		// One period goes to the part ticks at the ends, and one allows for the polls after them.
 		return results.MethodTicks, max(leastCounterWindowS, counterLeadInS+(leastTicks+1.5)*t.grid.PeriodS())
-	case t.grid.Continuous() && t.pollsAreClose():
-		return results.MethodCounter, leastCounterWindowS
-	case len(t.instant) > 0:
+	case instant:
 		return results.MethodInstant, instantLeadInS + 0.3
-	case len(t.average) > 0:
+	case average:
 		return results.MethodAverage, averageLeadInS + 0.4
-	default:
-		return "", 0
 	}
+	return "", 0
 }
 
-func (t *Trace) countsEnergy() bool {
-	method, _ := t.Method()
-	return method == results.MethodTicks || method == results.MethodCounter
+// best is the sensor that estimates use. It is anyPower, which a Trace never has, if there is none.
+func (t *Trace) best() sensor {
+	// A stepped counter that is polled too rarely to be seen standing still is not a continuous one.
+	const closeS = 0.04
+	switch n := len(t.counter); {
+	case t.grid.PeriodS() > 0,
+		t.grid.Continuous() && n > 1 && (t.counter[n-1].StartS-t.counter[0].StartS)/float64(n-1) < closeS:
+		return counter
+	case len(t.power[instant]) > 0:
+		return instant
+	case len(t.power[average]) > 0:
+		return average
+	}
+	return anyPower
 }
 
 // BestStartS returns the first time from earliestS on at which a steady window wastes nothing, because
@@ -123,12 +131,6 @@ func (t *Trace) countsEnergy() bool {
 func (t *Trace) BestStartS(earliestS float64) float64 {
 	const lateS = 0.01 // a start may come this much too late
 	return t.grid.NextS(earliestS+counterLeadInS+lateS) - counterLeadInS - lateS
-}
-
-// pollsAreClose tells a continuous counter from a stepped one that was polled too rarely to see it stand still.
-func (t *Trace) pollsAreClose() bool {
-	n := len(t.counter)
-	return n > 1 && (t.counter[n-1].StartS-t.counter[0].StartS)/float64(n-1) < 0.04
 }
 
 // Steady estimates a window of constant load that began with the window.
@@ -139,42 +141,48 @@ func (t *Trace) Steady(startS, endS float64) Estimate { return t.Settled(startS,
 // any other from the whole ticks inside it.
 // It uses no reading from after the window, so it gives the same answer during a run and later.
 func (t *Trace) Settled(loadS, startS, endS float64) Estimate {
-	// Each estimator leaves out its lead-in, of which the time since loadS has served some or all.
-	from := func(leadInS float64) float64 { return max(loadS, startS-leadInS) }
+	// Each sensor leaves out its lead-in, of which the time since loadS has served some or all.
+	from := func(s sensor) float64 { return max(loadS, startS-traits[s].leadInS) }
 	method, leastS := t.Method()
-	if endS-startS < max(leastS, LongestSampledS) && len(readingsIn(t.samples, startS, endS)) > 0 {
+	if endS-startS < max(leastS, LongestSampledS) && len(t.power[driverSamples].in(startS, endS)) > 0 {
 		// If they stand still, the counter may have stopped with them, too lately to show it.
-		if e := t.sampled(from(sampledLeadInS), endS); e.Doubt == nil || errors.Is(e.Doubt, errStill) ||
-			endS-startS < leastS {
+		if e := t.sampled(from(driverSamples), endS); e.Doubt == nil || errors.Is(e.Doubt, errStill) || endS-startS < leastS {
 			return e
 		}
 	}
-	switch method {
-	case results.MethodTicks, results.MethodCounter:
-		fromS := from(counterLeadInS)
-		e := t.steadyCounter(fromS, endS)
-		if errors.Is(e.Doubt, errTooFewTicks) && t.grid.PeriodS() < fastPeriodS && len(t.instant) > 0 &&
-			endS-startS >= leastCounterWindowS {
-			return t.steadyInstant(from(instantLeadInS), endS)
+	switch t.best() {
+	case counter:
+		e := t.steadyCounter(from(counter), endS)
+		if !errors.Is(e.Doubt, errTooFewTicks) || t.grid.PeriodS() >= fastPeriodS || len(t.power[instant]) == 0 ||
+			endS-startS < leastCounterWindowS {
+			e.Method = method
+			return t.check(counter, e, from(counter), endS, t.compare(from(counter), endS))
 		}
-		e.Method = method
-		return t.check(e, fromS, endS, t.compare(fromS, endS))
-	case results.MethodInstant:
-		return t.steadyInstant(from(instantLeadInS), endS)
-	case results.MethodAverage:
-		return t.check(meanPower(method, t.average, from(averageLeadInS)+averageLeadInS, endS), startS, endS, nil)
-	default:
-		return Estimate{Doubt: errNoSensor}
+		fallthrough
+	case instant:
+		return t.check(instant, t.steadyPower(instant, from(instant), endS), from(instant), endS, nil)
+	case average:
+		return t.check(average, t.steadyPower(average, from(average), endS), startS, endS, nil)
 	}
+	return Estimate{Doubt: errNoSensor}
 }
 
-// Course returns the readings between two times of the quickest sound source, which is the driver's own samples only
+// steadyPower is the mean of a power sensor's readings after its lead-in.
+func (t *Trace) steadyPower(s sensor, startS, endS float64) Estimate {
+	e := Estimate{Method: traits[s].method, PowerW: results.Some(t.meanW(s, startS+traits[s].leadInS, endS))}
+	if !e.PowerW.Known {
+		e.Doubt = errors.New("too few power readings fall inside the window")
+	}
+	return e
+}
+
+// Course returns the readings between two times of the quickest sound sensor, which is the driver's own samples only
 // if they are asked for and have no gap.
 func (t *Trace) Course(fromS, toS float64, sampled bool) (powersW []float64) {
-	if sampled && unbroken(t.samples, fromS, toS) {
+	if sampled && t.sampledThroughout(fromS, toS) {
 		return t.course(driverSamples, fromS, toS)
 	}
-	for _, s := range []source{instant, counter, average} {
+	for _, s := range []sensor{instant, counter, average} {
 		if powersW = t.course(s, fromS, toS); powersW != nil {
 			break
 		}
@@ -182,37 +190,20 @@ func (t *Trace) Course(fromS, toS float64, sampled bool) (powersW []float64) {
 	return powersW
 }
 
-func (t *Trace) course(s source, fromS, toS float64) (powersW []float64) {
+func (t *Trace) course(s sensor, fromS, toS float64) (powersW []float64) {
 	if s == counter {
 		return t.stepsW(fromS, toS)
 	}
-	for _, r := range readingsIn(t.readings(s), fromS, toS) {
-		powersW = append(powersW, r.powerW)
+	for _, r := range t.power[s].in(fromS, toS) {
+		powersW = append(powersW, r.value)
 	}
 	return powersW
 }
 
-func (t *Trace) steadyInstant(startS, endS float64) Estimate {
-	return t.check(meanPower(results.MethodInstant, t.instant, startS+instantLeadInS, endS), startS, endS, nil)
-}
-
-// meanPower integrates readings, which need not be evenly spaced, by the trapezoid rule.
-func meanPower(method string, readings []powerReading, fromS, toS float64) Estimate {
-	inside := readingsIn(readings, fromS, toS)
-	if len(inside) < 2 {
-		return Estimate{Method: method, Doubt: errors.New("too few power readings fall inside the window")}
-	}
-	var energyJ float64
-	for i, r := range inside[1:] {
-		energyJ += (r.atS - inside[i].atS) * (r.powerW + inside[i].powerW) / 2
-	}
-	return Estimate{Method: method, PowerW: results.Some(energyJ / (inside[len(inside)-1].atS - inside[0].atS))}
-}
-
 // SensorW is the mean reading of the power sensor in a window of constant load, without the counter.
 func (t *Trace) SensorW(startS, endS float64) results.Float {
-	if len(t.instant) > 0 {
-		return meanPower("", t.instant, startS+instantLeadInS, endS).PowerW
+	if len(t.power[instant]) > 0 {
+		return t.steadyPower(instant, startS, endS).PowerW
 	}
-	return meanPower("", t.average, startS+averageLeadInS, endS).PowerW
+	return t.steadyPower(average, startS, endS).PowerW
 }

@@ -21,7 +21,7 @@ func (t *Trace) Emptied() Trace {
 
 // MarginS is how long samples must run before and after a window for Spans.
 func (t *Trace) MarginS() float64 {
-	if method, _ := t.Method(); method == results.MethodAverage {
+	if t.best() == average {
 		return averageLeadInS
 	}
 	return 3.2 * max(t.grid.PeriodS(), counterLeadInS)
@@ -56,7 +56,7 @@ func (t *Trace) spans(marksS []float64, fromS, toS float64, possible powerRange)
 		return e, 0
 	}
 	// The other sensors can speak only of the whole stretch, pauses included.
-	whole := t.check(Estimate{Method: c.method, PowerW: results.Some(c.meanW(startS, endS))}, startS, endS,
+	whole := t.check(c.sensor, Estimate{Method: c.method, PowerW: results.Some(c.meanW(startS, endS))}, startS, endS,
 		t.compareUnsteady(startS, endS))
 	if e.Doubt = cmp.Or(whole.Doubt, e.Doubt); !whole.PowerW.Known {
 		e.PowerW, edgeErrorJ = results.Float{}, 0
@@ -66,14 +66,13 @@ func (t *Trace) spans(marksS []float64, fromS, toS float64, possible powerRange)
 
 // curve is the energy between two times according to the best sensor.
 func (t *Trace) curve(fromS, toS float64) (curve, error) {
-	if method, _ := t.Method(); method == results.MethodInstant || method == results.MethodAverage {
-		sensor := map[string]source{results.MethodInstant: instant, results.MethodAverage: average}[method]
-		readings := slices.Clone(readingsIn(t.readings(sensor), fromS, toS))
-		return powerCurve(sensor, slices.CompactFunc(readings, func(a, b powerReading) bool { return a.atS == b.atS })), nil
+	if s := t.best(); s == instant || s == average {
+		sameTime := func(a, b reading) bool { return a.atS == b.atS }
+		return newCurve(s, slices.CompactFunc(slices.Clone(t.power[s].in(fromS, toS)), sameTime)), nil
 	}
 	points, err := t.points(fromS, toS)
-	c := counterCurve(points, t.grid.PeriodS())
-	c.method = results.MethodEnclosing
+	c := newCurve(counter, points)
+	c.method, c.periodS = results.MethodEnclosing, t.grid.PeriodS()
 	return c, err
 }
 
@@ -88,7 +87,7 @@ func (t *Trace) untimedCurve(fromS, toS float64) (curve, error) {
 		}
 		return atS - periodS/2, apart
 	}, fromS, toS)
-	c := counterCurve(points, 0)
+	c := newCurve(counter, points)
 	c.method, c.stepS, c.earlyS, c.lateS = results.MethodEnclosing, updateS, periodS, c.lateS+periodS
 	return c, err
 }
@@ -127,10 +126,7 @@ func (t *Trace) PeakW(startS, endS float64) results.Float {
 	periodS := t.grid.PeriodS()
 	peaks := t.stepsW(startS-periodS/2, endS+periodS)
 	if periodS == 0 {
-		peaks = nil
-		for _, r := range slices.Concat(readingsIn(t.instant, startS, endS), readingsIn(t.average, startS, endS)) {
-			peaks = append(peaks, r.powerW)
-		}
+		peaks = append(t.course(instant, startS, endS), t.course(average, startS, endS)...)
 	}
 	if len(peaks) == 0 {
 		return results.Float{}
