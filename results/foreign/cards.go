@@ -25,6 +25,8 @@ var (
 		"entity", "index", "gpu_index", "gpu", "gpu_id", "card", "device", "device_id", "uuid", "gpu_uuid", "pci_bus_id",
 		"gpu_bus_id", "serial", "gpu_serial",
 	}
+	// Columns of numberKeys may number the cards, under other names than those.
+	numberKeys = regexp.MustCompile(`(^|_)(dev|device|rank|id|idx|index|number)$`)
 	// Columns of sourceKeys never change in the rows of one card, nor those of runKeys in the rows of one counter.
 	sourceKeys = regexp.MustCompile(`^(host(name)?|node|instance|gpu_name|(field|metric|sensor|variable)(_id|_name)?)$`)
 	runKeys    = regexp.MustCompile(`^(run|job|task|experiment|session)(_?(id|name))?$`)
@@ -160,7 +162,8 @@ func (c *cards) checkLabels(h head, l layout, unread []column) error {
 		// Words that change from row to row are labels. Numbers are mostly readings, unless they count round from 0 or 1.
 		first, looked := label.firstCell(h), len(rows)-values
 		isText := !aReading.MatchString(first)
-		counts := l.format == formatOther && (first == "0" || first == "1") && !strings.HasSuffix(label.key, "pct")
+		counts := l.format == formatOther && (first == "0" || first == "1" || numberKeys.MatchString(label.key)) &&
+			!strings.HasSuffix(label.key, "pct")
 		if values <= mostTurns && looked >= values && (isText && 2*changing > looked || counts && 10*recurring >= 9*looked) {
 			return c.errSources(fmt.Sprintf("takes %d values in turn", values), label)
 		}
@@ -220,6 +223,10 @@ func (c *cards) check(l layout) error {
 			return fmt.Errorf("%v has %d values, which do not come in turn as cards would; give --card %d if it names "+
 				"the cards, or --card %s if there is only one", by, len(c.names), by.number, oneCard)
 		}
+	}
+	if l.format == formatSMI && l.time.number == 0 && c.by == nil && c.turns == 1 && !c.vouched {
+		return fmt.Errorf("with neither index nor timestamp, nothing shows how many cards the rows are of; give "+
+			"--card %s for one, or --card turns:N if N take turns", oneCard)
 	}
 	// Stamps in whole seconds put a named card's own polls together. Another program may write a row for each sensor.
 	coarse := c.by != nil && l.format != formatOther &&

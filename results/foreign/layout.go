@@ -37,6 +37,8 @@ var (
 	energyKeys = regexp.MustCompile(`energy|joule`)
 	// settingKeys are of columns that have a word of power in their names, and hold no reading of it.
 	settingKeys = regexp.MustCompile(`limit|lmt|(^|_)(cap|tdp|state|mode|management|reasons|violation|pct)(_|$)`)
+	// A column of otherPartKeys holds more than the card's power, or less.
+	otherPartKeys = regexp.MustCompile(`(^|_)(cpu|node|host|sys(tem)?|psu|d?ram|mem(ory)?|module|package|pkg)\d*(_|$)`)
 	// A column of limitKeys bounds one of cardPowerKeys.
 	limitKeys     = regexp.MustCompile(`^((enforced_)?power_(limit|cap)|pmlmt|eplmt)$`)
 	cardPowerKeys = regexp.MustCompile(`^(pwr|power(_usage|_draw(_instant|_average)?)?)$`)
@@ -89,7 +91,7 @@ func recognise(powers, energies []column) string {
 	case has("entity") && has("type"):
 		format, inWatts = formatDCGMI, regexp.MustCompile(`^(power|pmlmt|eplmt)$`)
 	case has("gpu") && has("pwr") && (has("gtemp") || has("temp")):
-		return formatDmon // its second line has the units
+		format, inWatts = formatDmon, regexp.MustCompile(`^pwr$`)
 	case slices.ContainsFunc(powers, func(c column) bool { return strings.HasPrefix(strings.ToLower(c.name), "power.draw") }):
 		format = formatSMI
 	case !has("power_draw"): // which is how pandas and R rename it
@@ -152,7 +154,11 @@ func (l *layout) findReadings(h head, powers, energies []column) (err error) {
 			"--power 2:W or --energy 2:J", h.Names)
 	}
 	l.energy, err = energyQuantity.only(energies)
-	return cmp.Or(l.placePowers(powers), err)
+	err = cmp.Or(l.placePowers(powers), err)
+	if all := l.readings(); err == nil && slices.ContainsFunc(all, func(c column) bool { return otherPartKeys.MatchString(c.key) }) {
+		return fmt.Errorf("the readings may not be those of a card; give %s", choices(all))
+	}
+	return err
 }
 
 // placePowers sorts out nvidia-smi's sensors, which all measure the same card.

@@ -42,6 +42,8 @@ type Log struct {
 
 	opts  LogOptions
 	clock clock
+	// timeUnit is that of a log whose times are numbers, unless they are seconds.
+	timeUnit string
 }
 
 // A Reading is one row of a log. What the row lacks is unknown.
@@ -158,6 +160,9 @@ func (s *logScan) prepare(h head) (err error) {
 		return err
 	}
 	s.stamped = s.time.number > 0 && (s.opts.TimeFormat != "" || aStamp.MatchString(s.time.firstCell(h)))
+	if !s.stamped && s.time.units[s.time.unit] != 1 {
+		s.timeUnit = s.time.unit
+	}
 	s.cards, err = findCards(h, s.layout, s.opts.Card)
 	return err
 }
@@ -208,8 +213,8 @@ func (s *logScan) read(cells []string, r *Reading) error {
 	if r.AtS, err = s.timeS(cells, card); err != nil {
 		return err
 	} else if card.rows > 0 && r.AtS < card.lastS {
-		return fmt.Errorf("time runs backwards by %.6g s; sort the rows and keep each machine in its own file. If "+
-			"summer time ends here, set TZ to the zone of the log", card.lastS-r.AtS)
+		return fmt.Errorf("time runs backwards by %.6g s; sort the rows, or give --card if a column tells cards or "+
+			"machines apart. If summer time ends here, set TZ to the zone of the log", card.lastS-r.AtS)
 	}
 	r.Card = card.index
 	card.note(r)

@@ -103,12 +103,16 @@ func (q quantity) only(candidates []column) (column, error) {
 	} else if len(candidates) == 1 {
 		return candidates[0], nil
 	}
-	var choices []string
+	return column{}, fmt.Errorf("%d columns may hold the %s; give %s", len(candidates), q.flag[2:], choices(candidates))
+}
+
+// choices are the flags that would take each of some columns.
+func choices(candidates []column) string {
+	var flags []string
 	for _, c := range candidates[:min(len(candidates), 10)] {
-		choices = append(choices, fmt.Sprintf("%s %d for %v", q.flag, c.number, c))
+		flags = append(flags, fmt.Sprintf("%s %d for %v", c.flag, c.number, c))
 	}
-	return column{}, fmt.Errorf("%d columns may hold the %s; give %s", len(candidates), q.flag[2:],
-		strings.Join(choices, ", or "))
+	return strings.Join(flags, ", or ")
 }
 
 func filter(all []column, keep func(column) bool) []column {

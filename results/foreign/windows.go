@@ -55,7 +55,7 @@ func (log *Log) readWindows(r io.Reader, name string) (header []string, windows 
 		}
 		var timesS [2]float64
 		for i, column := range columns {
-			if timesS[i], err = times.read(cells[column]); err != nil {
+			if timesS[i], err = times.read(cells[column], strings.HasSuffix(header[column], "_s")); err != nil {
 				return nil, nil, table.Errorf("%s: %.40q %w", header[column], cells[column], err)
 			}
 		}
@@ -81,10 +81,13 @@ type windowTimes struct {
 	layouts []stampLayout // of the stamp before
 }
 
-func (t *windowTimes) read(cell string) (atS float64, err error) {
+func (t *windowTimes) read(cell string, inSeconds bool) (atS float64, err error) {
 	if !aStamp.MatchString(cell) {
 		if number, unit := sheet.CutUnit(cell); strings.EqualFold(unit, "s") {
 			cell = number
+		} else if !inSeconds && t.timeUnit != "" {
+			return 0, fmt.Errorf("may be in seconds or, like the log's times, in %s; give seconds, and name the "+
+				"columns start_s and end_s", t.timeUnit)
 		}
 		if atS, err = t.numbers.Float(cell); atS < earliestUnixS || t.clock.ways[0].originS < earliestUnixS {
 			return atS, err
