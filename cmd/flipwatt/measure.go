@@ -119,15 +119,11 @@ func parseCommands(lines, args []string) (commands []experiments.Command, err er
 	return commands, nil
 }
 
-// catchForChild catches the signals that a measured program should get, except those that this
-// process was started to ignore, as under nohup.
+// catchForChild catches the signals that a measured program should get. SIGINT is among them in a script's background
+// too, where it starts out ignored, so that kill -INT stops a watch.
 func catchForChild() <-chan os.Signal {
 	caught := make(chan os.Signal, len(childSignals))
-	for _, s := range childSignals {
-		if !signal.Ignored(s) {
-			signal.Notify(caught, s)
-		}
-	}
+	signal.Notify(caught, childSignals...)
 	refuseSuspend()
 	return caught
 }

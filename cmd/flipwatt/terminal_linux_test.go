@@ -73,3 +73,15 @@ func TestCtrlCStopsAProgramThatHasTheTerminal(t *testing.T) {
 		}
 	}
 }
+
+func TestAProgramThatIsCutShortLeavesTheTerminalAsItWas(t *testing.T) {
+	t.Parallel()
+	p, _ := inTerminal(t, t.TempDir(), `before=$(stty -g); $M -- sh -c 'stty raw -echo; kill $$'; test "$before" = "$(stty -g)"`)
+	p.want(t, 0, "stopped (terminated)")
+}
+
+func TestAWatchInAScriptsBackgroundStopsAtSIGINT(t *testing.T) {
+	t.Parallel()
+	p, _ := inTerminal(t, t.TempDir(), `$M --shared & until [ -s "${M##* }/marks.csv" ]; do sleep 0.05; done; kill -INT $!; wait $!`)
+	p.want(t, 0, "watch")
+}

@@ -80,7 +80,7 @@ func (r *run) program(ctx context.Context) (err error) {
 	if err == nil {
 		err = r.follow(ctx)
 	}
-	r.terminal.close()
+	r.terminal.close(err != nil || r.StoppedBy != "" || !r.cmd.ProcessState.Success())
 	r.leader.clear()
 	if err == nil {
 		err = r.explainEnd()

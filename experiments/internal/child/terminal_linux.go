@@ -12,6 +12,8 @@ import (
 type terminal struct {
 	file   *os.File // nil without one
 	lentTo int
+	// modes are those from before it was lent.
+	modes *unix.Termios
 }
 
 func openTerminal() *terminal {
@@ -30,15 +32,20 @@ func (t *terminal) lend(group int) bool {
 	if t.file == nil || !inForeground(t.file, syscall.Getpgrp()) {
 		return false
 	}
-	t.lentTo = group
+	if t.lentTo = group; t.modes == nil {
+		t.modes, _ = unix.IoctlGetTermios(int(t.file.Fd()), unix.TCGETS) // fails only if it has hung up
+	}
 	t.give(group)
 	return true
 }
 
-// close takes the terminal back, and wakes a pager or the like that has met it lent.
-func (t *terminal) close() {
+// close takes the terminal back, and wakes a pager or the like that has met it lent. If the program was cut short it also
+// puts the modes back, as a shell would.
+func (t *terminal) close(cutShort bool) {
 	if t.lentTo != 0 && inForeground(t.file, t.lentTo) {
-		t.give(syscall.Getpgrp())
+		if t.give(syscall.Getpgrp()); cutShort && t.modes != nil {
+			_ = unix.IoctlSetTermios(int(t.file.Fd()), unix.TCSETS, t.modes)
+		}
 		_ = syscall.Kill(0, syscall.SIGCONT) // the group holds at least this process
 	}
 	_ = t.file.Close() // nothing is buffered

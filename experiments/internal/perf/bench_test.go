@@ -179,7 +179,8 @@ func (w watched) Verify(pattern gpu.Buffer) (results.Int, error) {
 
 func TestBenchGivesTheClockOfItsOwnWork(t *testing.T) {
 	products, _ := workload.Lookup("mma-bf16")
-	rows, err := benchRows(context.Background(), t, sim.New(sim.Options{}), 1<<20, BenchOptions{Iters: 20}, products)
+	unlimited := sim.New(sim.Options{PowerLimitW: 2000}) // at 700 W, random data would hold the clock back
+	rows, err := benchRows(context.Background(), t, unlimited, 1<<20, BenchOptions{Iters: 20}, products)
 	if err != nil || math.Abs(rows[0].SMMHz.Float64()-1860) > 2 {
 		t.Errorf("%+v, %v", rows, err)
 	}
