@@ -11,6 +11,7 @@ import (
 	"github.com/flipwatt/flipwatt/analysis/internal/fit"
 	"github.com/flipwatt/flipwatt/analysis/internal/fleet"
 	"github.com/flipwatt/flipwatt/analysis/internal/levels"
+	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/analysis/internal/paired"
 	"github.com/flipwatt/flipwatt/analysis/internal/stats"
 	"github.com/flipwatt/flipwatt/analysis/internal/summary"
@@ -123,11 +124,11 @@ func summariseAt(alpha float64, runs []results.Run, d *dataset.Dataset, opts Opt
 	onCards := paired.Summarise(d.Groups, opts.BetweenRuns)
 	s.Groups = onCards.Each()
 	s.Cards = fleet.Survey(runs, d, s.Groups)
-	faulty := fleet.Faulty(s.Cards)
+	faulty, broken := fleet.Faulty(s.Cards)
 	s.AcrossCards, s.AtlasAcrossCards = onCards.Across(faulty), atlas.AcrossCards(s.Atlas, faulty)
 	s.Warnings = append(diagnose.Warnings(runs, rest, s.Groups[:len(rest.Groups)], faulty, opts.BetweenRuns),
 		atlas.Warnings(s.Atlas)...)
-	compared, err := s.compareLevels(d, rest, faulty)
+	compared, err := s.compareLevels(d, rest, broken)
 	if err != nil {
 		return nil, err
 	}
@@ -146,7 +147,7 @@ const byPattern = "pattern"
 
 // compareLevels compares the levels of Options.By or, under a threshold, the workloads that a campaign ran side by
 // side. It returns nil if there is neither. rest is d without the groups behind the costs.
-func (s *Summary) compareLevels(d, rest *dataset.Dataset, faulty map[string]bool) (*levels.Comparison, error) {
+func (s *Summary) compareLevels(d, rest *dataset.Dataset, broken map[string]bool) (*levels.Comparison, error) {
 	by, groups, costs := s.Options.By, rest.Groups, s.Atlas
 	if by == "" && s.Options.ThresholdPct.Known && rest.HasWorkloadsInOneRun() {
 		by = "workload"
@@ -157,9 +158,10 @@ func (s *Summary) compareLevels(d, rest *dataset.Dataset, faulty map[string]bool
 	if s.showsRates() {
 		groups = d.Groups
 	}
-	if len(s.Cards) >= fleet.LeastCards { // A faulty card would move the mean of its level. Fewer cannot spare one.
-		groups = slices.DeleteFunc(slices.Clone(groups), func(g *dataset.Group) bool { return faulty[g.GPUUUID] })
-		costs = slices.DeleteFunc(slices.Clone(costs), func(c Cost) bool { return faulty[c.GPUUUID] })
+	// A card that stands out stays, since its level may be the reason. Of a few cards none can be spared.
+	if len(s.Cards) > mostCardsShown {
+		groups = lists.Filter(groups, func(g *dataset.Group) bool { return !broken[g.GPUUUID] })
+		costs = lists.Filter(costs, func(c Cost) bool { return !broken[c.GPUUUID] })
 	}
 	c, err := levels.By(by, groups, costs, d.Cards, s.Options.BetweenRuns)
 	if err == nil {

@@ -103,8 +103,8 @@ func TestDoubtfulCostsAreWithheldOrExplained(t *testing.T) {
 		known  bool
 		kinds  string
 	}{
-		"throttled once":   {1, throttle, true, "flagged atlas_throttled"},
-		"always throttled": {3, throttle, false, "flagged atlas_throttled atlas_rates"},
+		"throttled once":   {1, throttle, true, "atlas_throttled"},
+		"always throttled": {3, throttle, false, "atlas_throttled atlas_rates"},
 		"saturated":        {3, func(t *results.Trial) { t.PJPerBit.Value = t.PowerW.Value / 31 }, false, "atlas_rates"},
 		"hot":              {3, func(t *results.Trial) { t.TempMeanC.Value += 4 }, true, "atlas_temperature"},
 	} {

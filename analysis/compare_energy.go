@@ -111,6 +111,9 @@ func (c *Comparison) loadTrials(s *compareSide) (groups []*dataset.Group, unmeas
 			"or use flipwatt analyze --by label", s.path, len(byLabel))
 	}
 	s.simulated = s.simulated || d.Simulated
+	if c.verdict.ThresholdPct.Known {
+		c.verdict.refuseMismatches(s.path+": ", d)
+	}
 	for _, w := range diagnose.RowWarnings(s.trials, d) {
 		c.Warnings = append(c.Warnings, fmt.Sprint(s.path, ": ", w))
 	}

@@ -22,18 +22,15 @@ var verdictWords = map[string]string{
 
 func (c *Comparison) columns() []grid.Column {
 	type figure = ComparedFigure
-	column := func(name string, text bool, cell func(figure) string) grid.Column {
-		return grid.Column{Name: name, Text: text, Cells: lists.Map(c.Figures, cell)}
-	}
 	return []grid.Column{
-		column("suite", true, func(f figure) string { return f.Suite }),
-		column("test", true, func(f figure) string { return strings.TrimSpace(f.Test + " " + f.Params) }),
-		column("figure", true, func(f figure) string { return f.Metric }),
-		column("A", false, func(f figure) string { return figureText(f.A) }),
-		column("B", false, func(f figure) string { return figureText(f.B) }),
-		column("unit", true, func(f figure) string { return f.Unit }),
-		column("B/A", false, ratioText),
-		column("B is", true, func(f figure) string { return cmp.Or(verdictWords[f.Verdict], f.Verdict) }),
+		grid.Words("suite", c.Figures, func(f figure) string { return f.Suite }),
+		grid.Words("test", c.Figures, func(f figure) string { return strings.TrimSpace(f.Test + " " + f.Params) }),
+		grid.Words("figure", c.Figures, func(f figure) string { return f.Metric }),
+		grid.Cells("A", c.Figures, func(f figure) string { return figureText(f.A) }),
+		grid.Cells("B", c.Figures, func(f figure) string { return figureText(f.B) }),
+		grid.Words("unit", c.Figures, func(f figure) string { return f.Unit }),
+		grid.Cells("B/A", c.Figures, ratioText),
+		grid.Words("B is", c.Figures, func(f figure) string { return cmp.Or(verdictWords[f.Verdict], f.Verdict) }),
 	}
 }
 
@@ -57,8 +54,8 @@ func (c *Comparison) WriteTable(w io.Writer) {
 	columns := c.columns()
 	fmt.Fprintf(w, "A: %s\nB: %s\n\n", c.a, c.b)
 	fmt.Fprintln(w, strings.Join(lists.Map(columns, table.Heading), "\t"))
-	for i := range c.Figures {
-		fmt.Fprintln(w, strings.Join(lists.Map(columns, func(c grid.Column) string { return c.Cells[i] }), "\t"))
+	for _, cells := range table.Rows(columns) {
+		fmt.Fprintln(w, strings.Join(cells, "\t"))
 	}
 	fmt.Fprintf(w, "\n%s\n%s", c.tally(), table.Text(c.verdict.headline()))
 }

@@ -107,7 +107,7 @@ func TestHealthyFleetsRaiseFewAlarms(t *testing.T) {
 			for card := range cards {
 				trials = append(trials, fleetCard(rng, card, 1, 1, 1)...)
 			}
-			if slices.ContainsFunc(analyzeInMemory(t, trials).Cards, func(c Card) bool { return c.Faulty }) {
+			if slices.ContainsFunc(analyzeInMemory(t, trials).Cards, func(c Card) bool { return c.Outliers != nil }) {
 				alarms++
 			}
 		}
@@ -115,7 +115,8 @@ func TestHealthyFleetsRaiseFewAlarms(t *testing.T) {
 			t.Error("want at most 5")
 		}
 	}
-	s, err := Analyze([]string{"../docs/data/h100/repeats"}, Options{})
+	s, err := Analyze([]string{"../docs/data/h100/repeats", "../docs/data/h100/steady-repeats",
+		"../docs/data/h100/steady-unrehearsed"}, Options{})
 	if err != nil || !strings.Contains(tableOf(t, s), "none failed or stands out") {
 		t.Errorf("the stored H100s: %v, %+v", err, s.Cards)
 	}
@@ -141,5 +142,52 @@ func BenchmarkFleet(b *testing.B) {
 		if _, err := Analyze([]string{root}, Options{}); err != nil {
 			b.Fatal(err)
 		}
+	}
+}
+
+func TestACardThatStandsOutStaysInItsLevel(t *testing.T) {
+	rng := rand.New(rand.NewPCG(5, 5))
+	var trials []results.Trial
+	for card := range 16 {
+		driver, power := "old", 1.0
+		if card >= 14 {
+			driver, power = "new", 1.2
+		}
+		trials = append(trials, editTrials(fleetCard(rng, card, 2, power, 1), func(tr *results.Trial) { tr.Driver = driver })...)
+	}
+	s := analyzeWith(t, Options{By: "driver", ThresholdPct: results.Some(2.0)}, trials)
+	if r := levelRow(t, s.Levels[0], "zeros", "new"); s.Cards[15].Outliers == nil || math.Abs(r.DiffPct.Value-20) > 4 {
+		t.Errorf("%v%% for %+v", r.DiffPct, s.Cards[15])
+	}
+}
+
+func TestAWarmCardIsNamedAndStaysInTheMean(t *testing.T) {
+	rng := rand.New(rand.NewPCG(6, 6))
+	trials := editTrials(fleetCard(rng, 0, 2, 1, 1), func(tr *results.Trial) { tr.TempMeanC.Value += 25 })
+	for card := range 15 {
+		trials = append(trials, fleetCard(rng, card+1, 2, 1, 1)...)
+	}
+	if text := tableOf(t, analyzeInMemory(t, trials)); !strings.Contains(text, "card0: temperature +2") ||
+		!strings.Contains(text, "across 16 cards\n") {
+		t.Error(text)
+	}
+}
+
+func TestCardsThatWereNotTestedAreNotSaidToBe(t *testing.T) {
+	s, err := Analyze([]string{"../docs/data/h100/steady-repeats", "../docs/data/h200/steady-repeats"}, Options{})
+	if err != nil || len(s.Cards) != 4 || strings.Contains(tableOf(t, s), "stands out") {
+		t.Errorf("three cards of one model and one of another: %v, %+v", err, s.Cards)
+	}
+}
+
+func TestACardStaysLostWhenAnotherFinishesItsRun(t *testing.T) {
+	root := saveFleet(t, 1, func(rng *rand.Rand, card int, m *results.Manifest) []results.Trial {
+		m.Sessions = slices.Insert(m.Sessions, 0, results.Session{Card: results.Card{Name: "Card", UUID: "another"},
+			Status: results.StatusFailed, Error: "the GPU is lost"})
+		return fleetCard(rng, card, 3, 1, 1)
+	})
+	s, err := Analyze([]string{root}, Options{})
+	if err != nil || s.Cards[0].Status != "lost" || s.Cards[1].Status != "ok" {
+		t.Errorf("%v, %+v", err, s.Cards)
 	}
 }

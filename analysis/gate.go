@@ -77,9 +77,7 @@ const leastRoundsAtFloor = 6
 
 // judgeRuns keeps what was not measured, or was computed wrongly, from passing.
 func (s *Summary) judgeRuns(v *Verdict, d *dataset.Dataset) {
-	if n := d.LeftOut[results.FlagMismatch]; n > 0 {
-		v.fail("verification found wrong words in %s", lists.Count(n, "trial"))
-	}
+	v.refuseMismatches("", d)
 	for _, w := range d.Unmeasured {
 		// A phase that is too short in every command is no part of the question.
 		if !w.TooShort || slices.ContainsFunc(s.Groups, func(g Group) bool { return g.Workload == w.Workload }) {

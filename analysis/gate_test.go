@@ -162,3 +162,21 @@ func TestMarkdownKeepsNamesText(t *testing.T) {
 		t.Errorf("%v\n%s", err, &text)
 	}
 }
+
+func TestSpoiltTrialsPassNoGate(t *testing.T) {
+	for flag, want := range map[string]error{results.FlagUnverified: nil, results.FlagOtherProcess: results.Undecided,
+		results.FlagSensorFault: results.Undecided} {
+		trials := synthetic{rounds: 4, patterns: []string{"zeros", "ones"}}.trials()
+		trials[3].Flags = results.Flags{flag}
+		if err := analyzeWith(t, Options{ThresholdPct: results.Some(10.0)}, trials).Verdict.Err(); !errors.Is(err, want) {
+			t.Errorf("%s: %v", flag, err)
+		}
+	}
+	trials := synthetic{rounds: 4}.trials()
+	sound := saveTrials(t, trials)
+	trials[3].Mismatches = results.Some[int64](1)
+	c, err := Compare(sound, saveTrials(t, trials), results.Some(10.0))
+	if err != nil || !strings.Contains(fmt.Sprint(c.Err()), "wrong words") {
+		t.Errorf("a wrong word in B: %v, %+v", err, c)
+	}
+}

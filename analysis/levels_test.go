@@ -356,3 +356,14 @@ func TestLaTeXFitsThePageAndCarriesItsCaveats(t *testing.T) {
 		}
 	}
 }
+
+func TestLevelsAtUnlikeTemperatureSettingsAreComparedWithAWarning(t *testing.T) {
+	s, err := Analyze([]string{"../docs/data/h100/steady-atlas", "../docs/data/h200/atlas"}, Options{By: "gpu_name"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if text := tableOf(t, s); len(s.AtlasLevels) < 60 || strings.Contains(text, "temp ") ||
+		!strings.Contains(fmt.Sprint(s.Warnings), "temp auto against temp held") {
+		t.Errorf("%s%v", text, s.Warnings)
+	}
+}

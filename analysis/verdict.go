@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flipwatt/flipwatt/analysis/internal/dataset"
 	"github.com/flipwatt/flipwatt/analysis/internal/diagnose"
 	"github.com/flipwatt/flipwatt/analysis/internal/grid"
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
@@ -69,13 +70,25 @@ func judgeLead(lead summary.Lead, thresholdPct results.Float, alpha float64) str
 	return verdictNoise
 }
 
+// refuseMismatches fails work that was computed wrongly, whatever it cost.
+func (v *Verdict) refuseMismatches(where string, d *dataset.Dataset) {
+	if n := d.LeftOut[results.FlagMismatch]; n > 0 {
+		v.fail("%sverification found wrong words in %s", where, lists.Count(n, "trial"))
+	}
+}
+
+// spoiling are the flags of trials whose energy is not the work's own.
+var spoiling = []string{results.FlagLateMarks, results.FlagOtherProcess, results.FlagSensorFault}
+
 // distrusts adds a doubt, under a name, if some rows cannot decide anything.
 func (v *Verdict) distrusts(name string, rows []Row) bool {
-	late := slices.ContainsFunc(rows, func(r Row) bool { return strings.Contains(r.Flags, results.FlagLateMarks) })
-	if late {
-		v.doubt("%s: %s", name, diagnose.FlagMeaning(results.FlagLateMarks))
+	for _, flag := range spoiling {
+		if slices.ContainsFunc(rows, func(r Row) bool { return strings.Contains(r.Flags, flag) }) {
+			v.doubt("%s: %s", name, diagnose.FlagMeaning(flag))
+			return true
+		}
 	}
-	return late
+	return false
 }
 
 // note adds a row, under a name, if its word keeps the verdict from passing.

@@ -204,7 +204,7 @@ func TestWarningsAboutTheDesign(t *testing.T) {
 		{synthetic{rounds: 3}.trials(), nil},
 		{capped(results.ProtocolInterleaved), []string{"above_limit"}},
 		{capped(results.ProtocolSteady), nil},
-		{throttled, []string{"flagged", "all_throttled"}},
+		{throttled, []string{"all_throttled"}},
 		{fixed, []string{"fixed_order"}},
 		{editTrials(fixed, func(tr *results.Trial) { tr.Order = 0 }), nil},
 	} {

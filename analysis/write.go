@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/flipwatt/flipwatt/analysis/internal/atlas"
-	"github.com/flipwatt/flipwatt/analysis/internal/fleet"
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/analysis/internal/summary"
 	"github.com/flipwatt/flipwatt/analysis/internal/table"
@@ -49,8 +48,7 @@ func (s *Summary) shownGroups() (groups []Group) {
 	case s.Factor != "":
 		return s.Levels
 	case s.manyCards():
-		faulty := fleet.Faulty(s.Cards) // Their health stands for them.
-		groups = slices.DeleteFunc(summary.Overview(s.Groups, s.AcrossCards), func(g Group) bool { return faulty[g.GPUUUID] })
+		groups = summary.Overview(s.Groups, s.AcrossCards, s.Cards)
 	default:
 		groups = slices.Concat(s.AcrossCards, s.Groups)
 	}
@@ -70,7 +68,7 @@ func (s *Summary) costs() []Cost {
 
 // sheets lays out the results: the health of the cards if it is news, the costs, the groups and the fits.
 func (s *Summary) sheets() (sheets []table.Sheet) {
-	if len(s.Cards) > mostCardsShown || len(s.Cards) > 1 && len(table.Troubled(s.Cards)) > 0 {
+	if table.HealthIsNews(s.Cards) {
 		sheets = append(sheets, table.OfHealth(s.Cards, s.Simulated, s.Options.All || s.Options.Table == tableCards))
 	}
 	switch {

@@ -11,7 +11,7 @@ import (
 	"github.com/flipwatt/flipwatt/analysis/internal/atlas"
 	"github.com/flipwatt/flipwatt/analysis/internal/figure"
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
-	layout "github.com/flipwatt/flipwatt/analysis/internal/table"
+	"github.com/flipwatt/flipwatt/analysis/internal/table"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -35,7 +35,7 @@ func costs(s *analysis.Summary) []analysis.Cost {
 
 // atlasSection takes a summary that still has the groups behind its costs.
 func atlasSection(s *analysis.Summary) section {
-	sec := section{ID: "atlas", Title: "Energy atlas", Tables: tablesOf(layout.OfCosts(costs(s))...)}
+	sec := section{ID: "atlas", Title: "Energy atlas", Tables: table.OfCosts(costs(s))}
 	for _, sheet := range atlas.Sheets(costs(s)) {
 		sec.Plots = append(sec.Plots, plot{
 			Heading: sheet.Title, Figure: figure.Figure{Chart: atlasChart(sheet)}, Name: "atlas", rows: sheet.Costs,

@@ -12,19 +12,20 @@ import (
 	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/analysis/internal/figure"
 	"github.com/flipwatt/flipwatt/analysis/internal/fleet"
+	"github.com/flipwatt/flipwatt/analysis/internal/grid"
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/analysis/internal/summary"
-	layout "github.com/flipwatt/flipwatt/analysis/internal/table"
+	"github.com/flipwatt/flipwatt/analysis/internal/table"
 )
 
 // cardsSection names the cards that need attention, and draws all those of a model in one figure.
 func cardsSection(s *analysis.Summary) section {
 	sec := section{ID: "cards", Title: "Card by card"}
-	if troubled := layout.Troubled(s.Cards); len(s.Cards) > 1 && len(troubled) > 0 {
-		sec.Tables = []table{tabulate("Cards that need attention", troubled,
-			words("Host", func(c analysis.Card) string { return c.Host }),
-			words("UUID", func(c analysis.Card) string { return c.UUID }),
-			words("Finding", layout.Trouble))}
+	if troubled := table.Troubled(s.Cards); len(s.Cards) > 1 && len(troubled) > 0 {
+		sec.Tables = []table.Sheet{sheetOf("Cards that need attention",
+			grid.Words("Host", troubled, func(c analysis.Card) string { return c.Host }),
+			grid.Words("UUID", troubled, func(c analysis.Card) string { return c.UUID }),
+			grid.Words("Finding", troubled, table.Trouble))}
 	}
 	for _, cards := range lists.Partition(s.Cards, func(c analysis.Card) string { return c.Name }) {
 		rows := summary.CardRows(cards, s.Groups)
@@ -45,7 +46,11 @@ func cardsSection(s *analysis.Summary) section {
 		})
 	}
 	if len(s.Cards) <= mostCards || s.Options.All {
-		sec.Tables = append(sec.Tables, groupTables(summary.PooledCards(besideAtlas(s).Groups, s.AcrossCards))...)
+		shown := overview(s)
+		isNew := func(g analysis.Group) bool {
+			return !slices.ContainsFunc(shown, func(o analysis.Group) bool { return o.Setup == g.Setup && len(o.Rows) == len(g.Rows) })
+		}
+		sec.Tables = append(sec.Tables, lists.Map(lists.Filter(besideAtlas(s).Groups, isNew), table.OfGroup)...)
 	} else {
 		sec.Omitted = "each card’s own table"
 	}

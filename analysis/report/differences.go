@@ -53,7 +53,11 @@ func differenceAxis(rows []analysis.Row) string {
 	if len(baseline) > 16 {
 		baseline = cmp.Or(when(rows[0].Reference != "", "the reference"), "the baseline")
 	}
-	return "Energy" + when(len(rows) > 0 && rows[0].Lead.PerElement, " per element") + " against " + baseline + " (%)"
+	every := func(is func(analysis.Row) bool) bool { return len(lists.Filter(rows, is)) == len(rows) }
+	per := cmp.Or(when(every(func(r analysis.Row) bool { return r.Lead.PerElement }), " per element"),
+		when(every(func(r analysis.Row) bool { return summary.UnitName(r.Setup) == "token" }), " per token"),
+		when(every(func(r analysis.Row) bool { return r.PJPerBit.Known }) && summary.ElementSizesDiffer(rows), " per bit"))
+	return "Energy" + per + " against " + baseline + " (%)"
 }
 
 // intervalNote says what the whiskers of these rows are.
@@ -90,7 +94,8 @@ func (st style) energyPlots(groups []analysis.Group) []plot {
 			return fmt.Sprintf("Difference in energy from %s %s, paired within rounds.", baselineOf(shown), equalWork(shown))
 		})
 	}
-	return slices.Concat(draw("differences-per-element", true), st.perElementPlots(groups), draw("differences", false))
+	return slices.Concat(draw("differences-per-element", true), st.perElementPlots(groups), draw("differences", false),
+		st.perTokenPlots(groups))
 }
 
 // levelPlots draws every difference from the reference level, with its interval.
@@ -104,27 +109,32 @@ func (st style) levelPlots(groups []analysis.Group) []plot {
 
 // perElementPlots draws the energy for each element, where the patterns hold theirs in different sizes.
 func (st style) perElementPlots(groups []analysis.Group) []plot {
-	groups = slices.DeleteFunc(slices.Clone(groups), func(g analysis.Group) bool { return !summary.ElementSizesDiffer(g.Rows) })
-	for i := range groups {
-		groups[i].Rows = summary.Typed(groups[i].Rows)
-	}
-	return st.barPlots("pj-per-element", "Energy per element (pJ)", groups,
-		func(r analysis.Row) figure.Estimate {
-			return st.bar(r, r.PJPerElement, r.PJPerElementHigh, mean(r.PJPerElement, r.PJPerElementHigh))
-		},
-		func([]analysis.Row) string {
-			return "Mean energy of the whole card for each element of the original data."
-		})
+	groups = lists.Filter(groups, func(g analysis.Group) bool { return summary.ElementSizesDiffer(g.Rows) })
+	return st.meanPlots("pj-per-element", "Energy per element (pJ)", "element of the original data", having(groups, summary.IsTyped),
+		func(r analysis.Row) (_, _ results.Float) { return r.PJPerElement, r.PJPerElementHigh })
+}
+
+// perTokenPlots draws the energy of a model's weights for each token.
+func (st style) perTokenPlots(groups []analysis.Group) []plot {
+	groups = having(groups, func(r analysis.Row) bool { return r.JPerUnit.Known && summary.UnitName(r.Setup) == "token" })
+	milli := func(joules results.Float) results.Float { return results.Some(1000 * joules.Float64()) }
+	return st.meanPlots("mj-per-token", "Energy per token (mJ)", "token, in the weight matrices alone", groups,
+		func(r analysis.Row) (_, _ results.Float) { return milli(r.JPerUnit), milli(r.JPerUnitHigh) })
 }
 
 // perBitPlots draws the energy of each pattern for a bit moved, where moving bits is the workload's main work.
 func (st style) perBitPlots(groups []analysis.Group) []plot {
 	groups = having(groups, func(r analysis.Row) bool { return r.PJPerBit.Known && r.GFLOPS.Value <= r.GBps.Value })
-	return st.barPlots("pj-per-bit", "Energy per bit moved (pJ)", groups,
-		func(r analysis.Row) figure.Estimate {
-			return st.bar(r, r.PJPerBit, r.PJPerBitHigh, mean(r.PJPerBit, r.PJPerBitHigh))
-		},
-		func([]analysis.Row) string { return "Mean energy of the whole card for each bit read or written." })
+	return st.meanPlots("pj-per-bit", "Energy per bit moved (pJ)", "bit read or written", groups,
+		func(r analysis.Row) (_, _ results.Float) { return r.PJPerBit, r.PJPerBitHigh })
+}
+
+func (st style) meanPlots(name, axis, each string, groups []analysis.Group, of func(analysis.Row) (value, high results.Float)) []plot {
+	bar := func(r analysis.Row) figure.Estimate {
+		value, high := of(r)
+		return st.bar(r, value, high, mean(value, high))
+	}
+	return st.barPlots(name, axis, groups, bar, func([]analysis.Row) string { return "Mean energy of the whole card for each " + each + "." })
 }
 
 // barPlots draws a bar for each row, in as many figures as that takes.

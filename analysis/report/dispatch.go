@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/flipwatt/flipwatt/analysis/internal/figure"
+	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -89,7 +90,7 @@ func dispatchPlots(runs []*run) (plots []plot) {
 			for _, t := range some {
 				h := t.histogram()
 				chart = append(chart, figure.Tile{Title: t.test, Plot: h,
-					Note: join("; ", t.params, count(len(t.keptUS), "sample")+", "+count(t.outliers, "outlier"))})
+					Note: join("; ", t.params, lists.Count(len(t.keptUS), "sample")+", "+lists.Count(t.outliers, "outlier"))})
 				for i, n := range h.Counts {
 					rows = append(rows, binRow{r.simulated, t.test, t.params, results.Some(h.Edges[i]),
 						results.Some(h.Edges[i+1]), int(n)})

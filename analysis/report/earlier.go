@@ -18,7 +18,7 @@ func isEarlierPage(data []byte) bool {
 }
 
 var (
-	figureName = regexp.MustCompile(`^(differences(-per-element)?|pj-per-(bit|element)|levels|cards|atlas(-fits)?|` +
+	figureName = regexp.MustCompile(`^(differences(-per-element)?|[pm]j-per-(bit|element|token)|levels|cards|atlas(-fits)?|` +
 		`trace|dispatch-histogram|sweep-[a-z-]+)(-\d+)?\.\w+$`)
 	// figureKinds know each format by how flipwatt writes it. An editor that saves a figure writes it otherwise.
 	figureKinds = map[string]kind{

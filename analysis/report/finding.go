@@ -9,33 +9,36 @@ import (
 
 	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/analysis/internal/atlas"
-	"github.com/flipwatt/flipwatt/analysis/internal/fleet"
+	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/analysis/internal/summary"
-	layout "github.com/flipwatt/flipwatt/analysis/internal/table"
+	"github.com/flipwatt/flipwatt/analysis/internal/table"
 	"github.com/flipwatt/flipwatt/results"
 )
 
 // A finding is the answer of one experiment.
-type finding struct{ Name, Text string }
+type finding struct {
+	Name, Text string
+	Details    []string
+}
 
 // findings has the health of a fleet, the levels that were compared, and a line for each campaign.
 func findings(s *analysis.Summary, studies []study) (all []finding) {
-	if len(s.Cards) >= fleet.LeastCards || len(s.Cards) > 1 && len(layout.Troubled(s.Cards)) > 0 {
-		health := layout.OfHealth(s.Cards, false, false)
-		all = append(all, finding{"Cards", health.Title + "."})
+	if table.HealthIsNews(s.Cards) {
+		health := table.OfHealth(s.Cards, false, false)
+		all = append(all, finding{"Cards", health.Title + ".", health.Notes})
 	}
 	if len(compared(s.Levels)) > 0 {
-		all = append(all, finding{"By " + s.Factor, groupFinding(s.Levels)})
+		all = append(all, finding{Name: "By " + s.Factor, Text: groupFinding(s.Levels)})
 	}
 	known := slices.DeleteFunc(slices.Clone(s.AtlasLevels), func(c analysis.Cost) bool { return !c.DiffPct.Known })
 	if len(known) > 0 {
 		c := slices.MaxFunc(known,
 			func(a, b analysis.Cost) int { return cmp.Compare(math.Abs(a.DiffPct.Value), math.Abs(b.DiffPct.Value)) })
-		all = append(all, finding{"By " + s.Factor, fmt.Sprintf("the costs differ most in %s on %s: %s%% at %s against %s.",
+		all = append(all, finding{Name: "By " + s.Factor, Text: fmt.Sprintf("the costs differ most in %s on %s: %s%% at %s against %s.",
 			c.Part, c.Pattern, plusMinus(c.DiffPct, c.CIHighPct, 1), c.Level, c.Reference)})
 	}
 	for _, st := range studies {
-		all = append(all, finding{st.name(), st.finding(s)})
+		all = append(all, finding{Name: st.name, Text: st.finding(s)})
 	}
 	return all
 }
@@ -55,7 +58,7 @@ func (st study) finding(s *analysis.Summary) string {
 		figures += len(r.metrics)
 	}
 	return cmp.Or(atlasFinding(costs), groupFinding(groups),
-		when(figures > 0, "there is no energy to compare, only "+count(figures, "performance figure")+"."),
+		when(figures > 0, "there is no energy to compare, only "+lists.Count(figures, "performance figure")+"."),
 		"there is no usable trial.")
 }
 
@@ -67,7 +70,7 @@ func groupFinding(groups []analysis.Group) string {
 	sized := slices.IndexFunc(groups, func(g analysis.Group) bool { return g.Factor == "" && summary.ElementSizesDiffer(g.Rows) })
 	switch {
 	case len(perElement) == 0 && sized >= 0:
-		typed := summary.Typed(groups[sized].Rows)
+		typed := lists.Filter(groups[sized].Rows, summary.IsTyped)
 		slices.SortFunc(typed, func(a, b analysis.Row) int { return cmp.Compare(a.PJPerElement.Value, b.PJPerElement.Value) })
 		least, most := typed[0], typed[len(typed)-1]
 		return fmt.Sprintf("an element took from %s pJ as %s to %s pJ as %s (%s).%s",
@@ -102,7 +105,7 @@ func largestDifference(rows []analysis.Row) (text string, about analysis.Row) {
 		r = largest(significant)
 		return claim(r) + ", the largest significant difference of " + fmt.Sprint(len(rows)), r
 	case len(significant) > 0, !r.CILowPct.Known:
-		return claim(r) + when(len(rows) > 2, ", the largest of "+count(len(rows), "difference")), r
+		return claim(r) + when(len(rows) > 2, ", the largest of "+lists.Count(len(rows), "difference")), r
 	}
 	return fmt.Sprintf("no difference stands out from chance: the largest is %s for %s against %s (%s)",
 		difference(r), subject(r), summary.Against(r), evidence(r)), r
@@ -118,7 +121,7 @@ func throttling(groups []analysis.Group, about analysis.Row) string {
 		}
 	}
 	return when(throttled > 0, fmt.Sprintf(" The card was throttled in %d of the %s behind this.", throttled,
-		count(trials, "trial")))
+		lists.Count(trials, "trial")))
 }
 
 func largest(rows []analysis.Row) analysis.Row {
@@ -163,7 +166,7 @@ func setting(r analysis.Row) string {
 // extent says what a row rests on.
 func extent(r analysis.Row) string {
 	if r.GPUUUID == analysis.AllCards {
-		return count(r.N, "card")
+		return lists.Count(r.N, "card")
 	}
-	return count(r.N, "round") + when(r.Runs > 1, " in "+count(r.Runs, "run"))
+	return lists.Count(r.N, "round") + when(r.Runs > 1, " in "+lists.Count(r.Runs, "run"))
 }

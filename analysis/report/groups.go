@@ -12,7 +12,7 @@ import (
 
 // overview orders the main results by workload and size.
 func overview(s *analysis.Summary) []analysis.Group {
-	groups := summary.Overview(s.Groups, s.AcrossCards)
+	groups := summary.Overview(s.Groups, s.AcrossCards, s.Cards)
 	firstSeen := map[string]int{}
 	for i, g := range slices.Backward(groups) {
 		firstSeen[g.Workload] = i

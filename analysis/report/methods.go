@@ -8,19 +8,22 @@ import (
 	"strings"
 
 	"github.com/flipwatt/flipwatt/analysis"
+	"github.com/flipwatt/flipwatt/analysis/internal/dataset"
 	"github.com/flipwatt/flipwatt/analysis/internal/fleet"
+	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/analysis/internal/summary"
+	"github.com/flipwatt/flipwatt/analysis/internal/table"
 	"github.com/flipwatt/flipwatt/results"
 )
 
 // methods has a paragraph for each campaign, and one on the statistics.
 func methods(studies []study, s *analysis.Summary) (paragraphs []string) {
 	for _, st := range studies {
-		paragraphs = append(paragraphs, join(" ", when(len(studies) > 1, st.name()+":"), st.origin(), st.design(), st.protocol(),
+		paragraphs = append(paragraphs, join(" ", when(len(studies) > 1, st.name+":"), st.origin(), st.design(), st.protocol(),
 			st.inputs(), st.thermal(), st.energy(), st.checks(), st.progress()))
 	}
 	if more := len(paragraphs) - mostCampaigns; more > 0 && !s.Options.All {
-		paragraphs = append(paragraphs[:mostCampaigns], "Left out here: "+count(more, "further campaign")+". "+showAll)
+		paragraphs = append(paragraphs[:mostCampaigns], "Left out here: "+lists.Count(more, "further campaign")+". "+showAll)
 	}
 	rest := besideAtlas(s)
 	corrected := slices.ContainsFunc(s.Atlas, func(c analysis.Cost) bool { return c.WPerC.Known })
@@ -36,8 +39,8 @@ func methods(studies []study, s *analysis.Summary) (paragraphs []string) {
 			"same rounds. Their 95% intervals take the run as the unit, and include the variation of the card’s power between "+
 			"runs. Levels on different cards take the card as the unit, and have no interval with only one card."),
 		when(len(s.AcrossCards)+len(s.AtlasAcrossCards) > 0, "Results across cards take each card’s mean as one observation, "+
-			"and leave out the cards that failed, were lost, had a sensor fault or stood out."),
-		when(len(s.Cards) >= fleet.LeastCards, fmt.Sprintf("A card stands out by the generalised extreme Studentised deviate "+
+			"and leave out the cards that failed, were lost, had a sensor fault, or stood out in power, speed or clock."),
+		when(table.Tested(s.Cards) > 0, fmt.Sprintf("A card stands out by the generalised extreme Studentised deviate "+
 			"test, at %d%% for all cards, figures and patterns together.", fleet.FalseAlarmPct)),
 	), func(p string) bool { return p == "" })
 }
@@ -47,7 +50,7 @@ func (st study) origin() string {
 	cards.add(st.cards...)
 	isTotal := func(s results.Session) bool { return s.Card.UUID == results.TotalUUID }
 	for _, r := range st.runs {
-		if !slices.ContainsFunc(r.sessions(), isTotal) {
+		if !slices.ContainsFunc(dataset.Sessions(r.Run), isTotal) {
 			models.add(r.cards()...)
 		}
 	}
@@ -61,7 +64,7 @@ func (st study) origin() string {
 	versions.add(st.manifest.ToolVersion)
 	tool := join(" ", "flipwatt", list(versions))
 	settings := join(", ", around("driver ", list(drivers), ""), around("power limit ", list(limits), " W"), around("ECC ", list(ecc), ""))
-	on := around(" on ", list(models)+when(len(cards) > 1 && len(models) > 0, ", "+count(len(cards), "card")+" in all"), around(" (", settings, ")"))
+	on := around(" on ", list(models)+when(len(cards) > 1 && len(models) > 0, ", "+lists.Count(len(cards), "card")+" in all"), around(" (", settings, ")"))
 	simulated := when(st.runs[0].simulated, " The device was simulated: no GPU was measured.")
 	switch st.manifest.Command {
 	case "":
@@ -84,7 +87,7 @@ func (st study) design() string {
 	if st.patterns[results.ControlPattern] {
 		patterns, control = patterns-1, " and a repeat of the baseline as a control"
 	}
-	design := fmt.Sprintf("The data are %s of %s%s (workload %s%s).", count(st.trials, "trial"), count(patterns, noun), control,
+	design := fmt.Sprintf("The data are %s of %s%s (workload %s%s).", lists.Count(st.trials, "trial"), lists.Count(patterns, noun), control,
 		list(st.workloads), around("; buffers of ", list(st.sizes), ""))
 	var seeds set
 	for _, r := range st.runs {
@@ -98,7 +101,7 @@ func (st study) design() string {
 		order += ", except that loads at the power limit ran together"
 	}
 	return join(" ", design, when(len(st.patterns) > 1, order+"."),
-		when(st.campaign.Rounds > 0, "The campaign asked for "+count(st.campaign.Rounds, "round")+
+		when(st.campaign.Rounds > 0, "The campaign asked for "+lists.Count(st.campaign.Rounds, "round")+
 			around(", and more until every interval was within ±", st.campaign.Precision, " or more rounds no longer helped")+"."))
 }
 
@@ -110,13 +113,13 @@ func (st study) protocol() string {
 	case st.manifest.Command == "measure":
 		return join(" ", when(!st.campaign.Shared, "A trial is one whole run of a program, or the sum of a phase that it marked."),
 			when(st.campaign.Shared, "The processes that were already on the card are part of what was measured."),
-			when(st.campaign.Warmup > 0, "Each command first had "+count(st.campaign.Warmup, "unmeasured run")+"."),
-			when(st.stopped > 0, count(st.stopped, "trial")+" ended with a signal or at the time limit."))
+			when(st.campaign.Warmup > 0, "Each command first had "+lists.Count(st.campaign.Warmup, "unmeasured run")+"."),
+			when(st.stopped > 0, lists.Count(st.stopped, "trial")+" ended with a signal or at the time limit."))
 	case st.manifest.Command != "run":
 	case st.protocols[0] == results.ProtocolSteady:
 		return fmt.Sprintf("Each load ran until its power and true clock were steady, which took %.2g s on average, "+
 			"and then on through %s.", st.settleS.Mean(), window) +
-			when(st.unsettled > 0, " It had not become steady in "+count(st.unsettled, "trial")+".")
+			when(st.unsettled > 0, " It had not become steady in "+lists.Count(st.unsettled, "trial")+".")
 	case st.protocols[0] == results.ProtocolInterleaved:
 		return "The trials of a round did the same work, calibrated to fill " +
 			strings.Replace(window, "its window", "a window of random length", 1) +
@@ -162,10 +165,10 @@ func (st study) thermal() string {
 			"the temperature that followed.", degrees)
 	case interleaved || steady:
 		return fmt.Sprintf("Heat or rest before each trial steered the die to %s. It was off target in %d of %s.",
-			target, st.notHeld+st.outsideBand, count(st.gated, "trial"))
+			target, st.notHeld+st.outsideBand, lists.Count(st.gated, "trial"))
 	}
 	return fmt.Sprintf("Temperature was steered to %s, and %d of %s%s started within 1 °C of it.",
-		target, st.gated-st.outsideBand, count(st.gated, "trial"), when(st.gated < st.trials, " with a target"))
+		target, st.gated-st.outsideBand, lists.Count(st.gated, "trial"), when(st.gated < st.trials, " with a target"))
 }
 
 // energyMethods explains the values of the column energy_method.
@@ -193,7 +196,7 @@ func (st study) energy() string {
 }
 
 func (st study) checks() string {
-	verified := fmt.Sprintf("Output was verified in %d of %s", st.verified, count(st.trials, "trial"))
+	verified := fmt.Sprintf("Output was verified in %d of %s", st.verified, lists.Count(st.trials, "trial"))
 	switch {
 	case st.trials == 0:
 		return ""
@@ -205,20 +208,20 @@ func (st study) checks() string {
 		verified += ", with no mismatch."
 	}
 	return join(" ", verified, when(st.throttled > 0,
-		"The card throttled in "+count(st.throttled, "trial")+", which stay in the means and differences."))
+		"The card throttled in "+lists.Count(st.throttled, "trial")+", which stay in the means and differences."))
 }
 
 func (st study) progress() string {
 	var unfinished set
 	resumed := false
 	for _, r := range st.runs {
-		resumed = resumed || len(r.sessions()) > 1
+		resumed = resumed || len(dataset.Sessions(r.Run)) > 1
 		if r.Manifest != nil && r.Manifest.Status != results.StatusComplete {
 			unfinished.add(r.Manifest.Status)
 		}
 	}
 	return join(" ", when(resumed, "The run was interrupted and resumed."),
-		when(st.abandoned > 0, "The statistics leave out a further "+count(st.abandoned, "trial")+" from interrupted rounds."),
+		when(st.abandoned > 0, "The statistics leave out a further "+lists.Count(st.abandoned, "trial")+" from interrupted rounds."),
 		around("The results are incomplete (status: ", strings.Join(unfinished, ", "), ")."))
 }
 

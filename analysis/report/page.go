@@ -8,15 +8,17 @@ import (
 
 	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/analysis/internal/figure"
-	"github.com/flipwatt/flipwatt/analysis/internal/fleet"
-	layout "github.com/flipwatt/flipwatt/analysis/internal/table"
+	"github.com/flipwatt/flipwatt/analysis/internal/lists"
+	"github.com/flipwatt/flipwatt/analysis/internal/table"
 	"github.com/flipwatt/flipwatt/results"
 )
 
 //go:embed page.html
 var pageSource string
 
-var pageTemplate = template.Must(template.New("page").Parse(pageSource))
+var pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{
+	"filled": table.Filled, "heading": table.Heading, "rows": table.Rows, "notes": notes,
+}).Parse(pageSource))
 
 // A page is everything that page.html shows.
 type page struct {
@@ -27,13 +29,13 @@ type page struct {
 	Sections     []section
 	Warnings     []analysis.Warning
 	Methods      []string
-	Sources      table
+	Sources      table.Sheet
 }
 
 type section struct {
 	ID, Title string
 	Plots     []plot
-	Tables    []table
+	Tables    []table.Sheet
 	// Omitted says what a large study's page leaves out of the section.
 	Omitted string
 	// Open is set if the section starts unfolded.
@@ -44,7 +46,7 @@ type section struct {
 const (
 	mostRuns      = 3  // whose trace, performance figures and dispatch histograms are shown
 	mostCards     = 32 // in the section card by card
-	mostCampaigns = 24 // in the findings and the methods
+	mostCampaigns = 40 // in the findings and the methods
 	mostPlots     = 12 // in a section
 	mostTables    = 40 // in a section
 	mostSources   = 100
@@ -55,22 +57,22 @@ const (
 func (sec *section) abridge() {
 	plots, tables := len(sec.Plots)-mostPlots, len(sec.Tables)-mostTables
 	sec.Plots, sec.Tables = sec.Plots[:min(len(sec.Plots), mostPlots)], sec.Tables[:min(len(sec.Tables), mostTables)]
-	sec.Omitted = join(" and ", sec.Omitted, when(plots > 0, count(plots, "figure")),
-		when(tables > 0, count(tables, "table")))
+	sec.Omitted = join(" and ", sec.Omitted, when(plots > 0, lists.Count(plots, "figure")),
+		when(tables > 0, lists.Count(tables, "table")))
 	sec.Omitted = around("Left out here: ", sec.Omitted, ". "+showAll)
 }
 
 // Contents says what a folded section holds.
 func (sec section) Contents() string {
-	return join(", ", when(len(sec.Plots) > 0, count(len(sec.Plots), "figure")),
-		when(len(sec.Tables) > 0, count(len(sec.Tables), "table")))
+	return join(", ", when(len(sec.Plots) > 0, lists.Count(len(sec.Plots), "figure")),
+		when(len(sec.Tables) > 0, lists.Count(len(sec.Tables), "table")))
 }
 
 // FoldsTables reports that the section's figures would be lost among its tables unless those start closed.
 func (sec section) FoldsTables() bool {
 	rows := 0
 	for _, t := range sec.Tables {
-		rows += len(t.Rows) + 3
+		rows += len(t.Tables[0][0].Cells) + 3
 	}
 	return len(sec.Plots) > 0 && rows > 24
 }
@@ -82,16 +84,12 @@ func newPage(s *analysis.Summary, width figure.Width) (*page, error) {
 	}
 	studies := studiesOf(runs)
 	p := &page{Simulated: s.Simulated, Warnings: slices.Concat(failures(runs), s.Warnings), Methods: methods(studies, s),
-		Sources: sourceTable(runs), Findings: findings(s, studies), Sections: sections(s, runs, width)}
+		Sources: sourceTable(runs, s.Options.All), Findings: findings(s, studies), Sections: sections(s, runs, width)}
 	for _, r := range runs {
 		p.Simulated = p.Simulated || r.simulated
 	}
 	if more := len(p.Findings) - mostCampaigns; more > 0 && !s.Options.All {
-		p.Findings, p.MoreFindings = p.Findings[:mostCampaigns], "And "+count(more, "further campaign")+". "+showAll
-	}
-	if rows := p.Sources.Rows; len(rows) > mostSources && !s.Options.All {
-		p.Sources.Rows, p.Sources.Caption = rows[:mostSources],
-			fmt.Sprintf("Sources: the first %d of %d", mostSources, len(rows))
+		p.Findings, p.MoreFindings = p.Findings[:mostCampaigns], "And "+lists.Count(more, "further campaign")+". "+showAll
 	}
 	// The first section is that of the first finding. With many experiments, the findings are the overview.
 	if len(p.Sections) > 0 && (len(studies) <= mostRuns || s.Factor != "") {
@@ -106,13 +104,13 @@ func sections(whole *analysis.Summary, runs []*run, width figure.Width) []sectio
 	st, groups := style{newColours(s.Groups), width}, overview(s)
 	passedOver := func(file string) string {
 		n := len(slices.DeleteFunc(slices.Clone(runs), func(r *run) bool { return !r.passedOver[file] }))
-		return when(n > 0, count(n, "further run"))
+		return when(n > 0, lists.Count(n, "further run"))
 	}
 	all := []section{
 		{ID: "levels", Title: "Conditions compared", Plots: st.levelPlots(s.Levels),
-			Tables: append(tablesOf(layout.OfComparedCosts(s.AtlasLevels, s.Factor)...), groupTables(s.Levels)...)},
+			Tables: append(table.OfComparedCosts(s.AtlasLevels, s.Factor), lists.Map(s.Levels, table.OfGroup)...)},
 		atlasSection(whole),
-		{ID: "differences", Title: "Energy", Plots: st.energyPlots(groups), Tables: groupTables(groups)},
+		{ID: "differences", Title: "Energy", Plots: st.energyPlots(groups), Tables: lists.Map(groups, table.OfGroup)},
 		{ID: "per-bit", Title: "Energy per bit", Plots: st.perBitPlots(groups)},
 		{ID: "sweeps", Title: "Sweeps", Plots: sweepPlots(s, st.colours)},
 		{ID: "trace", Title: "Power and temperature", Plots: tracePlots(runs, st.colours),
@@ -122,7 +120,7 @@ func sections(whole *analysis.Summary, runs []*run, width figure.Width) []sectio
 	}
 	// A fleet's report is about its cards first.
 	at := 5
-	if len(s.Cards) >= fleet.LeastCards && s.Factor == "" {
+	if table.Tested(s.Cards) > 0 && s.Factor == "" {
 		at = 0
 	}
 	all = slices.Insert(all, at, cardsSection(whole))

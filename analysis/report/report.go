@@ -48,7 +48,7 @@ func Write(s *analysis.Summary, out Outputs) ([]string, error) {
 	if out.Figures != "" {
 		earlier = earlierFigures(out.Figures)
 	}
-	return save(files, earlier, s.Runs)
+	return save(files, earlier)
 }
 
 // The least width of a figure holds its labels, and the greatest a poster.

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/flipwatt/flipwatt/analysis/internal/dataset"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -46,36 +47,29 @@ func loadRuns(stored []results.Run, all bool) ([]*run, error) {
 	for i, s := range stored {
 		campaign := campaignOf(s.Manifest)
 		byCampaign[campaign] = cmp.Or(byCampaign[campaign], &facts{patterns: map[string]bool{}, work: map[work]map[string]bool{}})
-		var err error
-		if runs[i], err = loadRun(s, byCampaign[campaign], seen); err != nil {
-			return nil, err
-		}
-		if err := runs[i].readDetails(read, all); err != nil {
+		runs[i] = &run{Run: s, facts: byCampaign[campaign]}
+		if err := cmp.Or(runs[i].readTrials(seen), runs[i].readDetails(read, all)); err != nil {
 			return nil, err
 		}
 	}
 	return runs, nil
 }
 
-// loadRun passes over the trials in seen, which were in another copy of the run, and adds its own.
-func loadRun(stored results.Run, f *facts, seen map[trialID]bool) (r *run, err error) {
-	r = &run{Run: stored, facts: f}
+// readTrials passes over the trials in seen, which were in another copy of the run, and adds its own.
+func (r *run) readTrials(seen map[trialID]bool) error {
 	if r.Manifest != nil {
 		r.noteOrigin(r.Manifest.Simulated)
 	}
-	if r.TrialsPath != "" {
-		err := results.ScanTrials(r.TrialsPath, func(t results.Trial) error {
-			if id := (trialID{cmp.Or(t.RunID, r.TrialsPath), t.GPUUUID, t.Trial}); !seen[id] {
-				seen[id] = true
-				r.addTrial(&t)
-			}
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
+	if r.TrialsPath == "" {
+		return nil
 	}
-	return r, nil
+	return results.ScanTrials(r.TrialsPath, func(t results.Trial) error {
+		if id := (trialID{cmp.Or(t.RunID, r.TrialsPath), t.GPUUUID, t.Trial}); !seen[id] {
+			seen[id] = true
+			r.addTrial(&t)
+		}
+		return nil
+	})
 }
 
 // readDetails reads a run's other files. Unless all are wanted, it passes over those of which the page has enough.
@@ -151,18 +145,11 @@ func (r *run) name() string {
 
 // cards lists the models of card that the run used.
 func (r *run) cards() (models set) {
-	for _, s := range r.sessions() {
+	for _, s := range dataset.Sessions(r.Run) {
 		models.add(s.Card.Name)
 	}
 	models.add(r.models...)
 	return models
-}
-
-func (r *run) sessions() []results.Session {
-	if r.Manifest == nil {
-		return nil
-	}
-	return r.Manifest.Sessions
 }
 
 // heading names the run in a figure or table: its card, and its directory if there are others.

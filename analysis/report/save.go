@@ -23,12 +23,11 @@ var runFiles = []string{results.TrialsFile, results.SamplesFile, results.Metrics
 
 // save writes the files once it has found that none of them would destroy results or a user's own work.
 // Then it removes those of the earlier files that it did not replace.
-func save(files []file, earlier []string, runs []results.Run) ([]string, error) {
-	inputs := inputFiles(runs)
+func save(files []file, earlier []string) ([]string, error) {
 	paths := make([]string, len(files))
 	taken := map[string]bool{}
 	for i, f := range files {
-		if err := checkTarget(f, inputs); err != nil {
+		if err := checkTarget(f); err != nil {
 			return nil, err
 		}
 		if taken[resolve(f.path)] {
@@ -90,32 +89,14 @@ func writeDurably(path string, data []byte) error {
 	return cmp.Or(err, f.Sync(), f.Close())
 }
 
-func inputFiles(runs []results.Run) []os.FileInfo {
-	var inputs []os.FileInfo
-	for _, run := range runs {
-		paths := []string{run.TrialsPath}
-		for _, name := range runFiles {
-			paths = append(paths, runFile(run, name))
-		}
-		for _, path := range paths {
-			if info, err := os.Stat(path); err == nil {
-				inputs = append(inputs, info)
-			}
-		}
-	}
-	return inputs
-}
-
-// checkTarget refuses the inputs under any name, the names that the files of every run have,
-// and any file that no report wrote.
-func checkTarget(f file, inputs []os.FileInfo) error {
+// checkTarget refuses the names that the files of every run have, and any file that no report wrote.
+func checkTarget(f file) error {
 	path := f.path
 	info, err := os.Stat(path)
 	if err == nil && info.IsDir() {
 		return results.BadInput.Errorf("%s is a directory: name a file to write", path)
 	}
-	isInput := err == nil && slices.ContainsFunc(inputs, func(in os.FileInfo) bool { return os.SameFile(in, info) })
-	if isInput || slices.Contains(runFiles, strings.ToLower(filepath.Base(resolve(path)))) {
+	if slices.Contains(runFiles, strings.ToLower(filepath.Base(resolve(path)))) {
 		return results.BadInput.Errorf("%s is a run's own file, which a report never replaces: choose another name",
 			path)
 	}

@@ -68,19 +68,13 @@ func (f *facts) add(t *results.Trial) {
 	f.work[key][t.GPUUUID] = true
 }
 
-// A request is the part of a manifest's campaign that the trials do not show.
-type request struct {
-	Window, Precision string
-	Rounds, Warmup    int
-	Shared            bool
-}
-
 // A study is the runs of one campaign: its shards, cards and repeats.
 type study struct {
 	*facts
+	name     string
 	runs     []*run
 	manifest results.Manifest // of the first run; empty if it has none
-	campaign request
+	campaign dataset.Request
 	sessions []results.Session
 }
 
@@ -96,28 +90,32 @@ func campaignOf(m *results.Manifest) string {
 }
 
 func studiesOf(runs []*run) []study {
+	names := namesOf(runs)
 	return lists.Map(lists.Partition(runs, func(r *run) *facts { return r.facts }), func(same []*run) study {
-		st := study{facts: same[0].facts, runs: same}
-		if m := same[0].Manifest; m != nil {
-			st.manifest = *m
-			if json.Unmarshal(m.Campaign, &st.campaign) != nil {
-				st.campaign = request{} // no campaign, or not in these keys
-			}
-		}
+		st := study{facts: same[0].facts, runs: same, name: list(lists.Distinct(lists.Map(same, names)))}
+		st.manifest, st.campaign = dataset.ManifestOf(same[0].Run)
 		for _, r := range same {
-			st.sessions = append(st.sessions, r.sessions()...)
+			st.sessions = append(st.sessions, dataset.Sessions(r.Run)...)
 		}
 		return st
 	})
 }
 
-// name is that of the study's directory, or of the few directories that its runs lie in.
-func (st study) name() string {
-	paths := lists.Map(st.runs, func(r *run) string { return resolve(r.path()) })
-	for len(paths) > 3 {
-		paths = lists.Distinct(lists.Map(paths, filepath.Dir))
+// namesOf calls a run by the outermost folder that holds no other campaign, within the one that holds all runs.
+func namesOf(runs []*run) func(*run) string {
+	held, campaigns := map[string]int{}, map[string][]*facts{}
+	for _, r := range runs {
+		for dir, inner := resolve(r.path()), ""; dir != inner; dir, inner = filepath.Dir(dir), dir {
+			held[dir], campaigns[dir] = held[dir]+1, lists.Distinct(append(campaigns[dir], r.facts))
+		}
 	}
-	return list(lists.Map(paths, filepath.Base))
+	return func(r *run) string {
+		dir := resolve(r.path())
+		for held[dir] < len(runs) && dir != filepath.Dir(dir) && len(campaigns[filepath.Dir(dir)]) == 1 {
+			dir = filepath.Dir(dir)
+		}
+		return filepath.Base(dir)
+	}
 }
 
 // work is what a trial and its row in the summary have in common.
@@ -131,5 +129,5 @@ func (st study) ran(r analysis.Row) bool {
 	pattern, _, _ := strings.Cut(r.Pattern, "#")
 	behind := work{r.Workload, pattern, r.TempSetting, r.Label, r.Protocol, r.Bytes}
 	ofSeveral := r.GPUUUID == analysis.AllCards || r.GPUUUID == results.TotalUUID
-	return st.work[behind][r.GPUUUID] || ofSeveral && len(st.work[behind]) > 1
+	return r.WindowS == st.campaign.WindowS() && (st.work[behind][r.GPUUUID] || ofSeveral && len(st.work[behind]) > 1)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/analysis/internal/figure"
 	"github.com/flipwatt/flipwatt/analysis/internal/grid"
+	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -34,7 +35,7 @@ func join(separator string, parts ...string) string {
 func list(words []string) string {
 	const most = 8
 	if len(words) > most {
-		words = append(slices.Clone(words[:most-2]), count(len(words)-most+2, "other"))
+		words = append(slices.Clone(words[:most-2]), lists.Count(len(words)-most+2, "other"))
 	}
 	return english.WordSeries(words, "and")
 }
@@ -46,8 +47,6 @@ func around(before, s, after string) string {
 	}
 	return before + s + after
 }
-
-func count(n int, noun string) string { return english.Plural(n, noun, "") }
 
 // digits rounds v to n significant digits, but keeps all of its whole part.
 func digits(v results.Float, n int) string {

@@ -16,7 +16,38 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-// A source is a file of trials, with what its manifest adds to the rows. Without a manifest that is nothing.
+// A Request is the part of a manifest's campaign that the trials do not show.
+type Request struct {
+	Window, Precision string
+	Rounds, Warmup    int
+	Shared            bool
+	Commands          []struct {
+		Name string
+		Args []string
+	}
+}
+
+// WindowS is unknown unless the campaign stated a length.
+func (r Request) WindowS() results.Float {
+	if window, err := time.ParseDuration(r.Window); err == nil && window > 0 {
+		return results.Some(window.Seconds())
+	}
+	return results.Float{}
+}
+
+// ManifestOf returns a run's manifest and what it asked for. Both are empty if it has none.
+func ManifestOf(run results.Run) (m results.Manifest, r Request) {
+	m = *cmp.Or(run.Manifest, &m)
+	_ = json.Unmarshal(m.Campaign, &r) // Other commands store other keys, or none.
+	return m, r
+}
+
+// Sessions are those of a run's manifest, if it has one.
+func Sessions(run results.Run) []results.Session {
+	return cmp.Or(run.Manifest, &results.Manifest{}).Sessions
+}
+
+// A source is a file of trials, with what its manifest adds to the rows.
 type source struct {
 	results.Manifest
 	windowS      results.Float
@@ -25,24 +56,11 @@ type source struct {
 	commands map[string]string
 }
 
-func newSource(m *results.Manifest) source {
-	if m == nil {
-		return source{}
-	}
-	var campaign struct {
-		Window, Precision string
-		Commands          []struct {
-			Name string
-			Args []string
-		}
-	}
-	_ = json.Unmarshal(m.Campaign, &campaign) // Other commands store other keys, or none.
-	s := source{Manifest: *m, commands: map[string]string{}}
-	if window, err := time.ParseDuration(campaign.Window); err == nil && window > 0 {
-		s.windowS = results.Some(window.Seconds())
-	}
-	s.precisionPct, _ = strconv.ParseFloat(strings.TrimSuffix(campaign.Precision, "%"), 64) // 0 for none
-	for _, c := range campaign.Commands {
+func newSource(run results.Run) source {
+	m, request := ManifestOf(run)
+	s := source{Manifest: m, windowS: request.WindowS(), commands: map[string]string{}}
+	s.precisionPct, _ = strconv.ParseFloat(strings.TrimSuffix(request.Precision, "%"), 64) // 0 for none
+	for _, c := range request.Commands {
 		s.commands[c.Name] = fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(c.Args, "\x00"))))
 	}
 	return s

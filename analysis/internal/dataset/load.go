@@ -114,7 +114,7 @@ func (l *loader) read(runs []results.Run, scan Scanner) error {
 		contents: map[nameUse]string{}, jobCards: l.jobCards,
 	}
 	for _, run := range runs {
-		l.paths, l.source = append(l.paths, cmp.Or(run.TrialsPath, run.Dir)), newSource(run.Manifest)
+		l.paths, l.source = append(l.paths, cmp.Or(run.TrialsPath, run.Dir)), newSource(run)
 		if run.Manifest != nil {
 			if err := l.noteOrigin(run.Manifest.Simulated); err != nil {
 				return err

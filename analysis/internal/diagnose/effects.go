@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -81,23 +82,12 @@ func effectWarnings(groups []*dataset.Group, setting between.Setting) []summary.
 	findings = slices.DeleteFunc(findings, func(f finding) bool { return f.p > level || severity(f) < 1 })
 	slices.SortStableFunc(findings, func(a, b finding) int { return cmp.Compare(severity(b), severity(a)) })
 
-	var warnings []summary.Warning
-	for len(findings) > 0 {
-		worst, affected := findings[0], map[*dataset.Group]bool{}
-		findings = slices.DeleteFunc(findings, func(f finding) bool {
-			if f.kind == worst.kind {
-				affected[f.group] = true
-			}
-			return f.kind == worst.kind
-		})
-		where := worst.group.String()
-		if worst.pattern != "" {
-			where += ", " + worst.pattern
-		}
+	return lists.Map(lists.Partition(findings, func(f finding) string { return f.kind }), func(same []finding) summary.Warning {
+		worst, groups := same[0], lists.Partition(same, func(f finding) *dataset.Group { return f.group })
+		where := strings.TrimSuffix(worst.group.String()+", "+worst.pattern, ", ")
 		message := where + ": " + fmt.Sprintf(worst.message, grid.Signed(worst.effect))
-		warnings = append(warnings, warning(worst.kind, message+andOthers(len(affected)), worst.remedy))
-	}
-	return warnings
+		return warning(worst.kind, message+affected(len(groups), "group"), worst.remedy)
+	})
 }
 
 // A layout is a group's trials as columns, in the order in which they ran.
@@ -194,16 +184,13 @@ type pair = dataset.RoundValues
 
 // compareSessions tests whether runs, or the sessions of a resumed run, differ by more than the term allows.
 func compareSessions(g *dataset.Group, s *dataset.Series, term between.Term) finding {
-	var samples []stats.Sample
-	numbers := map[int]int{}
-	for _, p := range s.Pairs {
-		i := lists.Number(numbers, g.Rounds[p.Round].Session)
-		if i == len(samples) {
-			samples = append(samples, stats.Sample{})
+	bySession := lists.Partition(s.Pairs, func(p pair) int { return g.Rounds[p.Round].Session })
+	sessions := stats.Units(lists.Map(bySession, func(pairs []pair) (sample stats.Sample) {
+		for _, p := range pairs {
+			sample.Add(p.Values[dataset.Energy])
 		}
-		samples[i].Add(p.Values[dataset.Energy])
-	}
-	sessions := stats.Units(samples)
+		return sample
+	}))
 	pooled := paired.Percent(sessions, term)
 	shift := &confounder{"sessions", 0.2, "runs or sessions disagree by more than the card's power levels explain: " +
 		"the difference from the baseline is %s points from the lowest to the highest",
@@ -231,22 +218,15 @@ func roundLevels(g *dataset.Group, l layout) (rounds []int, logEnergy, tempC []f
 		energies[round].Add(l.logEnergy[i] - usual[key(i)].Mean())
 		temps[round].Add(l.tempC[i])
 	}
-	for round := range g.Rounds {
-		rounds = append(rounds, round)
-	}
-	return rounds, lists.Map(energies, stats.Sum.Mean), lists.Map(temps, stats.Sum.Mean)
+	return lists.Indices(len(g.Rounds)), lists.Map(energies, stats.Sum.Mean), lists.Map(temps, stats.Sum.Mean)
 }
 
 // drift is the slope of y per round within sessions, and the length of the longest session in rounds.
 func drift(g *dataset.Group, rounds []int, y []float64) (slope stats.Estimate, length float64) {
 	x := lists.Map(rounds, func(round int) float64 { return float64(g.Rounds[round].Number) })
 	sessions := sessionsOf(g, rounds)
-	bySession := map[int][]float64{}
-	for i, session := range sessions {
-		bySession[session] = append(bySession[session], x[i])
-	}
-	for _, numbers := range bySession {
-		length = max(length, spread(numbers))
+	for _, session := range lists.Partition(lists.Indices(len(x)), func(i int) int { return sessions[i] }) {
+		length = max(length, spread(lists.Map(session, func(i int) float64 { return x[i] })))
 	}
 	return stats.Slope(x, y, sessions).Estimate, length
 }

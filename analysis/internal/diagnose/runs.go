@@ -20,7 +20,7 @@ import (
 // precisionWarnings explains the runs that ended with a wider interval than their --precision asked for.
 func precisionWarnings(d *dataset.Dataset, summaries []summary.Group, setting between.Setting) []summary.Warning {
 	var message string
-	var affected, mostRuns int
+	var groups, mostRuns int
 	for i, g := range d.Groups {
 		wantPct := slices.Min(lists.Map(g.Runs,
 			func(r dataset.Run) float64 { return cmp.Or(r.PrecisionPct, math.Inf(1)) }))
@@ -30,7 +30,7 @@ func precisionWarnings(d *dataset.Dataset, summaries []summary.Group, setting be
 		if !r.CIHighPct.Known || halfPct(r) <= wantPct {
 			continue
 		}
-		affected++
+		groups++
 		term := g.Term(setting)
 		if runs := int(math.Ceil(float64(r.Runs) * stats.Square(halfPct(r)/wantPct))); runs > mostRuns {
 			mostRuns, message = runs, fmt.Sprintf("%s: a precision of ±%g%% was not reached: %s has ±%s, and the "+
@@ -38,10 +38,10 @@ func precisionWarnings(d *dataset.Dataset, summaries []summary.Group, setting be
 				grid.Percent(halfPct(r)), grid.Percent(paired.FloorPct(r.DiffPct.Value, term)))
 		}
 	}
-	if affected == 0 {
+	if groups == 0 {
 		return nil
 	}
-	return []summary.Warning{warning("precision", message+andOthers(affected), fmt.Sprintf(
+	return []summary.Warning{warning("precision", message+affected(groups, "group"), fmt.Sprintf(
 		"About %d separate runs, as run --repeat makes them, would reach it", mostRuns))}
 }
 

@@ -1,9 +1,9 @@
 package diagnose
 
 import (
-	"fmt"
 	"regexp"
 
+	"github.com/flipwatt/flipwatt/analysis/internal/dataset"
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/analysis/internal/summary"
 	"github.com/flipwatt/flipwatt/results"
@@ -12,30 +12,20 @@ import (
 // sensorWarnings repeats what the sessions found wrong with their cards' sensors. Doubts that differ only in their
 // figures are given once.
 func sensorWarnings(runs []results.Run) []summary.Warning {
-	var warnings []summary.Warning
-	var sessions []int
-	index := map[string]int{}
+	type doubtIn struct {
+		results.Doubt
+		dir string
+	}
+	var doubts []doubtIn
 	for _, run := range runs {
-		if run.Manifest == nil {
-			continue
-		}
-		for _, session := range run.Manifest.Sessions {
-			for _, doubt := range session.Doubts {
-				key := figures.ReplaceAllString(doubt.Message, "")
-				if _, seen := index[key]; !seen {
-					index[key], sessions = len(warnings), append(sessions, 0)
-					warnings = append(warnings, warning("sensor", run.Dir+": "+doubt.Message, doubt.Remedy))
-				}
-				sessions[index[key]]++
-			}
+		for _, session := range dataset.Sessions(run) {
+			doubts = append(doubts, lists.Map(session.Doubts, func(d results.Doubt) doubtIn { return doubtIn{d, run.Dir} })...)
 		}
 	}
-	for i, n := range sessions {
-		if n > 1 {
-			warnings[i].Message += fmt.Sprintf(" (%s affected)", lists.Count(n, "session"))
-		}
-	}
-	return warnings
+	alike := lists.Partition(doubts, func(d doubtIn) string { return figures.ReplaceAllString(d.Message, "") })
+	return lists.Map(alike, func(same []doubtIn) summary.Warning {
+		return warning("sensor", same[0].dir+": "+same[0].Message+affected(len(same), "session"), same[0].Remedy)
+	})
 }
 
 var figures = regexp.MustCompile(`\d+`)

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -11,11 +12,12 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-// temperatureWarnings warns of the first sweep whose trials did not run at its temperatures.
-func temperatureWarnings(d *dataset.Dataset) []summary.Warning {
-	steered := slices.DeleteFunc(slices.Clone(d.Groups), func(g *dataset.Group) bool {
-		return g.Patterns[g.Baseline] == nil || g.TempSetting == "off"
-	})
+// temperatureWarnings warns of the first sweep whose trials did not run at its temperatures, or else of the first run
+// that missed a target.
+func temperatureWarnings(runs []results.Run, d *dataset.Dataset) []summary.Warning {
+	const kind = "temperature_not_held"
+	dir, holdable := holdableRange(runs)
+	steered := lists.Filter(d.Groups, func(g *dataset.Group) bool { return g.Patterns[g.Baseline] != nil && g.TempSetting != "off" })
 	for _, sweep := range lists.Partition(steered, (*dataset.Group).SweepKey) {
 		check := endsCloserThanItStarts
 		if sweep[0].Patterns[sweep[0].Baseline].MeanTempC().N > 0 {
@@ -23,28 +25,26 @@ func temperatureWarnings(d *dataset.Dataset) []summary.Warning {
 		}
 		if message, remedy := check(sweep); message != "" && len(sweep) > 1 {
 			where := fmt.Sprintf("%s and %s: ", sweep[0], lists.Count(len(sweep)-1, "other temperature"))
-			return []summary.Warning{warning("temperature_not_held", where+message, remedy)}
+			return []summary.Warning{warning(kind, where+message, cmp.Or(holdable, remedy))}
 		}
 	}
-	return nil
+	if holdable == "" {
+		return nil
+	}
+	return []summary.Warning{warning(kind, dir+": a target can be reached before a trial, but not held during it", holdable)}
 }
 
-// holdableWarnings passes on the range that the first run to miss a target found for its card.
-func holdableWarnings(runs []results.Run) []summary.Warning {
+// holdableRange recommends the range that the first run to miss a target found for its card.
+func holdableRange(runs []results.Run) (dir, remedy string) {
 	for _, run := range runs {
-		if run.Manifest == nil {
-			continue
-		}
-		for _, s := range run.Manifest.Sessions {
+		for _, s := range dataset.Sessions(run) {
 			if len(s.HoldableC) == 2 {
-				return []summary.Warning{warning("temperature_not_held",
-					fmt.Sprintf("%s: a target can be reached before a trial, but not held during it", run.Dir),
-					fmt.Sprintf("Ask for a --temp from %g to %g, which this card should hold under this load", s.HoldableC[0],
-						s.HoldableC[1]))}
+				return run.Dir, fmt.Sprintf("Ask for a --temp from %g to %g, which this card should hold under this load",
+					s.HoldableC[0], s.HoldableC[1])
 			}
 		}
 	}
-	return nil
+	return "", ""
 }
 
 func missesTargets(sweep []*dataset.Group) (message, remedy string) {

@@ -27,8 +27,8 @@ const (
 
 // flagAdvice says what each flag, or other reason to leave a row out, means and what to do about it.
 var flagAdvice = map[string]struct{ meaning, remedy string }{
-	results.FlagThrottled: {"the card lowered its clocks", "Read the time differences beside the energy; " +
-		"a lighter workload or a lower --temp may avoid the limit named in the throttle column"},
+	results.FlagThrottled: {"the card lowered its clocks",
+		"Read the time beside the energy; the column throttle of trials.csv names the limit"},
 	results.FlagOutsideBand: {"started more than 1 °C from the target",
 		"Use --temp auto, or a target that the card can hold"},
 	results.FlagOtherProcess: {"another process used the card, and its energy is included",
@@ -69,8 +69,15 @@ func FlagMeaning(flag string) string {
 // The design of a faulty card's run, which may have ended early, goes without comment.
 func Warnings(runs []results.Run, d *dataset.Dataset, summaries []summary.Group, faulty map[string]bool,
 	s between.Setting) []summary.Warning {
-	return slices.Concat(fileWarnings(runs), RowWarnings(runs, d), groupWarnings(d, summaries, faulty),
-		temperatureWarnings(d), holdableWarnings(runs), judgeControls(d, summaries, s), effectWarnings(d.Groups, s),
+	unexplained := *d // A group that is wholly at its limit has a warning of its own.
+	unexplained.Flagged = maps.Clone(d.Flagged)
+	if !slices.ContainsFunc(d.Groups, func(g *dataset.Group) bool {
+		return (faulty[g.GPUUUID] || allThrottled(group{Group: g}) == "") && slices.ContainsFunc(g.Sorted, wasThrottled)
+	}) {
+		delete(unexplained.Flagged, results.FlagThrottled)
+	}
+	return slices.Concat(fileWarnings(runs), RowWarnings(runs, &unexplained), groupWarnings(d, summaries, faulty),
+		temperatureWarnings(runs, d), judgeControls(d, summaries, s), effectWarnings(d.Groups, s),
 		precisionWarnings(d, summaries, s))
 }
 
@@ -183,7 +190,7 @@ var groupChecks = []struct {
 }{
 	{"no_baseline", missingBaseline, "Choose one of its patterns with --baseline, or finish the run"},
 	{"all_throttled", allThrottled,
-		"Compare time and energy rather than power, which the limit holds level, or use a lighter workload"},
+		"Compare energy and time, since the limit holds power level"},
 	{"above_limit", aboveLimit,
 		"For what a long job would draw, measure for longer at a time, as with --window 3s"},
 	{"few_rounds", fewRounds, fmt.Sprintf("Run with --rounds %d or more", enoughRounds)},
@@ -202,18 +209,18 @@ func groupWarnings(d *dataset.Dataset, summaries []summary.Group, faulty map[str
 			}
 		}
 		if messages != nil {
-			warnings = append(warnings, warning(c.kind, messages[0]+andOthers(len(messages)), c.remedy))
+			warnings = append(warnings, warning(c.kind, messages[0]+affected(len(messages), "group"), c.remedy))
 		}
 	}
 	return warnings
 }
 
-// andOthers ends a message about one of the groups that have the same trouble.
-func andOthers(affected int) string {
-	if affected == 1 {
+// affected ends a message about one of n things that have the same trouble.
+func affected(n int, noun string) string {
+	if n == 1 {
 		return ""
 	}
-	return fmt.Sprintf(" (%s affected)", lists.Count(affected, "group"))
+	return fmt.Sprintf(" (%s affected)", lists.Count(n, noun))
 }
 
 func missingBaseline(g group) string {
@@ -238,6 +245,8 @@ func CheckBaseline(d *dataset.Dataset) error {
 	}
 	return err
 }
+
+func wasThrottled(s *dataset.Series) bool { return s.Throttled > 0 }
 
 func allThrottled(g group) string {
 	if slices.ContainsFunc(g.Sorted, func(s *dataset.Series) bool { return s.Throttled < len(s.Trials) }) {

@@ -96,8 +96,11 @@ func (b Bars) draw(c draw.Canvas) {
 	for _, r := range b.rows {
 		left, right = max(left, r.label.width()), max(right, labelStyle.Width(r.Text))
 	}
-	p := rowPlot(b.axis, b.scale.padded(0.03), c.Size().X-left-right-3*gap)
+	p := rowPlot(" ", b.scale.padded(0.03), c.Size().X-left-right-3*gap)
 	drawAxes(draw.Crop(c, left+gap, -right-2*gap, 0, 0), p, func(a area) {
+		// The label of a narrow axis reaches under the rows' names, where the plot's own would squeeze the axis.
+		axis := oneLine(labelStyle, b.axis)
+		axis.draw(c, min(a.Center().X, c.Max.X-axis.width()/2), c.Min.Y+axis.height(), draw.XCenter)
 		top := c.Max.Y
 		for i, r := range b.rows {
 			title, titleHeight := b.titleAbove(i)

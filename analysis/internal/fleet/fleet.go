@@ -22,10 +22,8 @@ func Survey(runs []results.Run, d *dataset.Dataset, groups []summary.Group) []su
 		return byUUID[uuid]
 	}
 	for _, run := range runs {
-		if m := run.Manifest; m != nil {
-			for i, s := range m.Sessions {
-				noteSession(card(s.Card.UUID, s.Card.Name, s.Host), m, i)
-			}
+		for i, s := range dataset.Sessions(run) {
+			noteSession(card(s.Card.UUID, s.Card.Name, s.Host), run.Manifest, i)
 		}
 	}
 	for uuid, rows := range d.Cards {
@@ -49,26 +47,31 @@ func Survey(runs []results.Run, d *dataset.Dataset, groups []summary.Group) []su
 	return lists.Map(cards, func(c *summary.Card) summary.Card { return *c })
 }
 
-// Stored manifests tell of these events only in words.
+// Manifests tell of these events only in words. The script fleet.txtar holds those to what a run writes.
 var (
-	lost     = regexp.MustCompile(`GPU (is|was) lost`)
-	setAside = regexp.MustCompile(`\b(not|no longer) used\b`)
+	lost     = regexp.MustCompile(`the GPU (is|was) lost`)
+	setAside = regexp.MustCompile(`, so (it is not|they are no longer) used|^neither the power nor the temperature moved`)
 )
 
+// noteSession takes the end of a session for that of its card, unless the card went on with the run.
 func noteSession(c *summary.Card, m *results.Manifest, session int) {
-	for _, doubt := range m.Sessions[session].Doubts {
+	s, later := m.Sessions[session], m.Sessions[session+1:]
+	for _, doubt := range s.Doubts {
 		if setAside.MatchString(doubt.Message) {
 			worsen(c, summary.CardSensor, doubt.Message)
 		}
 	}
+	if len(later) == 0 {
+		s.Status, s.Error = m.Status, m.Error
+	}
 	switch {
-	case session < len(m.Sessions)-1 || m.Status == results.StatusComplete:
-	case m.Status != results.StatusFailed:
-		worsen(c, summary.CardUnfinished, "the status of its run is "+m.Status)
-	case lost.MatchString(m.Error):
-		worsen(c, summary.CardLost, m.Error)
-	default:
-		worsen(c, summary.CardFailed, m.Error)
+	case slices.ContainsFunc(later, func(s results.Session) bool { return s.Card.UUID == c.UUID }):
+	case s.Status == results.StatusFailed && lost.MatchString(s.Error):
+		worsen(c, summary.CardLost, s.Error)
+	case s.Status == results.StatusFailed:
+		worsen(c, summary.CardFailed, s.Error)
+	case len(later) == 0 && s.Status != results.StatusComplete:
+		worsen(c, summary.CardUnfinished, "the status of its run is "+s.Status)
 	}
 }
 
@@ -92,11 +95,11 @@ func markFaulty(cards []*summary.Card) {
 	}
 }
 
-// Faulty is the set of the UUIDs of the faulty cards.
-func Faulty(cards []summary.Card) map[string]bool {
-	faulty := map[string]bool{}
+// Faulty returns the UUIDs of the faulty cards, and of those among them that did more than stand out.
+func Faulty(cards []summary.Card) (faulty, broken map[string]bool) {
+	faulty, broken = map[string]bool{}, map[string]bool{}
 	for _, c := range cards {
-		faulty[c.UUID] = c.Faulty
+		faulty[c.UUID], broken[c.UUID] = c.Faulty, c.Faulty && !c.Tested
 	}
-	return faulty
+	return faulty, broken
 }

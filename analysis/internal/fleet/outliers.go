@@ -14,8 +14,8 @@ import (
 const (
 	// FalseAlarmPct bounds the chance that any card of a healthy fleet is said to stand out.
 	FalseAlarmPct = 1
-	// LeastCards of one model are needed to tell that one of them stands out.
-	LeastCards = 4
+	// leastCards of one model are needed to tell that one of them stands out.
+	leastCards = 4
 )
 
 // A Figure is something in which a card can stand out.
@@ -25,16 +25,18 @@ type Figure struct {
 	// and clock that far smaller ones are significant.
 	Unit  string
 	least float64
+	// ofCard is set if the figure is the card's own doing, and not that of its place in the rack.
+	ofCard bool
 	// Of is NaN if the row lacks the figure.
 	Of func(summary.Row) float64
 }
 
 // Figures are those that are tested.
 var Figures = []Figure{
-	{"power", "%", 5, func(r summary.Row) float64 { return r.PowerW.Float64() }},
-	{"speed", "%", 2, speed},
-	{"temperature", " °C", 5, func(r summary.Row) float64 { return cmp.Or(r.TempMeanC, r.TempStartC).Float64() }},
-	{"clock", "%", 2, func(r summary.Row) float64 { return r.SMTrueMHz.Float64() }},
+	{"power", "%", 5, true, func(r summary.Row) float64 { return r.PowerW.Float64() }},
+	{"speed", "%", 2, true, speed},
+	{"temperature", " °C", 5, false, func(r summary.Row) float64 { return cmp.Or(r.TempMeanC, r.TempStartC).Float64() }},
+	{"clock", "%", 2, true, func(r summary.Row) float64 { return r.SMTrueMHz.Float64() }},
 }
 
 // speed is proportional to the work done in a second.
@@ -84,11 +86,14 @@ func markOutliers(cards map[string]*summary.Card, groups []summary.Group) {
 			rows = append(rows, g.Rows...)
 		}
 	}
-	sets := slices.DeleteFunc(Alike(rows), func(set []summary.Row) bool { return len(set) < LeastCards })
+	sets := slices.DeleteFunc(Alike(rows), func(set []summary.Row) bool { return len(set) < leastCards })
 	for _, set := range sets {
+		for _, r := range set {
+			cards[r.GPUUUID].Tested = true
+		}
 		for _, f := range Figures {
 			known := slices.DeleteFunc(slices.Clone(set), func(r summary.Row) bool { return math.IsNaN(f.Of(r)) })
-			if len(known) < LeastCards {
+			if len(known) < leastCards {
 				continue
 			}
 			outliers, usual := stats.Outliers(lists.Map(known, f.Of), FalseAlarmPct/100.0/float64(len(sets)*len(Figures)))
@@ -97,7 +102,7 @@ func markOutliers(cards map[string]*summary.Card, groups []summary.Group) {
 				if c, by := cards[r.GPUUUID], f.Difference(f.Of(r), usual); math.Abs(by) >= f.least {
 					c.Outliers = append(c.Outliers,
 						summary.Outlier{Figure: f.Name, Workload: r.Workload, Pattern: r.Pattern, Difference: by, Unit: f.Unit})
-					c.Faulty = true
+					c.Faulty = c.Faulty || f.ofCard
 				}
 			}
 		}

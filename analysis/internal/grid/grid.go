@@ -42,6 +42,16 @@ func (c Column) Full() []string {
 	return cells
 }
 
+// Cells makes a column with a cell for each item.
+func Cells[T any](name string, items []T, cell func(T) string) Column {
+	return Column{Name: name, Cells: lists.Map(items, cell)}
+}
+
+// Words is Cells for text.
+func Words[T any](name string, items []T, cell func(T) string) Column {
+	return Column{Name: name, Text: true, Cells: lists.Map(items, cell)}
+}
+
 // Numbers makes a column with four significant digits in its largest value. NaN is an empty cell.
 // It takes the half-width of each value's interval, or none.
 func Numbers(name, unit string, values []float64, halfWidths ...float64) Column {

@@ -44,6 +44,9 @@ type comparer struct {
 // factors are the columns whose levels can be compared.
 var factors = []string{"label", "power_limit_w", "driver", "workload", "gpu_name", "temp_setting", "ecc", "host"}
 
+// conditions may differ from level to level, with a warning.
+var conditions = append(slices.Clone(summary.ConditionFacets), summary.TempFacet)
+
 // noLevel is the level of trials whose cell is empty.
 const noLevel = "none"
 
@@ -68,7 +71,7 @@ func By(spec string, groups []*dataset.Group, costs []atlas.Cost, cards map[stri
 	if !slices.Contains(factors, name) {
 		return nil, results.BadInput.Errorf("--by %s: choose one of %s", spec, strings.Join(factors, ", "))
 	}
-	all := slices.Concat(summary.WorkFacets, summary.ConditionFacets,
+	all := slices.Concat(summary.WorkFacets, conditions,
 		[]summary.Facet{{Column: "host", Value: func(s summary.Setup) string { return cards[s.GPUUUID].Host }}})
 	factor := all[slices.IndexFunc(all, func(f summary.Facet) bool { return f.Column == name })]
 	newMember := func(g *dataset.Group) member { return member{Group: g, level: cmp.Or(factor.Value(g.Setup), noLevel)} }
@@ -127,14 +130,10 @@ type Sides struct {
 }
 
 // Compare sets the runs b against the runs a, as the levels "B" and "A". The user has chosen both sides, so they
-// may differ in the model of card and in temperature as in any other condition.
+// may differ in the model of card as in any other condition.
 func Compare(a, b []*dataset.Group) Sides {
 	c := newComparer("label", "A", between.Setting{})
-	for _, f := range summary.WorkFacets {
-		if f.Column == "gpu_name" || f.Column == "temp_setting" {
-			c.work, c.conditions = without(c.work, f.Column), append(c.conditions, f)
-		}
-	}
+	c.work, c.conditions = without(c.work, summary.ModelFacet.Column), append(c.conditions, summary.ModelFacet)
 	c.compare(slices.Concat(
 		lists.Map(a, func(g *dataset.Group) member { return member{Group: g, level: "A"} }),
 		lists.Map(b, func(g *dataset.Group) member { return member{Group: g, level: "B"} })), c.compareGroups)
@@ -143,7 +142,7 @@ func Compare(a, b []*dataset.Group) Sides {
 
 func newComparer(factor, reference string, setting between.Setting) *comparer {
 	c := &comparer{factor: factor, reference: reference, setting: setting, compared: map[*dataset.Series]bool{},
-		work: without(summary.WorkFacets, factor), conditions: without(summary.ConditionFacets, factor)}
+		work: without(summary.WorkFacets, factor), conditions: without(conditions, factor)}
 	if factor == "workload" {
 		c.conditions = without(c.conditions, "kernel_sha256")
 	}
@@ -203,6 +202,9 @@ func (c *comparer) compareGroups(reference []member, levels [][]member, named []
 	out := summary.Group{Setup: summary.Without(reference[0].Setup, c.factor, named), Factor: c.factor}
 	cards, patterns := map[string]bool{}, map[string]bool{}
 	for _, m := range slices.Concat(reference, slices.Concat(levels...)) {
+		if m.TempSetting != out.TempSetting {
+			out.TempSetting = ""
+		}
 		cards[summary.Hardware(m.Setup)], out.Rounds = true, out.Rounds+len(m.Rounds)
 		for pattern := range m.Patterns {
 			patterns[pattern] = true

@@ -19,6 +19,11 @@ func Map[T, V any](items []T, value func(T) V) []V {
 	return values
 }
 
+// Filter returns the items to keep, in a new slice.
+func Filter[T any](items []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
+}
+
 // Indices returns the numbers from 0 to n-1.
 func Indices(n int) []int {
 	indices := make([]int, n)

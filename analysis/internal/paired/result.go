@@ -144,8 +144,8 @@ func AcrossCards(cards []*Result) Result {
 // where they compare levels, and so each pattern with itself.
 func Rows(all []Result, baseline string) []summary.Row {
 	rows := lists.Map(all, func(r Result) summary.Row { return r.Row })
-	typed := lists.Map(summary.Typed(rows), func(r summary.Row) string { return r.Pattern })
-	perElement := summary.ElementSizesDiffer(rows) && slices.Contains(typed, baseline)
+	perElement := summary.ElementSizesDiffer(rows) &&
+		slices.ContainsFunc(rows, func(r summary.Row) bool { return r.Pattern == baseline && summary.IsTyped(r) })
 	adjusted := stats.Holm(lists.Map(all, func(r Result) float64 { return r.Differences[dataset.Energy].P() }))
 	for i, from := range all {
 		r, energy := &rows[i], from.Differences[dataset.Energy]
@@ -156,7 +156,7 @@ func Rows(all []Result, baseline string) []summary.Row {
 		target{&r.WPerC, &r.WPerCLow, &r.WPerCHigh}.set(from.wPerC)
 		r.P, r.PHolm = results.Some(energy.P()), results.Some(adjusted[i])
 		r.DetectablePct, r.Conditions, r.Baseline = results.Some(energy.Detectable()), r.Setup.Conditions, baseline
-		if r.Lead.PerElement = perElement && slices.Contains(typed, r.Pattern); r.Lead.PerElement {
+		if r.Lead.PerElement = perElement && summary.IsTyped(*r); r.Lead.PerElement {
 			energy = from.Differences[dataset.PJPerElement]
 		}
 		target{&r.Lead.Pct, &r.Lead.LowPct, &r.Lead.HighPct}.set(energy.Estimate)

@@ -25,6 +25,8 @@ type Card struct {
 	// Reason explains any status but CardOK.
 	Reason   string    `json:"reason"`
 	Outliers []Outlier `json:"outliers"`
+	// Tested is set if the card was sound, and enough others ran its work to tell whether it stands out.
+	Tested bool `json:"tested"`
 	// Faulty cards stay out of the results across cards.
 	Faulty bool `json:"faulty"`
 }

@@ -1,6 +1,10 @@
 package summary
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/flipwatt/flipwatt/analysis/internal/lists"
+)
 
 // Pools reports whether card is one of the groups that were pooled into all.
 func Pools(all, card Group) bool {
@@ -25,19 +29,18 @@ func unpooled(across []Group, card Group) Group {
 	return card
 }
 
-// PooledCards lists the groups that the overview shows, wholly or partly, only within a result across cards.
-func PooledCards(cards, across []Group) []Group {
-	return slices.DeleteFunc(slices.Clone(cards),
-		func(g Group) bool { return len(unpooled(across, g).Rows) == len(g.Rows) })
-}
-
-// Overview lists the main result of each setup, which is the one across cards where there is one.
-func Overview(cards, across []Group) []Group {
-	groups := slices.Clone(across)
-	for _, card := range cards {
-		if alone := unpooled(across, card); len(alone.Rows) > 0 {
+// Overview lists the main result of each setup, which is the one across cards where there is one. Faulty cards give
+// none, unless no other card does.
+func Overview(own, across []Group, cards []Card) []Group {
+	groups, faulty := slices.Clone(across), lists.Filter(cards, func(c Card) bool { return c.Faulty })
+	for _, card := range own {
+		isFaulty := slices.ContainsFunc(faulty, func(c Card) bool { return c.UUID == card.GPUUUID })
+		if alone := unpooled(across, card); len(alone.Rows) > 0 && !isFaulty {
 			groups = append(groups, alone)
 		}
+	}
+	if len(groups) == 0 {
+		return slices.Clone(own)
 	}
 	return groups
 }

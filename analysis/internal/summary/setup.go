@@ -57,13 +57,18 @@ func (f Facet) Words(s Setup) string {
 	return fmt.Sprintf(f.format, f.Value(s))
 }
 
+// The facets of the model of card, and of the temperature setting.
+var (
+	ModelFacet = Facet{"gpu_name", func(s Setup) string { return s.GPUName }, "%s", "an unknown model of card"}
+	TempFacet  = Facet{"temp_setting", func(s Setup) string { return s.TempSetting }, "temp %s", "temp unknown"}
+)
+
 // WorkFacets say what ran, and on which model of card.
 var WorkFacets = []Facet{
-	{"gpu_name", func(s Setup) string { return s.GPUName }, "%s", "an unknown model of card"},
+	ModelFacet,
 	{Column: "workload", Value: func(s Setup) string { return s.Workload }},
 	{Column: "units", Value: func(s Setup) string { return fmt.Sprint(s.perUnit) }},
 	{Column: "bytes", Value: func(s Setup) string { return s.Bytes.String() }},
-	{"temp_setting", func(s Setup) string { return s.TempSetting }, "temp %s", "temp unknown"},
 }
 
 // ConditionFacets has a facet for each field of Conditions.

@@ -155,15 +155,13 @@ type Lead struct {
 // typed matches the patterns that hold numbers of a type. The elements of the others are only words of 32 bits.
 var typed = regexp.MustCompile(`^(file|normal|uniform):|^sparse:[^:+]+:|\+(cast|quant):`)
 
-// Typed returns the rows whose energy for each element can be compared.
-func Typed(rows []Row) []Row {
-	return slices.DeleteFunc(slices.Clone(rows), func(r Row) bool { return !r.PJPerElement.Known || !typed.MatchString(r.Pattern) })
-}
+// IsTyped reports a row whose energy for each element can be compared.
+func IsTyped(r Row) bool { return r.PJPerElement.Known && typed.MatchString(r.Pattern) }
 
 // ElementSizesDiffer reports that energy per bit does not rank the rows as energy per element does. Rows that count
 // units, such as tokens, are compared for each of those instead.
 func ElementSizesDiffer(rows []Row) bool {
-	bits := lists.Finite(lists.Map(Typed(rows), func(r Row) float64 { return r.PJPerElement.Value / r.PJPerBit.Float64() }))
+	bits := lists.Finite(lists.Map(lists.Filter(rows, IsTyped), func(r Row) float64 { return r.PJPerElement.Value / r.PJPerBit.Float64() }))
 	return len(bits) > 1 && slices.Max(bits) > 1.001*slices.Min(bits) && !rows[0].JPerUnit.Known
 }
 

@@ -16,6 +16,16 @@ import (
 // mostCardsNamed keeps the health of a fleet on one screen.
 const mostCardsNamed = 20
 
+// Tested counts the cards that were held against others.
+func Tested(cards []summary.Card) int {
+	return len(lists.Filter(cards, func(c summary.Card) bool { return c.Tested }))
+}
+
+// HealthIsNews reports a fleet, or a few cards of which one needs attention.
+func HealthIsNews(cards []summary.Card) bool {
+	return Tested(cards) > 0 || len(cards) > 1 && len(Troubled(cards)) > 0
+}
+
 // Troubled returns the cards that are not simply healthy, the worst first.
 func Troubled(cards []summary.Card) []summary.Card {
 	troubled := slices.DeleteFunc(slices.Clone(cards),
@@ -51,9 +61,9 @@ func OfHealth(cards []summary.Card, simulated, all bool) Sheet {
 	if faulty := len(slices.DeleteFunc(troubled, func(c summary.Card) bool { return !c.Faulty })); faulty > 0 {
 		s.Notes = append(s.Notes, "The means across cards leave out "+lists.Count(faulty, "faulty card"))
 	}
-	if len(cards) >= fleet.LeastCards {
-		s.Notes = append(s.Notes, fmt.Sprintf("Tested in power, speed, temperature and true clock; "+
-			"%d in 100 healthy fleets raises a false alarm", fleet.FalseAlarmPct))
+	if tested := Tested(cards); tested > 0 {
+		s.Notes = append(s.Notes, fmt.Sprintf("%d were tested in power, speed, temperature and true clock, at %d%% false alarms "+
+			"for a fleet", tested, fleet.FalseAlarmPct))
 	}
 	return s
 }
@@ -89,21 +99,18 @@ func OfCards(all []summary.CardRow) []Sheet {
 	setup := func(r cardRow) summary.Setup { r.GPUUUID = summary.AllCards; return r.Setup }
 	return lists.Map(lists.Partition(all, setup), func(cards []cardRow) Sheet {
 		rows := lists.Map(cards, func(r cardRow) row { return r.Row })
-		words := func(name string, of func(cardRow) string) grid.Column {
-			return grid.Column{Name: name, Text: true, Cells: lists.Map(cards, of)}
-		}
 		return Sheet{Title: setup(cards[0]).String(), Tables: [][]grid.Column{slices.Concat(
 			[]grid.Column{
-				words("host, card",
+				grid.Words("host, card", cards,
 					func(r cardRow) string { return strings.TrimPrefix(r.Host+", "+summary.ShortID(r.GPUUUID), ", ") }),
-				words("pattern", func(r cardRow) string { return r.Pattern }),
+				grid.Words("pattern", cards, func(r cardRow) string { return r.Pattern }),
 			},
 			meanColumns(rows),
 			[]grid.Column{
 				numbers("temp", "°C", rows, func(r row) (_, _ float) { return plain(r.TempMeanC) }),
 				numbers("clock", "MHz", rows, func(r row) (_, _ float) { return plain(r.SMTrueMHz) }),
-				words("status", func(r cardRow) string { return r.Status }),
-				words("outlier", func(r cardRow) string { return r.Outlier }),
+				grid.Words("status", cards, func(r cardRow) string { return r.Status }),
+				grid.Words("outlier", cards, func(r cardRow) string { return r.Outlier }),
 			})}}
 	})
 }

@@ -31,6 +31,9 @@ func OfComparedCosts(costs []atlas.Cost, factor string) []Sheet {
 	}
 	title := func(p [2]cost) string {
 		setup := summary.Without(p[1].Setup, factor, nil)
+		if p[0].TempSetting != p[1].TempSetting {
+			setup.TempSetting = ""
+		}
 		if setup.Workload = "atlas"; p[0].GPUUUID != p[1].GPUUUID {
 			setup.GPUUUID = summary.AllCards
 		}

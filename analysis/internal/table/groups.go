@@ -48,7 +48,7 @@ func OfGroup(g summary.Group) Sheet {
 	return Sheet{
 		Title:  g.Title(),
 		Tables: [][]grid.Column{slices.Concat([]grid.Column{names}, meanColumns(g.Rows), differenceColumns(g))},
-		Notes: sentences(temperatureNote(g), edgeNote(g), throttleNote(g), controlNote(g.Control), detectableNote(g),
+		Notes: sentences(perBitNote(g), temperatureNote(g), edgeNote(g), throttleNote(g), controlNote(g.Control), detectableNote(g),
 			measuredNote(g)),
 		Caveats: caveats(g),
 	}
@@ -95,8 +95,12 @@ func meanColumns(rows []row) []grid.Column {
 		columns = append(columns, minor(add("speed", "GB/s", func(r row) (_, _ float) { return plain(r.GBps) })), perBit,
 			optional(add("above idle", "pJ/bit", func(r row) (_, _ float) { return plain(r.PJPerBitAboveIdle) })))
 		if perBit.Minor {
-			columns = append(columns,
-				add("total", "pJ/element", func(r row) (_, _ float) { return r.PJPerElement, r.PJPerElementHigh }))
+			columns = append(columns, add("total", "pJ/element", func(r row) (value, high float) {
+				if summary.IsTyped(r) {
+					return r.PJPerElement, r.PJPerElementHigh
+				}
+				return value, high
+			}))
 		}
 	case first.UJPerLaunch.Known:
 		columns = append(columns, add("launch", "µJ", func(r row) (_, _ float) { return plain(r.UJPerLaunch) }))
@@ -138,8 +142,10 @@ func differenceColumns(g summary.Group) []grid.Column {
 	power.Optional = summary.IsCommand(g.Setup)
 	columns := []grid.Column{power, add("energy", "%", 2, func(r row) (_, _ float) { return r.DiffPct, r.CIHighPct }),
 		{Name: "p", Unit: "Holm", Minor: true, Cells: lists.Map(g.Rows, func(r row) string { return formatP(r.PHolm) })}}
-	if slices.ContainsFunc(g.Rows, func(r row) bool { return r.Lead.PerElement }) {
+	if g.Factor == "" && summary.ElementSizesDiffer(g.Rows) {
 		columns[1].Name = "per bit"
+	}
+	if slices.ContainsFunc(g.Rows, func(r row) bool { return r.Lead.PerElement }) {
 		columns = []grid.Column{optional(power),
 			add("per element", "%", 2, func(r row) (_, _ float) {
 				if !r.Lead.PerElement {

@@ -96,10 +96,10 @@ func latexTables(s Sheet, columns []grid.Column) (out string) {
 	head := fmt.Sprintf("\\footnotesize\\setlength{\\tabcolsep}{3pt}\n\\begin{tabular}{@{}%s%s@{}}\n\\toprule\n%s%s\\midrule\n",
 		layout, strings.Repeat("r", len(columns)-1), line(lists.Map(columns, func(c grid.Column) string { return c.Name })),
 		line(lists.Map(columns, func(c grid.Column) string { return c.Unit })))
-	cells, body, lines := lists.Map(columns, grid.Column.Full), "", 0.0
-	for i, name := range cells[0] {
-		body += line(lists.Map(cells, func(column []string) string { return column[i] }))
-		if lines += math.Ceil(textPt(name) / namePt); lines >= linesOnAPage || i == len(cells[0])-1 {
+	rows, body, lines := Rows(columns), "", 0.0
+	for i, cells := range rows {
+		body += line(cells)
+		if lines += math.Ceil(textPt(cells[0]) / namePt); lines >= linesOnAPage || i == len(rows)-1 {
 			out += fmt.Sprintf("\n\\begin{table}[htbp]\n\\centering\n\\caption{%s}\\smallskip\n%s%s"+
 				"\\bottomrule\n\\end{tabular}\n\\end{table}\n", breakable(caption, 30), head, body)
 			caption, body, lines = continued, "", 0

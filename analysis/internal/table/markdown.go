@@ -25,19 +25,12 @@ func Markdown(sheets []Sheet) string {
 }
 
 func markdownTable(columns []grid.Column) string {
-	lines := make([]string, 2+len(columns[0].Cells))
-	for i, c := range Filled(columns) {
-		lines[0] += "| " + markdownText(Heading(c)) + " "
-		if i == 0 || c.Text {
-			lines[1] += "|:--"
-		} else {
-			lines[1] += "|--:"
-		}
-		for row, cell := range c.Full() {
-			lines[2+row] += "| " + markdownText(cell) + " "
-		}
+	columns = Filled(columns)
+	line := func(cells []string) string {
+		return "| " + strings.Join(lists.Map(cells, markdownText), " | ") + " |\n"
 	}
-	return strings.Join(lines, "|\n") + "|\n"
+	alignments := lists.Map(columns, func(c grid.Column) string { return map[bool]string{true: "|:--", false: "|--:"}[c.Text] })
+	return line(lists.Map(columns, Heading)) + strings.Join(alignments, "") + "|\n" + strings.Join(lists.Map(Rows(columns), line), "")
 }
 
 // Heading is a column's name and unit on one line.

@@ -34,6 +34,15 @@ func temperatureNote(g summary.Group) string {
 	return ""
 }
 
+// perBitNote keeps differences for each bit from passing for those of patterns whose elements differ in size.
+func perBitNote(g summary.Group) string {
+	if g.Factor != "" || !summary.ElementSizesDiffer(g.Rows) || slices.ContainsFunc(g.Rows, func(r row) bool { return r.Lead.PerElement }) {
+		return ""
+	}
+	return "Elements differ in size, so rank them by pJ/element, or compare that with --baseline " +
+		lists.Filter(g.Rows, summary.IsTyped)[0].Pattern
+}
+
 func throttleNote(g summary.Group) string {
 	var parts []string
 	var throttled, trials int
@@ -44,8 +53,11 @@ func throttleNote(g summary.Group) string {
 				fmt.Sprintf("%s in %d of %s", summary.Name(r), r.Throttled, lists.Count(r.Trials, "trial")))
 		}
 	}
-	if parts == nil {
+	switch throttled {
+	case 0:
 		return ""
+	case trials:
+		return fmt.Sprintf("Throttled: all %s", lists.Count(trials, "trial"))
 	}
 	return fmt.Sprintf("Throttled: %s; %d of %d in all", lists.Abridge(parts), throttled, trials)
 }
@@ -150,6 +162,8 @@ func caveats(g summary.Group) []string {
 		has(func(r row) bool { return r.PowerWHigh.Known }, "± gives 95% intervals, which include the variation between "+
 			"runs but not the error of the card's sensor"),
 		has(func(r row) bool { return r.Lead.PerElement }, "Energy per element is for each element of the original data"),
+		has(func(r row) bool { return summary.UnitName(r.Setup) == "token" }, "A token's energy is that of the weight matrices, "+
+			"without attention, the cache, embeddings and idle experts"),
 		has(func(r row) bool { return r.Lead.OtherCards }, "The levels ran on different cards"),
 		summary.AboveLimit(g.Rows), throttleNote(g), edgeNote(g))
 	if g.Control != nil && g.Control.Failed {

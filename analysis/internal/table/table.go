@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/flipwatt/flipwatt/analysis/internal/grid"
+	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 )
 
 // A Sheet is a title with some tables and sentences. The sentences have no full stop.
@@ -21,9 +22,22 @@ type Sheet struct {
 // A Format sets sheets as text.
 type Format func(sheets []Sheet) string
 
-// Filled returns the columns that have something in them.
+// Filled returns the columns that have something in them. The first of those names the rows.
 func Filled(columns []grid.Column) []grid.Column {
-	return slices.DeleteFunc(slices.Clone(columns), func(c grid.Column) bool { return cmp.Or(c.Cells...) == "" })
+	columns = lists.Filter(columns, func(c grid.Column) bool { return cmp.Or(c.Cells...) != "" })
+	if len(columns) > 0 {
+		columns[0].Text = true
+	}
+	return columns
+}
+
+// Rows returns the cells of some columns, with their intervals, row by row.
+func Rows(columns []grid.Column) (rows [][]string) {
+	cells := lists.Map(columns, grid.Column.Full)
+	for i := 0; len(cells) > 0 && i < len(cells[0]); i++ {
+		rows = append(rows, lists.Map(cells, func(column []string) string { return column[i] }))
+	}
+	return rows
 }
 
 func sentences(some ...string) []string {
