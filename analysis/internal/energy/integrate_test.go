@@ -283,26 +283,33 @@ func TestIntegrateLogs(t *testing.T) {
 	}
 }
 
-func TestIntegrateSetsAsideWhatTheRunDid(t *testing.T) {
-	samples := "call_start_s,call_end_s,energy_mj,power_instant_mw,power_avg_mw\n" + rowsOf(0.01, 10, func(atS float64) string {
-		return fmt.Sprintf("%.3f,%.3f,%.0f,100000,100000\n", atS, atS+0.003, 1e9+12_000*math.Floor(atS*10+1e-6))
-	})
-	for _, method := range []string{results.MethodInstant, results.MethodAverage} {
+// A command ran from 2 to 8 s at 100 W.
+func TestIntegrateLeavesAWrongCounterAsTheRunDid(t *testing.T) {
+	for _, c := range []struct {
+		tested, method, flags string
+		counterW, untilS      float64
+	}{
+		{results.MethodInstant, results.MethodInstant, "", 120, 10},
+		{results.MethodAverage, results.MethodAverage, "", 120, 10},
+		{results.MethodTicks, results.MethodInstant, results.FlagSensorFault, 100, 5},
+	} {
 		dir := t.TempDir()
 		for name, text := range map[string]string{
-			results.SamplesFile:  samples,
+			results.SamplesFile: "call_start_s,call_end_s,energy_mj,power_instant_mw,power_avg_mw\n" +
+				rowsOf(0.01, 10, func(atS float64) string {
+					return fmt.Sprintf("%.3f,%.3f,%.0f,100000,100000\n", atS, atS+0.003,
+						1e9+100*c.counterW*math.Floor(10*min(atS, c.untilS)+1e-6))
+				}),
 			results.MarksFile:    "round,pattern,workload,event,at_s,count,timing\n0,a,command,begin,2,,\n0,a,command,end,8,,\n",
-			results.ManifestFile: `{"format_version": 3, "sessions": [{"sensor_self_test": {"method": "` + method + `"}}]}`,
+			results.ManifestFile: `{"format_version": 3, "sessions": [{"sensor_self_test": {"method": "` + c.tested + `"}}]}`,
 		} {
 			if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
 				t.Fatal(err)
 			}
 		}
-		for _, path := range []string{dir, filepath.Join(dir, results.SamplesFile)} {
-			in, err := Integrate(path, "", columns{})
-			if err != nil || in.Warnings != nil || in.Rows[1][2] != "100" || path == dir && in.Rows[1][4] != method {
-				t.Errorf("%s: %+v, %v", method, in, err)
-			}
+		in, err := Integrate(dir, "", columns{})
+		if err != nil || in.Rows[1][2] != "100" || in.Rows[1][4] != c.method || in.Rows[1][13] != c.flags {
+			t.Errorf("%+v: %+v, %v", c, in, err)
 		}
 	}
 }

@@ -304,3 +304,20 @@ func TestAStillAverageThatInstantPowerAgreesWithCanOutvoteTheCounter(t *testing.
 		t.Errorf("%+v, %q", e, trace.Faults())
 	}
 }
+
+func TestASensorThatSticksEarlyInAShortWindowGivesNoPower(t *testing.T) {
+	for _, sampled := range []bool{false, true} {
+		stuckS := map[bool]float64{false: 9.5, true: 10.03}[sampled]
+		shownW := func(atS float64) float64 {
+			return map[bool]float64{false: 370 + math.Sin(77*atS), true: 300}[atS > stuckS]
+		}
+		trace := judged(steadyCard(func(atS float64) [3]float64 { return [3]float64{shownW(atS), shownW(atS), 0} })[:1052], 700)
+		for atS := 8.0; sampled && atS < 10.52; atS += 0.02 {
+			trace.Add(results.Sample{SampledS: results.Some(atS), SampledMW: results.Some(int64(1000 * shownW(atS)))})
+		}
+		wantPower(t, trace.Settled(8, 8.51, 9.01), 370, 0.005)
+		if e := trace.Settled(8, 10.01, 10.49); e.PowerW.Known {
+			t.Errorf("sampled=%v: %+v", sampled, e)
+		}
+	}
+}

@@ -52,21 +52,23 @@ func (in *Integration) addMarked(card *cardLog, path string) error {
 			if p.Close(endS); p.Spoilt || len(p.EdgesS) == 0 {
 				continue
 			}
-			e, edgeErrorJ := t.Spans(p.EdgesS, math.Inf(-1), math.Inf(1), min(card.lowestW, mostW))
-			if p.Repeats == 1 && workload != results.CommandWorkload {
-				e, edgeErrorJ = t.PreferLevel(p.EdgesS[0], p.EdgesS[1], e, edgeErrorJ)
-			}
+			e, edgeErrorJ := card.phase(p.EdgesS, workload != results.CommandWorkload)
 			if e.Doubt != nil {
 				in.Warnings = append(in.Warnings, fmt.Sprintf("round %d, %q, %q: %v", run.Round, run.Pattern, workload, e.Doubt))
 			}
 			var flags []string
+			seconds := totalS(clip(p.EdgesS, math.Inf(-1), math.Inf(1)))
+			if _, leastS := t.Method(); seconds < leastS {
+				flags = append(flags, results.FlagTooShort)
+			} else if e.Doubt != nil {
+				flags = append(flags, results.FlagSensorFault)
+			}
 			if !run.whole || endS < run.endS {
 				flags = append(flags, results.FlagStopped)
 			}
 			if p.Late() {
 				flags = append(flags, results.FlagLateMarks)
 			}
-			seconds := totalS(clip(p.EdgesS, math.Inf(-1), math.Inf(1)))
 			energyJ := e.PowerW.Float64() * seconds
 			cell := func(v float64) string { return results.Some(v).String() }
 			in.Rows = append(in.Rows, []string{
@@ -78,4 +80,20 @@ func (in *Integration) addMarked(card *cardLog, path string) error {
 		}
 	}
 	return err
+}
+
+// phase estimates as measure does. Like that, it turns to a power sensor if the counter has failed.
+func (c *cardLog) phase(edgesS []float64, mayBeLevel bool) (Estimate, float64) {
+	t, idleW := c.trace, min(c.lowestW, mostW)
+	e, edgeErrorJ := t.Spans(edgesS, math.Inf(-1), math.Inf(1), idleW)
+	if e.PowerW.Known && mayBeLevel && len(edgesS) == 2 {
+		return t.PreferLevel(edgesS[0], edgesS[1], e, edgeErrorJ)
+	} else if !e.PowerW.Known && t.best() == counter {
+		t.setAside(counter, e.Doubt)
+		if other, errorJ := t.Spans(edgesS, math.Inf(-1), math.Inf(1), idleW); other.PowerW.Known && other.Doubt == nil {
+			other.Doubt = fmt.Errorf("%w, so the power readings are used", e.Doubt)
+			return other, errorJ
+		}
+	}
+	return e, edgeErrorJ
 }

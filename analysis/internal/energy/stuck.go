@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/stat"
 )
 
 const (
@@ -12,6 +14,8 @@ const (
 	stillShare = 1e-4
 	// leastStill readings show that a sensor stands still.
 	leastStill = 4
+	// A real sensor repeats itself for up to half a second, and so not for ordinaryS.
+	ordinaryS = 0.6
 	// A die that warms by warmedC leaks several watts more, whatever its load.
 	warmedC = 3
 )
@@ -24,14 +28,13 @@ func still(powersW []float64) bool {
 
 // frozen reports a power sensor that used to move, and has held one value through a window or its last seconds.
 func (t *Trace) frozen(s sensor, startS, endS float64) bool {
-	const ordinaryS = 0.6 // a real sensor repeats itself for up to half a second
 	sinceS := max(min(startS+instantLeadInS, endS-ordinaryS), endS-judgedS)
 	held := t.power[s].in(sinceS-updateS/2, endS)
 	return t.history[s].lively && len(held) > 1 && held.spread() == 0 && !t.followsInstant(s, sinceS, endS)
 }
 
 // standsStill reports a sensor that no longer follows the card at the end of a window. Sound samples and steps repeat
-// a few times too, but not throughout a window, nor at a value that is far from its mean.
+// a few times too, but not throughout a window, nor at a value that is far from those before.
 func (t *Trace) standsStill(s sensor, startS, endS float64) bool {
 	if s == instant || s == average {
 		return t.frozen(s, startS, endS)
@@ -39,9 +42,19 @@ func (t *Trace) standsStill(s sensor, startS, endS float64) bool {
 	if !t.history[instant].lively || t.cappedS > startS && s == counter {
 		return false
 	}
-	powersW := t.course(s, startS+counterLeadInS, endS)
-	tail := powersW[max(0, len(powersW)-leastStill):]
-	return still(tail) && (still(powersW) || math.Abs(tail[0]/t.meanW(s, startS+counterLeadInS, endS)-1) > agreement)
+	fromS := startS + traits[s].leadInS
+	if s == counter { // a short window has too few steps of its own
+		fromS = min(fromS, endS-ordinaryS)
+	}
+	powersW := t.course(s, fromS, endS)
+	moved := len(powersW) - leastStill
+	if moved < 0 || !still(powersW[moved:]) {
+		return false
+	}
+	for moved > 0 && math.Abs(powersW[moved-1]/powersW[len(powersW)-1]-1) < stillShare {
+		moved--
+	}
+	return moved == 0 || math.Abs(powersW[moved]/stat.Mean(powersW[:moved], nil)-1) > agreement
 }
 
 // Motionless reports that no sensor has moved since a time, which a card's own sensors do even under a steady load.
