@@ -123,4 +123,10 @@ for tokens in 3, 4, 5:
 		rows[2].Repeats.Value != 3 || rows[2].Units.Known {
 		t.Errorf("%+v", rows)
 	}
+	dir = t.TempDir()
+	start(t, env, "measure", "--device", "sim:speed=10", "--temp", "off", "--out", dir, "--", python, "-c",
+		strings.Replace(program, "SystemExit", "KeyboardInterrupt", 1)).want(t, 130, "cover what ran")
+	if rows := readTrials(t, dir); len(rows) != 3 || rows[1].Units.Value != 7 || rows[1].Repeats.Value != 2 {
+		t.Errorf("after Ctrl-C: %+v", rows)
+	}
 }

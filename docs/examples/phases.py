@@ -39,8 +39,10 @@ def phase(name: str, count: float = math.nan, wait: bool = True) -> Iterator[Pha
         _mark(pipe, f"begin {name}", wait)
         try:
             yield this
-        except BaseException:
-            _mark(pipe, f"end {name} 0", wait=False)  # work that broke off has delivered nothing
+        except BaseException as error:
+            # Ctrl-C stops a job that flipwatt has started, which then leaves out the work in progress.
+            if not (isinstance(error, KeyboardInterrupt) and "FLIPWATT_RUN" in os.environ):
+                _mark(pipe, f"end {name} 0", wait=False)  # work that broke off has delivered nothing
             raise
         _mark(pipe, f"end {name}" if math.isnan(this.count) else f"end {name} {float(this.count)}", wait)
     finally:
