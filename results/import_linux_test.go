@@ -15,7 +15,7 @@ func TestImportSaysThatItCouldNotLock(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := im.Save(t.TempDir(), "test"); err != nil || !strings.Contains(im.Warning, "has no locks") {
-		t.Errorf("the warning is %q: %v", im.Warning, err)
+	if err := im.Save(t.TempDir(), "test"); err != nil || !strings.Contains(strings.Join(im.Warnings, ""), "has no locks") {
+		t.Errorf("the warning is %q: %v", im.Warnings, err)
 	}
 }

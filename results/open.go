@@ -84,15 +84,14 @@ func readAtMost(r io.Reader, name string, limit int, remedy string) ([]byte, err
 	return data, nil
 }
 
-// ReadOutput returns a program's whole output, of up to 64 MiB. Errors are BadInput.
-func ReadOutput(path string) ([]byte, error) { return readLog(OpenInput, path) }
+// ReadWhole returns a file of up to 64 MiB. Errors are BadInput, and that for a larger file ends in remedy.
+func ReadWhole(path, remedy string) ([]byte, error) { return readWhole(OpenInput, path, remedy) }
 
-// readLog returns a program's whole output.
-func readLog(open opener, name string) ([]byte, error) {
+func readWhole(open opener, name, remedy string) ([]byte, error) {
 	f, err := open(name)
 	if err != nil {
 		return nil, BadInput.Errorf("%w", err)
 	}
 	defer f.Close() //nolint:errcheck // only read
-	return readAtMost(f, name, maxWholeBytes, "cut it down to the output of one run")
+	return readAtMost(f, name, maxWholeBytes, remedy)
 }

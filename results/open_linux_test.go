@@ -13,7 +13,7 @@ var readers = map[string]func(path string) error{
 	"trials":  func(path string) error { return ScanTrials(path, func(Trial) error { return nil }) },
 	"samples": func(path string) error { return ScanSamples(path, func(Sample) error { return nil }) },
 	"metrics": func(path string) error { _, err := ReadMetrics(path); return err },
-	"output":  func(path string) error { _, err := ReadOutput(path); return err },
+	"output":  func(path string) error { _, err := ReadWhole(path, "cut it down"); return err },
 	"manifest": func(path string) error {
 		_, err := readManifest(OpenInput, path, "dir")
 		return err

@@ -213,7 +213,7 @@ func (w *Writer) WritePerfLog(log []byte, passed func(earlier []byte) bool) erro
 }
 
 func (w *Writer) keepFailedPerfLog(passed func([]byte) bool) error {
-	data, err := readLog(w.dir.Open, PerfLogFile)
+	data, err := readWhole(w.dir.Open, PerfLogFile, "")
 	if errors.Is(err, fs.ErrNotExist) || err == nil && passed(data) {
 		return nil
 	}

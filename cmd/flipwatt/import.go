@@ -41,7 +41,7 @@ pJ/bit. That program's size argument counts 4-byte words, so 268435456 there is 
 			if err := im.Save(dir, experiments.Version()); err != nil {
 				return err
 			}
-			describeImport(cmd, im, args[0], dir)
+			describeImport(cmd, im, dir)
 			return nil
 		},
 	}
@@ -64,7 +64,7 @@ func importSize(size string) (results.Int, error) {
 	return results.Some(n), nil
 }
 
-func describeImport(cmd *cobra.Command, im *foreign.Import, file, dir string) {
+func describeImport(cmd *cobra.Command, im *foreign.Import, dir string) {
 	if n := im.Trials; n > 0 {
 		fmt.Fprintf(cmd.OutOrStdout(), "Imported %d trials into %s. Next: flipwatt analyze %[2]s\n", n, dir)
 	}
@@ -75,10 +75,5 @@ func describeImport(cmd *cobra.Command, im *foreign.Import, file, dir string) {
 		}
 		fmt.Fprintf(cmd.OutOrStdout(), "Imported %d %s figures into %s. Next: flipwatt compare %[3]s OTHER\n", n, kind, dir)
 	}
-	if im.Warning != "" {
-		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", im.Warning)
-	}
-	if fault := im.PerfFault(); fault != "" {
-		fmt.Fprintf(cmd.ErrOrStderr(), "warning: %s %s; the run is marked as failed\n", file, fault)
-	}
+	printWarnings(cmd, im.Warnings)
 }

@@ -16,8 +16,8 @@ type Import struct {
 	// Trials is how many the file has. They are read again by Save, since each is far larger than its text.
 	Trials int
 	Perf   PerfLog
-	// Warning is set by Save if the directory could not be locked.
-	Warning string
+	// Warnings are set by Save: that the directory could not be locked, or that the PERF figures cannot be trusted.
+	Warnings []string
 
 	data        []byte
 	bufferBytes results.Int
@@ -31,7 +31,7 @@ type Import struct {
 // The run id is a hash of the file's figures. Copies of one file, with or without their banner or
 // other line ends, therefore share it, and analysis counts their rows once.
 func ReadImport(path string, bufferBytes results.Int) (*Import, error) {
-	data, err := results.ReadOutput(path)
+	data, err := results.ReadWhole(path, oneRun)
 	if err != nil {
 		return nil, err
 	}
@@ -88,15 +88,7 @@ func (im *Import) scan(fn func(results.Trial) error) (card string, err error) {
 	})
 }
 
-// PerfFault says why the PERF figures cannot be trusted, or is empty.
-func (im *Import) PerfFault() string {
-	if len(im.Perf.Metrics) == 0 {
-		return ""
-	}
-	return im.Perf.Fault()
-}
-
-// Save makes dir a run directory. Its status is failed if PerfFault is not empty.
+// Save makes dir a run directory. Its status is failed if the file has PERF figures that cannot be trusted.
 func (im *Import) Save(dir, toolVersion string) (err error) {
 	m := results.NewManifest("import", toolVersion)
 	m.RunID, m.Simulated, m.PlannedTrials, m.Inputs = im.runID, im.Perf.Simulated, im.Trials, []results.Input{im.input}
@@ -104,7 +96,9 @@ func (im *Import) Save(dir, toolVersion string) (err error) {
 	if err != nil {
 		return err
 	}
-	im.Warning = w.Warning
+	if w.Warning != "" {
+		im.Warnings = append(im.Warnings, w.Warning)
+	}
 	// Host and job are left out: they would be those of the import, not of the measurement.
 	err = w.Begin(results.Session{
 		StartUTC: time.Now().UTC().Truncate(time.Millisecond), ToolVersion: toolVersion, Card: results.Card{Name: im.card},
@@ -115,7 +109,8 @@ func (im *Import) Save(dir, toolVersion string) (err error) {
 	if err == nil && len(im.Perf.Metrics) > 0 {
 		err = errors.Join(StorePerfLog(w, im.Perf.lines), w.ReplaceMetrics(im.Perf.Metrics))
 	}
-	if fault := im.PerfFault(); err == nil && fault != "" {
+	if fault := im.Perf.Fault(); err == nil && len(im.Perf.Metrics) > 0 && fault != "" {
+		im.Warnings = append(im.Warnings, fmt.Sprintf("%s %s; the run is marked as failed", im.input.Path, fault))
 		return w.Finish(errors.New("the PERF log " + fault))
 	}
 	return w.End(err)

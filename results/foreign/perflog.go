@@ -16,6 +16,8 @@ import (
 // mostFigures is far more than a run of perf has.
 const mostFigures = 5000
 
+const oneRun = "cut it down to the output of one run"
+
 // A PerfLog is what one run of `flipwatt perf` or of the original perf_workload printed.
 type PerfLog struct {
 	Device    string
@@ -70,19 +72,6 @@ var perfTests = map[string]perfTest{
 	"clock64":         {"clock64", nil, []string{"min", "median"}},
 }
 
-// PerfMetrics names the figures of the PERF line that starts with word, which are given in the line's
-// order. params is Metric.Params, such as "n=50". A word or figure that no line has gives no metric.
-func PerfMetrics(word, params string, figures ...float64) (metrics []results.Metric) {
-	spec := perfTests[word]
-	for i, key := range spec.figures[:min(len(spec.figures), len(figures))] {
-		metrics = append(metrics, results.Metric{
-			Suite: results.PerfSuite, Test: spec.test, Params: params,
-			Metric: key, Value: results.Some(figures[i]), Unit: perfUnits[key],
-		})
-	}
-	return metrics
-}
-
 var perfUnits = map[string]string{
 	"ms": "ms", "wall_ms": "ms", "mean": "ms", "p50": "ms", "p95": "ms",
 	"gflops": "GFLOPS", "gbps": "GB/s", "kps": "launches/s", "min": "cycles", "median": "cycles",
@@ -97,7 +86,7 @@ var (
 
 // ReadPerfLog is ParsePerfLog for a file of up to 64 MiB. If there is none, the error is also fs.ErrNotExist.
 func ReadPerfLog(path string) (PerfLog, error) {
-	data, err := results.ReadOutput(path)
+	data, err := results.ReadWhole(path, oneRun)
 	if err != nil {
 		return PerfLog{}, err
 	}
@@ -197,18 +186,18 @@ func (log *PerfLog) addFigures(word string, values map[string]string) error {
 		return errSecondRun
 	}
 	if len(log.Metrics) > mostFigures {
-		return fmt.Errorf("the log has more than %d figures; cut it down to the output of one run", mostFigures)
+		return fmt.Errorf("the log has more than %d figures; %s", mostFigures, oneRun)
 	}
-	var figures []float64
 	for _, key := range spec.figures {
 		// A time that rounds to zero makes printf write a rate of inf, which is stored as unknown.
 		v, err := strconv.ParseFloat(strings.Replace(values[key], "-nan", "nan", 1), 64)
 		if err != nil || v < 0 {
 			return fmt.Errorf("PERF %s: %s is %.40q, which is not a time or rate", word, key, values[key])
 		}
-		figures = append(figures, v)
+		log.Metrics = append(log.Metrics, results.Metric{
+			Suite: results.PerfSuite, Test: spec.test, Params: params, Metric: key, Value: results.Some(v), Unit: perfUnits[key],
+		})
 	}
-	log.Metrics = append(log.Metrics, PerfMetrics(word, params, figures...)...)
 	return nil
 }
 

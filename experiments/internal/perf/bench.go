@@ -28,9 +28,9 @@ func CheckBench(o BenchOptions) error {
 
 // The verdicts on timed work.
 const (
-	StatusOK         = "OK"
+	statusOK         = "OK"
 	StatusFail       = "FAIL"
-	StatusUnverified = "UNVERIFIED"
+	statusUnverified = "UNVERIFIED"
 )
 
 // A BenchRow is the speed of one workload on one pattern. The energy figures come from AddEnergy.
@@ -75,9 +75,9 @@ func (b BenchRow) status() string {
 	case b.Mismatches.Value+b.CPUMismatches.Value > 0:
 		return StatusFail
 	case !b.Mismatches.Known && b.Workload != workload.Launch:
-		return StatusUnverified
+		return statusUnverified
 	default:
-		return StatusOK
+		return statusOK
 	}
 }
 

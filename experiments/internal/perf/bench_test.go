@@ -128,8 +128,8 @@ func TestBenchStatusHearsBothChecks(t *testing.T) {
 		crossCheck    bool
 		want          string
 	}{
-		{none, none, true, StatusOK}, {some, none, false, StatusFail}, {none, some, true, StatusFail},
-		{none, some, false, StatusOK}, {results.Int{}, results.Int{}, true, StatusUnverified},
+		{none, none, true, statusOK}, {some, none, false, StatusFail}, {none, some, true, StatusFail},
+		{none, some, false, statusOK}, {results.Int{}, results.Int{}, true, statusUnverified},
 	} {
 		work := &scripted{flops: 62e9, onCard: c.onCard, onCPU: c.onCPU}
 		if row := work.row(t, BenchOptions{Iters: 1, CrossCheck: c.crossCheck}); row.Status != c.want {
@@ -152,7 +152,7 @@ func TestPlantedCorruptionFailsBench(t *testing.T) {
 			}
 			want := StatusFail
 			if w.Name == "launch" {
-				want = StatusOK // it has no output to corrupt
+				want = statusOK // it has no output to corrupt
 			}
 			rows, err := benchRows(context.Background(), t, card, size, BenchOptions{Iters: 1}, w)
 			if err != nil || rows[0].Status != want {
@@ -190,7 +190,7 @@ func TestLongBenchStopsSoon(t *testing.T) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	card := checkNoLeak(t, sim.New(sim.Options{}))
-	_, err := benchRows(ctx, t, card, 16, BenchOptions{Iters: MaxCount}, (&scripted{bytes: 2 << 30, onStep: cancel}).workload())
+	_, err := benchRows(ctx, t, card, 16, BenchOptions{Iters: maxCount}, (&scripted{bytes: 2 << 30, onStep: cancel}).workload())
 	if !errors.Is(err, results.Stopped) || card.Now() > time.Second {
 		t.Errorf("error %v after %v of simulated time", err, card.Now())
 	}

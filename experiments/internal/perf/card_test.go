@@ -26,19 +26,15 @@ func TestRunOnCard(t *testing.T) {
 }
 
 func TestClockProbeLoopRuns(t *testing.T) {
-	r := &rig{ctx: context.Background(), dev: gputest.Open(t)}
+	s := &suite{rig: rig{ctx: context.Background(), dev: gputest.Open(t)}}
 	long := chain{steps: 1_000_000, factor: 1, addend: 1}
-	probe, err := r.newClockProbe(long, 1)
-	if err != nil {
-		t.Fatal(err)
-	}
-	reading, err := probe.read()
-	if r.release(&err); err != nil {
+	cycles, err := s.countCycles(long, 1)
+	if s.release(&err); err != nil {
 		t.Fatal(err)
 	}
 	// The fake counts nanoseconds, of which a dependent FMA takes at least half.
-	if reading.wrong > 0 || len(reading.cycles) != 1 || reading.cycles[0] < float64(long.steps)/2 {
-		t.Fatalf("%+v", reading)
+	if s.badWords > 0 || len(cycles) != 1 || cycles[0] < float64(long.steps)/2 {
+		t.Fatalf("%v, with %d wrong words", cycles, s.badWords)
 	}
 }
 
@@ -62,7 +58,7 @@ func TestDispatchOnCard(t *testing.T) {
 		{Count: 5, Burst: 7, Tests: 0xff, AnyOrder: true, QueueWait: true, SystemScope: true},
 	} {
 		for _, row := range dispatchRows(t, dev, opts) {
-			if row.Status != StatusOK || row.MeanUS.Value <= 0 {
+			if row.Status != statusOK || row.MeanUS.Value <= 0 {
 				t.Errorf("%+v", row)
 			}
 			t.Logf("%s %s: %.2f µs, %.0f launches/s", row.Test, row.params(), row.MeanUS.Value, row.LaunchesPerS.Value)

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"time"
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/flipwatt/flipwatt/cuda"
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
 	"github.com/flipwatt/flipwatt/results"
 )
@@ -38,15 +40,24 @@ type DispatchOptions struct {
 	// CodeObjectPath is PTX or a cubin with the kernels of cuda/kernels/dispatch.cu.
 	CodeObjectPath string
 	codeObject     []byte
+	// Gnuplot also writes each test's samples to TEST.dat.
+	Gnuplot bool
 }
 
-// CheckDispatch refuses values that are out of range.
-func CheckDispatch(o DispatchOptions) error {
+// resolve refuses values that are out of range, and reads the code object.
+func (o *DispatchOptions) resolve() (err error) {
 	switch {
 	case o.Burst < 1 || o.Burst > maxBurst:
 		return results.BadInput.Errorf("--burst_count is %d: use a number from 1 to %d", o.Burst, maxBurst)
 	case o.Tests < 1 || o.Tests > AllDispatchTests:
 		return results.BadInput.Errorf("--tests is %#x: use a mask from 0x1 to %#x; --help lists the bits", o.Tests, AllDispatchTests)
+	case o.CodeObjectPath != "":
+		const remedy = "give the dispatch.ptx of an earlier run, or a cubin made from it"
+		if o.codeObject, err = results.ReadWhole(o.CodeObjectPath, remedy); err != nil {
+			return fmt.Errorf("--code_object: %w", err)
+		} else if len(o.codeObject) == 0 {
+			return results.BadInput.Errorf("--code_object: %s is empty; %s", o.CodeObjectPath, remedy)
+		}
 	}
 	return checkCount("--dispatch_count", o.Count, 1)
 }
@@ -86,8 +97,8 @@ type DispatchRow struct {
 	Status   string `csv:"status" json:"status"`
 }
 
-// A DispatchSample is one timed burst.
-type DispatchSample struct {
+// A dispatchSample is one timed burst.
+type dispatchSample struct {
 	Seconds float64
 	Outlier bool
 }
@@ -97,16 +108,44 @@ func (d DispatchRow) params() string {
 	return fmt.Sprintf("burst=%d streams=%d wait=%s scope=%s", d.Burst, d.Streams, d.Wait, d.Scope)
 }
 
-// DispatchMetrics returns the row's figures.
-func DispatchMetrics(d DispatchRow) []results.Metric {
+func (d DispatchRow) metrics() []results.Metric {
 	return metrics("dispatch", d.Test, d.params(), count("n", int64(d.N)), count("outliers", int64(d.Outliers)),
 		figure{"mean", d.MeanUS, "us"}, figure{"p50", d.P50US, "us"}, figure{"p95", d.P95US, "us"}, figure{"p99", d.P99US, "us"},
 		figure{"rate", d.LaunchesPerS, "launches/s"}, count("unmarked", int64(d.Unmarked)))
 }
 
-// Dispatch times the selected tests, and hands each to done as it is ready. A launch that does not
+// Dispatch times the launch of empty kernels, and stores the results. With an error it still returns the tests that finished.
+func Dispatch(ctx context.Context, target Target, opts DispatchOptions, version string) (rows []DispatchRow, err error) {
+	if err := opts.resolve(); err != nil {
+		return nil, err
+	}
+	err = Record(target, "dispatch", version, func(r *Recording) (failures error) {
+		if opts.CodeObjectPath == "" {
+			const name = "dispatch.ptx"
+			opts.CodeObjectPath, opts.codeObject = filepath.Join(r.Out, name), cuda.DispatchPTX
+			if err := r.AppendFile(name, opts.codeObject); err != nil {
+				return err
+			}
+		}
+		err := timeTests(ctx, r.Dev, opts, func(row DispatchRow, samples []dispatchSample) error {
+			if rows = append(rows, row); row.Status == StatusFail {
+				failures = errors.Join(failures, fmt.Errorf("%s: %d of %d launches left no mark; do not use its figures",
+					row.Test, row.Unmarked, row.Burst))
+			}
+			err := errors.Join(r.Store(row.metrics()), r.storeSamples(row, samples, len(rows) == 1))
+			if err == nil && opts.Gnuplot {
+				err = r.storeGnuplot(row, samples)
+			}
+			return err
+		})
+		return Outcome(failures, err)
+	})
+	return rows, err
+}
+
+// timeTests times the selected tests, and hands each to done as it is ready. A launch that does not
 // arrive makes a row FAIL, and is not an error.
-func Dispatch(ctx context.Context, dev gpu.Device, opts DispatchOptions, done func(DispatchRow, []DispatchSample) error) error {
+func timeTests(ctx context.Context, dev gpu.Device, opts DispatchOptions, done func(DispatchRow, []dispatchSample) error) error {
 	for i, test := range dispatchTests {
 		if opts.Tests&(1<<i) == 0 {
 			continue
@@ -127,7 +166,7 @@ func Dispatch(ctx context.Context, dev gpu.Device, opts DispatchOptions, done fu
 func (p burstPlan) row(card gpu.Properties) DispatchRow {
 	row := DispatchRow{
 		Simulated: card.Simulated, Test: p.name, Burst: p.Burst, Streams: p.streams,
-		Wait: "event", Scope: "device", N: p.Count, Status: StatusOK,
+		Wait: "event", Scope: "device", N: p.Count, Status: statusOK,
 	}
 	if p.QueueWait {
 		row.Wait = "queue"
@@ -138,7 +177,7 @@ func (p burstPlan) row(card gpu.Properties) DispatchRow {
 	return row
 }
 
-func (d *DispatchRow) measure(r *rig, plan burstPlan) (samples []DispatchSample, err error) {
+func (d *DispatchRow) measure(r *rig, plan burstPlan) (samples []dispatchSample, err error) {
 	defer r.release(&err)
 	empty, err := r.newBurst(plan, gpu.Buffer{})
 	if err != nil {
@@ -184,12 +223,12 @@ func (r *rig) countUnmarked(plan burstPlan) (int, error) {
 }
 
 // summarize makes one Tukey pass and fills in the statistics of what is left.
-func (d *DispatchRow) summarize(seconds []float64) []DispatchSample {
+func (d *DispatchRow) summarize(seconds []float64) []dispatchSample {
 	low, high := tukeyFences(sortedCopy(seconds))
-	samples := make([]DispatchSample, len(seconds))
+	samples := make([]dispatchSample, len(seconds))
 	var keptUS []float64
 	for i, s := range seconds {
-		if samples[i] = (DispatchSample{s, s < low || s > high}); !samples[i].Outlier {
+		if samples[i] = (dispatchSample{s, s < low || s > high}); !samples[i].Outlier {
 			keptUS = append(keptUS, s/time.Microsecond.Seconds())
 		}
 	}

@@ -19,7 +19,7 @@ import (
 func dispatchRows(t *testing.T, dev gpu.Device, opts DispatchOptions) (rows []DispatchRow) {
 	t.Helper()
 	opts.CodeObjectPath, opts.codeObject = "dispatch.ptx", cuda.DispatchPTX
-	err := Dispatch(context.Background(), dev, opts, func(row DispatchRow, samples []DispatchSample) error {
+	err := timeTests(context.Background(), dev, opts, func(row DispatchRow, samples []dispatchSample) error {
 		if len(samples) != row.N {
 			t.Errorf("%s has %d samples, want its own %d", row.Test, len(samples), row.N)
 		}
@@ -168,7 +168,7 @@ func TestTukeyMakesOnePass(t *testing.T) {
 }
 
 func TestDispatchStops(t *testing.T) {
-	err := Dispatch(cancelled(), sim.New(sim.Options{}), DispatchOptions{Count: MaxCount, Burst: 1, Tests: 1}, nil)
+	err := timeTests(cancelled(), sim.New(sim.Options{}), DispatchOptions{Count: maxCount, Burst: 1, Tests: 1}, nil)
 	if !errors.Is(err, results.Stopped) {
 		t.Errorf("got %v", err)
 	}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -55,12 +54,8 @@ func CheckPerf(o Options) error {
 	return errors.Join(checkCount("--n-warm", o.WarmLaunches, 0), checkCount("--n-thru", o.ThroughputLaunches, 0))
 }
 
-// A Log is what one pass through the suite found, as far as it came.
-type Log struct {
-	Lines []byte
-	// Metrics holds the figures, rounded as Lines shows them.
-	Metrics []results.Metric
-}
+// A Log is the lines of one pass through the suite, as far as it came.
+type Log struct{ Lines []byte }
 
 // Store puts the log in place of any earlier one, under w's last session; an empty log changes nothing.
 // The lines come last, so that a kill in between leads to the suite being run again.
@@ -68,7 +63,11 @@ func (l Log) Store(w *results.Writer) error {
 	if len(l.Lines) == 0 {
 		return nil
 	}
-	if err := w.ReplaceMetrics(stamped(w.Manifest, l.Metrics)); err != nil {
+	log, err := foreign.ParsePerfLog(l.Lines, results.PerfLogFile)
+	if err == nil {
+		err = w.ReplaceMetrics(stamped(w.Manifest, log.Metrics))
+	}
+	if err != nil {
 		return err
 	}
 	return foreign.StorePerfLog(w, l.Lines)
@@ -93,11 +92,11 @@ func Run(ctx context.Context, dev gpu.Device, init time.Duration, opts Options, 
 				err = Outcome(s.errWrong(), err)
 			}
 			WriteFailure(s.w, err)
-			return Log{lines.Bytes(), s.metrics}, err
+			return Log{lines.Bytes()}, err
 		}
 	}
 	err = s.verdict()
-	return Log{lines.Bytes(), s.metrics}, err
+	return Log{lines.Bytes()}, err
 }
 
 // WriteFailure ends a PERF log that err cut short.
@@ -111,7 +110,6 @@ type suite struct {
 	Options
 	w        io.Writer
 	writeErr error
-	metrics  []results.Metric
 
 	pattern       gpu.Buffer
 	patternLaunch gpu.Batch
@@ -126,22 +124,9 @@ func (s *suite) line(format string, args ...any) {
 	s.writeErr = cmp.Or(s.writeErr, err)
 }
 
-var figureVerb = regexp.MustCompile(`%\.\df`)
-
-// figures writes a line of word, params and values, and keeps the values rounded as format shows them.
-func (s *suite) figures(word, params, format string, values ...float64) {
-	args := []any{strings.TrimSpace(word + " " + params)}
-	for i, verb := range figureVerb.FindAllString(format, -1) {
-		args = append(args, values[i])
-		values[i], _ = strconv.ParseFloat(fmt.Sprintf(verb, values[i]), 64) // arithmetic rounds ties differently
-	}
-	s.line("%s"+format, args...)
-	s.metrics = append(s.metrics, foreign.PerfMetrics(word, params, values...)...)
-}
-
 func (s *suite) spreadLine(word string, samplesMS []float64) {
 	sorted := sortedCopy(samplesMS)
-	s.figures(word, fmt.Sprintf("n=%d", len(sorted)), " mean=%.3f p50=%.3f p95=%.3f",
+	s.line("%s n=%d mean=%.3f p50=%.3f p95=%.3f", word, len(sorted),
 		stat.Mean(sorted, nil), percentile(sorted, 50), percentile(sorted, 95))
 }
 
@@ -152,7 +137,7 @@ func (s *suite) header(init time.Duration) {
 		sizes[i] = strconv.FormatUint(size, 10)
 	}
 	s.line("device=%s cc=%d.%d sm=%d", card.Name, card.Major, card.Minor, card.SMs)
-	s.figures("init_ms", "", "=%.3f", milliseconds(init))
+	s.line("init_ms=%.3f", milliseconds(init))
 	s.line("run_cfg n_warm=%d n_malloc=%d n_thru=%d sizes=%s", s.WarmLaunches, mallocSamples, s.ThroughputLaunches, strings.Join(sizes, ","))
 }
 

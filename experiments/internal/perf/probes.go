@@ -1,7 +1,7 @@
 package perf
 
 import (
-	"fmt"
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -25,7 +25,7 @@ func (s *suite) malloc() error {
 			return err
 		}
 		if i == 0 {
-			s.figures("malloc_first_ms", "", "=%.3f", milliseconds(clock.Now()-start))
+			s.line("malloc_first_ms=%.3f", milliseconds(clock.Now()-start))
 		}
 		if err := s.dev.Free(b); err != nil {
 			return err
@@ -47,7 +47,7 @@ func (s *suite) firstLaunch() (err error) {
 	if err != nil {
 		return err
 	}
-	s.figures("launch_first_ms", "", "=%.3f", milliseconds(elapsed))
+	s.line("launch_first_ms=%.3f", milliseconds(elapsed))
 	return s.verifyPattern()
 }
 
@@ -69,7 +69,7 @@ func (s *suite) throughput() error {
 	if err != nil {
 		return err
 	}
-	s.figures("throughput", fmt.Sprintf("n=%d", s.ThroughputLaunches), " wall_ms=%.3f kps=%.2f",
+	s.line("throughput n=%d wall_ms=%.3f kps=%.2f", s.ThroughputLaunches,
 		milliseconds(elapsed), float64(s.ThroughputLaunches)/elapsed.Seconds())
 	return s.verifyPattern()
 }
@@ -84,11 +84,15 @@ func (s *suite) fma() error {
 	if err != nil {
 		return err
 	}
-	elapsed, err := s.timeOnce(gpu.Queued, timedChain.step(out))
+	batch, err := s.prepare(gpu.Queued, timedChain.step(out))
 	if err != nil {
 		return err
 	}
-	s.figures("kernel_fma", fmt.Sprintf("iters=%d", timedChain.steps), " ms=%.3f gflops=%.2f",
+	elapsed, err := s.time(batch, 1)
+	if err != nil {
+		return err
+	}
+	s.line("kernel_fma iters=%d ms=%.3f gflops=%.2f", timedChain.steps,
 		milliseconds(elapsed), billionsPerSecond(timedChain.flops(out), elapsed))
 	if s.fmaSum, err = s.verify(out, timedChain.word()); err != nil {
 		return err
@@ -164,27 +168,51 @@ func (s *suite) copyLine(direction string, dst, src gpu.Buffer) error {
 			best = min(best, elapsed)
 		}
 	}
-	s.figures("copy", fmt.Sprintf("dir=%s bytes=%d", direction, src.Bytes), " ms=%.4f gbps=%.3f",
+	s.line("copy dir=%s bytes=%d ms=%.4f gbps=%.3f", direction, src.Bytes,
 		milliseconds(best), billionsPerSecond(float64(src.Bytes), best))
 	return nil
 }
 
-func (s *suite) clock() error {
-	var reading clockReading
+func (s *suite) clock() (err error) {
+	var cycles []float64
 	if !s.NoClock64 {
-		probe, err := s.newClockProbe(clockChain, clockBlocks)
-		if err != nil {
-			return err
-		}
-		if reading, err = probe.read(); err != nil {
+		if cycles, err = s.countCycles(clockChain, clockBlocks); err != nil {
 			return err
 		}
 	}
-	s.badWords += reading.wrong
-	if len(reading.cycles) == 0 {
+	if len(cycles) == 0 {
 		s.line("clock64 available=0 min=0 median=0")
-		return nil
+	} else {
+		s.line("clock64 available=1 min=%.0f median=%.0f", cycles[0], percentile(cycles, 50))
 	}
-	s.figures("clock64", "", " available=1 min=%.0f median=%.0f", reading.cycles[0], percentile(reading.cycles, 50))
 	return nil
+}
+
+// countCycles returns the cycles that a chain takes in each of several blocks, sorted, and without the blocks whose
+// counter did not move forward.
+func (s *suite) countCycles(c chain, blocks uint64) (cycles []float64, err error) {
+	both, err := s.alloc(gpu.OnDevice, (8+4)*blocks)
+	if err != nil {
+		return nil, err
+	}
+	counts, out := both.Slice(0, 8*blocks), both.Slice(8*blocks, 4*blocks)
+	launch, err := s.prepare(gpu.Queued, c.clockStep(out, counts))
+	if err = cmp.Or(err, s.fill(both, poison)); err != nil {
+		return nil, err
+	}
+	if _, err := s.time(launch, 1); err != nil {
+		return nil, err
+	}
+	got, err := s.words(out)
+	if err != nil {
+		return nil, err
+	}
+	s.badWords += countWrong(got, c.word())
+	halves, err := s.words(counts)
+	for half := range slices.Chunk(halves, 2) {
+		if n := int64(half[1])<<32 | int64(half[0]); n > 0 {
+			cycles = append(cycles, float64(n))
+		}
+	}
+	return sortedCopy(cycles), err
 }

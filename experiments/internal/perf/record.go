@@ -33,8 +33,6 @@ type Recording struct {
 	Dev  gpu.Device
 	// Init is the time that it took to find and open the card.
 	Init time.Duration
-
-	hasSamples bool // dispatch.csv has its header
 }
 
 // Record makes the run directory, calls measure on the freshly opened card, and notes in the

@@ -15,13 +15,13 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-// MaxCount is the largest number of launches or samples that one option can ask for.
-const MaxCount = 1_000_000
+// maxCount is the largest number of launches or samples that one option can ask for.
+const maxCount = 1_000_000
 
-// checkCount refuses a value of a flag that is outside least..MaxCount.
+// checkCount refuses a value of a flag that is outside least..maxCount.
 func checkCount(flag string, n, least int) error {
-	if n < least || n > MaxCount {
-		return results.BadInput.Errorf("%s is %d: use a number from %d to %d", flag, n, least, MaxCount)
+	if n < least || n > maxCount {
+		return results.BadInput.Errorf("%s is %d: use a number from %d to %d", flag, n, least, maxCount)
 	}
 	return nil
 }
@@ -101,16 +101,6 @@ func (r *rig) time(batch gpu.Batch, n int) (time.Duration, error) {
 		return 0, err
 	}
 	return r.end.Since(r.start)
-}
-
-// timeOnce prepares the steps, times them and lets them go.
-func (r *rig) timeOnce(mode gpu.Mode, steps ...gpu.Step) (time.Duration, error) {
-	batch, err := r.dev.Prepare(mode, steps...)
-	if err != nil {
-		return 0, err
-	}
-	elapsed, err := r.time(batch, 1)
-	return elapsed, cmp.Or(err, batch.Close())
 }
 
 // inPieces hands over a buffer a MiB at a time, with the index of each piece's first word and host

@@ -16,8 +16,8 @@ import (
 
 // The verdicts on a check, with StatusFail. A check is skipped after one that broke.
 const (
-	StatusPass = "PASS"
-	StatusSkip = "SKIP"
+	statusPass = "PASS"
+	statusSkip = "SKIP"
 )
 
 const (
@@ -40,7 +40,7 @@ type Check struct {
 
 // CheckMetrics returns the check's figures, and whether it failed.
 func CheckMetrics(c Check) []results.Metric {
-	if c.Status == StatusSkip {
+	if c.Status == statusSkip {
 		return nil
 	}
 	var failed int64
@@ -78,14 +78,14 @@ func Validate(ctx context.Context, dev gpu.Device, cards []gpu.Properties) (chec
 		name string
 		run  func(*Check) error
 	}{{"devices", v.devices}, {"allocate", v.allocate}, {"upload", v.upload}, {"kernel", v.add}, {"download", v.download}, {"bandwidth", v.bandwidth}} {
-		check := Check{Simulated: dev.Properties().Simulated, Number: i + 1, Name: step.name, Status: StatusSkip}
+		check := Check{Simulated: dev.Properties().Simulated, Number: i + 1, Name: step.name, Status: statusSkip}
 		if err == nil {
 			err = stopped(ctx)
 		}
 		if err == nil {
-			check.Status = StatusPass
-			if err = step.run(&check); errors.Is(err, results.Stopped) && check.Status == StatusPass {
-				check.Status = StatusSkip
+			check.Status = statusPass
+			if err = step.run(&check); errors.Is(err, results.Stopped) && check.Status == statusPass {
+				check.Status = statusSkip
 			} else if err != nil {
 				check.fail("%v", err)
 			}
@@ -246,7 +246,7 @@ func (v *validation) bandwidth(c *Check) error {
 }
 
 func (c *Check) addBandwidth(label string, row BenchRow) {
-	if row.Status != StatusOK {
+	if row.Status != statusOK {
 		c.fail("%-21s wrong words: %v", label, row.Mismatches)
 		return
 	}
