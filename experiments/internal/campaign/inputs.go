@@ -55,7 +55,8 @@ func (c *Campaign) DataChanges(m *results.Manifest, inputs []results.Input) (cha
 		}
 		for _, w := range c.Workloads {
 			for _, size := range c.Sizes {
-				if revision := PatternFor(w, p).Revision(m.FormatVersion, pattern.Use{Size: size, Type: w.Type, Part: w.TakesPart}); revision != "" {
+				revision := PatternFor(w, p).Revision(m.FormatVersion, pattern.Use{Size: size, Type: w.Type, Part: w.TakesPart})
+				if revision != "" && slices.Contains(was.Workloads, w.Name) && slices.Contains(was.Sizes, formatSize(size)) {
 					changes = appendNew(changes, p.Name()+": "+revision)
 				}
 			}

@@ -109,7 +109,7 @@ func (f file) summary() string {
 	text := humanize.IBytes(f.list.Bytes()) + " of " + tensorfile.Plain
 	if !f.isPlain() {
 		text = fmt.Sprintf("%s in %s, from %s", describeTypes(f.list),
-			describeTensors(f.list, len(f.contents.Names())-f.merged), f.contents.Format)
+			describeTensors(f.list.Names(), len(f.contents.Names())-f.merged), f.contents.Format)
 	}
 	if files := f.contents.Files(); files > 1 {
 		text += fmt.Sprintf(" in %d files", files)
@@ -148,18 +148,18 @@ func typeNames(list tensor.List) []string {
 }
 
 // describeTensors names some of the tensors of a larger set.
-func describeTensors(list tensor.List, of int) string {
-	names := make([]string, len(list))
-	for i, t := range list {
-		names[i] = strconv.Quote(t.Name)
+func describeTensors(all []string, of int) string {
+	names := make([]string, len(all))
+	for i, name := range all {
+		names[i] = strconv.Quote(name)
 	}
 	switch {
 	case of == 1:
 		return "the tensor " + names[0]
-	case len(list) >= of:
+	case len(names) >= of:
 		return fmt.Sprintf("all %d tensors (%s)", of, abridge(names))
 	}
-	return fmt.Sprintf("%d of %d tensors (%s)", len(list), of, abridge(names))
+	return fmt.Sprintf("%d of %d tensors (%s)", len(names), of, abridge(names))
 }
 
 func abridge(names []string) string {

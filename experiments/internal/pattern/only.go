@@ -6,8 +6,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-
-	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
 )
 
 const onlySuffix, onSuffix = "+only:", "+on:"
@@ -56,28 +54,19 @@ func (g glob) check() error {
 	return nil
 }
 
-func (g glob) unmatched(suffix string, among tensor.List) error {
+func (g glob) unmatched(suffix string, among []string) error {
 	return fmt.Errorf("%s%s matches nothing in %s. A glob must match a whole name, in its letter case, "+
 		"as *mlp* does; 'flipwatt predict --per-tensor' lists the names", suffix, g, describeTensors(among, len(among)))
 }
 
 // choose takes the tensors that match every glob: at least one.
 func (f *file) choose(globs []glob) (err error) {
-	matchingAll := func(globs []glob) func(string) bool {
-		return func(name string) bool {
-			return !slices.ContainsFunc(globs, func(g glob) bool { return !g.matches(name) })
-		}
+	matchesAll := func(name string) bool {
+		return !slices.ContainsFunc(globs, func(g glob) bool { return !g.matches(name) })
 	}
-	if f.list, f.merged, err = f.contents.Tensors(matchingAll(globs)); err != nil || f.list != nil {
+	if f.list, f.merged, err = f.contents.Tensors(matchesAll); err != nil || f.list != nil {
 		return err
 	}
-	var all tensor.List
-	for _, name := range f.contents.Names() {
-		all = append(all, tensor.Tensor{Name: name})
-	}
-	var spelled []string
-	for _, g := range globs {
-		spelled = append(spelled, string(g))
-	}
-	return glob(strings.Join(spelled, onlySuffix)).unmatched(onlySuffix, all)
+	_, spelled, _ := strings.Cut(f.options, onlySuffix)
+	return glob(spelled).unmatched(onlySuffix, f.contents.Names())
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
 	"github.com/flipwatt/flipwatt/experiments/internal/units"
 	"github.com/flipwatt/flipwatt/results"
 )
@@ -54,8 +53,8 @@ func parse(spec, dir string) (chain, error) {
 		return chain{}, errOnAlone
 	}
 	for _, t := range r.transforms {
-		if t.on != "" && !slices.ContainsFunc(f.list, func(x tensor.Tensor) bool { return t.on.matches(x.Name) }) {
-			return chain{}, t.on.unmatched(onSuffix, f.list)
+		if t.on != "" && !slices.ContainsFunc(f.list.Names(), t.on.matches) {
+			return chain{}, t.on.unmatched(onSuffix, f.list.Names())
 		}
 	}
 	return newChain(s, r.transforms, r.sampled)

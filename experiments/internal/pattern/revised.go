@@ -41,7 +41,7 @@ func (c chain) Revision(version int, u Use) string {
 		return "the run transformed its tensors in one type, and each now keeps its own"
 	case slices.ContainsFunc(f.list, func(t tensor.Tensor) bool { return t.Scales != nil }):
 		return "the run took packed words and scales for weights, and the logical weights now count"
-	case fit.tiled < fit.size && !(c.sampled && fit.tiled == 0):
+	case fit.tiled < fit.size && (!c.sampled || fit.tiled > 0):
 		return "the run cut this file short to fit the buffer, and it is now sampled evenly"
 	case d.Holds && !c.sampled && (fit.bytes < fit.size || len(f.list) > 1):
 		return "the run reordered the whole buffer, and now each tensor is reordered on its own"

@@ -48,18 +48,18 @@ func (p Point) plain() bitcost.Point {
 // Gather reads the copies from main memory in the runs at paths. The card records too few statistics, so each
 // pattern is made again on the host. The warnings say what is left out.
 func Gather(ctx context.Context, paths []string) (e Evidence, warnings []string, err error) {
-	runs, err := results.Find(paths...)
-	if err != nil {
-		return e, nil, err
-	}
 	g := gatherer{known: map[buffer][]float64{}}
-	for _, run := range runs {
-		if err := g.addRun(ctx, run); err != nil {
-			return e, nil, err
-		}
+	err = g.gather(ctx, paths)
+	return g.Evidence, g.warnings, err
+}
+
+func (g *gatherer) gather(ctx context.Context, paths []string) error {
+	runs, err := results.Find(paths...)
+	for i := 0; i < len(runs) && err == nil; i++ {
+		err = g.addRun(ctx, runs[i])
 	}
 	g.Points = merged(g.Points)
-	return g.Evidence, g.warnings, nil
+	return err
 }
 
 type gatherer struct {
@@ -76,9 +76,7 @@ type buffer struct {
 }
 
 func (g *gatherer) leaveOut(format string, args ...any) {
-	if text := "the model leaves out " + fmt.Sprintf(format, args...); !slices.Contains(g.warnings, text) {
-		g.warnings = append(g.warnings, text)
-	}
+	g.warnings = appendNew(g.warnings, "the model leaves out "+fmt.Sprintf(format, args...))
 }
 
 func (g *gatherer) addRun(ctx context.Context, run results.Run) error {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/analysis/bitcost"
+	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
 )
 
 const sampleData = "../../../docs/data/"
@@ -24,21 +25,32 @@ var shippedRuns = map[string][]string{
 	"h200": {"default", "repeats/card-1", "repeats/card-2"},
 }
 
-func TestShippedModelsAreThoseOfTheSampleData(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it generates every pattern of the sweeps")
+// stored has the shipped statistics of a card's patterns, except for the first of each family, which must be counted.
+func stored(card string) map[buffer][]float64 {
+	known := map[buffer][]float64{}
+	family := func(p Point) string { return strings.Split(p.Pattern, ":")[0] }
+	for _, points := range partition(shippedEvidence(card).Points, family) {
+		for _, p := range points {
+			if p.Pattern != points[0].Pattern && !*update {
+				known[buffer{pattern: p.Pattern, size: typicalBytes(must(pattern.Parse(p.Pattern, "")), bufferBytes), seed: seed}] = p.Statistics
+			}
+		}
 	}
+	return known
+}
+
+func TestShippedModelsAreThoseOfTheSampleData(t *testing.T) {
 	t.Parallel()
 	for _, card := range Cards {
 		var paths []string
 		for _, run := range shippedRuns[card] {
 			paths = append(paths, sampleData+card+"/"+run)
 		}
-		e, warnings, err := Gather(t.Context(), paths)
-		if err != nil || warnings != nil {
-			t.Fatal(err, warnings)
+		g := gatherer{known: stored(card)}
+		if err := g.gather(t.Context(), paths); err != nil || g.warnings != nil {
+			t.Fatal(err, g.warnings)
 		}
-		path, text := "models/"+card+".json", string(must(json.Marshal(e)))
+		path, text := "models/"+card+".json", string(must(json.Marshal(g.Evidence)))
 		if text = strings.ReplaceAll(text, `{"pattern"`, "\n"+`{"pattern"`) + "\n"; *update {
 			must(0, os.WriteFile(path, []byte(text), 0o666))
 		} else if string(must(os.ReadFile(path))) != text {

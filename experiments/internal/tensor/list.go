@@ -16,6 +16,14 @@ func (l List) Bytes() (total uint64) {
 	return total
 }
 
+// Names are those of the tensors, without their scales.
+func (l List) Names() (names []string) {
+	for _, t := range l {
+		names = append(names, t.Name)
+	}
+	return names
+}
+
 // Original is what the whole was before any transform. Its Elements are 0 if those of any tensor are unknown.
 func (l List) Original() (total Size) {
 	for _, t := range l {

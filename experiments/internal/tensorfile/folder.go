@@ -27,6 +27,7 @@ var (
 	// trainingState matches the names of files, and of tensors, that a trainer saves beside the model.
 	trainingState = regexp.MustCompile(
 		`(?i)(^|[._/-])(optim|optimi[sz]ers?|scheduler|(rng|random|trainer)_states?|training_args|exp_avg)([._/-]|\d|$)|^scaler\.pt$`)
+	averaged = regexp.MustCompile(`(?i)^([^./]+[./])?(\w+_)?(ema|swa)(_\w+)?[./]`)
 	// usualName matches what the main libraries call a model's own files, without a variant such as .fp16.
 	usualName = regexp.MustCompile(`(?i)^(diffusion_)?(pytorch_)?model(-\d+-of-\d+)?\.\w+(\.index\.json)?$`)
 	// accessory matches files that a model's weights can do without.
@@ -34,8 +35,16 @@ var (
 	shardNumber = regexp.MustCompile(`^(.*-)(\d{1,6})(-of-(\d{1,6})\..*)$`)
 )
 
-// IsTrainingState reports whether a tensor's name is that of an optimiser's state, or the like.
-func IsTrainingState(name string) bool { return trainingState.MatchString(name) }
+// TrainingState tells which of a checkpoint's tensors are no part of its model: an optimiser's state and the like,
+// and averaged copies of the weights if it has the weights too.
+func TrainingState(names []string) func(name string) bool {
+	hasWeights := slices.ContainsFunc(names, func(name string) bool {
+		return !trainingState.MatchString(name) && !averaged.MatchString(name) && strings.HasSuffix(name, "weight")
+	})
+	return func(name string) bool {
+		return trainingState.MatchString(name) || hasWeights && averaged.MatchString(name)
+	}
+}
 
 func openFolder(folder string) (*Contents, error) {
 	c, err := openModel(folder)
@@ -45,8 +54,8 @@ func openFolder(folder string) (*Contents, error) {
 	if err != nil {
 		return nil, err
 	}
-	before := len(c.entries)
-	if c.entries = slices.DeleteFunc(c.entries, func(e entry) bool { return IsTrainingState(e.Name) }); len(c.entries) < before {
+	before, isState := len(c.entries), TrainingState(c.Names())
+	if c.entries = slices.DeleteFunc(c.entries, func(e entry) bool { return isState(e.Name) }); len(c.entries) < before {
 		c.omit("without %d tensors of training state", before-len(c.entries))
 	}
 	return c, nil
@@ -71,7 +80,7 @@ func openModel(folder string) (*Contents, error) {
 	all := matching(names, func(name string) bool {
 		return slices.ContainsFunc(folderChoices, func(choice *regexp.Regexp) bool { return choice.MatchString(name) })
 	})
-	own := preferring(matching(all, func(name string) bool { return !IsTrainingState(name) }),
+	own := preferring(matching(all, func(name string) bool { return !trainingState.MatchString(name) }),
 		func(name string) bool { return !accessory.MatchString(name) })
 	for _, choice := range folderChoices {
 		chosen := preferring(matching(own, choice.MatchString), usualName.MatchString)

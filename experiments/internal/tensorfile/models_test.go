@@ -17,19 +17,12 @@ func valuesOf(t *testing.T, x tensor.Tensor, first uint64) []float64 {
 	return values
 }
 
-func names(list tensor.List) (all []string) {
-	for _, x := range list {
-		all = append(all, x.Name)
-	}
-	return all
-}
-
 func TestQuantisedLayersAreTheirWeights(t *testing.T) {
 	layers, want := all(must(Open("testdata/quantised.safetensors"))), must(Open("testdata/values.safetensors"))
 	file := fixture("quantised.safetensors")
 	if data := uint64(len(file) - 8 - int(file[0]) - 256*int(file[1])); len(layers) != 12 || layers.Bytes() != data ||
 		layers.Original().Bytes != data {
-		t.Fatalf("%q have %d of %d bytes", names(layers), layers.Bytes(), data)
+		t.Fatalf("%q have %d of %d bytes", layers.Names(), layers.Bytes(), data)
 	}
 	for _, x := range layers {
 		format, _, _ := strings.Cut(x.Name, ".")
@@ -95,11 +88,11 @@ func TestAFolderIsItsModelAloneAndSaysWhatItLeavesOut(t *testing.T) {
 		must(0, os.WriteFile(path, []byte(contents), 0o600))
 	}
 	c := must(Open(dir))
-	if got := fmt.Sprint(names(all(c)), c.Omissions); got != `[text.b unet.a vae.a] [without "diffusion_pytorch_model.fp16.safetensors"]` {
+	if got := fmt.Sprint(all(c).Names(), c.Omissions); got != `[text.b unet.a vae.a] [without "diffusion_pytorch_model.fp16.safetensors"]` {
 		t.Error(got)
 	}
 	c = must(Open(folder(t, "last.ckpt", fixture("training.ckpt"))))
-	if got := fmt.Sprint(names(all(c)), c.Omissions); strings.Contains(got, "optimizer") || !strings.Contains(got, "training state") {
+	if got := fmt.Sprint(all(c).Names(), c.Omissions); strings.Contains(got, "optimizer") || !strings.Contains(got, "training state") {
 		t.Error(got)
 	}
 }
@@ -153,11 +146,11 @@ func TestOtherPackingsAreNotTakenForWeights(t *testing.T) {
 		{"l.weight BF16 2 128 1", "l.weight.absmax F32 4 8 1"},
 	} {
 		if list := packed(t, layer...); len(list) != 1 || !list[0].Type.Packed {
-			t.Errorf("%q gives %q, the first of %s", layer, names(list), list[0].Type)
+			t.Errorf("%q gives %q, the first of %s", layer, list.Names(), list[0].Type)
 		}
 	}
 	if list := packed(t, "experts.up F8_E4M3 1 8 8", "experts.up_scale F32 4 8 1"); len(list) != 1 || list[0].Scale == nil {
-		t.Errorf("scaled experts give %q", names(list))
+		t.Errorf("scaled experts give %q", list.Names())
 	}
 }
 
@@ -166,5 +159,24 @@ func TestBlocksOf128MayEndInAShortOne(t *testing.T) {
 		if side := blockSide(c[0], c[1]); side != c[2] {
 			t.Errorf("%d in %d blocks gives a side of %d", c[0], c[1], side)
 		}
+	}
+}
+
+func TestACheckpointSaysWhichArraysItCannotGiveAndKeepsScalesApart(t *testing.T) {
+	c := must(Open("testdata/unread.pt"))
+	if said := fmt.Sprint(c.Omissions); !strings.Contains(said, "meta device") || !strings.Contains(said, "NumPy arrays") {
+		t.Error(said)
+	}
+	if list := all(c); len(list) != 1 || len(list[0].Scales) != 2 || list.Original() != (tensor.Size{Elements: 8, Bytes: 8 + 2*16}) {
+		t.Errorf("%q with %+v", list.Names(), list.Original())
+	}
+}
+
+func TestGGUFSaysHowManyExpertsATokenUses(t *testing.T) {
+	const key = "llama.expert_used_count"
+	none, one := uint64(0), uint64(1)
+	file := gguf(3, one, one, uint64(len(key)), []byte(key), uint32(ggufUint32), uint32(6), one, byte('w'), uint32(1), uint64(8), uint32(0), none)
+	if n := must(Open(saved(t, "m.gguf", file+string(make([]byte, 64))))).ExpertsPerToken(); n != 6 {
+		t.Errorf("got %d", n)
 	}
 }

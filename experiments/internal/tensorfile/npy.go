@@ -39,7 +39,7 @@ func readNPY(f *stableFile) ([]entry, error) {
 	}
 	e := entry{Tensor: t}
 	if string(next) == npyMagic {
-		e.omission = "only the first of the arrays that were saved to this file: numpy.savez keeps several"
+		e.omissions = []string{"only the first of the arrays that were saved to this file: numpy.savez keeps several"}
 	}
 	return []entry{e}, err
 }

@@ -73,8 +73,8 @@ type entry struct {
 	view view
 	// verify, if set, finds damage that shows only when the data is unpacked.
 	verify func(context.Context) error
-	// omission, if set, is one of the file's Omissions.
-	omission string
+	// omissions are among the file's Omissions.
+	omissions []string
 	// err says why the tensor cannot be read. That matters only once it is chosen.
 	err error
 }
@@ -165,8 +165,8 @@ func readTensors(f *stableFile) (*Contents, error) {
 	}
 	c := &Contents{Format: format.name, entries: entries, files: []*stableFile{f}}
 	for _, e := range entries {
-		if e.omission != "" {
-			c.omit("%s", e.omission)
+		for _, omission := range e.omissions {
+			c.omit("%s", omission)
 		}
 	}
 	return c, nil

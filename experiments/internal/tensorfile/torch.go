@@ -127,6 +127,14 @@ type checkpoint struct {
 	storages map[string]*storage
 	visited  map[*node]bool
 	entries  []entry
+	// unread are the kinds of arrays that it has met and that are no tensors with data.
+	unread []string
+}
+
+// unreadMakers name those kinds by how their makers end.
+var unreadMakers = map[string]string{
+	"._rebuild_meta_tensor_no_storage": "tensors on the meta device, which have no data",
+	"._reconstruct":                    "the NumPy arrays in its pickle",
 }
 
 // findTensors finds every tensor in a pickle, however it is nested, and names it by the keys that lead to it.
@@ -140,8 +148,11 @@ func findTensors(f *stableFile, root any, all []persistent, load func(key string
 	}
 	for _, p := range all {
 		if id := itemsOf(p.id); len(id) > 2 && id[0] == "storage" && c.storages[keyText(id[2])] == nil {
-			c.entries[0].omission = "without storages that belong to no tensor"
+			c.unread = append(c.unread, "storages that belong to no tensor")
 		}
+	}
+	for _, kind := range slices.Compact(c.unread) {
+		c.entries[0].omissions = append(c.entries[0].omissions, "without "+kind)
 	}
 	return c.entries, nil
 }
@@ -159,11 +170,14 @@ func (c *checkpoint) visit(value any, name string, depth int) error {
 	case len(c.entries) > maxTensors:
 		return errTooManyTensors
 	case isTensor(n):
-		return c.add(name, n)
+		return c.add(name, n, depth)
 	case c.visited[n]:
 		return nil
 	}
 	c.visited[n] = true
+	if maker, _ := n.maker.(global); unreadMakers[path.Ext(string(maker))] != "" {
+		c.unread = append(c.unread, unreadMakers[path.Ext(string(maker))])
+	}
 	var err error
 	child := func(value any, key string) {
 		if _, nested := value.(*node); !nested || err != nil {
@@ -226,7 +240,7 @@ func unwrapped(name string, arguments []any, inner []entry) []entry {
 			l.scaleBlocks(l.Scales[0])
 		}
 	case strings.Contains(string(class), "distributed"):
-		e.omission = "only one rank's part of each distributed tensor"
+		e.omissions = []string{"only one rank's part of each distributed tensor"}
 	case l.Type.Kind != tensor.Float:
 		l.pack("packed words", weights)
 	}
@@ -259,7 +273,7 @@ func itemsOf(value any) []any {
 
 // add takes a call with the arguments storage, offset, lengths and strides. The storage's id is the word "storage",
 // its class, its key and more. _rebuild_tensor_v3 has the dtype as its seventh argument.
-func (c *checkpoint) add(name string, call *node) error {
+func (c *checkpoint) add(name string, call *node, depth int) error {
 	arguments := itemsOf(call.arguments)
 	if len(arguments) < 4 {
 		return errPickle
@@ -302,6 +316,17 @@ func (c *checkpoint) add(name string, call *node) error {
 	}
 	if elements, _ := product(v.shape...); elements == t.Count {
 		t.Shape, t.Transposed = v.shape, v.turned
+	}
+	if call.maker == global("torch._utils._rebuild_qtensor") && len(arguments) > 4 {
+		// Its fifth argument has a tensor of scales and one of zero points, if it is quantised by channel.
+		first := len(c.entries)
+		if err := c.visit(arguments[4], name, depth+1); err != nil {
+			return err
+		}
+		for _, e := range slices.DeleteFunc(c.entries[first:], func(e entry) bool { return e.Bytes == 0 }) {
+			t.Scales, t.Original.Bytes = append(t.Scales, e.Tensor), t.Original.Bytes+e.Bytes
+		}
+		c.entries = c.entries[:first]
 	}
 	c.entries = append(c.entries, entry{Tensor: t, in: s, view: v, verify: s.verify})
 	return within(name, v.start, v.span, s.bytes)

@@ -74,13 +74,17 @@ const readRemedy = "--workload read gives what streaming the weights costs"
 func (m *Model) keepMatrices() (err error) {
 	all, originals := m.Tensors, m.Original
 	m.Tensors, m.Original = nil, nil
+	isState := tensorfile.TrainingState(all.Names())
 	for i, t := range all {
-		if !isMatrix(originals[i]) {
+		if !isMatrix(originals[i]) || isState(t.Name) {
 			m.Omitted.Elements, m.Omitted.Bytes = m.Omitted.Elements+t.Original.Elements, m.Omitted.Bytes+t.Bytes
 			continue
 		}
 		if err := checkType(t); err != nil {
 			return err
+		}
+		if len(t.Shape) == 3 && !stacked.MatchString(t.Name) {
+			return fmt.Errorf("%q has three dimensions, and nothing says which are its inputs: save it with two", t.Name)
 		}
 		m.Tensors, m.Original = append(m.Tensors, t), append(m.Original, originals[i])
 		m.Matrices = append(m.Matrices, t.Unscaled().RowByRow())
@@ -124,12 +128,14 @@ var (
 		`bias(es)?$|bias[._]|(sin|cos)_cached|scale_shift_table`)
 	// notLookedUp matches the products that have such a name.
 	notLookedUp = regexp.MustCompile(`(?i)embed_out|unembed|embed.*(linear|proj|mlp|dense|fc\d)|embedder`)
-	numbered    = regexp.MustCompile(`^(?:.*?[._/])??\d+[./]`)
+	// byHead matches the products of attention, to which Flax and Keras give a dimension for the heads.
+	byHead   = regexp.MustCompile(`(?i)(query|key|value|out|output|einsum)[./](kernel|w)$`)
+	numbered = regexp.MustCompile(`^(?:.*?[._/])??\d+[./]`)
 )
 
 func isMatrix(t tensor.Tensor) bool {
 	switch {
-	case lookedUp.MatchString(t.Name) && !notLookedUp.MatchString(t.Name), tensorfile.IsTrainingState(t.Name):
+	case lookedUp.MatchString(t.Name) && !notLookedUp.MatchString(t.Name):
 		return false
 	case t.Type.Packed:
 		return true
@@ -137,7 +143,7 @@ func isMatrix(t tensor.Tensor) bool {
 		return false
 	}
 	n := len(t.Shape)
-	return (n == 2 || n == 3 && stacked.MatchString(t.Name)) && min(t.Shape[n-2], t.Shape[n-1]) > 1
+	return (n == 2 || n == 3 && (stacked.MatchString(t.Name) || byHead.MatchString(t.Name))) && min(t.Shape[n-2], t.Shape[n-1]) > 1
 }
 
 // Layer is the start of a tensor's name up to its first number, such as model.layers.12. It is empty without a number.
@@ -184,7 +190,7 @@ func (m Model) String() string {
 	text := fmt.Sprintf("linear multiplies %s with %s weights", english.Plural(len(m.Matrices), "matrix", "matrices"),
 		count(m.Matrices.Original().Elements))
 	if m.Omitted.Bytes > 0 {
-		text += fmt.Sprintf(", and not the %s in embeddings, vectors and filters", count(m.Omitted.Elements))
+		text += fmt.Sprintf(", and not the %s in embeddings and other tensors", count(m.Omitted.Elements))
 	}
 	if len(m.places) > 0 {
 		text += fmt.Sprintf(". Each token goes to %d of a layer's experts", m.perToken)

@@ -2,6 +2,7 @@ package weights
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
@@ -13,7 +14,7 @@ func TestMatricesAndLayersAreKnownByTheNamesThatModelsUse(t *testing.T) {
 		"blk.0.attn_q.weight": "blk.0", "h.11.attn.c_attn.weight": "h.11", "0.weight": "0", "encoder/layer_2/dense/kernel": "encoder/layer_2",
 		"lm_head.weight": "", "output.weight": "", "embed_out.weight": "", "fc1.weight": "", "time_embedding.linear_1.weight": "time_embedding.linear_1",
 		"model.embed_tokens.weight": "-", "token_embd.weight": "-", "transformer.wte.weight": "-", "wpe.weight": "-", "shared.weight": "-",
-		"bert.embeddings.word_embeddings.weight": "-", "tok_embeddings.weight": "-", "optimizer.state.0.exp_avg": "-",
+		"bert.embeddings.word_embeddings.weight": "-", "tok_embeddings.weight": "-",
 		"block.0.relative_attention_bias.weight": "-", "layers.0.mlp.experts.down_proj_bias": "-",
 	} {
 		got := "-"
@@ -42,5 +43,28 @@ func TestASampleIsSpreadOverTheLayers(t *testing.T) {
 	}
 	if want := "head[30 2]1.w[2 2]5.w[2 2]8.w[2 2]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestLinearTakesTheModelAloneAndRefusesWhatItWouldDrop(t *testing.T) {
+	matrix := func(name string, of *tensor.Type, shape ...uint64) tensor.Tensor {
+		shape = append(shape, 4, 4)
+		return tensor.Tensor{Name: name, Type: of, Shape: shape, Count: 16 * max(1, shape[0]*uint64(len(shape)-2))}
+	}
+	for want, other := range map[string]tensor.Tensor{
+		"[model.0.weight] <nil>": matrix("optimizer.state.0.exp_avg", tensor.BF16),
+		"weight] <nil>":          matrix("model_ema.0.weight", tensor.BF16),
+		"packed weights":         matrix("model.1.packed", tensor.Uint8),
+		"three dimensions":       matrix("model.1.attn/query/kernel", tensor.BF16, 4),
+		"experts in one matrix":  matrix("model.1.ffn.experts.mlp.w1", tensor.BF16),
+		"how many a token uses":  matrix("model.1.block_sparse_moe.input_linear.weight", tensor.BF16, 4),
+	} {
+		var m Model
+		m.Tensors = tensor.List{matrix("model.0.weight", tensor.BF16), other}
+		m.Original = m.Tensors
+		err := m.keepMatrices()
+		if got := fmt.Sprint(m.Matrices.Names(), err); !strings.Contains(got, want) || err == nil && len(m.Matrices) > 1 {
+			t.Errorf("%s gives %s", other.Name, got)
+		}
 	}
 }

@@ -122,7 +122,7 @@ func (s KernelSpec) argument(in *instance, arg Arg) (any, error) {
 	default:
 		return arg.scalar(in.size)
 	}
-	if s.Check == CheckPattern {
+	if s.Check == checkPattern {
 		in.expectPattern(b)
 	}
 	return b, nil

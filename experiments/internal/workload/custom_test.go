@@ -35,7 +35,7 @@ func saved(t *testing.T, contents []byte) string {
 func strideCopy(t *testing.T, file []byte) KernelSpec {
 	return KernelSpec{
 		Name: "mine", Path: saved(t, file), Entry: "stride_copy", Grid: []uint32{64}, Block: []uint32{128},
-		Args: []Arg{"out", "in", "u64:size/8"}, Bytes: 2, Check: CheckPattern,
+		Args: []Arg{"out", "in", "u64:size/8"}, Bytes: 2, Check: checkPattern,
 	}
 }
 

@@ -26,12 +26,12 @@ type KernelSpec struct {
 	// Bytes read plus written and floating-point operations per launch, as multiples of the size; 0 if unknown.
 	Bytes float64 `json:"bytes,omitempty"`
 	FLOPs float64 `json:"flops,omitempty"`
-	// Check is empty or CheckPattern.
+	// Check is empty or checkPattern.
 	Check string `json:"check,omitempty"`
 }
 
-// CheckPattern says that every out and inout buffer must equal the pattern after any number of launches.
-const CheckPattern = "pattern"
+// checkPattern says that every out and inout buffer must equal the pattern after any number of launches.
+const checkPattern = "pattern"
 
 // An Arg is a kernel argument as a user writes it:
 //
@@ -120,7 +120,7 @@ func (s KernelSpec) validate() error {
 		{len(s.Grid) > 0 && !isShape(s.Grid), "grid must be one to three positive numbers"},
 		{!isAmount(s.Bytes) || !isAmount(s.FLOPs), "bytes and flops are multiples of the size, finite and not negative"},
 		{!slices.Contains(s.Args, argIn) && !slices.Contains(s.Args, argInOut), "no argument is in or inout, so the patterns would never reach it"},
-		{s.Check != "" && s.Check != CheckPattern, fmt.Sprintf("check is %q: write %q or leave it out", s.Check, CheckPattern)},
+		{s.Check != "" && s.Check != checkPattern, fmt.Sprintf("check is %q: write %q or leave it out", s.Check, checkPattern)},
 		{s.Check != "" && !written, "check needs an out or inout argument"},
 	} {
 		if rule.broken {

@@ -209,10 +209,16 @@ def gguf_files() -> None:
         writer.close()
 
 
+def unreadable_files() -> None:
+    by_row = torch.quantize_per_channel(torch.ones(2, 4), torch.ones(2), torch.zeros(2, dtype=torch.long), 0, torch.qint8)
+    torch.save({"w": by_row, "meta": torch.empty(4, device="meta"), "array": np.ones(4)}, "unread.pt")
+
+
 numpy_files()
 typed_files()
 torch_files()
 sharded_files()
 gguf_files()
 quantised_files()
+unreadable_files()
 Path("expected.txt").write_text("".join("\t".join(line) + "\n" for line in sorted(lines)))
