@@ -3,6 +3,8 @@ package campaign
 import (
 	"strings"
 	"testing"
+
+	"github.com/flipwatt/flipwatt/results"
 )
 
 // firstRelease is a campaign as format version 1 stores it. It must never be edited: users' manifests hold the like.
@@ -81,5 +83,16 @@ func TestAnotherCampaignIsNotTakenForTheStoredOne(t *testing.T) {
 		if must(Load("", nil)).Resuming(was).Differences(was) == nil {
 			t.Errorf("the default campaign resumes %v", stored)
 		}
+	}
+}
+
+func TestAnOlderRunThatReadOneTypeAsAnotherIsOtherData(t *testing.T) {
+	c := mustLoad(t, "{workloads: [mma-fp16], patterns: [random, 'normal:fp16', 'normal:bf16']}", nil)
+	m := &results.Manifest{FormatVersion: 2, Campaign: must(c.MarshalJSON())}
+	if changes := c.DataChanges(m, nil); len(changes) != 1 || !strings.HasPrefix(changes[0], "normal:bf16: the run read its bits as fp16") {
+		t.Errorf("got %q", changes)
+	}
+	if m.FormatVersion = results.FormatVersion; c.DataChanges(m, nil) != nil {
+		t.Error("a run of this release has today's data")
 	}
 }

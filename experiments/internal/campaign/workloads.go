@@ -34,7 +34,7 @@ func expandWorkload(text string, known []workload.Workload) ([]workload.Workload
 		})
 	case hasNumbers && !slices.Contains(workload.Sharers(), name):
 		return nil, fmt.Errorf("%q cannot run on a share of the SMs;%s those that can are %s",
-			name, units.Suggest(name, workload.Sharers()), strings.Join(workload.Sharers(), ", "))
+			name, units.Suggest(name, append(workload.Sharers(), workload.LinearName)), strings.Join(workload.Sharers(), ", "))
 	case hasNumbers:
 		return expandWhole(numbers, "%", 100, func(pct uint64) workload.Workload { return workload.OnShare(name, int(pct)) },
 			func(bad string) error { return fmt.Errorf("%q is not a share: %s", bad, shareHint) })
@@ -43,7 +43,7 @@ func expandWorkload(text string, known []workload.Workload) ([]workload.Workload
 	case startsAsNumber.MatchString(text):
 		return nil, fmt.Errorf("%q is not a workload, and a comma always starts a new one: %s", text, shareHint)
 	}
-	names = append(names, workload.LinearName+"@TOKENS")
+	names = append(names, workload.LinearName)
 	return nil, fmt.Errorf("unknown workload %q;%s the workloads are %s", text, units.Suggest(text, names), strings.Join(names, ", "))
 }
 

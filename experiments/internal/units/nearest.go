@@ -1,6 +1,7 @@
 package units
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -17,6 +18,9 @@ func Nearest(word string, choices []string) (best string) {
 		edits := levenshtein.ComputeDistance(word, lower)
 		if len(word) >= 3 && (strings.HasPrefix(word, lower) || strings.HasPrefix(lower, word)) {
 			edits = min(edits, 2)
+		}
+		if len(word) > 3 && slices.Equal(slices.Sorted(slices.Values([]byte(word))), slices.Sorted(slices.Values([]byte(lower)))) {
+			edits = min(edits, 1) // letters that changed places
 		}
 		if edits <= within {
 			best, within = choice, edits-1
