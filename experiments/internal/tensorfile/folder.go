@@ -27,7 +27,7 @@ var (
 	// trainingState matches the names of files, and of tensors, that a trainer saves beside the model.
 	trainingState = regexp.MustCompile(
 		`(?i)(^|[._/-])(optim|optimi[sz]ers?|scheduler|(rng|random|trainer)_states?|training_args|exp_avg)([._/-]|\d|$)|^scaler\.pt$`)
-	averaged = regexp.MustCompile(`(?i)^([^./]+[./])?(\w+_)?(ema|swa)(_\w+)?[./]`)
+	averaged = regexp.MustCompile(`(?i)^([^./]+[./])?(\w+_)?ema(_\w+)?[./]`)
 	// usualName matches what the main libraries call a model's own files, without a variant such as .fp16.
 	usualName = regexp.MustCompile(`(?i)^(diffusion_)?(pytorch_)?model(-\d+-of-\d+)?\.\w+(\.index\.json)?$`)
 	// accessory matches files that a model's weights can do without.
