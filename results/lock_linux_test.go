@@ -35,7 +35,7 @@ func TestWriterFollowsItsDirectory(t *testing.T) {
 	check(t, w.AppendSamples([]Sample{sampleReading(9)}))
 	check(t, w.AppendTrial(sampleTrial(9)))
 	check(t, w.ReplaceMetrics([]Metric{{Suite: PerfSuite}}))
-	check(t, w.WritePerfLog([]byte("PERF STATUS OK\n"), func([]byte) bool { return true }))
+	check(t, w.WritePerfLog([]byte("PERF STATUS OK\n"), false))
 	check(t, w.AppendFile("dispatch.csv", []byte("x\n")))
 	if want, _ := filepath.EvalSymlinks(moved); w.Dir() != want {
 		t.Errorf("Dir is %s, want %s", w.Dir(), want)

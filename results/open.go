@@ -85,13 +85,11 @@ func readAtMost(r io.Reader, name string, limit int, remedy string) ([]byte, err
 }
 
 // ReadWhole returns a file of up to 64 MiB. Errors are BadInput, and that for a larger file ends in remedy.
-func ReadWhole(path, remedy string) ([]byte, error) { return readWhole(OpenInput, path, remedy) }
-
-func readWhole(open opener, name, remedy string) ([]byte, error) {
-	f, err := open(name)
+func ReadWhole(path, remedy string) ([]byte, error) {
+	f, err := OpenInput(path)
 	if err != nil {
 		return nil, BadInput.Errorf("%w", err)
 	}
 	defer f.Close() //nolint:errcheck // only read
-	return readAtMost(f, name, maxWholeBytes, remedy)
+	return readAtMost(f, path, maxWholeBytes, remedy)
 }

@@ -199,10 +199,16 @@ func (w *Writer) AppendFile(name string, data []byte) error {
 	})
 }
 
-// WritePerfLog replaces perf.log. An earlier log that did not pass is kept as perf-failed-N.log, with N from 1.
-func (w *Writer) WritePerfLog(log []byte, passed func(earlier []byte) bool) error {
-	return w.store(func() error {
-		if err := w.keepFailedPerfLog(passed); err != nil {
+// WritePerfLog replaces perf.log. If the earlier one has failed, it is kept as perf-failed-N.log, with N from 1.
+func (w *Writer) WritePerfLog(log []byte, earlierFailed bool) error {
+	return w.store(func() (err error) {
+		for n := 1; earlierFailed && err == nil; n++ {
+			name := fmt.Sprintf("perf-failed-%d.log", n)
+			if _, err = w.dir.Lstat(name); errors.Is(err, fs.ErrNotExist) {
+				err, earlierFailed = w.dir.Rename(PerfLogFile, name), false
+			}
+		}
+		if err != nil {
 			return err
 		}
 		return w.replace(PerfLogFile, func(out io.Writer) error {
@@ -210,21 +216,6 @@ func (w *Writer) WritePerfLog(log []byte, passed func(earlier []byte) bool) erro
 			return err
 		})
 	})
-}
-
-func (w *Writer) keepFailedPerfLog(passed func([]byte) bool) error {
-	data, err := readWhole(w.dir.Open, PerfLogFile, "")
-	if errors.Is(err, fs.ErrNotExist) || err == nil && passed(data) {
-		return nil
-	}
-	for n := 1; ; n++ {
-		name := fmt.Sprintf("perf-failed-%d.log", n)
-		if _, err := w.dir.Lstat(name); errors.Is(err, fs.ErrNotExist) {
-			return w.dir.Rename(PerfLogFile, name)
-		} else if err != nil {
-			return err
-		}
-	}
 }
 
 // Close releases the directory. It does not save the manifest, and a second call does nothing.

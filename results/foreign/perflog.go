@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io/fs"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -95,10 +97,8 @@ func ReadPerfLog(path string) (PerfLog, error) {
 
 // StorePerfLog replaces a run's perf.log. An earlier log that did not pass is kept as perf-failed-N.log.
 func StorePerfLog(w *results.Writer, lines []byte) error {
-	return w.WritePerfLog(lines, func(earlier []byte) bool {
-		log, err := ParsePerfLog(earlier, results.PerfLogFile)
-		return err == nil && log.Fault() == ""
-	})
+	earlier, err := ReadPerfLog(filepath.Join(w.Dir(), results.PerfLogFile))
+	return w.WritePerfLog(lines, !errors.Is(err, fs.ErrNotExist) && (err != nil || earlier.Fault() != ""))
 }
 
 // ParsePerfLog reads the PERF lines of one run, whatever other lines and prefixes surround them.

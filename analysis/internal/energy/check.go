@@ -69,7 +69,7 @@ func (t *Trace) meanW(s sensor, startS, endS float64) float64 {
 	if len(points) < 2 || points[len(points)-1].atS-points[0].atS < (endS-startS)/3 {
 		return math.NaN()
 	}
-	return t.between(points[0], points[len(points)-1]).PowerW.Float64()
+	return t.across(points).PowerW.Float64()
 }
 
 // A comparison is one stretch of time according to the sensor under test, mostly the counter, and to another.
@@ -123,7 +123,7 @@ func (t *Trace) compareInstant(startS, endS float64) []comparison {
 		return nil
 	}
 	first, last := points[0], points[len(points)-1]
-	snapshots, whole := t.power[instant].in(first.atS+updateS, min(endS, last.atS+updateS)), t.between(first, last)
+	snapshots, whole := t.power[instant].in(first.atS+updateS, min(endS, last.atS+updateS)), t.across(points)
 	noiseW := snapshots.spread() / math.Sqrt(max(1, (last.atS-first.atS)/updateS))
 	if len(points) < lateStepPoints && whole.Ticks > 0 { // too few to find a late step in
 		noiseW += mostLateStep * whole.PowerW.Value / float64(whole.Ticks) * min(1, updateS/t.grid.PeriodS())

@@ -16,7 +16,7 @@ func (t *Trace) steadyCounter(startS, endS float64) Estimate {
 		return Estimate{Doubt: err}
 	}
 	if points = t.withoutLateEnds(points); len(points) > 0 {
-		e := t.between(points[0], points[len(points)-1])
+		e := t.across(points)
 		if e.Ticks >= leastTicks || (e.PowerW.Known && !t.PeriodS().Known) {
 			return e
 		}
@@ -56,7 +56,7 @@ func (t *Trace) withoutLateEnds(points readings) readings {
 func (t *Trace) powersW(points readings) []float64 {
 	var powersW []float64
 	for i := 1; i < len(points); i++ {
-		powersW = append(powersW, t.between(points[i-1], points[i]).PowerW.Value)
+		powersW = append(powersW, t.across(points[i-1:i+1]).PowerW.Value)
 	}
 	return powersW
 }
@@ -100,16 +100,21 @@ func (t *Trace) pointsTimedBy(timeS func(ticks.Poll) (float64, bool), fromS, toS
 	return points, nil
 }
 
-// between is the mean power from one step to another, over a whole number of periods.
-func (t *Trace) between(a, b reading) Estimate {
-	spanS, periodS := b.atS-a.atS, t.grid.PeriodS()
-	var e Estimate
+// between is the mean power from one step to another. Regular steps are timed by their number, which is more exact than
+// the host's clock; periodS is 0 for any others.
+func between(a, b reading, periodS float64) (powerW float64, ticks int) {
+	spanS := b.atS - a.atS
 	if periodS > 0 {
-		e.Ticks = int(math.Round(spanS / periodS))
-		spanS = float64(e.Ticks) * periodS
+		ticks = int(math.Round(spanS / periodS))
+		spanS = float64(ticks) * periodS
 	}
-	e.PowerW = results.Some((b.value - a.value) / spanS)
-	return e
+	return (b.value - a.value) / spanS, ticks
+}
+
+// across estimates the time from the first of some steps to the last.
+func (t *Trace) across(points readings) Estimate {
+	powerW, ticks := between(points[0], points[len(points)-1], t.grid.PeriodS())
+	return Estimate{PowerW: results.Some(powerW), Ticks: ticks}
 }
 
 // TwoReadsJ is what reading the counter before and after a window gives, as older tools do. It is

@@ -64,13 +64,9 @@ func (c curve) encloses(startS, endS float64) bool {
 	return len(c.points) > 1 && c.points[0].atS <= startS && c.points[len(c.points)-1].atS >= endS
 }
 
-// stepW is the power of one step. Regular ones are timed by their number, which is more exact than the host's clock.
 func (c curve) stepW(i int) float64 {
-	spanS := c.points[i+1].atS - c.points[i].atS
-	if c.periodS > 0 {
-		spanS = math.Round(spanS/c.periodS) * c.periodS
-	}
-	return (c.points[i+1].value - c.points[i].value) / spanS
+	powerW, _ := between(c.points[i], c.points[i+1], c.periodS)
+	return powerW
 }
 
 // at is the energy at a time. Between two readings of power, power moves evenly from one to the other.
@@ -101,9 +97,8 @@ func (c curve) ticks(parts []span) (n int) {
 	counted := 0
 	for _, part := range parts {
 		first, end := max(counted, c.points.step(part.startS)), c.points.step(part.endS+c.lateS)+1
-		if counted = end; c.periodS > 0 {
-			n += int(math.Round((c.points[end].atS - c.points[first].atS) / c.periodS))
-		}
+		_, ticks := between(c.points[first], c.points[end], c.periodS)
+		n, counted = n+ticks, end
 	}
 	return n
 }

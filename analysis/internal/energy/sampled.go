@@ -42,7 +42,7 @@ func (t *Trace) compareSamples(fromS, toS float64) (comparisons []comparison) {
 		first, last := points[0], points[len(points)-1]
 		if spanS := last.atS - first.atS; spanS > sampledCheckS/2.0 && t.sampledThroughout(first.atS, last.atS) {
 			samplesW := t.meanW(driverSamples, first.atS, last.atS)
-			counterW := t.between(first, last).PowerW.Value
+			counterW := t.across(points).PowerW.Value
 			comparisons = append(comparisons, comparison{counter, samplesW, counterW, swingW * unknownLagS / spanS})
 		}
 	}
