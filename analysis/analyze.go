@@ -82,6 +82,8 @@ type (
 	Control = summary.Control
 	// A Warning is a reason to doubt the results, with what to do about it. See [summary.Warning].
 	Warning = summary.Warning
+	// A Cost is the energy of one more bit or operation in one part of a card. See [atlas.Cost].
+	Cost = atlas.Cost
 	// A Card is the health of one card among several. See [summary.Card].
 	Card = summary.Card
 	// A Fit models power from the bit statistics. See [summary.Fit].
@@ -106,15 +108,11 @@ func Analyze(paths []string, opts Options) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	return summarise(runs, d, opts)
+	return summarise(runs, d, opts, stats.Alpha)
 }
 
-func summarise(runs []results.Run, d *dataset.Dataset, opts Options) (*Summary, error) {
-	return summariseAt(stats.Alpha, runs, d, opts)
-}
-
-// summariseAt bases its verdict on intervals at a level of alpha.
-func summariseAt(alpha float64, runs []results.Run, d *dataset.Dataset, opts Options) (*Summary, error) {
+// summarise bases its verdict on intervals at a level of alpha.
+func summarise(runs []results.Run, d *dataset.Dataset, opts Options, alpha float64) (*Summary, error) {
 	if err := diagnose.CheckBaseline(d); err != nil {
 		return nil, err
 	}
@@ -124,7 +122,7 @@ func summariseAt(alpha float64, runs []results.Run, d *dataset.Dataset, opts Opt
 	onCards := paired.Summarise(d.Groups, opts.BetweenRuns)
 	s.Groups = onCards.Each()
 	s.Cards = fleet.Survey(runs, d, s.Groups)
-	faulty, broken := fleet.Faulty(s.Cards)
+	faulty, broken := summary.Faulty(s.Cards)
 	s.AcrossCards, s.AtlasAcrossCards = onCards.Across(faulty), atlas.AcrossCards(s.Atlas, faulty)
 	s.Warnings = append(diagnose.Warnings(runs, rest, s.Groups[:len(rest.Groups)], faulty, opts.BetweenRuns),
 		atlas.Warnings(s.Atlas)...)
@@ -172,12 +170,18 @@ func (s *Summary) compareLevels(d, rest *dataset.Dataset, broken map[string]bool
 
 // Rows returns the rows of every card, followed by those across cards. With Options.By it returns those of Levels.
 func (s *Summary) Rows() []Row {
-	rows, groups := []Row{}, s.Levels
-	if s.Factor == "" {
-		groups = slices.Concat(s.Groups, s.AcrossCards)
+	if s.Factor != "" {
+		return summary.RowsOf(s.Levels)
 	}
-	for _, g := range groups {
-		rows = append(rows, g.Rows...)
-	}
-	return rows
+	return append([]Row{}, summary.RowsOf(slices.Concat(s.Groups, s.AcrossCards))...)
+}
+
+// setAtlasApart moves the groups behind the costs to the end of d, and returns d without them. Checks on differences
+// between patterns do not bear on the costs, which have their own.
+func setAtlasApart(d *dataset.Dataset, costs []Cost) *dataset.Dataset {
+	rest, covered := *d, func(g *dataset.Group) bool { return atlas.Covers(costs, g.Setup) }
+	rest.Groups = slices.DeleteFunc(slices.Clone(d.Groups), covered)
+	behind := slices.DeleteFunc(d.Groups, func(g *dataset.Group) bool { return !covered(g) })
+	d.Groups = slices.Concat(rest.Groups, behind)
+	return &rest
 }

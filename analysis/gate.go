@@ -149,6 +149,6 @@ func (g *Gate) undecided() bool {
 	if err != nil {
 		return false
 	}
-	s, err := summariseAt(earlyAlpha, nil, d, g.Options)
+	s, err := summarise(nil, d, g.Options, earlyAlpha)
 	return err == nil && s.Verdict.Outcome != outcomeFail && s.Verdict.open > 0
 }

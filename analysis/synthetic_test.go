@@ -12,6 +12,7 @@ import (
 
 	"github.com/flipwatt/flipwatt/analysis/internal/dataset"
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
+	"github.com/flipwatt/flipwatt/analysis/internal/stats"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -122,7 +123,7 @@ func analyzeWith(t *testing.T, opts Options, trials []results.Trial) *Summary {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s, err := summarise(nil, d, opts)
+	s, err := summarise(nil, d, opts, stats.Alpha)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/flipwatt/flipwatt/analysis/internal/atlas"
 	"github.com/flipwatt/flipwatt/analysis/internal/figure"
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
+	"github.com/flipwatt/flipwatt/analysis/internal/summary"
 	"github.com/flipwatt/flipwatt/analysis/internal/table"
 	"github.com/flipwatt/flipwatt/results"
 )
@@ -62,7 +63,7 @@ func fitsPlot(sheet atlas.Sheet, parts [][]analysis.Cost, groups []analysis.Grou
 			if high := c.RateHigh.Value; c.PJ.Known {
 				series.Line = []figure.Point{at(0, c.BaseW.Value), at(high, c.BaseW.Value+c.PJ.Value*high)}
 			}
-			for _, r := range rowsOf(slices.DeleteFunc(slices.Clone(groups), func(g analysis.Group) bool {
+			for _, r := range summary.RowsOf(slices.DeleteFunc(slices.Clone(groups), func(g analysis.Group) bool {
 				return g.GPUUUID != c.GPUUUID || !atlas.Covers(part[i:i+1], g.Setup)
 			})) {
 				if rate := r.PowerW.Float64() / cmp.Or(r.PJPerFLOP, r.PJPerBit).Float64(); r.Pattern == c.Pattern && rate > 0 {

@@ -32,13 +32,6 @@ func (st style) difference(r analysis.Row) figure.Estimate {
 	return st.bar(r, r.Lead.Pct, r.Lead.HighPct, difference(r))
 }
 
-func rowsOf(groups []analysis.Group) (rows []analysis.Row) {
-	for _, g := range groups {
-		rows = append(rows, g.Rows...)
-	}
-	return rows
-}
-
 func baselineOf(rows []analysis.Row) string {
 	if len(rows) == 0 || slices.ContainsFunc(rows,
 		func(r analysis.Row) bool { return r.Baseline != rows[0].Baseline }) {
@@ -63,14 +56,8 @@ func differenceAxis(rows []analysis.Row) string {
 // intervalNote says what the whiskers of these rows are.
 func intervalNote(rows []analysis.Row) string {
 	var units set
-	for _, r := range rows {
-		switch {
-		case !r.CILowPct.Known && !r.PowerWLow.Known:
-		case r.GPUUUID == analysis.AllCards:
-			units.add("across cards")
-		default:
-			units.add("for the mean of many runs on the card")
-		}
+	for _, r := range lists.Filter(rows, func(r analysis.Row) bool { return r.CILowPct.Known || r.PowerWLow.Known }) {
+		units.add(cmp.Or(when(r.GPUUUID == analysis.AllCards, "across cards"), "for the mean of many runs on the card"))
 	}
 	if len(units) == 0 {
 		return "One round, or one card of a model, gives no interval."
@@ -90,7 +77,7 @@ func equalWork(rows []analysis.Row) string {
 func (st style) energyPlots(groups []analysis.Group) []plot {
 	draw := func(name string, perElement bool) []plot {
 		some := having(compared(groups), func(r analysis.Row) bool { return r.Lead.PerElement == perElement })
-		return st.barPlots(name, differenceAxis(rowsOf(some)), some, st.difference, func(shown []analysis.Row) string {
+		return st.barPlots(name, differenceAxis(summary.RowsOf(some)), some, st.difference, func(shown []analysis.Row) string {
 			return fmt.Sprintf("Difference in energy from %s %s, paired within rounds.", baselineOf(shown), equalWork(shown))
 		})
 	}
@@ -101,7 +88,7 @@ func (st style) energyPlots(groups []analysis.Group) []plot {
 // levelPlots draws every difference from the reference level, with its interval.
 func (st style) levelPlots(groups []analysis.Group) []plot {
 	groups = compared(groups)
-	return st.barPlots("levels", differenceAxis(rowsOf(groups)), groups, st.difference, func(shown []analysis.Row) string {
+	return st.barPlots("levels", differenceAxis(summary.RowsOf(groups)), groups, st.difference, func(shown []analysis.Row) string {
 		return fmt.Sprintf("Difference in energy for equal work by %s, against the same pattern at %s.",
 			groups[0].Factor, baselineOf(shown))
 	})
@@ -148,7 +135,7 @@ func (st style) barPlots(name, axis string, groups []analysis.Group, bar func(an
 	for i, g := range groups {
 		bars[i] = figure.Group{Title: titles[i], Rows: lists.Map(g.Rows, bar)}
 	}
-	rows := rowsOf(groups)
+	rows := summary.RowsOf(groups)
 	for _, chart := range figure.NewBars(axis, bars, st.width) {
 		shown := rows[:chart.Len()]
 		rows = rows[chart.Len():]

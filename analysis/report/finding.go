@@ -65,7 +65,7 @@ func (st study) finding(s *analysis.Summary) string {
 // groupFinding gives the largest difference, or else the largest mean. It is empty without groups.
 func groupFinding(groups []analysis.Group) string {
 	groups = summary.TotalsFirst(groups, false)
-	rows := slices.DeleteFunc(rowsOf(compared(groups)), func(r analysis.Row) bool { return r.Pattern == results.ControlPattern })
+	rows := slices.DeleteFunc(summary.RowsOf(compared(groups)), func(r analysis.Row) bool { return r.Pattern == results.ControlPattern })
 	perElement := slices.DeleteFunc(slices.Clone(rows), func(r analysis.Row) bool { return !r.Lead.PerElement })
 	sized := slices.IndexFunc(groups, func(g analysis.Group) bool { return g.Factor == "" && summary.ElementSizesDiffer(g.Rows) })
 	switch {
@@ -81,7 +81,7 @@ func groupFinding(groups []analysis.Group) string {
 	case len(groups) == 0:
 		return ""
 	case len(rows) == 0:
-		r := slices.MaxFunc(rowsOf(groups), func(a, b analysis.Row) int { return cmp.Compare(a.EnergyJ.Value, b.EnergyJ.Value) })
+		r := slices.MaxFunc(summary.RowsOf(groups), func(a, b analysis.Row) int { return cmp.Compare(a.EnergyJ.Value, b.EnergyJ.Value) })
 		return fmt.Sprintf("%s used %s J%s%s (%s; nothing to compare it with).%s", r.Pattern, digits(r.EnergyJ, 4),
 			around(" in ", digits(r.DurationS, 3), " s"), around(" at ", digits(r.PowerW, 4), " W"),
 			join(", ", setting(r), extent(r)), throttling(groups, r))

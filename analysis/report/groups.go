@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/flipwatt/flipwatt/analysis"
+	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/analysis/internal/summary"
 )
 
@@ -78,11 +79,7 @@ func contrast(all []facets) (shared string, own []string) {
 }
 
 func contrastGroups(groups []analysis.Group) (shared string, own []string) {
-	all := make([]facets, len(groups))
-	for i, g := range groups {
-		all[i] = facetsOf(g)
-	}
-	return contrast(all)
+	return contrast(lists.Map(groups, facetsOf))
 }
 
 // compared returns the groups cut down to their rows with a difference, less those that have none.

@@ -28,7 +28,7 @@ func methods(studies []study, s *analysis.Summary) (paragraphs []string) {
 	rest := besideAtlas(s)
 	corrected := slices.ContainsFunc(s.Atlas, func(c analysis.Cost) bool { return c.WPerC.Known })
 	return slices.DeleteFunc(append(paragraphs,
-		statistics(rowsOf(compared(rest.Groups))),
+		statistics(summary.RowsOf(compared(rest.Groups))),
 		when(len(s.Atlas) > 0, "A cost in the atlas is the slope of power against the rate of work, over trials of one part "+
 			"on several shares of the SMs. Each run has a slope of its own and each round an offset of its own. Throttled "+
 			"trials, and those that ran over 2% slow, are in no slope. The 95% interval of a cost holds the error of the "+

@@ -21,11 +21,8 @@ type colours struct {
 }
 
 func newColours(groups []analysis.Group) colours {
-	var names []string
-	for _, r := range rowsOf(groups) {
-		names = append(names, r.Pattern)
-	}
-	c := colours{len(lists.Partition(names, strings.Clone)) > figure.MaxSeries, map[string]int{}}
+	names := lists.Map(summary.RowsOf(groups), func(r analysis.Row) string { return r.Pattern })
+	c := colours{len(lists.Distinct(names)) > figure.MaxSeries, map[string]int{}}
 	for _, name := range names {
 		c.of(name)
 	}

@@ -179,10 +179,7 @@ func poolsCurve(all, card []sweepPoint) bool {
 }
 
 func differenceCurves(curves [][]sweepPoint, colours colours) plot {
-	var rows []analysis.Row
-	for _, p := range slices.Concat(curves...) {
-		rows = append(rows, p.Row)
-	}
+	rows := lists.Map(slices.Concat(curves...), func(p sweepPoint) analysis.Row { return p.Row })
 	p := curvePlot(curves, colours, figure.Curves{YLabel: differenceAxis(rows), ShowZero: true},
 		func(p sweepPoint) figure.Point {
 			return figure.Point{X: p.X, Y: p.DiffPct.Value, Low: p.CILowPct.Float64(), High: p.CIHighPct.Float64()}
@@ -212,11 +209,7 @@ func curvePlot(curves [][]sweepPoint, colours colours, chart figure.Curves, poin
 	s := curves[0][0].sweep
 	chart.XLabel = s.label
 	chart.LogTick = map[scale]func(float64) string{logScale: plain, bytesScale: size}[s.scale]
-	all := make([]facets, len(curves))
-	for i, c := range curves {
-		all[i] = c[0].facets()
-	}
-	heading, own := contrast(all)
+	heading, own := contrast(lists.Map(curves, func(c []sweepPoint) facets { return c[0].facets() }))
 	for i, c := range curves {
 		series := figure.Series{Name: join(", ", c[0].Curve, own[i]), Colour: colours.of(c[len(c)-1].Pattern)}
 		for j := range c {

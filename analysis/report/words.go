@@ -58,24 +58,10 @@ func mean(value, high results.Float) string {
 	return grid.Numbers("", "", []float64{value.Float64()}, high.Float64()-value.Value).Full()[0]
 }
 
-func signed(v results.Float, decimals int) string {
-	if !v.Known {
-		return ""
-	}
-	s := figure.Number(v.Value, decimals)
-	if strings.HasPrefix(s, "−") {
-		return s
-	}
-	return "+" + s
-}
-
-// plusMinus gives "+140.8 ± 0.4", as much of it as is known, with more decimals if the interval needs them.
+// plusMinus gives "+140.8 ± 0.4" as a table would, with a typographic minus sign.
 func plusMinus(value, high results.Float, decimals int) string {
-	half := high.Float64() - value.Value
-	if half > 0 {
-		decimals = min(5, max(decimals, -int(math.Floor(math.Log10(half)))))
-	}
-	return signed(value, decimals) + when(high.Known, " ± "+figure.Number(half, decimals))
+	c := grid.Intervals("", "", decimals, []float64{value.Float64()}, []float64{high.Float64() - value.Value})
+	return strings.Replace(c.Cells[0], "-", "−", 1)
 }
 
 // difference gives "+38.20 ± 0.21%", as much of it as the row has.

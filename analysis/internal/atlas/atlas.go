@@ -84,15 +84,7 @@ func Costs(groups []*dataset.Group, setting between.Setting) (costs []Cost) {
 			continue
 		}
 		shares := lists.Map(part, newShare)
-		var patterns []string
-		for _, g := range shares {
-			for _, s := range g.Sorted {
-				if !slices.Contains(patterns, s.Pattern) {
-					patterns = append(patterns, s.Pattern)
-				}
-			}
-		}
-		for _, pattern := range dataset.SortPatterns(patterns, shares[0].Baseline) {
+		for _, pattern := range dataset.PatternsOf(part) {
 			costs = append(costs, cost(setup, pattern, shares, tempsC[atlasOf(setup)].Mean(), between.ForCosts(setup.Conditions.Protocol, setting)))
 		}
 	}
@@ -138,13 +130,8 @@ func Without(costs []Cost, groups []summary.Group) []summary.Group {
 // Warnings explains the costs that are missing, and doubts those whose temperature moved with the rate.
 func Warnings(costs []Cost) (warnings []summary.Warning) {
 	warn := func(kind, format, remedy string, applies func(Cost) bool) {
-		var names []string
-		for _, c := range costs {
-			if applies(c) {
-				names = append(names, fmt.Sprintf("%s on %s", c.Part, c.Pattern))
-			}
-		}
-		if names != nil {
+		if some := lists.Filter(costs, applies); len(some) > 0 {
+			names := lists.Map(some, func(c Cost) string { return c.Part + " on " + c.Pattern })
 			message := fmt.Sprintf(format, lists.Abridge(names))
 			warnings = append(warnings, summary.Warning{Kind: kind, Message: message, Remedy: remedy})
 		}

@@ -141,16 +141,10 @@ func distinctNames(contents map[nameUse]string) map[nameInRun]string {
 
 // spelling returns the baseline as the rows spell it, if they have it in one other letter case only.
 func spelling(groups []*Group, baseline string) string {
-	found := map[string]bool{}
-	for _, g := range groups {
-		for name := range g.Patterns {
-			if strings.EqualFold(name, baseline) {
-				found[name] = true
-			}
+	if len(groups) > 0 {
+		if found := lists.Filter(PatternsOf(groups), func(name string) bool { return strings.EqualFold(name, baseline) }); len(found) == 1 {
+			return found[0]
 		}
 	}
-	if len(found) != 1 {
-		return baseline
-	}
-	return slices.Collect(maps.Keys(found))[0]
+	return baseline
 }

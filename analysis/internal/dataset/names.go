@@ -2,10 +2,12 @@ package dataset
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
 
+	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -18,6 +20,12 @@ func SortPatterns(patterns []string, baseline string) []string {
 	rank[baseline] = -1
 	slices.SortFunc(patterns, func(a, b string) int { return cmp.Or(cmp.Compare(rank[a], rank[b]), CompareNames(a, b)) })
 	return patterns
+}
+
+// PatternsOf lists the patterns of some groups, sorted with the first one's baseline.
+func PatternsOf(groups []*Group) []string {
+	patterns := lists.Map(groups, func(g *Group) []string { return slices.Collect(maps.Keys(g.Patterns)) })
+	return SortPatterns(lists.Distinct(slices.Concat(patterns...)), groups[0].Baseline)
 }
 
 // CompareNames orders the numbers in names by their value.

@@ -2,7 +2,6 @@ package dataset
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"slices"
 
@@ -110,7 +109,7 @@ func (g *Group) Pairs(pattern, baseline []RoundValues) []RoundValues {
 func (g *Group) pair() {
 	g.rounds = nil
 	baseline := g.Patterns[g.Baseline].ByRound()
-	for _, pattern := range SortPatterns(slices.Collect(maps.Keys(g.Patterns)), g.Baseline) {
+	for _, pattern := range PatternsOf([]*Group{g}) {
 		s := g.Patterns[pattern]
 		g.Sorted, s.Trials = append(g.Sorted, s), slices.Clone(s.Trials) // without the room that append left
 	}

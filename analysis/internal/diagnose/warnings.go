@@ -228,7 +228,7 @@ func missingBaseline(g group) string {
 		return ""
 	}
 	return fmt.Sprintf("the baseline %q has no usable trial; the patterns are %s",
-		g.Baseline, lists.Abridge(lists.Map(g.Sorted, func(s *dataset.Series) string { return s.Pattern })))
+		g.Baseline, lists.Abridge(dataset.PatternsOf([]*dataset.Group{g.Group})))
 }
 
 // CheckBaseline fails if patterns wait to be compared and no group has its baseline, as after a typing

@@ -94,12 +94,3 @@ func markFaulty(cards []*summary.Card) {
 		}
 	}
 }
-
-// Faulty returns the UUIDs of the faulty cards, and of those among them that did more than stand out.
-func Faulty(cards []summary.Card) (faulty, broken map[string]bool) {
-	faulty, broken = map[string]bool{}, map[string]bool{}
-	for _, c := range cards {
-		faulty[c.UUID], broken[c.UUID] = c.Faulty, c.Faulty && !c.Tested
-	}
-	return faulty, broken
-}

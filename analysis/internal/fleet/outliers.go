@@ -80,12 +80,9 @@ func Alike(rows []summary.Row) (sets [][]summary.Row) {
 // markOutliers shares the rate of false alarms among all figures of all patterns. The cards of one program are not
 // tested, since it may give them unequal work.
 func markOutliers(cards map[string]*summary.Card, groups []summary.Group) {
-	var rows []summary.Row
-	for _, g := range groups {
-		if c := cards[g.GPUUUID]; c != nil && !c.Faulty && !summary.SharesJob(g.Setup) {
-			rows = append(rows, g.Rows...)
-		}
-	}
+	rows := lists.Filter(summary.RowsOf(groups), func(r summary.Row) bool {
+		return cards[r.GPUUUID] != nil && !cards[r.GPUUUID].Faulty && !summary.SharesJob(r.Setup)
+	})
 	sets := slices.DeleteFunc(Alike(rows), func(set []summary.Row) bool { return len(set) < leastCards })
 	for _, set := range sets {
 		for _, r := range set {

@@ -5,7 +5,6 @@ package levels
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -200,25 +199,21 @@ func (c *comparer) compare(members []member, alike func(reference []member, leve
 
 func (c *comparer) compareGroups(reference []member, levels [][]member, named []summary.Facet) {
 	out := summary.Group{Setup: summary.Without(reference[0].Setup, c.factor, named), Factor: c.factor}
-	cards, patterns := map[string]bool{}, map[string]bool{}
+	cards, groups := map[string]bool{}, []*dataset.Group{}
 	for _, m := range slices.Concat(reference, slices.Concat(levels...)) {
 		if m.TempSetting != out.TempSetting {
 			out.TempSetting = ""
 		}
-		cards[summary.Hardware(m.Setup)], out.Rounds = true, out.Rounds+len(m.Rounds)
-		for pattern := range m.Patterns {
-			patterns[pattern] = true
-		}
+		cards[summary.Hardware(m.Setup)], out.Rounds, groups = true, out.Rounds+len(m.Rounds), append(groups, m.Group)
 	}
 	if out.Cards = len(cards); out.Cards > 1 {
 		out.GPUUUID = summary.AllCards
 	}
-	if reference[0].ControlOf != results.ControlPattern {
-		delete(patterns, results.ControlPattern) // It repeats a pattern that is there.
-	}
 	var found []paired.Result
-	for _, pattern := range dataset.SortPatterns(slices.Collect(maps.Keys(patterns)), reference[0].Baseline) {
-		found = append(found, c.patternRows(pattern, reference, levels)...)
+	for _, pattern := range dataset.PatternsOf(groups) {
+		if pattern != results.ControlPattern || reference[0].ControlOf == pattern { // A control repeats a pattern that is there.
+			found = append(found, c.patternRows(pattern, reference, levels)...)
+		}
 	}
 	if out.Rows = paired.Rows(found, ""); found != nil {
 		c.groups = append(c.groups, out)
@@ -257,7 +252,7 @@ func (c *comparer) warnings() []summary.Warning {
 	return lists.Map(lists.Partition(c.doubts, func(w summary.Warning) string { return w.Remedy }),
 		func(same []summary.Warning) summary.Warning {
 			w := same[0]
-			if more := len(lists.Partition(same, summary.Warning.String)) - 1; more > 0 {
+			if more := len(lists.Distinct(same)) - 1; more > 0 {
 				w.Message += fmt.Sprintf(" (and %d more)", more)
 			}
 			return w

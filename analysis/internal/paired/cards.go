@@ -60,5 +60,6 @@ func pool(cards []card) summary.Group {
 		}
 	}
 	patterns := dataset.SortPatterns(slices.Collect(maps.Keys(byPattern)), out.Baseline)
-	return finish(out, lists.Map(patterns, func(pattern string) Result { return AcrossCards(byPattern[pattern]) }))
+	out.Rows = Rows(lists.Map(patterns, func(pattern string) Result { return AcrossCards(byPattern[pattern]) }), out.Baseline)
+	return out
 }

@@ -31,7 +31,7 @@ func Summarise(groups []*dataset.Group, setting between.Setting) Cards {
 // Each gives the rows of each group.
 func (cards Cards) Each() []summary.Group {
 	return lists.Map(cards, func(c card) summary.Group {
-		return finish(summary.Group{Setup: c.Setup, Baseline: c.Baseline, Rounds: len(c.Rounds), Cards: 1}, c.results)
+		return summary.Group{Setup: c.Setup, Baseline: c.Baseline, Rounds: len(c.Rounds), Cards: 1, Rows: Rows(c.results, c.Baseline)}
 	})
 }
 
@@ -90,10 +90,4 @@ func (c card) measuredTerm() between.Term {
 	t.Percent, t.Watts = t.Percent.Refit(percent), t.Watts.Refit(watts)
 	t.LevelPct, t.DF = math.Sqrt(levelSquares.Mean()), runs-1+stats.PriorWeight
 	return t
-}
-
-// finish gives a group its rows.
-func finish(g summary.Group, all []Result) summary.Group {
-	g.Rows = Rows(all, g.Baseline)
-	return g
 }

@@ -175,27 +175,16 @@ func (p part) estimate(value float64) Estimate {
 }
 
 // Minus is by how much b is above a, which is independent of it.
-func Minus(a, b Estimate) Estimate {
-	a.Value = -a.Value
-	return sum(1, a, b)
-}
+func Minus(a, b Estimate) Estimate { return combine(a.part(1), b.part(1)).estimate(b.Value - a.Value) }
 
 // PercentDifference is the same in percent of a. It adds the relative errors of both.
 func PercentDifference(a, b Estimate) Estimate {
-	e := sum(100*b.Value/a.Value, Estimate{SE: a.SE / a.Value, DF: a.DF}, Estimate{SE: b.SE / b.Value, DF: b.DF})
-	e.Value = PercentAbove(b.Value, a.Value)
-	return e
+	ratioPct := 100 * b.Value / a.Value
+	return combine(a.part(ratioPct/a.Value), b.part(ratioPct/b.Value)).estimate(PercentAbove(b.Value, a.Value))
 }
 
-// sum is that of independent estimates, times a factor.
-func sum(factor float64, terms ...Estimate) Estimate {
-	var value float64
-	parts := make([]part, len(terms))
-	for i, e := range terms {
-		value, parts[i] = value+factor*e.Value, part{Square(factor * e.SE), float64(e.DF)}
-	}
-	return combine(parts...).estimate(value)
-}
+// part is the variance of the estimate times a factor.
+func (e Estimate) part(factor float64) part { return part{Square(factor * e.SE), float64(e.DF)} }
 
 // wider returns e, unless floor has a wider interval.
 func wider(e, floor Estimate) Estimate {

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 )
 
 // A Trend is the slope of one quantity against another.
@@ -20,12 +22,7 @@ type Trend struct {
 // The standard error is the larger of the classical and the heteroscedasticity-robust one (HC1):
 // the first misleads where some levels are noisier than others, the second where few points set the slope.
 func Slope(x, y []float64, factors ...[]int) Trend {
-	points := make([]int, 0, len(x))
-	for i := range x {
-		if !math.IsNaN(x[i]) {
-			points = append(points, i)
-		}
-	}
+	points := lists.Filter(lists.Indices(len(x)), func(i int) bool { return !math.IsNaN(x[i]) })
 	x, y = pick(x, points), pick(y, points)
 	df := len(points) - 2 + len(factors)
 	groupings := make([]grouping, len(factors))
@@ -56,11 +53,7 @@ func Slope(x, y []float64, factors ...[]int) Trend {
 }
 
 func pick[T any](values []T, indices []int) []T {
-	picked := make([]T, len(indices))
-	for i, index := range indices {
-		picked[i] = values[index]
-	}
-	return picked
+	return lists.Map(indices, func(i int) T { return values[i] })
 }
 
 // A grouping is a factor with the size of each level, and the number of levels that have points.

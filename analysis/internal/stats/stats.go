@@ -95,12 +95,7 @@ func (e Estimate) P() float64 {
 
 // Holm adjusts a family of p-values by Holm's step-down method. NaNs are no part of the family.
 func Holm(ps []float64) []float64 {
-	var ranked []int
-	for i, p := range ps {
-		if !math.IsNaN(p) {
-			ranked = append(ranked, i)
-		}
-	}
+	ranked := lists.Filter(lists.Indices(len(ps)), func(i int) bool { return !math.IsNaN(ps[i]) })
 	slices.SortFunc(ranked, func(a, b int) int { return cmp.Compare(ps[a], ps[b]) })
 	adjusted, floor := slices.Clone(ps), 0.0
 	for rank, i := range ranked {

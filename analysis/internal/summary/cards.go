@@ -31,6 +31,15 @@ type Card struct {
 	Faulty bool `json:"faulty"`
 }
 
+// Faulty returns the UUIDs of the faulty cards, and of those among them that did more than stand out.
+func Faulty(cards []Card) (faulty, broken map[string]bool) {
+	faulty, broken = map[string]bool{}, map[string]bool{}
+	for _, c := range cards {
+		faulty[c.UUID], broken[c.UUID] = c.Faulty, c.Faulty && !c.Tested
+	}
+	return faulty, broken
+}
+
 // An Outlier is a figure in which a card stands out from the others of its model.
 type Outlier struct {
 	// Figure is power, speed, temperature or clock.

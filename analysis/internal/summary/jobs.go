@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -40,15 +41,11 @@ func Sums(total, card Group) bool {
 		card.Workload == total.Workload && card.perUnit == total.perUnit
 }
 
-// isSummed reports that a total among the groups stands for a card.
-func isSummed(card Group, groups []Group) bool {
-	return slices.ContainsFunc(groups, func(total Group) bool { return Sums(total, card) })
-}
-
 // TotalsFirst puts the totals of several cards before the other groups, and without all in the place of their cards.
 func TotalsFirst(groups []Group, all bool) []Group {
-	isTotal := func(g Group) bool { return g.GPUUUID == results.TotalUUID }
-	return slices.Concat(slices.DeleteFunc(slices.Clone(groups), func(g Group) bool { return !isTotal(g) }),
-		slices.DeleteFunc(slices.Clone(groups),
-			func(g Group) bool { return isTotal(g) || !all && isSummed(g, groups) }))
+	totals := lists.Filter(groups, func(g Group) bool { return g.GPUUUID == results.TotalUUID })
+	return append(totals, lists.Filter(groups, func(g Group) bool {
+		summed := slices.ContainsFunc(totals, func(total Group) bool { return Sums(total, g) })
+		return g.GPUUUID != results.TotalUUID && (all || !summed)
+	})...)
 }

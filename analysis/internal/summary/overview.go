@@ -29,18 +29,26 @@ func unpooled(across []Group, card Group) Group {
 	return card
 }
 
-// Overview lists the main result of each setup, which is the one across cards where there is one. Faulty cards give
-// none, unless no other card does.
+// Overview lists the main result of each setup, which is the one across cards where there is one. A faulty card gives
+// none for work that a sound one did too.
 func Overview(own, across []Group, cards []Card) []Group {
-	groups, faulty := slices.Clone(across), lists.Filter(cards, func(c Card) bool { return c.Faulty })
+	faulty, _ := Faulty(cards)
+	work := func(r Row) [4]string { return [4]string{r.GPUName, r.Workload, r.Bytes.String(), r.Pattern} }
+	onSound := map[[4]string]bool{}
+	for _, r := range RowsOf(own) {
+		onSound[work(r)] = onSound[work(r)] || !faulty[r.GPUUUID]
+	}
+	groups := slices.Clone(across)
 	for _, card := range own {
-		isFaulty := slices.ContainsFunc(faulty, func(c Card) bool { return c.UUID == card.GPUUUID })
-		if alone := unpooled(across, card); len(alone.Rows) > 0 && !isFaulty {
+		needed := !faulty[card.GPUUUID] || slices.ContainsFunc(card.Rows, func(r Row) bool { return !onSound[work(r)] })
+		if alone := unpooled(across, card); needed && len(alone.Rows) > 0 {
 			groups = append(groups, alone)
 		}
 	}
-	if len(groups) == 0 {
-		return slices.Clone(own)
-	}
 	return groups
+}
+
+// RowsOf returns the rows of all the groups.
+func RowsOf(groups []Group) []Row {
+	return slices.Concat(lists.Map(groups, func(g Group) []Row { return g.Rows })...)
 }

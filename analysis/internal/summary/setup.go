@@ -117,8 +117,6 @@ func Without(s Setup, factor string, named []Facet) Setup {
 		s.GPUName = "All models"
 	case "workload":
 		s.Workload = "all workloads"
-	case "temp_setting":
-		s.TempSetting = ""
 	}
 	s.named = 0
 	for i, f := range ConditionFacets {

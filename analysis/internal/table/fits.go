@@ -11,14 +11,8 @@ import (
 
 // slopeSheets has one for each sweep over temperature, whose settings all carry the same slopes.
 func slopeSheets(groups []summary.Group) []Sheet {
-	var rows []row
-	for _, g := range groups {
-		for _, r := range g.Rows {
-			if r.TempSetting = ""; r.WPerC.Known {
-				rows = append(rows, r)
-			}
-		}
-	}
+	rows := lists.Map(lists.Filter(summary.RowsOf(groups), func(r row) bool { return r.WPerC.Known }),
+		func(r row) row { r.TempSetting = ""; return r })
 	return lists.Map(lists.Partition(rows, func(r row) summary.Setup { return r.Setup }), func(sweep []row) Sheet {
 		patterns := lists.Map(lists.Partition(sweep, summary.Name), func(same []row) row { return same[0] })
 		values, halfWidths := cell(func(r row) (_, _ float) { return r.WPerC, r.WPerCHigh }).in(patterns, 1)

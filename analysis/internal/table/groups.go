@@ -183,12 +183,10 @@ func formatP(p results.Float) string {
 
 // partsOfTotal has a table with a row for each command on each card of a total, and none for any other group.
 func partsOfTotal(total summary.Group, groups []summary.Group) [][]grid.Column {
-	var rows []row
-	for i := 0; i < len(groups) && total.GPUUUID == results.TotalUUID; i++ {
-		if summary.Sums(total, groups[i]) {
-			rows = append(rows, groups[i].Rows...)
-		}
+	if total.GPUUUID != results.TotalUUID {
+		return nil
 	}
+	rows := summary.RowsOf(lists.Filter(groups, func(g summary.Group) bool { return summary.Sums(total, g) }))
 	if rows == nil {
 		return nil
 	}

@@ -110,14 +110,9 @@ func measuredNote(g summary.Group) string {
 
 // assumedNote is said once, for all the groups that have too few runs to measure the variation between them.
 func assumedNote(groups []summary.Group) string {
-	var rows []row
-	for _, g := range groups {
-		rows = append(rows, g.Rows...)
-	}
-	rows = slices.DeleteFunc(rows,
-		func(r row) bool {
-			return !r.BetweenRunSDPct.Known || !r.CILowPct.Known || r.BetweenRunSource == summary.Measured
-		})
+	rows := lists.Filter(summary.RowsOf(groups), func(r row) bool {
+		return r.BetweenRunSDPct.Known && r.CILowPct.Known && r.BetweenRunSource != summary.Measured
+	})
 	if len(rows) == 0 {
 		return ""
 	}
