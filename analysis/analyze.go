@@ -170,10 +170,11 @@ func (s *Summary) compareLevels(d, rest *dataset.Dataset, broken map[string]bool
 
 // Rows returns the rows of every card, followed by those across cards. With Options.By it returns those of Levels.
 func (s *Summary) Rows() []Row {
-	if s.Factor != "" {
-		return summary.RowsOf(s.Levels)
+	groups := s.Levels
+	if s.Factor == "" {
+		groups = slices.Concat(s.Groups, s.AcrossCards)
 	}
-	return append([]Row{}, summary.RowsOf(slices.Concat(s.Groups, s.AcrossCards))...)
+	return append([]Row{}, summary.RowsOf(groups)...)
 }
 
 // setAtlasApart moves the groups behind the costs to the end of d, and returns d without them. Checks on differences

@@ -58,8 +58,8 @@ func TestACostIsTheSlopeWithoutBaseOrDrift(t *testing.T) {
 	if want := "read-l2 4.000000 pJ/bit on 150.000 W, 10 to 50"; got != want || len(s.Warnings) > 0 {
 		t.Errorf("got %s and %v, want %s", got, s.Warnings, want)
 	}
-	// Without scatter only the assumed 0.5% is left, at 12 degrees of freedom.
-	if half := c.PJHigh.Value - c.PJ.Value; math.Abs(half-2.1788*0.02) > 1e-5 {
+	// Without scatter only the assumed 1.2% is left, at 12 degrees of freedom.
+	if half := c.PJHigh.Value - c.PJ.Value; math.Abs(half-2.1788*0.048) > 1e-5 {
 		t.Errorf("the interval is ± %g", half)
 	}
 }
@@ -170,7 +170,7 @@ func TestTheAtlasStandsOnlyForItsOwnGroups(t *testing.T) {
 		s := analyzeAtlas(t, c.trials, Options{All: c.all})
 		var table, csv strings.Builder
 		if s.WriteTable(&table) != nil || s.WriteCSV(&csv) != nil || len(s.Atlas) != 1 ||
-			!strings.Contains(table.String(), "4.00 ± 0.04") ||
+			!strings.Contains(table.String(), "4.00 ± 0.10") ||
 			strings.Count(table.String(), "@") != c.tables || strings.Count(csv.String(), "\n") != c.csvLines {
 			t.Errorf("with all=%v:\n%s%s", c.all, &table, &csv)
 		}
@@ -189,7 +189,7 @@ func TestLongPatternNamesGetFewerColumnsOnASheet(t *testing.T) {
 		var table strings.Builder
 		err := analyzeAtlas(t, trials, Options{Baseline: trials[0].Pattern}).WriteTable(&table)
 		if text := table.String(); err != nil || strings.Count(text, "read-l2") != sheets ||
-			strings.Count(text, "4.00 ± 0.04") != 4 {
+			strings.Count(text, "4.00 ± 0.10") != 4 {
 			t.Errorf("names of %d characters need %d sheets:\n%s", nameRunes, sheets, text)
 		}
 	}

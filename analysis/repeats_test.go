@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat/combin"
 
 	"github.com/flipwatt/flipwatt/analysis/internal/dataset"
+	"github.com/flipwatt/flipwatt/analysis/internal/stats"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -46,7 +47,7 @@ func byHalves(t *testing.T, runs []results.Run, half []int) []Row {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s, err := summarise(runs, d, Options{By: "label"})
+	s, err := summarise(runs, d, Options{By: "label"}, stats.Alpha)
 	if err != nil {
 		t.Fatal(err)
 	}

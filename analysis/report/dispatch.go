@@ -1,21 +1,13 @@
 package report
 
 import (
-	"encoding/csv"
-	"errors"
-	"fmt"
-	"io"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/flipwatt/flipwatt/analysis/internal/figure"
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/results"
 )
-
-const dispatchFile = "dispatch.csv"
 
 // A dispatchTest is the samples of one row of the dispatch matrix.
 type dispatchTest struct {
@@ -25,50 +17,20 @@ type dispatchTest struct {
 }
 
 func (r *run) readDispatches(path string) error {
-	f, err := results.OpenInput(path)
-	if err != nil {
-		return results.BadInput.Errorf("%w", err)
-	}
-	defer f.Close() //nolint:errcheck // only read
-	if err := r.scanDispatches(csv.NewReader(f)); err != nil {
-		return results.BadInput.Errorf("%s: %w; restore the file that `flipwatt dispatch` wrote, or move it away", path,
-			err)
-	}
-	return nil
-}
-
-func (r *run) scanDispatches(rows *csv.Reader) error {
-	const header = "run_id,simulated,test,params,index,seconds,outlier"
-	if cells, err := rows.Read(); err != nil || strings.Join(cells, ",") != header {
-		return errors.New("line 1 is not the header " + header)
-	}
-	tests := map[[2]string]*dispatchTest{}
-	for {
-		cells, err := rows.Read()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
+	tests := map[[2]string]int{}
+	return results.ScanDispatches(path, func(s results.DispatchSample) error {
+		r.noteOrigin(s.Simulated)
+		i := lists.Number(tests, [2]string{s.Test, s.Params})
+		if i == len(r.dispatches) {
+			r.dispatches = append(r.dispatches, &dispatchTest{test: s.Test, params: s.Params})
 		}
-		simulated, err1 := strconv.ParseBool(cells[1])
-		seconds, err2 := strconv.ParseFloat(cells[5], 64)
-		outlier, err3 := strconv.ParseBool(cells[6])
-		if errors.Join(err1, err2, err3) != nil || !results.Some(seconds*1e6).Known {
-			line, _ := rows.FieldPos(0)
-			return fmt.Errorf("line %d needs a number in seconds, and true or false in simulated and outlier", line)
-		}
-		r.noteOrigin(simulated)
-		key := [2]string{cells[2], cells[3]}
-		if tests[key] == nil {
-			tests[key] = &dispatchTest{test: key[0], params: key[1]}
-			r.dispatches = append(r.dispatches, tests[key])
-		}
-		if t := tests[key]; outlier {
+		if t := r.dispatches[i]; s.Outlier {
 			t.outliers++
 		} else {
-			t.keptUS = append(t.keptUS, seconds*1e6)
+			t.keptUS = append(t.keptUS, lists.Finite([]float64{s.Seconds * 1e6})...)
 		}
-	}
+		return nil
+	})
 }
 
 // A binRow is one bar of a dispatch histogram.

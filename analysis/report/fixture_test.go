@@ -151,7 +151,7 @@ func addPerformance(t testing.TB, dir string, tests ...string) {
 		dispatches = append(dispatches, []string{"run0", "true", test, "wait=active", "200", "0.01", "true"})
 	}
 	writeRows(t, dir, results.MetricsFile, metrics)
-	writeRows(t, dir, dispatchFile, dispatches)
+	writeRows(t, dir, results.DispatchFile, dispatches)
 }
 
 func must(t testing.TB, err error) {

@@ -12,6 +12,7 @@ import (
 	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/analysis/internal/atlas"
 	"github.com/flipwatt/flipwatt/analysis/internal/between"
+	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -33,12 +34,13 @@ func notebook(s *analysis.Summary, path string) (file, error) {
 			fmt.Fprintf(&trials, "    %q,\n", relative(path, run.TrialsPath))
 		}
 	}
-	var faulty, rates set
+	var faulty, rates, perElement set
 	for _, c := range s.Cards {
 		faulty.add(when(c.Faulty, strconv.Quote(c.UUID)))
 	}
 	for _, g := range s.Groups {
 		rates.add(when(atlas.Covers(s.Atlas, g.Setup), strconv.Quote(g.Workload)))
+		perElement.add(lists.Map(g.Rows, func(r analysis.Row) string { return when(r.Lead.PerElement, strconv.Quote(r.Pattern)) })...)
 	}
 	source, costCSV := notebookSource, &strings.Builder{}
 	if len(s.Atlas) == 0 {
@@ -49,6 +51,7 @@ func notebook(s *analysis.Summary, path string) (file, error) {
 	fill := strings.NewReplacer(
 		"FAULTY: list[str] = []", "FAULTY: list[str] = ["+join(", ", faulty...)+"]",
 		"RATES: list[str] = []", "RATES: list[str] = ["+join(", ", rates...)+"]",
+		"PER_ELEMENT: list[str] = []", "PER_ELEMENT: list[str] = ["+join(", ", perElement...)+"]",
 		`COSTS: str = ""`, "COSTS: str = "+strconv.Quote(costCSV.String()),
 		"TRIALS: list[str] = []", "TRIALS: list[str] = [\n"+trials.String()+"]",
 		`BASELINE: str = ""`, "BASELINE: str = "+strconv.Quote(s.Options.Baseline),

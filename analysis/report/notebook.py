@@ -34,6 +34,7 @@ LONGEST_SHORT_TRIAL_S = 0.0  # longer interleaved trials take the term of gated
 TRIALS: list[str] = []
 FAULTY: list[str] = []  # the cards that flipwatt analyze leaves out of the means across cards
 RATES: list[str] = []  # the workloads for which the costs of an atlas stand
+PER_ELEMENT: list[str] = []  # the patterns whose difference for each original element leads
 BASELINE: str = ""  # empty: the baseline that each run used
 
 # %% [markdown]
@@ -48,7 +49,7 @@ SETUP = ["gpu_name", "gpu_uuid", "workload", "bytes", "temp_setting", "baseline"
 TEXT = ["run_id", "gpu_name", "gpu_uuid", "temp_setting", "baseline", "flags", "start_utc", "data_sha256", "driver"]
 TEXT += ["throttle"]
 NUMBERS = ["trial", "round", "order", "session", "bytes", "reps", "power_limit_w"]
-NUMBERS += ["duration_s", "power_w", "energy_j", "pj_per_bit", "mismatches", "units", "start_s", "end_s"]
+NUMBERS += ["duration_s", "power_w", "energy_j", "pj_per_bit", "pj_per_element", "mismatches", "units", "start_s", "end_s"]
 
 
 def add_manifest(rows: pd.DataFrame, path: Path) -> pd.DataFrame:
@@ -191,8 +192,9 @@ def pool_cards(cards: pd.DataFrame) -> pd.Series:
 
 
 RUN, ROW = [*SETUP, "run_id"], [*SETUP, "pattern"]
+MEANS = ["j_per_rep", "power_w", "pj_per_bit", "pj_per_element", "at_s", "session"]
 trials = trials.assign(at_s=(trials["start_s"] + trials["end_s"]) / 2, log_w=np.log(trials["power_w"]))
-rounds = trials.groupby([*RUN, "round", "pattern"], as_index=False)[["j_per_rep", "power_w", "pj_per_bit", "at_s", "session"]].mean()
+rounds = trials.groupby([*RUN, "round", "pattern"], as_index=False)[MEANS].mean()
 rounds = rounds.join(trials.groupby(RUN)["began_s"].agg(start_s="min", end_s="max"), on=RUN)
 rounds = rounds.join(trials.groupby(SETUP)["duration_s"].mean(), on=SETUP)
 is_baseline = rounds["pattern"] == rounds["baseline"]
@@ -208,6 +210,9 @@ later = paired.groupby([*SESSION, "pattern"])["later_s"]
 balanced = (paired["protocol"] == "steady") & (later.transform("mean").abs() <= 0.25 * later.transform("std"))
 ratio_pct = 100 + paired.groupby(ROW)["diff_pct"].transform("mean")
 paired["diff_pct"] -= (paired["drift"] * (paired["later_s"] - later.transform("mean")) * ratio_pct).where(balanced).fillna(0)
+elements = paired["j_per_rep"] / paired["pj_per_element"] * paired["pj_per_element_baseline"] / paired["j_per_rep_baseline"]
+by_element = paired["pattern"].isin(PER_ELEMENT) & paired["baseline"].isin(PER_ELEMENT)
+per_element = paired.assign(diff_pct=(100 + paired["diff_pct"]) / elements - 100)[by_element]
 
 
 def summarise(rows: pd.DataFrame, differences: pd.DataFrame, pool: Callable[[pd.DataFrame], pd.Series]) -> pd.DataFrame:
@@ -233,6 +238,12 @@ by_card = known.groupby(SETUP)
 pooled = known[known["shared"] & (by_card["compared"].transform("any") | by_card["shared"].transform("all"))]
 pooled = pooled[pooled.groupby(MODEL)["gpu_uuid"].transform("nunique") > 1].assign(gpu_uuid="all")
 across = summarise(pooled, pooled, pool_cards)
+
+# Where patterns hold their elements in different sizes, the difference for each original element leads.
+ENDS = {"diff_pct": "diff_per_element_pct", "ci_low_pct": "diff_per_element_low_pct", "ci_high_pct": "diff_per_element_high_pct"}
+own_elements = summarise(trials, per_element, pool_runs)
+all_elements = summarise(pooled, own_elements.loc[pooled.index].assign(gpu_uuid="all"), pool_cards)
+cards, across = cards.join(own_elements[[*ENDS]].rename(columns=ENDS)), across.join(all_elements[[*ENDS]].rename(columns=ENDS))
 table = pd.concat([cards, across], ignore_index=True).drop(columns=["variance", "df"]).assign(simulated=bool(note))
 table
 
@@ -245,11 +256,14 @@ shown = pd.concat([across, cards.drop(pooled.index)]).dropna(subset=["diff_pct"]
 shown = shown[~shown["workload"].isin(RATES)]
 shown = shown[~shown["gpu_uuid"].isin(FAULTY if len(across) else [])]
 for (card, _, workload, size, temp, baseline, _, *conditions), group in shown.groupby(SETUP):
+    per = " per element" if group["diff_per_element_pct"].notna().any() else ""
+    if per:
+        group = group.assign(**{name: group[lead] for name, lead in ENDS.items()}).dropna(subset=["diff_pct"])
     group = group.sort_values("diff_pct")
     figure, axes = plt.subplots(figsize=(6.5, 1.2 + 0.2 * len(group)))
     axes.barh(group["pattern"], group["diff_pct"], color="#73b1d5")
     axes.errorbar(group["diff_pct"], group["pattern"], xerr=(group["ci_high_pct"] - group["diff_pct"]).fillna(0), fmt="none", color="black")
-    axes.set_xlabel(f"Energy against {baseline} (%), with 95% interval")
+    axes.set_xlabel(f"Energy{per} against {baseline} (%), with 95% interval")
     setup = [card, workload, f"{size / 2**20:g} MiB" if size else "", f"temp {temp}" if temp else ""]
     setup += [f"{name} {value}" for name, value in zip(CONDITIONS, conditions) if shown[name].nunique() > 1]
     axes.set_title(", ".join(filter(None, setup)) + f"\n{note}".rstrip(), loc="left", fontsize=10)

@@ -73,6 +73,11 @@ func TestNotebookReproducesTheAnalysis(t *testing.T) {
 			}}.write(t, filepath.Join(runs, hash))
 	}
 
+	for card := range 2 {
+		fixture{card: 5 + card, patterns: []string{"normal:bf16", "normal:bf16+quant:int4"}, sizes: []int64{1 << 26},
+			edit: twoSizes}.write(t, filepath.Join(runs, fmt.Sprint("sizes", card)))
+	}
+
 	s := analyze(t, runs)
 	_, err := Write(s, Outputs{Notebook: filepath.Join(project, "paper", "results.ipynb")})
 	must(t, err)
@@ -106,6 +111,9 @@ func TestNotebookReproducesTheAnalysis(t *testing.T) {
 		columns := map[string]results.Float{"power_w": want.PowerW, "energy_j": want.EnergyJ,
 			"pj_per_bit": want.PJPerBit,
 			"diff_pct":   want.DiffPct, "ci_low_pct": want.CILowPct, "ci_high_pct": want.CIHighPct}
+		if want.Lead.PerElement {
+			columns["diff_per_element_pct"], columns["diff_per_element_high_pct"] = want.Lead.Pct, want.Lead.HighPct
+		}
 		if want.DiffPct.Known {
 			columns["n"] = results.Some(float64(want.N))
 		}

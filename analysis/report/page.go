@@ -116,7 +116,7 @@ func sections(whole *analysis.Summary, runs []*run, width figure.Width) []sectio
 		{ID: "trace", Title: "Power and temperature", Plots: tracePlots(runs, st.colours),
 			Omitted: passedOver(results.SamplesFile)},
 		{ID: "performance", Title: "Performance", Tables: metricTables(runs), Omitted: passedOver(results.MetricsFile)},
-		{ID: "dispatch", Title: "Dispatch latency", Plots: dispatchPlots(runs), Omitted: passedOver(dispatchFile)},
+		{ID: "dispatch", Title: "Dispatch latency", Plots: dispatchPlots(runs), Omitted: passedOver(results.DispatchFile)},
 	}
 	// A fleet's report is about its cards first.
 	at := 5

@@ -75,7 +75,7 @@ func (r *run) readTrials(seen map[trialID]bool) error {
 // readDetails reads a run's other files. Unless all are wanted, it passes over those of which the page has enough.
 func (r *run) readDetails(read map[string]int, all bool) error {
 	readers := map[string]func(path string) error{
-		results.SamplesFile: r.sensors.read, results.MetricsFile: r.readMetrics, dispatchFile: r.readDispatches,
+		results.SamplesFile: r.sensors.read, results.MetricsFile: r.readMetrics, results.DispatchFile: r.readDispatches,
 	}
 	r.passedOver = map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(readers)) {

@@ -22,7 +22,7 @@ type file struct {
 }
 
 var runFiles = []string{results.TrialsFile, results.SamplesFile, results.MetricsFile, results.PerfLogFile,
-	results.ManifestFile, results.MarksFile, dispatchFile}
+	results.ManifestFile, results.MarksFile, results.DispatchFile}
 
 // save writes the files once it has found that none of them would destroy results or a user's own work.
 // Then it removes those of the earlier files that it did not replace.

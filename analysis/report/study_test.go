@@ -246,3 +246,20 @@ func TestFiguresAtAColumnsWidthHaveNoTitleAndStayReadable(t *testing.T) {
 		t.Error(problem)
 	}
 }
+
+// twoSizes holds one pattern's elements in a quarter of the bits of the baseline's.
+func twoSizes(t *results.Trial) {
+	t.Baseline, t.PJPerElement = "normal:bf16", results.Some(16*t.PJPerBit.Value)
+	if t.Pattern != t.Baseline {
+		t.PJPerElement.Value /= 4
+	}
+}
+
+func TestASweepDrawsTheDifferenceThatItsAxisNames(t *testing.T) {
+	p := pageOf(t, fixture{patterns: []string{"normal:bf16", "normal:bf16+quant:int4"}, sizes: []int64{1 << 20, 1 << 30},
+		edit: twoSizes}.write(t, t.TempDir()))
+	sweeps := p.Sections[slices.IndexFunc(p.Sections, func(sec section) bool { return sec.ID == "sweeps" })].Plots
+	if chart := sweeps[0].Chart.(figure.Curves); !strings.Contains(chart.YLabel, "per element") || chart.Series[0].Points[0].Y > -60 {
+		t.Errorf("%+v", chart)
+	}
+}

@@ -123,7 +123,7 @@ func sweepPlots(s *analysis.Summary, c colours) (plots []plot) {
 				powers = append(powers, setupPoints(r, g)...)
 			}
 			if r.Pattern == g.Baseline {
-				r.DiffPct = results.Some(0.0)
+				r.DiffPct, r.Lead.Pct = results.Some(0.0), results.Some(0.0)
 			} else if r.DiffPct.Known {
 				differences = append(differences, setupPoints(r, g)...)
 			}
@@ -132,8 +132,10 @@ func sweepPlots(s *analysis.Summary, c colours) (plots []plot) {
 			}
 		}
 	}
-	for _, curves := range charts(differences) {
-		plots = append(plots, differenceCurves(curves, c))
+	for _, alike := range lists.Partition(differences, func(p sweepPoint) bool { return p.Lead.PerElement }) {
+		for _, curves := range charts(alike) {
+			plots = append(plots, differenceCurves(curves, c))
+		}
 	}
 	for _, curves := range charts(powers) {
 		plots = append(plots, powerCurves(curves, c))
@@ -182,7 +184,7 @@ func differenceCurves(curves [][]sweepPoint, colours colours) plot {
 	rows := lists.Map(slices.Concat(curves...), func(p sweepPoint) analysis.Row { return p.Row })
 	p := curvePlot(curves, colours, figure.Curves{YLabel: differenceAxis(rows), ShowZero: true},
 		func(p sweepPoint) figure.Point {
-			return figure.Point{X: p.X, Y: p.DiffPct.Value, Low: p.CILowPct.Float64(), High: p.CIHighPct.Float64()}
+			return figure.Point{X: p.X, Y: p.Lead.Pct.Value, Low: p.Lead.LowPct.Float64(), High: p.Lead.HighPct.Float64()}
 		})
 	p.Caption = "Difference in energy from " + baselineOf(rows) + p.Caption + " " + intervalNote(rows)
 	return p
