@@ -173,7 +173,8 @@ func TestConditionsComeFromTheManifest(t *testing.T) {
 		{`"sessions":[{"card":{"ecc":"%s"}}]`, "on", "off", "ECC off, 4 rounds"},
 		{`"campaign":{"window":"%s"}`, "1s", "1500ms", "window 1.5 s, 4 rounds"},
 		{`"campaign":{"window":"%s"}`, "1s", "1000ms", "temp auto, 8 rounds in 2 runs"},
-		{`"inputs":[{"path":"k.ptx","sha256":"%s","use":"workload copy"}]`, "aa", "bb", "kernel #bb, 4 rounds"},
+		{`"campaign":{"kernels":[{"name":"copy","path":"k.ptx"}]},"inputs":[{"path":"k.ptx","sha256":"%s"}]`,
+			"aa", "bb", "kernel #bb, 4 rounds"},
 		{`"inputs":[{"path":"w.bin","sha256":"%s"}]`, "aa", "bb", "file:w.bin+sort#bb"},
 		{`"inputs":[{"path":"w.bin","sha256":"%s"}]`, "aa", "aa", "file:w.bin+sort  "},
 		{`"campaign":{"commands":[{"name":"zeros","args":["%s"]}]}`, "a", "b", "zeros#3e23e816"},
@@ -279,7 +280,8 @@ func TestAKernelThatDoesHalfTheWorkInALaunchSavesNothing(t *testing.T) {
 	before := synthetic{rounds: 5}.trials()
 	load := func(trials []results.Trial) []*dataset.Group {
 		manifest := &results.Manifest{Simulated: true,
-			Inputs: []results.Input{{Use: "workload " + trials[0].Workload, SHA256: "ab"}}}
+			Inputs:   []results.Input{{Path: "k.ptx", SHA256: "ab"}},
+			Campaign: fmt.Appendf(nil, `{"kernels": [{"name": %q, "path": "k.ptx"}]}`, trials[0].Workload)}
 		runs := []results.Run{{TrialsPath: filepath.Join(saveTrials(t, trials), results.TrialsFile),
 			Manifest: manifest}}
 		d, err := dataset.Load(runs, dataset.Options{}, results.ScanTrials)

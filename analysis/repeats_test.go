@@ -107,3 +107,24 @@ func TestRecordedRepeatsNeverFailTheEnergyGate(t *testing.T) {
 		}
 	})
 }
+
+func TestRecordedSteadyRunsShowNoRegression(t *testing.T) {
+	t.Parallel()
+	outcomes := map[string]int{}
+	for _, card := range []string{"repeats/card-12", "repeats/card-13", "repeats/card-14", "unrehearsed"} {
+		runs, err := results.Find("../docs/data/h100/steady-" + card)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, pair := range combin.Permutations(len(runs), 2) {
+			c, err := Compare(runs[pair[0]].TrialsPath, runs[pair[1]].TrialsPath, results.Some(2.0))
+			if err != nil {
+				t.Fatal(err)
+			}
+			outcomes[c.verdict.Outcome]++
+		}
+	}
+	if t.Log(outcomes); outcomes[outcomeFail] > 0 || outcomes[outcomePass] == 0 {
+		t.Error("want none to fail, and some to pass")
+	}
+}

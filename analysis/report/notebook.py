@@ -8,7 +8,6 @@
 import hashlib
 import io
 import json
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -65,7 +64,7 @@ def add_manifest(rows: pd.DataFrame, path: Path) -> pd.DataFrame:
     hashes = {c["name"]: hashlib.sha256("\0".join(c["args"]).encode()).hexdigest() for c in commands}
     for file in sorted(inputs, key=lambda file: len(file["path"])):
         hashes |= {name: file["sha256"] for name in rows["pattern"].unique() if name.startswith("file:" + file["path"])}
-    kernels = {re.sub("^workload ", "", file.get("use", "")): file["sha256"] for file in inputs}
+    kernels = {k["name"]: f["sha256"] for k in campaign.get("kernels") or [] for f in inputs if f["path"] == k["path"]}
     return rows.assign(
         content=rows["data_sha256"].where(rows["data_sha256"] != "").fillna(rows["pattern"].map(hashes)),
         window=campaign.get("window", ""),

@@ -21,6 +21,7 @@ type Request struct {
 	Window, Precision string
 	Rounds, Warmup    int
 	Shared            bool
+	Kernels           []struct{ Name, Path string }
 	Commands          []struct {
 		Name string
 		Args []string
@@ -52,16 +53,19 @@ type source struct {
 	results.Manifest
 	windowS      results.Float
 	precisionPct float64
-	// commands has the hash of the arguments behind each name of a measured command.
-	commands map[string]string
+	// commands has the hash of the arguments behind each measured command, and kernels that of each kernel's file.
+	commands, kernels map[string]string
 }
 
 func newSource(run results.Run) source {
 	m, request := ManifestOf(run)
-	s := source{Manifest: m, windowS: request.WindowS(), commands: map[string]string{}}
+	s := source{Manifest: m, windowS: request.WindowS(), commands: map[string]string{}, kernels: map[string]string{}}
 	s.precisionPct, _ = strconv.ParseFloat(strings.TrimSuffix(request.Precision, "%"), 64) // 0 for none
 	for _, c := range request.Commands {
 		s.commands[c.Name] = fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(c.Args, "\x00"))))
+	}
+	for _, k := range request.Kernels {
+		s.kernels[k.Name] = s.fileHash("file:" + k.Path)
 	}
 	return s
 }
@@ -74,12 +78,7 @@ func (s *source) setup(t *results.Trial) summary.Setup {
 	}
 	c := summary.Conditions{
 		Protocol: Protocol(t), Label: t.Label, PowerLimitW: cmp.Or(t.PowerLimitW, card.PowerLimitW),
-		Driver: cmp.Or(t.Driver, card.Driver), ECC: card.ECC, WindowS: s.windowS,
-	}
-	for _, in := range s.Inputs {
-		if name, ok := strings.CutPrefix(in.Use, "workload "); ok && name == t.Workload {
-			c.KernelSHA256 = in.SHA256
-		}
+		Driver: cmp.Or(t.Driver, card.Driver), ECC: card.ECC, WindowS: s.windowS, KernelSHA256: s.kernels[t.Workload],
 	}
 	return summary.Setup{GPUUUID: t.GPUUUID, GPUName: t.GPUName, Simulated: t.Simulated,
 		Workload: t.Workload, Bytes: t.Bytes, TempSetting: t.TempSetting, Conditions: c}

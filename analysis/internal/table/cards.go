@@ -62,8 +62,8 @@ func OfHealth(cards []summary.Card, simulated, all bool) Sheet {
 		s.Notes = append(s.Notes, "The means across cards leave out "+lists.Count(faulty, "faulty card"))
 	}
 	if tested := Tested(cards); tested > 0 {
-		s.Notes = append(s.Notes, fmt.Sprintf("%d were tested in power, speed, temperature and true clock, at %d%% false alarms "+
-			"for a fleet", tested, fleet.FalseAlarmPct))
+		s.Notes = append(s.Notes, fmt.Sprintf("Power, speed, temperature and clock were tested on %s; "+
+			"false alarms: %d fleet in 100", lists.Count(tested, "card"), fleet.FalseAlarmPct))
 	}
 	return s
 }
