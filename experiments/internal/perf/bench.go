@@ -83,85 +83,59 @@ func (b BenchRow) status() string {
 
 // Bench times each workload on a pattern of size bytes, and hands each row to done as it is ready.
 // Wrong output makes a row FAIL, and is not an error.
-func Bench(ctx context.Context, dev gpu.Device, workloads []workload.Workload, p pattern.Pattern, size, seed uint64, opts BenchOptions, done func(BenchRow) error) (err error) {
+func Bench(ctx context.Context, dev gpu.Device, workloads []workload.Workload, p pattern.Pattern, size, seed uint64, opts BenchOptions, done func(BenchRow) error) error {
 	r := &rig{ctx: ctx, dev: dev}
-	defer r.release(&err)
-	data, err := r.alloc(gpu.OnDevice, size)
-	if err != nil {
-		return err
-	}
-	if err := fillPattern(ctx, dev, data, p, seed); err != nil {
-		return err
-	}
+	data := r.alloc(gpu.OnDevice, size)
+	r.fillPattern(data, p, seed)
 	for _, w := range workloads {
 		row := BenchRow{Simulated: dev.Properties().Simulated, Workload: w.Name, Pattern: p.Name(), Bytes: size, Iters: opts.Iters}
-		fill := func(seed uint64) error { return fillPattern(ctx, dev, data, p, seed) }
-		load := func(instance workload.Instance) error {
-			if w.Paired { // its second operand borrows the buffer
-				if err := cmp.Or(fill(workload.SecondSeed(seed)), instance.LoadSecond(data), fill(seed)); err != nil {
-					return err
-				}
+		r.do(func() error {
+			one := &rig{ctx: ctx, dev: dev}
+			if row.measure(one, w, data, p, seed, opts); one.release() != nil {
+				return fmt.Errorf("%s: %w", w.Name, one.err)
 			}
-			return instance.Load(data)
-		}
-		if err := row.measure(&rig{ctx: ctx, dev: dev}, w, data, load, opts); err != nil {
-			return fmt.Errorf("%s: %w", w.Name, err)
-		}
-		row.Status = row.status()
-		if err := done(row); err != nil {
-			return err
-		}
+			row.Status = row.status()
+			return done(row)
+		})
 	}
-	return nil
+	return r.release()
 }
 
-func fillPattern(ctx context.Context, dev gpu.Device, dst gpu.Buffer, p pattern.Pattern, seed uint64) (err error) {
-	r := &rig{ctx: ctx, dev: dev}
-	defer r.release(&err)
+func (r *rig) fillPattern(dst gpu.Buffer, p pattern.Pattern, seed uint64) {
+	brief := &rig{dev: r.dev, err: r.err}
 	var scratch gpu.Buffer
 	if p.Costly() {
-		if scratch, err = r.alloc(gpu.OnDevice, dst.Bytes); err != nil {
-			return err
-		}
+		scratch = brief.alloc(gpu.OnDevice, dst.Bytes)
 	}
-	return p.Fill(ctx, dev, dst, scratch, seed)
+	brief.do(func() error { return p.Fill(r.ctx, r.dev, dst, scratch, seed) })
+	r.err = brief.release()
 }
 
-func (b *BenchRow) measure(r *rig, w workload.Workload, data gpu.Buffer, load func(workload.Instance) error,
-	opts BenchOptions) (err error) {
-	defer r.release(&err)
-	if err := stopped(r.ctx); err != nil {
-		return err
+func (b *BenchRow) measure(r *rig, w workload.Workload, data gpu.Buffer, p pattern.Pattern, seed uint64, opts BenchOptions) {
+	r.do(r.stopped)
+	instance := own(r, func() (workload.Instance, error) { return w.Open(r.dev, data.Bytes) })
+	if w.Paired { // its second operand borrows the buffer
+		r.fillPattern(data, p, workload.SecondSeed(seed))
+		r.do(func() error { return instance.LoadSecond(data) })
+		r.fillPattern(data, p, seed)
 	}
-	instance, err := w.Open(r.dev, data.Bytes)
-	if err != nil {
-		return err
-	}
-	r.releases = append(r.releases, instance.Close)
-	if err := load(instance); err != nil {
-		return err
+	if r.do(func() error { return instance.Load(data) }); r.err != nil {
+		return
 	}
 	l := &loop{rig: r, Cycle: instance.Cycle(), overBus: w.HostBytes(data.Bytes) > 0}
-	if err := b.time(l, opts); err != nil {
-		return err
+	b.time(l, opts)
+	l.run((len(l.Steps) - l.done%len(l.Steps)) % len(l.Steps)) // on to where the workload can be verified
+	if r.err == nil {
+		b.Mismatches, r.err = instance.Verify(data)
 	}
-	if err := l.finishCycle(); err != nil {
-		return err
+	if r.err == nil && opts.CrossCheck {
+		b.CPUMismatches, r.err = instance.CrossCheck(data)
 	}
-	if b.Mismatches, err = instance.Verify(data); err == nil && opts.CrossCheck {
-		b.CPUMismatches, err = instance.CrossCheck(data)
-	}
-	return err
 }
 
-func (b *BenchRow) time(l *loop, opts BenchOptions) error {
-	if _, _, err := l.run(opts.Warmup); err != nil {
-		return err
-	}
-	elapsed, mhz, err := l.run(opts.Iters)
-	if err != nil {
-		return err
-	}
+func (b *BenchRow) time(l *loop, opts BenchOptions) {
+	l.run(opts.Warmup)
+	elapsed, mhz := l.run(opts.Iters)
 	card, iters := l.rig.dev.Properties(), float64(opts.Iters)
 	b.MS = results.Some(milliseconds(elapsed) / iters)
 	if l.Bytes > 0 {
@@ -173,7 +147,7 @@ func (b *BenchRow) time(l *loop, opts BenchOptions) error {
 		b.PeakGBpsPct = results.Some(100 * b.GBps.Float64() / card.PeakGBps())
 	}
 	if l.FLOPs == 0 {
-		return nil
+		return
 	}
 	b.GFLOPS = results.Some(billionsPerSecond(l.FLOPs*iters, elapsed))
 	if mhz > 0 {
@@ -182,7 +156,20 @@ func (b *BenchRow) time(l *loop, opts BenchOptions) error {
 			b.PeakGFLOPSPct = results.Some(100 * b.GFLOPS.Float64() / peakGFLOPS(card, mhz))
 		}
 	}
-	return nil
+}
+
+// peakGFLOPS is what the card's FP32 lanes can do at a clock, or 0 for an unknown architecture.
+func peakGFLOPS(card gpu.Properties, mhz float64) float64 {
+	var lanesPerSM int
+	switch capability := 10*card.Major + card.Minor; {
+	case card.Major == 3:
+		lanesPerSM = 192
+	case capability == 60, card.Major == 7, capability == 80:
+		lanesPerSM = 64
+	case card.Major >= 5 && card.Major <= 12:
+		lanesPerSM = 128
+	}
+	return float64(card.SMs*lanesPerSM) * 2 * mhz / 1000
 }
 
 // A loop runs any number of repetitions of a workload, keeping its place in the cycle.
@@ -195,20 +182,17 @@ type loop struct {
 
 // run returns the card's time for n repetitions, and its true clock. Work that is queued cannot be called back, so a
 // long run is timed in pieces, between which it can be stopped.
-func (l *loop) run(n int) (total time.Duration, mhz float64, err error) {
+func (l *loop) run(n int) (total time.Duration, mhz float64) {
 	var cycles float64
-	for n > 0 {
+	for n > 0 && l.rig.err == nil {
 		steps := make([]gpu.Step, min(n, l.pieceReps()))
 		for i := range steps {
 			steps[i] = l.Steps[(l.done+i)%len(l.Steps)]
 		}
-		elapsed, mhz, err := l.rig.clockOnce(l.Mode, steps...)
-		if err != nil {
-			return 0, 0, err
-		}
+		elapsed, mhz := l.rig.clockOnce(l.Mode, steps...)
 		total, cycles, n, l.done = total+elapsed, cycles+mhz*elapsed.Seconds(), n-len(steps), l.done+len(steps)
 	}
-	return total, cycles / total.Seconds(), nil
+	return total, cycles / total.Seconds()
 }
 
 // pieceReps is as many repetitions as a slow card does in about a second.
@@ -219,10 +203,4 @@ func (l *loop) pieceReps() int {
 		bytesPerS = 1e9
 	}
 	return max(1, int(1/(launchS+l.Bytes/bytesPerS+l.FLOPs/flopsPerS)))
-}
-
-// finishCycle runs on to where the workload can be verified.
-func (l *loop) finishCycle() error {
-	_, _, err := l.run((len(l.Steps) - l.done%len(l.Steps)) % len(l.Steps))
-	return err
 }

@@ -16,7 +16,7 @@ type forker interface {
 
 // A launchPath gets steps ready on a stream. It returns what submits them, and whether that records
 // the stream's event after the last.
-type launchPath func(s *stream, steps []gpu.Step) (submit func() error, records bool, err error)
+type launchPath func(s *stream, steps []gpu.Step) (submit func() error, records bool)
 
 type dispatchTest struct {
 	name              string
@@ -81,16 +81,16 @@ func (b burst) run() error {
 }
 
 // newBurst gets a plan ready. Its launches are empty if marks is the zero Buffer.
-func (r *rig) newBurst(p burstPlan, marks gpu.Buffer) (burst, error) {
+func (r *rig) newBurst(p burstPlan, marks gpu.Buffer) burst {
 	var submits, waits burst
 	for i := range p.streams {
-		s, err := r.newStream(p)
-		if err != nil {
-			return nil, err
-		}
-		submit, records, err := p.path(s, p.steps(i, marks))
-		if err != nil {
-			return nil, err
+		dev := own(r, r.fork)
+		s := &stream{rig: rig{dev: dev, err: r.err}}
+		r.releases = append(r.releases, s.release)
+		s.done = s.event(p.blocked)
+		submit, records := p.path(s, p.steps(i, marks))
+		if r.err = s.err; r.err != nil {
+			return nil
 		}
 		submits = append(submits, submit)
 		if p.QueueWait {
@@ -102,29 +102,18 @@ func (r *rig) newBurst(p burstPlan, marks gpu.Buffer) (burst, error) {
 		}
 		waits = append(waits, s.done.Wait)
 	}
-	return append(submits, waits...), nil
+	return append(submits, waits...)
 }
 
-func (r *rig) newStream(p burstPlan) (s *stream, err error) {
-	forks, ok := r.dev.(forker)
-	if !ok {
-		return nil, results.Unsupported.Errorf("this device has no streams")
+func (r *rig) fork() (gpu.Device, error) {
+	if forks, ok := r.dev.(forker); ok {
+		return forks.Fork()
 	}
-	s = &stream{rig: rig{ctx: r.ctx}}
-	if s.dev, err = forks.Fork(); err != nil {
-		return nil, err
-	}
-	s.releases = []func() error{s.dev.Close}
-	r.releases = append(r.releases, func() (err error) {
-		s.release(&err)
-		return err
-	})
-	s.done, err = s.event(p.blocked)
-	return s, err
+	return nil, results.Unsupported.Errorf("this device has no streams")
 }
 
 // buildEachTime looks the kernel up and builds its arguments for every launch.
-func buildEachTime(s *stream, steps []gpu.Step) (func() error, bool, error) {
+func buildEachTime(s *stream, steps []gpu.Step) (func() error, bool) {
 	return func() error {
 		for _, step := range steps {
 			batch, err := s.dev.Prepare(gpu.Queued, step)
@@ -136,28 +125,26 @@ func buildEachTime(s *stream, steps []gpu.Step) (func() error, bool, error) {
 			}
 		}
 		return nil
-	}, false, nil
+	}, false
 }
 
-func prebuilt(s *stream, steps []gpu.Step) (func() error, bool, error) {
-	batch, err := s.prepare(gpu.Queued, steps...)
-	return func() error { return batch.Queue(1) }, false, err
+func prebuilt(s *stream, steps []gpu.Step) (func() error, bool) {
+	batch := s.prepare(gpu.Queued, steps...)
+	return func() error { return batch.Queue(1) }, false
 }
 
 // prebuiltWithEvents follows every launch with a completion event.
-func prebuiltWithEvents(s *stream, steps []gpu.Step) (func() error, bool, error) {
+func prebuiltWithEvents(s *stream, steps []gpu.Step) (func() error, bool) {
 	var calls burst
 	for i := range steps {
-		launch, _, err := prebuilt(s, steps[i:i+1])
-		if err != nil {
-			return nil, false, err
+		if launch, _ := prebuilt(s, steps[i:i+1]); s.err == nil {
+			calls = append(calls, launch, s.done.Record)
 		}
-		calls = append(calls, launch, s.done.Record)
 	}
-	return calls.run, true, nil
+	return calls.run, true
 }
 
-func graph(s *stream, steps []gpu.Step) (func() error, bool, error) {
-	batch, err := s.prepare(gpu.Graphed, steps...)
-	return func() error { return batch.Queue(1) }, false, err
+func graph(s *stream, steps []gpu.Step) (func() error, bool) {
+	batch := s.prepare(gpu.Graphed, steps...)
+	return func() error { return batch.Queue(1) }, false
 }

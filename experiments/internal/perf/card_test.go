@@ -28,8 +28,8 @@ func TestRunOnCard(t *testing.T) {
 func TestClockProbeLoopRuns(t *testing.T) {
 	s := &suite{rig: rig{ctx: context.Background(), dev: gputest.Open(t)}}
 	long := chain{steps: 1_000_000, factor: 1, addend: 1}
-	cycles, err := s.countCycles(long, 1)
-	if s.release(&err); err != nil {
+	cycles := s.countCycles(long, 1)
+	if err := s.release(); err != nil {
 		t.Fatal(err)
 	}
 	// The fake counts nanoseconds, of which a dependent FMA takes at least half.
@@ -41,8 +41,8 @@ func TestClockProbeLoopRuns(t *testing.T) {
 func TestMarksCountTheTrueClock(t *testing.T) {
 	r := &rig{ctx: context.Background(), dev: gputest.Open(t)}
 	card := r.dev.Properties()
-	elapsed, mhz, err := r.clockOnce(gpu.Queued, gpu.Pause(card, 20*time.Millisecond))
-	if r.release(&err); err != nil {
+	elapsed, mhz := r.clockOnce(gpu.Queued, gpu.Pause(card, 20*time.Millisecond))
+	if err := r.release(); err != nil {
 		t.Fatal(err)
 	}
 	// The fake counts nanoseconds, and a busy host can come between its two readings.

@@ -152,10 +152,15 @@ func timeTests(ctx context.Context, dev gpu.Device, opts DispatchOptions, done f
 		}
 		plan := test.plan(opts)
 		row := plan.row(dev.Properties())
-		samples, err := row.measure(&rig{ctx: ctx, dev: dev}, plan)
-		if err != nil {
+		r := &rig{ctx: ctx, dev: dev}
+		seconds := r.timeBursts(plan)
+		if row.Unmarked = r.countUnmarked(plan); row.Unmarked > 0 {
+			row.Status = StatusFail
+		}
+		if err := r.release(); err != nil {
 			return fmt.Errorf("%s: %w", test.name, err)
 		}
+		samples := row.summarize(seconds)
 		if err := done(row, samples); err != nil {
 			return err
 		}
@@ -177,49 +182,26 @@ func (p burstPlan) row(card gpu.Properties) DispatchRow {
 	return row
 }
 
-func (d *DispatchRow) measure(r *rig, plan burstPlan) (samples []dispatchSample, err error) {
-	defer r.release(&err)
-	empty, err := r.newBurst(plan, gpu.Buffer{})
-	if err != nil {
-		return nil, err
-	}
-	clock, seconds := r.dev.Clock(), make([]float64, dispatchWarmups+plan.Count)
-	for i := range seconds {
+func (r *rig) timeBursts(plan burstPlan) []float64 {
+	empty, clock := r.newBurst(plan, gpu.Buffer{}), r.dev.Clock()
+	seconds := make([]float64, dispatchWarmups+plan.Count)
+	for i := 0; i < len(seconds) && r.err == nil; i++ {
 		start := clock.Now()
-		err := empty.run()
+		r.err = empty.run()
 		seconds[i] = (clock.Now() - start).Seconds()
-		if err := errors.Join(err, stopped(r.ctx)); err != nil {
-			return nil, err
-		}
+		r.do(r.stopped)
 	}
-	if d.Unmarked, err = r.countUnmarked(plan); d.Unmarked > 0 {
-		d.Status = StatusFail
-	}
-	return d.summarize(seconds[dispatchWarmups:]), err
+	return seconds[dispatchWarmups:]
 }
 
 // countUnmarked sends a burst down the same path, in which each launch marks a word of its own.
-func (r *rig) countUnmarked(plan burstPlan) (int, error) {
-	marks, err := r.alloc(gpu.OnDevice, 4*uint64(plan.Burst))
-	if err != nil {
-		return 0, err
-	}
-	if err := r.fill(marks, poison); err != nil {
-		return 0, err
-	}
-	// The burst's streams are not ordered after the fill.
-	if err := r.dev.Sync(); err != nil {
-		return 0, err
-	}
-	marking, err := r.newBurst(plan, marks)
-	if err != nil {
-		return 0, err
-	}
-	if err := marking.run(); err != nil {
-		return 0, err
-	}
-	got, err := r.words(marks)
-	return countWrong(got, marked), err
+func (r *rig) countUnmarked(plan burstPlan) int {
+	marks := r.alloc(gpu.OnDevice, 4*uint64(plan.Burst))
+	r.fill(marks, poison)
+	r.do(r.dev.Sync) // the burst's streams are not ordered after the fill
+	r.do(r.newBurst(plan, marks).run)
+	unmarked, _ := r.countWrong(marks, marked)
+	return unmarked
 }
 
 // summarize makes one Tukey pass and fills in the statistics of what is left.

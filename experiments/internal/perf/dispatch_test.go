@@ -109,9 +109,9 @@ func TestWhatEachBurstTimes(t *testing.T) {
 		var calls []string
 		c.opts.codeObject = cuda.DispatchPTX
 		r := &rig{dev: spy{Card: sim.New(sim.Options{}), calls: &calls, forks: new(int)}}
-		b, err := r.newBurst(dispatchTests[c.bit].plan(c.opts), gpu.Buffer{})
-		if err != nil {
-			t.Fatal(err)
+		b := r.newBurst(dispatchTests[c.bit].plan(c.opts), gpu.Buffer{})
+		if r.err != nil {
+			t.Fatal(r.err)
 		}
 		calls = nil
 		if err := b.run(); err != nil || strings.Join(calls, " ") != c.want {

@@ -76,27 +76,22 @@ func (l Log) Store(w *results.Writer) error {
 // Run measures the PERF lines, echoes each to w as it comes, and fails unless the last of them is
 // PERF STATUS OK. init is the time that opening dev took; nothing may have run on it since, or the
 // first-call figures are not cold. With the default options it takes a fraction of a second.
-func Run(ctx context.Context, dev gpu.Device, init time.Duration, opts Options, w io.Writer) (_ Log, err error) {
+func Run(ctx context.Context, dev gpu.Device, init time.Duration, opts Options, w io.Writer) (Log, error) {
 	opts.WarmLaunches = cmp.Or(opts.WarmLaunches, DefaultWarmLaunches)
 	opts.ThroughputLaunches = cmp.Or(opts.ThroughputLaunches, DefaultThroughputLaunches)
 	var lines bytes.Buffer
 	s := &suite{rig: rig{ctx: ctx, dev: dev}, Options: opts, w: io.MultiWriter(&lines, w)}
-	defer s.release(&err)
 
 	s.header(init)
-	for _, measure := range []func() error{
-		s.malloc, s.firstLaunch, s.warmLaunches, s.fma, s.throughput, s.copies, s.clock,
-	} {
-		if err := measure(); err != nil {
-			if s.badWords+s.badCopies > 0 {
-				err = Outcome(s.errWrong(), err)
-			}
-			WriteFailure(s.w, err)
-			return Log{lines.Bytes()}, err
-		}
-	}
-	err = s.verdict()
-	return Log{lines.Bytes()}, err
+	s.malloc()
+	s.firstLaunch()
+	s.warmLaunches()
+	s.fma()
+	s.throughput()
+	s.copies()
+	s.clock()
+	err := s.verdict()
+	return Log{lines.Bytes()}, cmp.Or(err, s.release())
 }
 
 // WriteFailure ends a PERF log that err cut short.
@@ -120,8 +115,10 @@ type suite struct {
 }
 
 func (s *suite) line(format string, args ...any) {
-	_, err := fmt.Fprintf(s.w, "PERF "+format+"\n", args...)
-	s.writeErr = cmp.Or(s.writeErr, err)
+	if s.err == nil {
+		_, err := fmt.Fprintf(s.w, "PERF "+format+"\n", args...)
+		s.writeErr = cmp.Or(s.writeErr, err)
+	}
 }
 
 func (s *suite) spreadLine(word string, samplesMS []float64) {
@@ -141,28 +138,30 @@ func (s *suite) header(init time.Duration) {
 	s.line("run_cfg n_warm=%d n_malloc=%d n_thru=%d sizes=%s", s.WarmLaunches, mallocSamples, s.ThroughputLaunches, strings.Join(sizes, ","))
 }
 
-func (s *suite) verdict() error {
-	s.line("checksum fma=%.9g pattern=%d copy_bad=%d bad=%d", float64(math.Float32frombits(s.fmaSum)), s.patternSum, s.badCopies, s.badWords)
+// verdict writes the last lines.
+func (s *suite) verdict() (err error) {
 	if s.badWords+s.badCopies > 0 {
-		s.line("STATUS FAIL")
-		return s.errWrong()
+		err = fmt.Errorf("verification failed (wrong words from kernels: %d, copy sizes with wrong data: %d): "+
+			"do not use these figures, and check the card with 'flipwatt validate'", s.badWords, s.badCopies)
 	}
-	s.line("STATUS OK")
-	return s.writeErr
-}
-
-func (s *suite) errWrong() error {
-	return fmt.Errorf("verification failed (wrong words from kernels: %d, copy sizes with wrong data: %d): "+
-		"do not use these figures, and check the card with 'flipwatt validate'", s.badWords, s.badCopies)
+	s.line("checksum fma=%.9g pattern=%d copy_bad=%d bad=%d", float64(math.Float32frombits(s.fmaSum)), s.patternSum, s.badCopies, s.badWords)
+	switch {
+	case s.err != nil:
+		err = Outcome(err, s.err)
+		WriteFailure(s.w, err)
+	case err != nil:
+		s.line("STATUS FAIL")
+	default:
+		s.line("STATUS OK")
+	}
+	return cmp.Or(err, s.writeErr)
 }
 
 // verify counts the wrong words in a kernel's output and returns the last word. It poisons the
 // output, so that a later launch that does nothing cannot pass.
-func (s *suite) verify(out gpu.Buffer, want func(int) uint32) (last uint32, err error) {
-	got, err := s.words(out)
-	if err != nil {
-		return 0, err
-	}
-	s.badWords += countWrong(got, want)
-	return got[len(got)-1], s.fill(out, poison)
+func (s *suite) verify(out gpu.Buffer, want func(int) uint32) uint32 {
+	wrong, last := s.countWrong(out, want)
+	s.badWords += wrong
+	s.fill(out, poison)
+	return last
 }

@@ -7,7 +7,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
-	"errors"
+	"io"
 	"slices"
 	"time"
 
@@ -26,131 +26,148 @@ func checkCount(flag string, n, least int) error {
 	return nil
 }
 
-// stopped returns a results.Stopped error once ctx is done.
-func stopped(ctx context.Context) error {
-	if ctx.Err() != nil {
-		return results.Stopped.Errorf("interrupted")
-	}
-	return nil
-}
-
-// A rig is a device, a stopwatch on it, and everything that must be released afterwards.
+// A rig is a device, a stopwatch on it, and everything that must be released afterwards. It keeps the first error.
+// After that its methods do nothing, and what they return must not be reported.
 type rig struct {
 	ctx        context.Context
 	dev        gpu.Device
+	err        error
 	start, end gpu.Event
 	marks      []gpu.Mark
 	releases   []func() error
 }
 
-// release frees what the rig made, and adds any failure to *err unless that already holds the cause.
-func (r *rig) release(err *error) {
-	var failures error
-	for _, release := range slices.Backward(r.releases) {
-		failures = errors.Join(failures, release())
-	}
-	r.releases = nil
-	if *err == nil {
-		*err = failures
-	}
-}
-
-func (r *rig) alloc(space gpu.Space, bytes uint64) (gpu.Buffer, error) {
-	b, err := r.dev.Alloc(space, bytes)
-	if err == nil {
-		r.releases = append(r.releases, func() error { return r.dev.Free(b) })
-	}
-	return b, err
-}
-
-func (r *rig) event(blocking bool) (gpu.Event, error) {
-	event, err := r.dev.NewEvent(blocking)
-	if err == nil {
-		r.releases = append(r.releases, event.Close)
-	}
-	return event, err
-}
-
-func (r *rig) prepare(mode gpu.Mode, steps ...gpu.Step) (gpu.Batch, error) {
-	batch, err := r.dev.Prepare(mode, steps...)
-	if err == nil {
-		r.releases = append(r.releases, batch.Close)
-	}
-	return batch, err
-}
-
-func (r *rig) makeStopwatch() (err error) {
-	if r.end != nil {
-		return nil
-	}
-	if r.start, err = r.event(false); err == nil {
-		r.end, err = r.event(false)
-	}
-	return err
-}
-
-// time runs the batch n times between two events and returns the card's time from one to the other.
-func (r *rig) time(batch gpu.Batch, n int) (time.Duration, error) {
-	if err := cmp.Or(stopped(r.ctx), r.makeStopwatch()); err != nil {
-		return 0, err
-	}
-	if err := batch.QueueBetween(r.start, r.end, int64(n)); err != nil {
-		return 0, err
-	}
-	if err := r.dev.Sync(); err != nil {
-		return 0, err
-	}
-	return r.end.Since(r.start)
-}
-
-// inPieces hands over a buffer a MiB at a time, with the index of each piece's first word and host
-// memory of its size, so that a large buffer takes no more of that.
-func inPieces(b gpu.Buffer, do func(piece gpu.Buffer, first int, data []byte) error) error {
-	data := make([]byte, min(b.Bytes, 1<<20))
-	for offset := uint64(0); offset < b.Bytes; offset += uint64(len(data)) {
-		data = data[:min(uint64(len(data)), b.Bytes-offset)]
-		if err := do(b.Slice(offset, uint64(len(data))), int(offset/4), data); err != nil {
-			return err
+// do makes calls until one has failed.
+func (r *rig) do(calls ...func() error) {
+	for _, call := range calls {
+		if r.err == nil {
+			r.err = call()
 		}
+	}
+}
+
+// stopped returns a results.Stopped error once the context is done.
+func (r *rig) stopped() error {
+	if r.ctx.Err() != nil {
+		return results.Stopped.Errorf("interrupted")
 	}
 	return nil
 }
 
+// release frees what the rig made, and returns the first error, since later ones mostly follow from it.
+func (r *rig) release() error {
+	for _, release := range slices.Backward(r.releases) {
+		r.err = cmp.Or(r.err, release())
+	}
+	r.releases = nil
+	return r.err
+}
+
+// own opens something that the rig will close.
+func own[T io.Closer](r *rig, open func() (T, error)) (thing T) {
+	if r.err == nil {
+		if thing, r.err = open(); r.err == nil {
+			r.releases = append(r.releases, thing.Close)
+		}
+	}
+	return thing
+}
+
+func (r *rig) alloc(space gpu.Space, bytes uint64) (b gpu.Buffer) {
+	if r.err == nil {
+		b, r.err = r.dev.Alloc(space, bytes)
+	}
+	if r.err != nil {
+		return gpu.Buffer{Bytes: bytes} // which can still be sliced
+	}
+	r.releases = append(r.releases, func() error { return r.dev.Free(b) })
+	return b
+}
+
+func (r *rig) event(blocking bool) gpu.Event {
+	return own(r, func() (gpu.Event, error) { return r.dev.NewEvent(blocking) })
+}
+
+func (r *rig) prepare(mode gpu.Mode, steps ...gpu.Step) gpu.Batch {
+	return own(r, func() (gpu.Batch, error) { return r.dev.Prepare(mode, steps...) })
+}
+
+// run runs a step untimed, and waits for it.
+func (r *rig) run(step gpu.Step) { r.do(func() error { return gpu.Do(r.dev, step) }) }
+
+func (r *rig) makeStopwatch() {
+	if r.end == nil {
+		r.start, r.end = r.event(false), r.event(false)
+	}
+}
+
+// time runs the batch n times between two events and returns the card's time from one to the other.
+func (r *rig) time(batch gpu.Batch, n int) (elapsed time.Duration) {
+	r.makeStopwatch()
+	if r.do(r.stopped, func() error { return batch.QueueBetween(r.start, r.end, int64(n)) }, r.dev.Sync); r.err == nil {
+		elapsed, r.err = r.end.Since(r.start)
+	}
+	return elapsed
+}
+
+// clockOnce runs the steps, and returns the card's time for them and the SMs' true clock meanwhile.
+func (r *rig) clockOnce(mode gpu.Mode, steps ...gpu.Step) (elapsed time.Duration, mhz float64) {
+	once := &rig{dev: r.dev, err: r.err}
+	batch := once.prepare(mode, steps...)
+	defer func() { r.err = cmp.Or(r.err, once.release()) }()
+	if r.err = once.err; r.marks == nil {
+		r.marks = []gpu.Mark{own(r, r.dev.NewMark), own(r, r.dev.NewMark)}
+	}
+	if r.makeStopwatch(); r.err != nil {
+		return 0, 0
+	}
+	start, end := r.marks[0], r.marks[1]
+	r.do(start.Record)
+	elapsed = r.time(batch, 1)
+	if r.do(end.Record, end.Wait); r.err == nil {
+		_, mhz, r.err = end.Since(start)
+	}
+	return elapsed, mhz
+}
+
+// inPieces hands over a buffer a MiB at a time, with the index of each piece's first word and host
+// memory of its size, so that a large buffer takes no more of that.
+func (r *rig) inPieces(b gpu.Buffer, do func(piece gpu.Buffer, first int, data []byte)) {
+	data := make([]byte, min(b.Bytes, 1<<20))
+	for offset := uint64(0); offset < b.Bytes && r.err == nil; offset += uint64(len(data)) {
+		data = data[:min(uint64(len(data)), b.Bytes-offset)]
+		do(b.Slice(offset, uint64(len(data))), int(offset/4), data)
+	}
+}
+
 // fill sets each 4-byte word of b to a function of its index.
-func (r *rig) fill(b gpu.Buffer, word func(i int) uint32) error {
-	return inPieces(b, func(piece gpu.Buffer, first int, data []byte) error {
+func (r *rig) fill(b gpu.Buffer, word func(i int) uint32) {
+	r.inPieces(b, func(piece gpu.Buffer, first int, data []byte) {
 		for i := range len(data) / 4 {
 			binary.LittleEndian.PutUint32(data[4*i:], word(first+i))
 		}
-		return r.dev.Write(piece, data)
+		r.err = r.dev.Write(piece, data)
 	})
 }
 
 // scan calls see with each 4-byte word of b and its index.
-func (r *rig) scan(b gpu.Buffer, see func(i int, word uint32)) error {
-	return inPieces(b, func(piece gpu.Buffer, first int, data []byte) error {
-		if err := r.dev.Read(data, piece); err != nil {
-			return err
-		}
-		for i := range len(data) / 4 {
+func (r *rig) scan(b gpu.Buffer, see func(i int, word uint32)) {
+	r.inPieces(b, func(piece gpu.Buffer, first int, data []byte) {
+		r.err = r.dev.Read(data, piece)
+		for i := 0; i < len(data)/4 && r.err == nil; i++ {
 			see(first+i, binary.LittleEndian.Uint32(data[4*i:]))
 		}
-		return nil
 	})
 }
 
-func (r *rig) words(b gpu.Buffer) ([]uint32, error) {
-	words := make([]uint32, b.Words())
-	return words, r.scan(b, func(i int, word uint32) { words[i] = word })
-}
-
-func countWrong(got []uint32, want func(i int) uint32) (wrong int) {
-	for i, word := range got {
-		if word != want(i) {
+// countWrong also returns the last word of b.
+func (r *rig) countWrong(b gpu.Buffer, want func(i int) uint32) (wrong int, last uint32) {
+	r.scan(b, func(i int, word uint32) {
+		if last = word; word != want(i) {
 			wrong++
 		}
-	}
-	return wrong
+	})
+	return wrong, last
 }
 
 // poison is what an output holds before it is computed. As a float it is a NaN.

@@ -73,29 +73,25 @@ type validation struct {
 // returns six checks. Wrong data makes a check FAIL; the error is for one that could not finish.
 func Validate(ctx context.Context, dev gpu.Device, cards []gpu.Properties) (checks []Check, err error) {
 	v := &validation{rig: rig{ctx: ctx, dev: dev}, cards: cards}
-	defer v.release(&err)
 	for i, step := range []struct {
 		name string
-		run  func(*Check) error
+		run  func(*Check)
 	}{{"devices", v.devices}, {"allocate", v.allocate}, {"upload", v.upload}, {"kernel", v.add}, {"download", v.download}, {"bandwidth", v.bandwidth}} {
 		check := Check{Simulated: dev.Properties().Simulated, Number: i + 1, Name: step.name, Status: statusSkip}
-		if err == nil {
-			err = stopped(ctx)
-		}
-		if err == nil {
+		if v.do(v.stopped); v.err == nil {
 			check.Status = statusPass
-			if err = step.run(&check); errors.Is(err, results.Stopped) && check.Status == statusPass {
+			if step.run(&check); errors.Is(v.err, results.Stopped) && check.Status == statusPass {
 				check.Status = statusSkip
-			} else if err != nil {
-				check.fail("%v", err)
+			} else if v.err != nil {
+				check.fail("%v", v.err)
 			}
 		}
 		checks = append(checks, check)
 	}
-	return checks, err
+	return checks, v.release()
 }
 
-func (v *validation) devices(c *Check) error {
+func (v *validation) devices(c *Check) {
 	tested := v.dev.Properties()
 	c.say("%d found, testing GPU %d", len(v.cards), tested.Ordinal)
 	for _, card := range v.cards {
@@ -111,7 +107,6 @@ func (v *validation) devices(c *Check) error {
 	if peak := tested.PeakGBps(); peak > 0 {
 		c.figures = append(c.figures, metrics("validate", c.Name, "", figure{"peak_gbps", results.Some(peak), "GB/s"})...)
 	}
-	return nil
 }
 
 // told formats a property, of which 0 means that the driver does not tell it.
@@ -123,27 +118,23 @@ func told(format string, value float64) string {
 }
 
 // allocate holds three large buffers at once, and settles the size that bandwidth uses.
-func (v *validation) allocate(c *Check) (err error) {
+func (v *validation) allocate(c *Check) {
 	free, err := v.dev.FreeBytes()
-	if err != nil {
-		return err
-	}
 	// The rest is for the vectors, and for what the driver takes as kernels load.
 	for v.bufferBytes = fullBufferBytes; v.bufferBytes > vectorBytes && 3*v.bufferBytes > free/5*4; {
 		v.bufferBytes /= 2
 	}
-	large := &rig{ctx: v.ctx, dev: v.dev}
-	defer large.release(&err)
+	large := &rig{dev: v.dev, err: err}
 	for range 3 {
-		if _, err := large.alloc(gpu.OnDevice, v.bufferBytes); err != nil {
-			return err
-		}
+		large.alloc(gpu.OnDevice, v.bufferBytes)
+	}
+	if v.err = large.release(); v.err != nil {
+		return
 	}
 	c.say("3 buffers of %s", humanize.IBytes(v.bufferBytes))
 	if v.bufferBytes < fullBufferBytes {
 		c.say("scaled down from %s, because only %s is free", humanize.IBytes(fullBufferBytes), humanize.IBytes(free))
 	}
-	return nil
 }
 
 // multiples is the floats 0, k, 2k and so on. They are exact, and so are their sums, and no two are
@@ -152,66 +143,48 @@ func multiples(k int) func(int) uint32 {
 	return func(i int) uint32 { return math.Float32bits(float32(k * i)) }
 }
 
-func (v *validation) upload(c *Check) error {
-	host, err := v.alloc(gpu.Pageable, vectorBytes)
-	if err != nil {
-		return err
-	}
+func (v *validation) upload(c *Check) {
+	host := v.alloc(gpu.Pageable, vectorBytes)
 	c.say("2 vectors of %d floats, read back", host.Words())
-	for _, vector := range []struct {
-		buffer *gpu.Buffer
-		word   func(int) uint32
-	}{{&v.a, multiples(1)}, {&v.b, multiples(2)}, {&v.sum, poison}} {
-		if *vector.buffer, err = v.alloc(gpu.OnDevice, vectorBytes); err != nil {
-			return err
-		}
-		if err := v.fill(host, vector.word); err != nil {
-			return err
-		}
-		if err := gpu.Do(v.dev, gpu.Copy(*vector.buffer, host)); err != nil {
-			return err
-		}
+	send := func(word func(int) uint32) gpu.Buffer {
+		vector := v.alloc(gpu.OnDevice, vectorBytes)
+		v.fill(host, word)
+		v.run(gpu.Copy(vector, host))
+		return vector
 	}
-	if err := v.expect(c, v.a, multiples(1)); err != nil {
-		return err
-	}
-	return v.expect(c, v.b, multiples(2))
+	v.a, v.b, v.sum = send(multiples(1)), send(multiples(2)), send(poison)
+	v.expect(c, v.a, multiples(1))
+	v.expect(c, v.b, multiples(2))
 }
 
-func (v *validation) add(c *Check) error {
+func (v *validation) add(c *Check) {
 	step := addStep(v.sum, v.a, v.b)
 	c.say("vector add on %d blocks of %d threads", step.Grid[0], step.Block[0])
-	return gpu.Do(v.dev, step)
+	v.run(step)
 }
 
-func (v *validation) download(c *Check) error {
-	host, err := v.alloc(gpu.Pageable, vectorBytes)
-	if err != nil {
-		return err
+func (v *validation) download(c *Check) {
+	host := v.alloc(gpu.Pageable, vectorBytes)
+	if v.run(gpu.Copy(host, v.sum)); v.err == nil {
+		c.say("%d sums compared with the CPU's", host.Words())
 	}
-	if err := gpu.Do(v.dev, gpu.Copy(host, v.sum)); err != nil {
-		return err
-	}
-	c.say("%d sums compared with the CPU's", host.Words())
-	return v.expect(c, host, multiples(3))
+	v.expect(c, host, multiples(3))
 }
 
 // expect fails the check, and shows the first mismatches, unless b holds the floats wanted.
-func (v *validation) expect(c *Check, b gpu.Buffer, want func(int) uint32) error {
-	got, err := v.words(b)
+func (v *validation) expect(c *Check, b gpu.Buffer, want func(int) uint32) {
 	wrong := 0
-	for i, word := range got {
+	v.scan(b, func(i int, word uint32) {
 		if word == want(i) {
-			continue
+			return
 		}
 		if wrong++; wrong <= shownMismatches {
 			c.say("mismatch at [%d]: got %v, expected %v", i, math.Float32frombits(word), math.Float32frombits(want(i)))
 		}
-	}
+	})
 	if wrong > 0 {
-		c.fail("%d of %d are wrong", wrong, len(got))
+		c.fail("%d of %d are wrong", wrong, b.Words())
 	}
-	return err
 }
 
 // bandwidthTests are the workloads that the last check times, with their launches.
@@ -226,23 +199,18 @@ var bandwidthTests = []struct {
 	{"download, pinned", "download", BenchOptions{Warmup: 1, Iters: 3}},
 }
 
-func (v *validation) bandwidth(c *Check) error {
-	random, err := pattern.Parse("random", "")
-	if err != nil {
-		return err
-	}
+func (v *validation) bandwidth(c *Check) {
+	var random pattern.Pattern
+	random, v.err = pattern.Parse("random", "")
 	c.say("%s of random data, verified", humanize.IBytes(v.bufferBytes))
-	for _, test := range bandwidthTests {
+	for i := 0; i < len(bandwidthTests) && v.err == nil; i++ {
+		test := bandwidthTests[i]
 		w, _ := workload.Lookup(test.workload)
-		err := Bench(v.ctx, v.dev, []workload.Workload{w}, random, v.bufferBytes, 1, test.opts, func(row BenchRow) error {
+		v.err = Bench(v.ctx, v.dev, []workload.Workload{w}, random, v.bufferBytes, 1, test.opts, func(row BenchRow) error {
 			c.addBandwidth(test.label, row)
 			return nil
 		})
-		if err != nil {
-			return err
-		}
 	}
-	return nil
 }
 
 func (c *Check) addBandwidth(label string, row BenchRow) {
