@@ -157,7 +157,7 @@ func (s *Summary) compareLevels(d, rest *dataset.Dataset, broken map[string]bool
 		groups = d.Groups
 	}
 	// A card that stands out stays, since its level may be the reason. Of a few cards none can be spared.
-	if len(s.Cards) > mostCardsShown {
+	if len(s.Cards) >= fleet.LeastCards {
 		groups = lists.Filter(groups, func(g *dataset.Group) bool { return !broken[g.GPUUUID] })
 		costs = lists.Filter(costs, func(c Cost) bool { return !broken[c.GPUUUID] })
 	}

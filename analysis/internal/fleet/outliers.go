@@ -14,8 +14,8 @@ import (
 const (
 	// FalseAlarmPct bounds the chance that any card of a healthy fleet is said to stand out.
 	FalseAlarmPct = 1
-	// leastCards of one model are needed to tell that one of them stands out.
-	leastCards = 4
+	// LeastCards of one model are needed to tell that one of them stands out.
+	LeastCards = 4
 )
 
 // A Figure is something in which a card can stand out.
@@ -83,14 +83,14 @@ func markOutliers(cards map[string]*summary.Card, groups []summary.Group) {
 	rows := lists.Filter(summary.RowsOf(groups), func(r summary.Row) bool {
 		return cards[r.GPUUUID] != nil && !cards[r.GPUUUID].Faulty && !summary.SharesJob(r.Setup)
 	})
-	sets := slices.DeleteFunc(Alike(rows), func(set []summary.Row) bool { return len(set) < leastCards })
+	sets := slices.DeleteFunc(Alike(rows), func(set []summary.Row) bool { return len(set) < LeastCards })
 	for _, set := range sets {
 		for _, r := range set {
 			cards[r.GPUUUID].Tested = true
 		}
 		for _, f := range Figures {
 			known := slices.DeleteFunc(slices.Clone(set), func(r summary.Row) bool { return math.IsNaN(f.Of(r)) })
-			if len(known) < leastCards {
+			if len(known) < LeastCards {
 				continue
 			}
 			outliers, usual := stats.Outliers(lists.Map(known, f.Of), FalseAlarmPct/100.0/float64(len(sets)*len(Figures)))
