@@ -18,9 +18,11 @@ const (
 
 // A Manifest is manifest.json: what was asked for, and where and how it ran.
 type Manifest struct {
-	FormatVersion int    `json:"format_version"`
-	ToolVersion   string `json:"tool_version"`
-	RunID         string `json:"run_id"`
+	FormatVersion int `json:"format_version"`
+	// MigratedFrom is the format in which the run was begun, if a resume has since raised it.
+	MigratedFrom int    `json:"migrated_from,omitempty"`
+	ToolVersion  string `json:"tool_version"`
+	RunID        string `json:"run_id"`
 	// Command is the verb that made the directory: run, measure, import, perf, dispatch, validate or bench.
 	Command   string `json:"command"`
 	Simulated bool   `json:"simulated"`

@@ -38,6 +38,7 @@ func (w *Writer) migrate() error {
 	if !w.outdated {
 		return nil
 	}
+	w.Manifest.MigratedFrom = cmp.Or(w.Manifest.MigratedFrom, w.Manifest.FormatVersion)
 	w.Manifest.FormatVersion, w.outdated = FormatVersion, false
 	return w.replace(ManifestFile, w.writeManifest)
 }

@@ -48,12 +48,6 @@ func parseStored(storedJSON json.RawMessage, file origin) (settings, error) {
 	return s, err
 }
 
-// IsOfAnOlderFormat reports a stored campaign that names its protocol as only earlier releases did.
-func IsOfAnOlderFormat(storedJSON json.RawMessage) bool {
-	var was stored
-	return json.Unmarshal(storedJSON, &was) == nil && (was.Protocol == "" || was.Protocol == results.ProtocolInterleaved)
-}
-
 // Resuming returns the campaign that c stands for in a directory that another release began with the given one.
 // Each release has its own ideas of how to measure, so what c leaves to flipwatt of that is as stored.
 func (c *Campaign) Resuming(storedJSON json.RawMessage) *Campaign {

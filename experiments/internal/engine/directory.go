@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
 	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
 	"github.com/flipwatt/flipwatt/experiments/internal/plan"
 	"github.com/flipwatt/flipwatt/results"
@@ -123,7 +122,7 @@ func (d *campaignDirectory) reopen(p *plan.Plan, toolVersion string) (_ *plan.Pl
 	}
 	// A build outside git has no version, and the first resume brings the format up to date.
 	m := d.out.Manifest
-	if m.ToolVersion != toolVersion || m.FormatVersion < results.FormatVersion || campaign.IsOfAnOlderFormat(m.Campaign) {
+	if m.ToolVersion != toolVersion || m.FormatVersion < results.FormatVersion || m.MigratedFrom > 0 {
 		return p.Resuming(m.Campaign), nil
 	}
 	return p, nil
