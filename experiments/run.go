@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/experiments/internal/engine"
 	"github.com/flipwatt/flipwatt/experiments/internal/machine"
@@ -64,7 +66,13 @@ func Run(ctx context.Context, c *Campaign, opts RunOptions) error {
 	if err != nil {
 		return err
 	}
-	inputs, err := c.resolved.Inputs(ctx)
+	inputs, err := c.resolved.HashInputs(ctx, func(done, total uint64) {
+		const slowBytes = 1 << 30
+		if card := cards[0].Properties; opts.Observe != nil && total >= slowBytes {
+			opts.Observe(Progress{Card: card.Ordinal, Simulated: card.Simulated,
+				Phase: fmt.Sprintf("hashing %s, %d%%", humanize.IBytes(total), 100*done/total)})
+		}
+	})
 	if err != nil {
 		return err
 	}

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
 	"github.com/flipwatt/flipwatt/experiments/internal/plan"
 	"github.com/flipwatt/flipwatt/results"
 )
@@ -157,10 +155,5 @@ func (d *campaignDirectory) differences(p *plan.Plan, inputs []results.Input) []
 	if len(differences) > 0 {
 		return differences
 	}
-	for _, now := range inputs {
-		if change := pattern.Change(stored.Inputs, now); change != "" && !slices.Contains(differences, change) {
-			differences = append(differences, change)
-		}
-	}
-	return differences
+	return p.DataChanges(&stored, inputs)
 }
