@@ -81,7 +81,7 @@ func TestInputsLieBesideTheCampaign(t *testing.T) {
 	sweepFolder(t)
 	c := must(Load(writeFile(t, "sweep/c.yaml", blendYAML+"patterns:\n- file:a,b..c.bin\n- file:a,b..c.bin+invert\n"), nil))
 	var got []string
-	for _, input := range must(c.Inputs(t.Context())) {
+	for _, input := range must(c.HashInputs(t.Context(), nil)) {
 		got = append(got, input.Path, input.SHA256)
 	}
 	hash := func(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }

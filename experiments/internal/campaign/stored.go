@@ -2,7 +2,6 @@ package campaign
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -181,9 +180,4 @@ func abridge(list []string) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(list[:shown], ", "), len(list)-shown)
 	}
 	return strings.Join(list, ", ")
-}
-
-// Inputs is HashInputs without progress.
-func (c *Campaign) Inputs(ctx context.Context) ([]results.Input, error) {
-	return c.HashInputs(ctx, nil)
 }

@@ -19,10 +19,7 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-const (
-	rawSuffix     = "+raw"
-	eachReordered = ", each reordered on its own"
-)
+const rawSuffix = "+raw"
 
 func init() {
 	register(Family{
@@ -92,7 +89,7 @@ func (f file) input(ctx context.Context, name string, d Data, fits []fit, hashin
 		use[0] += ", made into " + now
 	}
 	if d.Holds {
-		use[0] += eachReordered
+		use[0] += ", each reordered on its own"
 	}
 	for _, fit := range fits {
 		use = append(use, fit.String())
