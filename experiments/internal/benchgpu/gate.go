@@ -7,8 +7,6 @@ import (
 	"os/exec"
 )
 
-func init() { parts["gate"] = (*bench).gate }
-
 // moreWork, after a kernel's source, makes 3 calls in 100 do their work twice.
 const moreWork = `
 import itertools

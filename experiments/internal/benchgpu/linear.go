@@ -15,11 +15,6 @@ import (
 // These parts need PyTorch for llamaScript, and its cuBLAS in LD_LIBRARY_PATH.
 const llamaScript = "docs/examples/llama.py"
 
-func init() {
-	parts["linear"], parts["checkpoint"], parts["decode"] = (*bench).linear, (*bench).checkpoint, (*bench).decode
-	parts["checkpoint-speed"] = (*bench).checkpointSpeed
-}
-
 // llama returns a folder in -tensors with weights in the shapes of Llama 3 8B, and makes it if it is missing.
 func (b *bench) llama(name string, args ...string) (folder string, err error) {
 	folder = filepath.Join(b.tensors, name)

@@ -48,10 +48,16 @@ var parts = map[string]func(*bench) error{
 	"rates":       (*bench).rates,
 	"gemm":        (*bench).gemm,
 	"mixed":       (*bench).mixed,
+	"gate":        (*bench).gate,
+	"server":      (*bench).server,
 
-	"held-out":      (*bench).heldOut,
-	"example":       (*bench).example,
-	"predict-speed": (*bench).predictSpeed,
+	"held-out":         (*bench).heldOut,
+	"example":          (*bench).example,
+	"predict-speed":    (*bench).predictSpeed,
+	"linear":           (*bench).linear,
+	"checkpoint":       (*bench).checkpoint,
+	"checkpoint-speed": (*bench).checkpointSpeed,
+	"decode":           (*bench).decode,
 }
 
 const usualParts = "bandwidth,perf,precision,long,bias,temperature,control,reach,limit,atlas,mixed,original,measure,sweeps"

@@ -18,8 +18,6 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-func init() { parts["server"] = (*bench).server }
-
 // server gives a PyTorch server's joules for each token in three ways, over the same minute of requests: started by
 // measure and stopped by Ctrl-C, watched with --shared, and integrated from nvidia-smi dmon.
 func (b *bench) server() error {
