@@ -22,12 +22,6 @@ type Phase = energy.Phase
 // An Integration is what 'flipwatt integrate' prints. Its fields are described at [energy.Integration].
 type Integration = energy.Integration
 
-// Integrate is IntegrateLog for a log that needs no options.
-func Integrate(samplesPath, windowsPath string) (rows [][]string, warnings []string, err error) {
-	in, err := IntegrateLog(samplesPath, windowsPath, foreign.LogOptions{})
-	return in.Rows, in.Warnings, err
-}
-
 // IntegrateLog gives the rows of a windows file their power and energy in a log. An empty windowsPath stands for the
 // whole log or, if path is the run directory of a measured program, for its commands and phases.
 func IntegrateLog(path, windowsPath string, opts foreign.LogOptions) (Integration, error) {

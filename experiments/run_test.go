@@ -13,6 +13,7 @@ import (
 
 	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/results"
+	"github.com/flipwatt/flipwatt/results/foreign"
 )
 
 func TestGatedTrialsDoTheSameWorkInTheBand(t *testing.T) {
@@ -33,7 +34,8 @@ func TestGatedTrialsDoTheSameWorkInTheBand(t *testing.T) {
 
 func TestIntegrateRepeatsTheRun(t *testing.T) {
 	dir := mustRun(t, "sim", "rounds=3")
-	rows, warnings, err := analysis.Integrate(filepath.Join(dir, results.SamplesFile), filepath.Join(dir, results.TrialsFile))
+	in, err := analysis.IntegrateLog(filepath.Join(dir, results.SamplesFile), filepath.Join(dir, results.TrialsFile), foreign.LogOptions{})
+	rows, warnings := in.Rows, in.Warnings
 	if err != nil || len(warnings) != 1 || !strings.Contains(warnings[0], "SIMULATED") {
 		t.Fatal(err, warnings)
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/results"
+	"github.com/flipwatt/flipwatt/results/foreign"
 )
 
 // ranks has eight processes inside one phase at the same time, twice over. Each counts 100 units.
@@ -83,13 +84,13 @@ func TestACardThatFailsLeavesTheOthersTheirRows(t *testing.T) {
 
 // integratePhase returns the row that integrate gives for the last phase in a run directory.
 func integratePhase(t testing.TB, dir string) map[string]string {
-	rows, _, err := analysis.Integrate(dir, "")
+	in, err := analysis.IntegrateLog(dir, "", foreign.LogOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	row := map[string]string{}
-	for i, name := range rows[0] {
-		row[name] = rows[len(rows)-1][i]
+	for i, name := range in.Rows[0] {
+		row[name] = in.Rows[len(in.Rows)-1][i]
 	}
 	return row
 }

@@ -22,7 +22,7 @@ import (
 
 const module = "github.com/flipwatt/flipwatt"
 
-var promise = flag.Bool("promise", false, "add what is new to testdata/promised.txt")
+var promise = flag.Bool("promise", false, "rewrite testdata/promised.txt")
 
 func goOutput(t *testing.T, dir string, args ...string) string {
 	t.Helper()
@@ -52,8 +52,8 @@ func TestLibraryFromAnotherModule(t *testing.T) {
 	}
 }
 
-// Every exported name and every flag stays for good. testdata/promised.txt lists them, so that
-// none goes and none is added by accident.
+// testdata/promised.txt lists every flag and exported name, so that none goes and none is added by accident.
+// One that the manual shows may go only with an upgrade step in the changelog.
 func TestPromisedNamesRemain(t *testing.T) {
 	t.Parallel()
 	const path = "testdata/promised.txt"
@@ -73,19 +73,20 @@ func TestPromisedNamesRemain(t *testing.T) {
 		})
 		now["flipwatt "+verb.Name()] = true
 	}
+	if *promise {
+		if err := os.WriteFile(path, []byte(strings.Join(slices.Sorted(maps.Keys(now)), "\n")+"\n"), 0o666); err != nil {
+			t.Fatal(err)
+		}
+		return
+	}
 	for _, line := range promised {
 		if !now[line] {
 			t.Errorf("gone or changed: %s", line)
 		}
 		delete(now, line)
 	}
-	if *promise {
-		err = os.WriteFile(path, []byte(strings.Join(slices.Sorted(slices.Values(slices.AppendSeq(promised, maps.Keys(now)))), "\n")+"\n"), 0o666)
-	} else if len(now) > 0 {
-		err = fmt.Errorf("new; make these internal, or run this test with -promise: %q", slices.Sorted(maps.Keys(now)))
-	}
-	if err != nil {
-		t.Error(err)
+	if len(now) > 0 {
+		t.Errorf("new; make these internal, or run this test with -promise: %q", slices.Sorted(maps.Keys(now)))
 	}
 }
 

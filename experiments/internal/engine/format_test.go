@@ -12,6 +12,7 @@ import (
 	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
 	"github.com/flipwatt/flipwatt/experiments/internal/plan"
 	"github.com/flipwatt/flipwatt/results"
+	"github.com/flipwatt/flipwatt/results/foreign"
 )
 
 // The sample data is format version 1 as a release wrote it. It is never edited to make these tests pass.
@@ -42,7 +43,7 @@ func TestVersion1OpensWhole(t *testing.T) {
 		if trials != c.trials || !(math.Abs(diffPct-c.diffPct) < 0.006) {
 			t.Errorf("%s: %d trials, %s %+.3f%%", c.dir, trials, c.pattern, diffPct)
 		}
-		if _, _, err := analysis.Integrate(filepath.Join(dir, results.SamplesFile), filepath.Join(dir, results.TrialsFile)); err != nil {
+		if _, err := analysis.IntegrateLog(filepath.Join(dir, results.SamplesFile), filepath.Join(dir, results.TrialsFile), foreign.LogOptions{}); err != nil {
 			t.Error(err)
 		}
 		var stored, kept any
