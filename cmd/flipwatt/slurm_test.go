@@ -18,7 +18,8 @@ import (
 )
 
 // Stand-ins for the programs that the script calls. The one for flipwatt prints a line when it is
-// ready for the next signal, and ends once the script has passed on all of them.
+// ready for the next signal. It ends once all have been sent and the script has passed one on. It does not count
+// them, since bash can lose a signal that arrives during its own trap.
 var slurmStandIns = map[string]string{
 	"scontrol": `#!/bin/bash
 echo "$*" >>"$LOGS/calls"
@@ -26,9 +27,9 @@ exit "${SCONTROL_STATUS:-0}"
 `,
 	"stand-in": `#!/bin/bash
 printf '%s\n' "$PWD" "$@" >"$LOGS/args"
-trap 'SIGNALS=$((SIGNALS - 1)); echo signalled' TERM
+trap 'SIGNALS=0; echo signalled' TERM
 echo running
-while [ "$SIGNALS" -gt 0 ]; do sleep 0.02; done
+while [ "$SIGNALS" -gt 0 ] || [ ! -e "$LOGS/sent" ]; do sleep 0.02; done
 exit "$STATUS"
 `,
 }
@@ -72,6 +73,9 @@ func (b batchTask) run(t *testing.T, env []string, signals ...syscall.Signal) (s
 		if err := cmd.Process.Signal(signal); err != nil {
 			t.Fatal(err)
 		}
+	}
+	if err := os.WriteFile(filepath.Join(b.logs, "sent"), nil, 0o644); err != nil {
+		t.Fatal(err)
 	}
 	_, _ = io.Copy(io.Discard, stdout)
 	_ = cmd.Wait() // the status is returned
