@@ -118,7 +118,7 @@ func (st study) protocol() string {
 	case st.manifest.Command != "run":
 	case st.protocols[0] == results.ProtocolSteady:
 		return fmt.Sprintf("Each load ran until its power and true clock were steady, which took %.2g s on average, "+
-			"and then on through %s.", st.settleS.Mean(), window) +
+			"and then on through a measured window of %.3g s on average.", st.settleS.Mean(), st.windowS.Mean()) +
 			when(st.unsettled > 0, " It had not become steady in "+lists.Count(st.unsettled, "trial")+".")
 	case st.protocols[0] == results.ProtocolInterleaved:
 		return "The trials of a round did the same work, calibrated to fill " +

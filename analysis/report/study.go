@@ -20,7 +20,7 @@ type facts struct {
 	notHeld, unsettled, stopped                                            int
 	cards, workloads, sizes, energyMethods, settings, protocols            set
 	targetsC                                                               []float64
-	settleS                                                                stats.Sum
+	settleS, windowS                                                       stats.Sum
 	// work has the cards that ran each.
 	work     map[work]map[string]bool
 	patterns map[string]bool
@@ -48,6 +48,7 @@ func (f *facts) add(t *results.Trial) {
 	tally(&f.unsettled, t.Flags.Has(results.FlagUnsettled))
 	tally(&f.stopped, t.Flags.Has(results.FlagStopped))
 	f.settleS.Add(t.SettleS.Float64())
+	f.windowS.Add(t.DurationS.Float64())
 	f.protocols.add(dataset.Protocol(t))
 	tally(&f.notHeld, t.Flags.Has(results.FlagNotHeld) && !t.Flags.Has(results.FlagOutsideBand))
 	tally(&f.throttled, t.Flags.Has(results.FlagThrottled) && !wrong && t.EnergyJ.Value > 0)

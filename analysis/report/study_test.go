@@ -208,7 +208,8 @@ func TestMethodsFollowTheKindOfRun(t *testing.T) {
 	for dir, c := range map[string][2][]string{
 		steady:                         {{"true clock were steady, which took 0.5 s", "heated once"}, {"same work", "slope"}},
 		"../../docs/data/h100/atlas-1": {{"slope of power", "in no slope"}, {"mean over rounds"}},
-		"../../docs/data/h100/matmul":  {{"one whole run of a program"}, {"calibrated"}},
+		"../../docs/data/h100/steady-atlas/atlas-1": {{"window of 0.2", "one die temperature"}, {"window of short"}},
+		"../../docs/data/h100/matmul":               {{"one whole run of a program"}, {"calibrated"}},
 	} {
 		wantText(t, fmt.Sprint(pageOf(t, dir).Methods), c[0], c[1])
 	}

@@ -15,9 +15,9 @@ func (b *bench) sweeps() error {
 		}
 		var insideS float64
 		for _, t := range trials {
-			insideS += t.DurationS.Float64()
+			insideS += t.SettleS.Value + t.DurationS.Float64()
 		}
-		b.figure(name+", % of the time past warm-up inside trials", 100*insideS/(trials[len(trials)-1].EndS.Float64()-trials[0].StartS.Float64()), "≥ 80")
+		b.figure(name+", % of the time past warm-up inside trials", 100*insideS/(trials[len(trials)-1].EndS.Float64()-trials[0].StartS.Float64()+trials[0].SettleS.Value), "≥ 80")
 		if name != "cache" {
 			fitted = append(fitted, b.dir(name))
 		}
