@@ -36,14 +36,15 @@ func costs(s *analysis.Summary) []analysis.Cost {
 
 // atlasSection takes a summary that still has the groups behind its costs.
 func atlasSection(s *analysis.Summary) section {
-	sec := section{ID: "atlas", Title: "Energy atlas", Tables: table.OfCosts(costs(s))}
-	for _, sheet := range atlas.Sheets(costs(s)) {
+	shown, groups := costs(s), slices.Concat(s.AcrossCards, s.Groups)
+	sec := section{ID: "atlas", Title: "Energy atlas", Tables: table.OfCosts(shown)}
+	for _, sheet := range atlas.Sheets(shown) {
 		sec.Plots = append(sec.Plots, plot{
 			Heading: sheet.Title, Figure: figure.Figure{Chart: atlasChart(sheet)}, Name: "atlas", rows: sheet.Costs,
 			Caption: "The energy of one more bit or operation in each part of the card, with its 95% interval.",
 		})
 		for parts := range slices.Chunk(sheet.Parts, figure.MaxTiles) {
-			sec.Plots = append(sec.Plots, fitsPlot(sheet, parts, slices.Concat(s.AcrossCards, s.Groups)))
+			sec.Plots = append(sec.Plots, fitsPlot(sheet, parts, groups))
 		}
 	}
 	return sec

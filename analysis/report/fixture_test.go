@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/flipwatt/flipwatt/analysis"
-	"github.com/flipwatt/flipwatt/analysis/internal/figure"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -190,7 +189,7 @@ func analyze(t testing.TB, paths ...string) *analysis.Summary {
 
 func pageOf(t testing.TB, paths ...string) *page {
 	t.Helper()
-	p, err := newPage(analyze(t, paths...), figure.PageWidth)
+	p, err := newPage(analyze(t, paths...))
 	must(t, err)
 	return p
 }

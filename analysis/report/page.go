@@ -30,6 +30,8 @@ type page struct {
 	Warnings     []analysis.Warning
 	Methods      []string
 	Sources      table.Sheet
+
+	runs []*run
 }
 
 type section struct {
@@ -77,26 +79,32 @@ func (sec section) FoldsTables() bool {
 	return len(sec.Plots) > 0 && rows > 24
 }
 
-func newPage(s *analysis.Summary, width figure.Width) (*page, error) {
+func newPage(s *analysis.Summary) (*page, error) {
 	runs, err := loadRuns(s.Runs, s.Options.All)
 	if err != nil {
 		return nil, err
 	}
 	studies := studiesOf(runs)
 	p := &page{Simulated: s.Simulated, Warnings: slices.Concat(failures(runs), s.Warnings), Methods: methods(studies, s),
-		Sources: sourceTable(runs, s.Options.All), Findings: findings(s, studies), Sections: sections(s, runs, width)}
+		Sources: sourceTable(runs, s.Options.All), Findings: findings(s, studies), runs: runs}
 	for _, r := range runs {
 		p.Simulated = p.Simulated || r.simulated
 	}
 	if more := len(p.Findings) - mostCampaigns; more > 0 && !s.Options.All {
 		p.Findings, p.MoreFindings = p.Findings[:mostCampaigns], "And "+lists.Count(more, "further campaign")+". "+showAll
 	}
+	p.layOut(s, figure.PageWidth)
 	// The first section is that of the first finding. With many experiments, the findings are the overview.
 	if len(p.Sections) > 0 && (len(studies) <= mostRuns || s.Factor != "") {
 		p.Sections[0].Open = true
 	}
-	p.numberPlots(width)
 	return p, checkOrigin(runs, p.Simulated)
+}
+
+// layOut makes the sections, with figures of a width.
+func (p *page) layOut(s *analysis.Summary, width figure.Width) {
+	p.Sections = sections(s, p.runs, width)
+	p.numberPlots(width)
 }
 
 func sections(whole *analysis.Summary, runs []*run, width figure.Width) []section {

@@ -59,7 +59,7 @@ func pageAndFigures(s *analysis.Summary, out Outputs) ([]file, error) {
 	if !(width >= leastWidthPt && width <= mostWidthPt) {
 		return nil, results.BadInput.Errorf("--figure-width is %.3gin: use 3in to 20in", width/72)
 	}
-	p, err := newPage(s, figure.PageWidth)
+	p, err := newPage(s)
 	if err != nil {
 		return nil, err
 	}
@@ -75,9 +75,7 @@ func pageAndFigures(s *analysis.Summary, out Outputs) ([]file, error) {
 		return files, nil
 	}
 	if width != figure.PageWidth {
-		if p, err = newPage(s, width); err != nil {
-			return nil, err
-		}
+		p.layOut(s, width)
 	}
 	for _, sec := range p.Sections {
 		for _, plot := range sec.Plots {

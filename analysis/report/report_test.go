@@ -183,7 +183,7 @@ func TestOriginIsStatedTruly(t *testing.T) {
 		t.Error("the page of real rows speaks of simulation")
 	}
 	addPerformance(t, dir, "launch")
-	if _, err := newPage(analyze(t, dir), figure.PageWidth); !errors.Is(err, results.BadInput) {
+	if _, err := newPage(analyze(t, dir)); !errors.Is(err, results.BadInput) {
 		t.Errorf("simulated metrics beside real trials: got %v, want a refusal", err)
 	}
 }
@@ -288,7 +288,7 @@ func TestThinningKeepsExtremesAndGaps(t *testing.T) {
 func TestSamplesOutOfOrderAreRefused(t *testing.T) {
 	dir := fixture{}.write(t, t.TempDir())
 	writeRows(t, dir, results.SamplesFile, slices.Concat(madeUpSamples(10, 400, 50), madeUpSamples(0, 400, 50)))
-	if _, err := newPage(analyze(t, dir), figure.PageWidth); !errors.Is(err, results.BadInput) {
+	if _, err := newPage(analyze(t, dir)); !errors.Is(err, results.BadInput) {
 		t.Errorf("got %v, want a refusal rather than a wrong trace", err)
 	}
 }

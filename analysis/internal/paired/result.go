@@ -94,8 +94,13 @@ func (r *Result) addFlags(cell string) {
 
 // Compare sets the differences from those in some rounds of a group.
 func (r *Result) Compare(g *dataset.Group, pairs []dataset.RoundValues, term between.Term) {
+	var energyRuns int
 	for q := range dataset.Reported {
-		switch runs := ByRun(g, pairs, q, term); {
+		runs := ByRun(g, pairs, q, term)
+		if q == dataset.Energy {
+			energyRuns = len(runs)
+		}
+		switch {
 		case q == dataset.Time: // The card's levels leave its speed alone.
 			r.Differences[q] = Difference(runs, between.Spread{}, 100, term)
 		case q.InPercent():
@@ -104,9 +109,9 @@ func (r *Result) Compare(g *dataset.Group, pairs []dataset.RoundValues, term bet
 			r.Differences[q] = Difference(runs, term.Watts, r.Means[q].Value-meanOf(runs), term)
 		}
 	}
-	if runs := len(ByRun(g, pairs, dataset.Energy, term)); runs > 0 {
+	if energyRuns > 0 {
 		energy := r.Differences[dataset.Energy]
-		r.N, r.Runs, r.EffectiveRuns = len(pairs), runs, results.Some(energy.EffectiveN)
+		r.N, r.Runs, r.EffectiveRuns = len(pairs), energyRuns, results.Some(energy.EffectiveN)
 		_, r.WithinCILowPct, r.WithinCIHighPct = Interval(energy.Within)
 		r.BetweenRunSDPct = results.Some(energy.BetweenSD)
 	}
