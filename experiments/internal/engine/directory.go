@@ -129,7 +129,7 @@ func (d *campaignDirectory) reopen(p *plan.Plan, toolVersion string) (_ *plan.Pl
 // resume starts the ledger, and fills it from the rows of a run that was reopened.
 func (d *campaignDirectory) resume(p *plan.Plan, inputs []results.Input) error {
 	d.Ledger = plan.NewLedger(p)
-	if d.ThresholdPct = p.ThresholdPct; d.out == nil {
+	if d.out == nil {
 		return nil
 	}
 	if differences := d.differences(p, inputs); len(differences) > 0 {

@@ -17,9 +17,6 @@ type Ledger struct {
 	unfinished map[roundKey]bool
 	gates      map[string]*analysis.Gate // by temperature setting
 
-	// ThresholdPct, if it is set before the first row, adds rounds until they can be judged against it.
-	ThresholdPct results.Float
-
 	// NextTrial is the number for the next row, and Finished the number of rows in finished rounds.
 	NextTrial, Finished int
 }
@@ -92,7 +89,7 @@ func (l *Ledger) gate(setting string) *analysis.Gate {
 	if l.gates[setting] == nil {
 		g := &analysis.Gate{Rounds: l.plan.EndRound, TimeLimit: l.plan.MaxTime > 0}
 		if l.plan.Shard == "" {
-			g.Options = analysis.Options{ThresholdPct: l.ThresholdPct, BetweenRuns: l.plan.BetweenRuns}
+			g.Options = analysis.Options{ThresholdPct: l.plan.ThresholdPct, BetweenRuns: l.plan.BetweenRuns}
 		}
 		l.gates[setting] = g
 	}
@@ -128,7 +125,7 @@ func (l *Ledger) Next(temp campaign.Temperature) (cell, round int, err error) {
 		}
 		more = more || b.nextRound >= l.plan.EndRound && l.NextTrial < campaign.MaxTrials && l.gate(Setting(temp)).NeedsMore()
 		// Cells that are compared, as an atlas's rates are, go up and down in turn, so that drift favours none.
-		backwards := (c.Workload.SharePct > 0 || l.ThresholdPct.Known) && b.nextRound == round && round%2 == 1
+		backwards := (c.Workload.SharePct > 0 || l.plan.ThresholdPct.Known) && b.nextRound == round && round%2 == 1
 		if more && (cell < 0 || b.nextRound < round || backwards) {
 			cell, round = i, b.nextRound
 		}

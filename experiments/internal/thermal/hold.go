@@ -26,17 +26,18 @@ const (
 // last few tenths of a second. So the heater runs before each trial, at a level that is learnt for each load.
 type Hold struct {
 	die      *Die
-	levels   map[string]float64
+	loads    map[string]learnt
 	level    float64 // the latest, which a new load starts from
 	deadline time.Duration
-	// lowC and highC bound the targets that suit all the loads so far.
-	lowC, highC map[string]float64
-	missed      bool
+	missed   bool
 }
+
+// learnt is what a load's last try has shown: the level for its next, and the range of targets that suit it.
+type learnt struct{ level, lowC, highC float64 }
 
 // NewHold brings the card near a setting that is a number, or held.
 func NewHold(die *Die, temp campaign.Temperature, load Rehearsal) (h *Hold, err error) {
-	h = &Hold{die: die, levels: map[string]float64{}, lowC: map[string]float64{}, highC: map[string]float64{}}
+	h = &Hold{die: die, loads: map[string]learnt{}}
 	if err = die.aim(temp, load); err == nil {
 		h.level, err = die.reach(false)
 	}
@@ -47,8 +48,8 @@ func NewHold(die *Die, temp campaign.Temperature, load Rehearsal) (h *Hold, err 
 // Try runs a trial of a load, which returns its mean temperature, until it is within the band. The last try counts.
 // It is not held if the heater can do no more, or the tries are used up.
 func (h *Hold) Try(load string, trial func() (meanC results.Float, err error)) (held bool, err error) {
-	if level, known := h.levels[load]; known {
-		h.level = level
+	if last, known := h.loads[load]; known {
+		h.level = last.level
 	}
 	for try := 1; ; try++ {
 		beyond := math.Abs(h.level-within(h.level)) / mostBeyond
@@ -63,9 +64,8 @@ func (h *Hold) Try(load string, trial func() (meanC results.Float, err error)) (
 			return false, errNoReading
 		}
 		was, errorC := h.level, h.die.TargetC.Value-meanC.Value
-		h.lowC[load], h.highC[load] = meanC.Value-within(was)*levelC, meanC.Value+(1-within(was))*levelC
 		h.level = min(1+mostBeyond, max(-mostBeyond, was+errorC/levelC))
-		h.levels[load] = h.level
+		h.loads[load] = learnt{h.level, meanC.Value - within(was)*levelC, meanC.Value + (1-within(was))*levelC}
 		if math.Abs(errorC) <= bandC {
 			return true, nil
 		}
@@ -83,8 +83,8 @@ func (h *Hold) RangeC() []float64 {
 		return nil
 	}
 	lowC, highC := math.Inf(-1), math.Inf(1)
-	for load := range h.levels {
-		lowC, highC = max(lowC, math.Ceil(h.lowC[load])), min(highC, math.Floor(h.highC[load]))
+	for _, load := range h.loads {
+		lowC, highC = max(lowC, math.Ceil(load.lowC)), min(highC, math.Floor(load.highC))
 	}
 	return []float64{min(lowC, highC), max(lowC, highC)}
 }
