@@ -30,7 +30,7 @@ func findings(s *analysis.Summary, studies []study) (all []finding) {
 	if len(compared(s.Levels)) > 0 {
 		all = append(all, finding{Name: "By " + s.Factor, Text: groupFinding(s.Levels)})
 	}
-	known := slices.DeleteFunc(slices.Clone(s.AtlasLevels), func(c analysis.Cost) bool { return !c.DiffPct.Known })
+	known := lists.Filter(s.AtlasLevels, func(c analysis.Cost) bool { return c.DiffPct.Known })
 	if len(known) > 0 {
 		c := slices.MaxFunc(known,
 			func(a, b analysis.Cost) int { return cmp.Compare(math.Abs(a.DiffPct.Value), math.Abs(b.DiffPct.Value)) })
@@ -50,8 +50,8 @@ func (st study) finding(s *analysis.Summary) string {
 		groups, costs = overview(s), atlas.Overview(s.Atlas, s.AtlasAcrossCards)
 	}
 	groups = having(groups, st.ran)
-	costs = slices.DeleteFunc(slices.Clone(costs), func(c analysis.Cost) bool {
-		return !slices.ContainsFunc(groups, func(g analysis.Group) bool { return atlas.Covers([]analysis.Cost{c}, g.Setup) })
+	costs = lists.Filter(costs, func(c analysis.Cost) bool {
+		return slices.ContainsFunc(groups, func(g analysis.Group) bool { return atlas.Covers([]analysis.Cost{c}, g.Setup) })
 	})
 	figures := 0
 	for _, r := range st.runs {
@@ -66,7 +66,7 @@ func (st study) finding(s *analysis.Summary) string {
 func groupFinding(groups []analysis.Group) string {
 	groups = summary.TotalsFirst(groups, false)
 	rows := slices.DeleteFunc(summary.RowsOf(compared(groups)), func(r analysis.Row) bool { return r.Pattern == results.ControlPattern })
-	perElement := slices.DeleteFunc(slices.Clone(rows), func(r analysis.Row) bool { return !r.Lead.PerElement })
+	perElement := lists.Filter(rows, func(r analysis.Row) bool { return r.Lead.PerElement })
 	sized := slices.IndexFunc(groups, func(g analysis.Group) bool { return g.Factor == "" && summary.ElementSizesDiffer(g.Rows) })
 	switch {
 	case len(perElement) == 0 && sized >= 0:

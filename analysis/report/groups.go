@@ -89,7 +89,7 @@ func compared(groups []analysis.Group) []analysis.Group {
 
 func having(groups []analysis.Group, keep func(analysis.Row) bool) (out []analysis.Group) {
 	for _, g := range groups {
-		g.Rows = slices.DeleteFunc(slices.Clone(g.Rows), func(r analysis.Row) bool { return !keep(r) })
+		g.Rows = lists.Filter(g.Rows, keep)
 		if len(g.Rows) > 0 {
 			out = append(out, g)
 		}

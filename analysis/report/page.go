@@ -111,7 +111,7 @@ func sections(whole *analysis.Summary, runs []*run, width figure.Width) []sectio
 	s := besideAtlas(whole)
 	st, groups := style{newColours(s.Groups), width}, overview(s)
 	passedOver := func(file string) string {
-		n := len(slices.DeleteFunc(slices.Clone(runs), func(r *run) bool { return !r.passedOver[file] }))
+		n := len(lists.Filter(runs, func(r *run) bool { return r.passedOver[file] }))
 		return when(n > 0, lists.Count(n, "further run"))
 	}
 	all := []section{

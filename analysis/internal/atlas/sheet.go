@@ -63,7 +63,7 @@ func naming(costs []Cost) func(Cost) string {
 	isNormal := func(c Cost) bool {
 		return strings.HasPrefix(c.Pattern, "normal:") && !strings.ContainsAny(c.Pattern, "+ ")
 	}
-	normals := slices.DeleteFunc(slices.Clone(costs), func(c Cost) bool { return !isNormal(c) })
+	normals := lists.Filter(costs, isNormal)
 	merged := len(lists.Partition(normals, func(c Cost) string { return c.Part })) == len(normals) &&
 		len(lists.Partition(normals, func(c Cost) string { return c.Pattern })) > 1
 	return func(c Cost) string {

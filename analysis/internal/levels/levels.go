@@ -114,8 +114,8 @@ func findLevel(factor string, levels []string, wanted string) (string, bool) {
 			wanted = results.Some(number).String()
 		}
 	}
-	matches := slices.DeleteFunc(slices.Clone(levels),
-		func(level string) bool { return !strings.EqualFold(level, wanted) })
+	matches := lists.Filter(levels,
+		func(level string) bool { return strings.EqualFold(level, wanted) })
 	return cmp.Or(matches...), len(matches) == 1
 }
 
@@ -180,8 +180,8 @@ func byFacets(members []member, facets []summary.Facet) [][]member {
 // varies only from level to level, such as the ECC mode behind two labels, is part of what is compared.
 func (c *comparer) compare(members []member, alike func(reference []member, levels [][]member, named []summary.Facet)) {
 	for _, sameWork := range byFacets(members, c.work) {
-		varying := slices.DeleteFunc(slices.Clone(c.conditions), func(f summary.Facet) bool {
-			return !slices.ContainsFunc(byLevel(sameWork),
+		varying := lists.Filter(c.conditions, func(f summary.Facet) bool {
+			return slices.ContainsFunc(byLevel(sameWork),
 				func(level []member) bool { return len(byFacets(level, []summary.Facet{f})) > 1 })
 		})
 		for _, matched := range byFacets(sameWork, varying) {

@@ -21,7 +21,7 @@ func setTemperatureSlopes(cards []card) {
 		*Result
 		run dataset.Run
 	}
-	swept := slices.DeleteFunc(slices.Clone(cards), func(c card) bool { return !c.TargetC().Known })
+	swept := lists.Filter(cards, func(c card) bool { return c.TargetC().Known })
 	for _, sweep := range lists.Partition(swept, card.SweepKey) {
 		var points []point
 		for _, c := range sweep {

@@ -189,10 +189,7 @@ func (b *Bench) loadResidents() (err error) {
 			bytes := padded(t).Bytes
 			steps, offset = append(steps, workload.Tame(r.memory.Slice(offset, bytes), t.Type)), offset+bytes
 		}
-		for done := r.bytes; done < r.memory.Bytes; done *= 2 {
-			n := min(done, r.memory.Bytes-done)
-			steps = append(steps, gpu.Copy(r.memory.Slice(done, n), r.memory.Slice(0, n)))
-		}
+		steps = append(steps, gpu.Tile(r.memory, r.bytes)...)
 		if err = gpu.Do(b.dev, steps...); err == nil && pattern.Held(b.dev, r.memory).Bytes >= r.bytes {
 			r.bits, err = pattern.Count(b.dev, r.memory.Slice(0, r.bytes))
 		}

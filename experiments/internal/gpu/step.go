@@ -75,3 +75,12 @@ func Pause(card Properties, d time.Duration) Step {
 
 // Copy returns a step that has the driver copy src to dst.
 func Copy(dst, src Buffer) Step { return Step{Dst: dst, Src: src} }
+
+// Tile returns the copies that repeat the first so many bytes of b, which must be some, through the rest of it.
+func Tile(b Buffer, first uint64) (copies []Step) {
+	for done := first; done < b.Bytes; done *= 2 {
+		n := min(done, b.Bytes-done)
+		copies = append(copies, Copy(b.Slice(done, n), b.Slice(0, n)))
+	}
+	return copies
+}

@@ -123,11 +123,7 @@ func (f fit) upload(ctx context.Context, dev gpu.Device, dst gpu.Buffer) error {
 			}
 		}
 	}
-	var copies []gpu.Step
-	for done := sent; done < f.tiled; done *= 2 {
-		n := min(done, f.tiled-done)
-		copies = append(copies, gpu.Copy(dst.Slice(done, n), dst.Slice(0, n)))
-	}
+	copies := gpu.Tile(dst.Slice(0, f.tiled), sent)
 	if copies == nil {
 		return nil
 	}

@@ -22,7 +22,7 @@ func (r *Recording) storeSamples(row DispatchRow, samples []dispatchSample, firs
 	if err := results.WriteCSV(&text, cells); err != nil {
 		return err
 	}
-	return r.AppendFile("dispatch.csv", text.Bytes())
+	return r.AppendFile(results.DispatchFile, text.Bytes())
 }
 
 // storeGnuplot writes TEST.dat: the samples that are not outliers and their mean, in seconds.
