@@ -180,3 +180,36 @@ func TestGGUFSaysHowManyExpertsATokenUses(t *testing.T) {
 		t.Errorf("got %d", n)
 	}
 }
+
+func TestATensorQuantisedAsAWholeKeepsItsScale(t *testing.T) {
+	c := must(Open("testdata/composite.pt"))
+	dense, scaled, shifted := all(c, "dense")[0], all(c, "scaled")[0], all(c, "shifted")[0]
+	for _, first := range []uint64{0, 7} {
+		if got, want := valuesOf(t, scaled, first), valuesOf(t, dense, first); !slices.Equal(got, want) {
+			t.Errorf("got %v, want %v", got, want)
+		}
+	}
+	want := tensor.Size{Elements: 24, Bytes: 24 + 8 + 8}
+	if scaled.Original != want || scaled.Scales == nil || shifted.Original != want || !shifted.Type.Packed {
+		t.Errorf("%+v, and with a zero point %+v of %s", scaled.Original, shifted.Original, shifted.Type)
+	}
+	_, _, err := must(Open("testdata/overlapping.pt")).Tensors(func(string) bool { return true })
+	if err == nil || !strings.Contains(err.Error(), "+only") {
+		t.Errorf("views that overlap give %v", err)
+	}
+}
+
+func TestASparseTensorIsItsLogicalWeights(t *testing.T) {
+	c := must(Open("testdata/composite.pt"))
+	for name, bytes := range map[string]uint64{"coo": 2*6*8 + 6*4, "csr": (5+6)*8 + 6*4, "bsr": (3+6)*8 + 24*4} {
+		list := all(c, name)
+		if len(list) != 1 || !list[0].Type.Packed || list.Original() != (tensor.Size{Elements: 24, Bytes: bytes}) ||
+			uint64(len(must(read(t, list...)))) != bytes {
+			t.Errorf("%s gives %q with %+v", name, list.Names(), list.Original())
+		}
+	}
+	list, merged, err := c.Tensors(func(name string) bool { return name == "coo" || name == "tied" })
+	if len(list) != 1 || merged != 1 || err != nil || c.Omissions != nil {
+		t.Errorf("tied weights give %q, %d merged, %v and %q", list.Names(), merged, err, c.Omissions)
+	}
+}

@@ -79,6 +79,8 @@ type entry struct {
 	err error
 }
 
+func (e entry) isEmpty() bool { return e.Bytes == 0 && e.err == nil }
+
 // An opener is the Open of a tensor.
 type opener = func(context.Context) tensor.Reader
 
@@ -92,7 +94,7 @@ func Open(path string) (*Contents, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.entries = slices.DeleteFunc(c.entries, func(e entry) bool { return e.Bytes == 0 && e.err == nil })
+	c.entries = slices.DeleteFunc(c.entries, entry.isEmpty)
 	if len(c.entries) == 0 {
 		return nil, fmt.Errorf("%s holds no tensor but empty arrays: there is nothing to fill a buffer with", path)
 	}
@@ -188,15 +190,11 @@ func (c *Contents) Names() (names []string) {
 // Tensors returns those whose names keep accepts, in the order stored. Data that has several names, as tied weights
 // and overlapping views do, comes once: merged counts the names that go for that.
 func (c *Contents) Tensors(keep func(name string) bool) (list tensor.List, merged int, err error) {
-	var chosen []entry
-	for _, e := range c.entries {
-		if keep(e.Name) {
-			if chosen = append(chosen, e); e.err != nil {
-				return nil, 0, e.err
-			}
-		}
-	}
+	chosen := slices.DeleteFunc(slices.Clone(c.entries), func(e entry) bool { return !keep(e.Name) })
 	for _, e := range mergeOverlaps(chosen) {
+		if e.err != nil {
+			return nil, 0, e.err
+		}
 		list = append(list, e.Tensor)
 	}
 	return list, len(chosen) - len(list), nil

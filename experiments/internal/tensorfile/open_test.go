@@ -337,7 +337,7 @@ func FuzzGGUF(f *testing.F) { fuzz(f, "a.gguf", strings.Clone, fixture("split/m-
 // FuzzPickle keeps the archive sound, or hardly any input would get past its checksums.
 func FuzzPickle(f *testing.F) {
 	var seeds []string
-	for _, name := range []string{"training.ckpt", "protocol5.bin", "module.pth"} {
+	for _, name := range []string{"training.ckpt", "protocol5.bin", "module.pth", "composite.pt"} {
 		members := must(zipMembers(must(statFile("testdata/" + name))))
 		c := torchArchive{members: map[string]member{"data.pkl": members[slices.IndexFunc(members, isTorchPickle)]}}
 		seeds = append(seeds, string(must(c.read("data.pkl"))))
@@ -346,8 +346,8 @@ func FuzzPickle(f *testing.F) {
 		var archive bytes.Buffer
 		w := zip.NewWriter(&archive)
 		must(must(w.CreateHeader(&zip.FileHeader{Name: "a/data.pkl"})).Write([]byte(pickle)))
-		for key := range 8 {
-			must(must(w.CreateHeader(&zip.FileHeader{Name: fmt.Sprint("a/data/", key)})).Write(make([]byte, 96)))
+		for key := range 16 {
+			must(must(w.CreateHeader(&zip.FileHeader{Name: fmt.Sprint("a/data/", key)})).Write(make([]byte, 128)))
 		}
 		must(0, w.Close())
 		return archive.String()

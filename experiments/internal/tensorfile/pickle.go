@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
+	"math/bits"
 )
 
 // maxPickleValues bounds the memory that a pickle takes. A tensor needs some 20.
@@ -28,8 +30,8 @@ type node struct {
 	state        any
 }
 
-// An unpickler turns a pickle into a tree of nodes, strings, int64s, globals and persistents, with nil for any other
-// value. It imports and calls nothing. It knows the binary protocols, 2 to 5.
+// An unpickler turns a pickle into a tree of nodes, strings, int64s, float64s, globals and persistents, with nil for any
+// other value. It imports and calls nothing. It knows the binary protocols, 2 to 5.
 type unpickler struct {
 	data  []byte
 	stack []any
@@ -70,8 +72,7 @@ func (u *unpickler) pushValue(op byte) bool {
 	case 'N', 0x88, 0x89: // NONE, NEWTRUE, NEWFALSE
 		u.push(nil)
 	case 'G': // BINFLOAT
-		u.take(8)
-		u.push(nil)
+		u.push(math.Float64frombits(bits.ReverseBytes64(u.number(8))))
 	case 'K': // BININT1
 		u.push(int64(u.number(1)))
 	case 'M': // BININT2

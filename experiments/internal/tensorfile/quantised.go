@@ -57,13 +57,12 @@ func joinQuantised(entries []entry) ([]entry, error) {
 			for _, ending := range endings.others {
 				if k, found := index[prefix+ending]; ends && found && entries[k].err == nil {
 					l.parts[strings.TrimPrefix(ending, "_")], joined[prefix+ending] = entries[k].Tensor, true
-					l.Scales = append(l.Scales, entries[k].Tensor)
+					l.attach(entries[k].Tensor)
 				}
 			}
 			if l.Scales == nil {
 				continue
 			}
-			l.Original.Bytes += l.Scales.Bytes()
 			if err := l.describe(endings.weights); err != nil {
 				return nil, err
 			}
@@ -78,6 +77,10 @@ func joinQuantised(entries []entry) ([]entry, error) {
 type layer struct {
 	tensor.Tensor
 	parts map[string]tensor.Tensor
+}
+
+func (l *layer) attach(scales tensor.Tensor) {
+	l.Scales, l.Original.Bytes = append(l.Scales, scales), l.Original.Bytes+scales.Bytes
 }
 
 func (l *layer) has(endings ...string) bool {

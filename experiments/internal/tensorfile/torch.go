@@ -171,6 +171,8 @@ func (c *checkpoint) visit(value any, name string, depth int) error {
 		return errTooManyTensors
 	case isTensor(n):
 		return c.add(name, n, depth)
+	case n.maker == sparseMaker:
+		return c.addSparse(name, n, depth)
 	case c.visited[n]:
 		return nil
 	}
@@ -214,40 +216,6 @@ func (c *checkpoint) visit(value any, name string, depth int) error {
 	return err
 }
 
-// unwrapped makes one entry of the tensors inside a wrapper subclass, whose arguments start with its class, dtype and
-// lengths. A DTensor holds its rank's part. Of several, the largest has quantised weights and the others their scales.
-func unwrapped(name string, arguments []any, inner []entry) []entry {
-	inner = slices.DeleteFunc(inner, func(e entry) bool { return e.Bytes == 0 })
-	if len(inner) == 0 || len(arguments) < 3 {
-		return inner
-	}
-	slices.SortStableFunc(inner, func(a, b entry) int { return cmp.Compare(b.Bytes, a.Bytes) })
-	var shape []uint64
-	for _, length := range itemsOf(arguments[2]) {
-		n, _ := length.(int64)
-		shape = append(shape, uint64(n))
-	}
-	weights, _ := product(shape...)
-	e := inner[0]
-	e.Name = name
-	l := layer{Tensor: e.Tensor}
-	for _, other := range inner[1:] {
-		l.Scales, l.Original.Bytes = append(l.Scales, other.Tensor), l.Original.Bytes+other.Bytes
-	}
-	switch class, _ := arguments[0].(global); {
-	case l.Count == weights:
-		if len(l.Scales) == 1 && l.Scales[0].Type.Kind == tensor.Float && l.Type.Bits == 8 && !l.Transposed {
-			l.scaleBlocks(l.Scales[0])
-		}
-	case strings.Contains(string(class), "distributed"):
-		e.omissions = []string{"only one rank's part of each distributed tensor"}
-	case l.Type.Kind != tensor.Float:
-		l.pack("packed words", weights)
-	}
-	e.Tensor = l.Tensor
-	return []entry{e}
-}
-
 func keyText(key any) string {
 	if number, ok := key.(int64); ok {
 		return strconv.FormatInt(number, 10)
@@ -260,7 +228,7 @@ func keyText(key any) string {
 
 func isTensor(n *node) bool {
 	maker, _ := n.maker.(global)
-	return strings.HasPrefix(string(maker), "torch._utils._rebuild_tensor") || maker == "torch._utils._rebuild_qtensor"
+	return strings.HasPrefix(string(maker), "torch._utils._rebuild_tensor") || maker == quantisedMaker
 }
 
 // itemsOf returns the items of a tuple, or none.
@@ -317,16 +285,10 @@ func (c *checkpoint) add(name string, call *node, depth int) error {
 	if elements, _ := product(v.shape...); elements == t.Count {
 		t.Shape, t.Transposed = v.shape, v.turned
 	}
-	if call.maker == global("torch._utils._rebuild_qtensor") && len(arguments) > 4 {
-		// Its fifth argument has a tensor of scales and one of zero points, if it is quantised by channel.
-		first := len(c.entries)
-		if err := c.visit(arguments[4], name, depth+1); err != nil {
+	if call.maker == quantisedMaker && len(arguments) > 4 {
+		if t, err = c.quantised(t, arguments[4], depth); err != nil {
 			return err
 		}
-		for _, e := range slices.DeleteFunc(c.entries[first:], func(e entry) bool { return e.Bytes == 0 }) {
-			t.Scales, t.Original.Bytes = append(t.Scales, e.Tensor), t.Original.Bytes+e.Bytes
-		}
-		c.entries = c.entries[:first]
 	}
 	c.entries = append(c.entries, entry{Tensor: t, in: s, view: v, verify: s.verify})
 	return within(name, v.start, v.span, s.bytes)

@@ -3,6 +3,7 @@ package tensorfile
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
@@ -128,7 +129,7 @@ func mergeOverlaps(entries []entry) []entry {
 			}
 		}
 	}
-	return slices.DeleteFunc(entries, func(e entry) bool { return e.Bytes == 0 })
+	return slices.DeleteFunc(entries, entry.isEmpty)
 }
 
 // merge empties the smaller entry and returns the other.
@@ -139,7 +140,9 @@ func merge(a, b *entry) *entry {
 	start := min(a.view.start, b.view.start)
 	span := max(a.view.start+a.view.span, b.view.start+b.view.span) - start
 	same := a.view.start == b.view.start && a.view.run == b.view.run && slices.Equal(a.view.steps, b.view.steps)
-	if !same && span != a.Bytes {
+	if composite := a.Scales != nil || b.Scales != nil || a.Type.Packed || b.Type.Packed; composite && !same {
+		a.err = fmt.Errorf("%q and %q share a part of their quantised or sparse data: choose one with +only:GLOB", a.Name, b.Name)
+	} else if !same && span != a.Bytes {
 		a.view = view{start: start, span: span, run: span}
 		a.Tensor = tensor.New(a.Name, a.Type, span, a.view.over(a.in.open))
 	}

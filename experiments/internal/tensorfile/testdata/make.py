@@ -7,6 +7,7 @@ of its bytes. The lines of a file are in order of name.
 import argparse
 import hashlib
 import json
+import struct
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,8 @@ def expect_array(file: str, name: str, a: Any, dtype: str = "") -> None:
 def expect_tensor(file: str, name: str, t: torch.Tensor) -> None:
     dtype = str(t.dtype).removeprefix("torch.")
     data = (t.int_repr() if t.is_quantized else t.detach()).contiguous().reshape(-1).view(torch.uint8).numpy().tobytes()
+    if t.is_quantized:
+        data += struct.pack("<dq", t.q_scale(), t.q_zero_point())
     expect(file, name, dtype, t.numel() * (2 if dtype.endswith("x2") else 1), data)
 
 
@@ -214,6 +217,16 @@ def unreadable_files() -> None:
     torch.save({"w": by_row, "meta": torch.empty(4, device="meta"), "array": np.ones(4)}, "unread.pt")
 
 
+def composite_files() -> None:
+    """Each tensor stands for the same 24 weights, of which 6 are not zero."""
+    dense = torch.tensor([[0, 1.5, 0, 0, 0, -2], [0, 0, 0, 0.5, 0, 0]]).repeat(2, 1)
+    coo, scaled = dense.to_sparse(), torch.quantize_per_tensor(dense, 0.25, 0, torch.qint8)
+    torch.save({"dense": dense, "scaled": scaled, "shifted": torch.quantize_per_tensor(dense, 0.25, 128, torch.quint8),
+                "coo": coo, "tied": coo.detach(), "csr": torch.nn.Parameter(dense.to_sparse_csr()),
+                "bsr": dense.to_sparse_bsr((2, 2))}, "composite.pt")
+    torch.save({"top": scaled[:3], "bottom": scaled[2:]}, "overlapping.pt")
+
+
 numpy_files()
 typed_files()
 torch_files()
@@ -221,4 +234,5 @@ sharded_files()
 gguf_files()
 quantised_files()
 unreadable_files()
+composite_files()
 Path("expected.txt").write_text("".join("\t".join(line) + "\n" for line in sorted(lines)))
