@@ -17,11 +17,7 @@ func (b *bench) measure() error {
 	if _, _, err := b.verb("run-5s", "run", "--patterns", "random", "--baseline", "random", "--window", "5s", "--rounds", "2", "--no-perf"); err != nil {
 		return err
 	}
-	trials, err := b.trials("run-5s")
-	if err != nil {
-		return err
-	}
-	steady, _, err := b.verb("measure-5s", "measure", "--temp", trials[0].TempTargetC.String(), "--rounds", "2", "--", self, "-device", b.device, "-loop", "steady")
+	steady, _, err := b.verb("measure-5s", "measure", "--rounds", "2", "--", self, "-device", b.device, "-loop", "steady")
 	if err != nil {
 		return err
 	}

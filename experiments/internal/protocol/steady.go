@@ -165,7 +165,7 @@ func (s *steady) settleAndMeasure(temp campaign.Temperature, l load) (measuremen
 	var watch *recorder.Watch
 	var startC results.Float
 	m, err := s.measure(func() bench.Judge {
-		watch = s.Recorder.Watch(s.patience(temp), s.atLimit[l])
+		watch = s.Recorder.Watch(s.patience(temp, s.meetsLimit(l.cell)), s.atLimit[l])
 		return func(ran time.Duration, mhz float64) time.Duration {
 			if !watch.Done(ran, mhz) {
 				return 0
@@ -189,11 +189,14 @@ func (s *steady) meetsLimit(cell int) bool {
 	return false
 }
 
-// patience is brief at a held temperature, since the die soon follows the trial's own load.
-func (s *steady) patience(temp campaign.Temperature) recorder.Patience {
+// patience is brief at a held temperature, since the die soon follows the trial's own load. Where a cell meets the
+// power limit, its lighter loads wait as long as the others: the heat sink takes seconds to shed what those left in it.
+func (s *steady) patience(temp campaign.Temperature, atLimit bool) recorder.Patience {
 	switch {
 	case temp.Holds():
 		return recorder.Brief
+	case atLimit:
+		return recorder.AtLimit
 	case s.Plan.Window == campaign.ShortWindow:
 		return recorder.Quick
 	}
@@ -216,7 +219,7 @@ func (s *steady) window(temp campaign.Temperature, atLimit bool, least time.Dura
 func (s *steady) Times(temp campaign.Temperature) Times {
 	const lagTime, leakageTime, warmUpTime = 60 * time.Millisecond, 6 * time.Second, 8 * time.Second
 	t := Times{Window: s.window(temp, false, recorder.ShortWindow)}
-	p := s.patience(temp)
+	p := s.patience(temp, false)
 	t.Trial = (p.Span+p.AfterStep)/2 + lagTime + t.Window
 	t.MostTrial = recorder.AtLimit.AfterStep + s.window(temp, true, recorder.ShortWindow)*5/4
 	if temp.Mode != campaign.TempOff && s.Plan.HasParts() {
