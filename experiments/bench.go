@@ -39,26 +39,26 @@ type BenchRow = perf.BenchRow
 
 // Bench times and verifies workloads. With an error it still returns the rows that finished.
 func Bench(ctx context.Context, target Target, opts BenchOptions) (rows []BenchRow, err error) {
+	target.Out, target.Log = cmp.Or(target.Out, results.DefaultDir()), cmp.Or(target.Log, io.Discard)
 	c, err := opts.campaign(target.Label)
 	if err := errors.Join(err, perf.CheckBench(opts.BenchOptions)); err != nil {
 		return nil, err
 	}
-	if c.Workloads, err = runnable(c.Workloads, target, opts.Workloads == ""); err != nil {
+	card, err := machine.One(target.Device)
+	if err != nil {
+		return nil, err
+	}
+	if c.Workloads, err = runnable(c.Workloads, card, target.Log, opts.Workloads == ""); err != nil {
 		return nil, err
 	}
 	var trials []results.Trial
 	measure := func(r *perf.Recording) (err error) {
-		rows, err = benchCampaign(ctx, r, c, opts.BenchOptions, trials)
+		rows, err = r.Bench(ctx, c, opts.BenchOptions, trials)
 		return err
 	}
 	if !opts.Energy {
 		err = perf.Record(target, "bench", Version(), measure)
 		return rows, err
-	}
-	target.Out = cmp.Or(target.Out, results.DefaultDir())
-	card, err := machine.One(target.Device)
-	if err != nil {
-		return nil, err
 	}
 	if trials, err = energyTrials(ctx, &target, card, c, opts.Observe); err == nil {
 		err = perf.Extend(target, card, Version(), measure)
@@ -67,19 +67,15 @@ func Bench(ctx context.Context, target Target, opts BenchOptions) (rows []BenchR
 }
 
 // runnable refuses workloads that the card cannot run or, if they are only the default, leaves them out and says so.
-func runnable(workloads []workload.Workload, target Target, byDefault bool) (kept []workload.Workload, err error) {
-	card, err := machine.One(target.Device)
-	if err != nil {
-		return nil, err
-	}
+func runnable(workloads []workload.Workload, card machine.Card, log io.Writer, byDefault bool) (kept []workload.Workload, err error) {
 	for _, w := range workloads {
 		switch err := w.Refusal(card.Properties); {
 		case err == nil:
 			kept = append(kept, w)
 		case !byDefault:
 			return nil, err
-		case target.Log != nil:
-			fmt.Fprintf(target.Log, "left out: %v\n", err)
+		default:
+			fmt.Fprintf(log, "left out: %v\n", err)
 		}
 	}
 	return kept, nil
@@ -106,9 +102,7 @@ func energyTrials(ctx context.Context, target *Target, card machine.Card, c *cam
 	} else if err != nil {
 		return nil, err
 	}
-	if target.Log != nil {
-		warnOfSessions(target.Log, target.Out)
-	}
+	warnOfSessions(target.Log, target.Out)
 	err = results.ScanTrials(filepath.Join(target.Out, results.TrialsFile), func(t results.Trial) error {
 		if t.GPUUUID == card.Properties.UUID {
 			trials = append(trials, t)
@@ -161,49 +155,11 @@ func (o BenchOptions) campaign(label string) (*campaign.Campaign, error) {
 		"workloads": cmp.Or(o.Workloads, strings.Join(all, ",")), "patterns": cmp.Or(o.Patterns, "random"), "sizes": cmp.Or(o.Sizes, "1GiB"),
 		"rounds": "2", "window": "1s", "perf": "false", "label": label,
 	}
-	withZeros, err := campaign.Load("", settings)
-	if err != nil {
-		return nil, err
-	}
-	last := withZeros.Patterns[len(withZeros.Patterns)-1]
-	if campaign.DependsOnWorkload(last) { // which cannot be a baseline
-		return withZeros, nil
-	}
-	settings["baseline"] = last.Name()
-	asListed, err := campaign.Load("", settings)
-	if err == nil && len(asListed.Patterns) == len(withZeros.Patterns) {
-		return withZeros, nil
-	}
-	return asListed, err
-}
-
-func benchCampaign(ctx context.Context, r *perf.Recording, c *campaign.Campaign, opts perf.BenchOptions, trials []results.Trial) (rows []BenchRow, failures error) {
-	total := len(c.Sizes) * len(c.Patterns) * len(c.Workloads)
-	for _, size := range c.Sizes {
-		for _, p := range c.Patterns {
-			done := func(row BenchRow) error {
-				perf.AddEnergy(&row, trials)
-				rows = append(rows, row)
-				r.Logf("[%d/%d] %s on %s: %s", len(rows), total, row.Workload, row.Pattern, row.Status)
-				if row.Status == perf.StatusFail {
-					failures = errors.Join(failures, fmt.Errorf("%s on %s gave wrong output: do not use its figures, and check the card with 'flipwatt validate'", row.Workload, row.Pattern))
-				}
-				return r.Store(perf.BenchMetrics(row))
-			}
-			var err error
-			for i := 0; i < len(c.Workloads) && err == nil; i++ {
-				var data pattern.Pattern
-				if data, err = campaign.PatternFor(c.Workloads[i], p).As(c.Workloads[i].Type); err == nil {
-					err = perf.Bench(ctx, r.Dev, c.Workloads[i:i+1], data, size, c.Seed, opts, done)
-				}
-			}
-			if errors.Is(err, results.Unsupported) {
-				err = fmt.Errorf("%w; try a smaller --size", err)
-			}
-			if err != nil {
-				return rows, perf.Outcome(failures, err)
-			}
+	listed, err := campaign.ParsePatterns(settings["patterns"]) // if they are wrong, Load says so
+	if err == nil && !slices.ContainsFunc(listed, func(p pattern.Pattern) bool { return p.Name() == "zeros" }) {
+		if last := listed[len(listed)-1]; !campaign.DependsOnWorkload(last) { // which could not be a baseline
+			settings["baseline"] = last.Name()
 		}
 	}
-	return rows, failures
+	return campaign.Load("", settings)
 }

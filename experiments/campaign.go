@@ -46,18 +46,7 @@ func (c *Campaign) plan(shard string) (*plan.Plan, error) {
 func (c *Campaign) MarshalJSON() ([]byte, error) { return c.resolved.MarshalJSON() }
 
 // CampaignInfo describes a built-in campaign.
-type CampaignInfo struct {
-	Name    string `csv:"name" json:"name"`
-	Summary string `csv:"summary" json:"summary"`
-	// YAML is the commented campaign file, to start one's own from.
-	YAML string `csv:"-" json:"yaml"`
-}
+type CampaignInfo = campaign.Builtin
 
 // BuiltinCampaigns lists the campaigns that run by name, in order of name.
-func BuiltinCampaigns() []CampaignInfo {
-	var infos []CampaignInfo
-	for _, b := range campaign.Builtins() {
-		infos = append(infos, CampaignInfo(b))
-	}
-	return infos
-}
+func BuiltinCampaigns() []CampaignInfo { return campaign.Builtins() }

@@ -4,21 +4,10 @@ import "github.com/flipwatt/flipwatt/experiments/internal/pattern"
 
 // A PatternInfo describes a family of patterns or, if its syntax starts with a plus sign, a transform
 // that can follow any pattern.
-type PatternInfo struct {
-	Syntax  string `csv:"syntax" json:"syntax"`
-	Summary string `csv:"summary" json:"summary"`
-	// Example is a complete pattern that a campaign can use.
-	Example string `csv:"example" json:"example"`
-}
+type PatternInfo = pattern.Family
 
 // Patterns lists the built-in and registered patterns in order of name, and then the transforms.
-func Patterns() []PatternInfo {
-	var list []PatternInfo
-	for _, family := range pattern.Families() {
-		list = append(list, PatternInfo(family))
-	}
-	return list
-}
+func Patterns() []PatternInfo { return pattern.Families() }
 
 // RegisterPattern adds a pattern that this program's campaigns can then use by name, with transforms too.
 //

@@ -20,10 +20,11 @@ const builtinPrefix = "built-in campaign "
 
 // A Builtin is a campaign that runs by name.
 type Builtin struct {
-	Name string
+	Name string `csv:"name" json:"name"`
 	// Summary is the comment on the first line of YAML.
-	Summary string
-	YAML    string
+	Summary string `csv:"summary" json:"summary"`
+	// YAML is the commented campaign file, to start one's own from.
+	YAML string `csv:"-" json:"yaml"`
 }
 
 // Builtins returns the built-in campaigns in order of name.

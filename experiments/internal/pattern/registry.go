@@ -10,7 +10,12 @@ import (
 )
 
 // A Family is a kind of pattern, or a transform, as users see it listed.
-type Family struct{ Syntax, Summary, Example string }
+type Family struct {
+	Syntax  string `csv:"syntax" json:"syntax"`
+	Summary string `csv:"summary" json:"summary"`
+	// Example is a complete pattern that a campaign can use.
+	Example string `csv:"example" json:"example"`
+}
 
 // name is the part of the syntax before any parameter.
 func (f Family) name() string {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
 	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
 	"github.com/flipwatt/flipwatt/experiments/internal/workload"
@@ -29,11 +30,11 @@ func CheckBench(o BenchOptions) error {
 // The verdicts on timed work.
 const (
 	statusOK         = "OK"
-	StatusFail       = "FAIL"
+	statusFail       = "FAIL"
 	statusUnverified = "UNVERIFIED"
 )
 
-// A BenchRow is the speed of one workload on one pattern. The energy figures come from AddEnergy.
+// A BenchRow is the speed of one workload on one pattern. The energy figures come from addEnergy.
 type BenchRow struct {
 	Simulated bool   `csv:"simulated" json:"simulated"`
 	Workload  string `csv:"workload" json:"workload"`
@@ -59,8 +60,7 @@ type BenchRow struct {
 	Status        string      `csv:"status" json:"status"`
 }
 
-// BenchMetrics returns the row's figures.
-func BenchMetrics(b BenchRow) []results.Metric {
+func (b BenchRow) metrics() []results.Metric {
 	return metrics("bench", b.Workload, fmt.Sprintf("pattern=%s bytes=%d", b.Pattern, b.Bytes),
 		figure{"ms", b.MS, "ms"}, figure{"gbps", b.GBps, "GB/s"}, figure{"peak_gbps_pct", b.PeakGBpsPct, "%"},
 		figure{"gflops", b.GFLOPS, "GFLOPS"}, figure{"peak_gflops_pct", b.PeakGFLOPSPct, "%"}, figure{"sm_mhz", b.SMMHz, "MHz"},
@@ -73,7 +73,7 @@ func BenchMetrics(b BenchRow) []results.Metric {
 func (b BenchRow) status() string {
 	switch {
 	case b.Mismatches.Value+b.CPUMismatches.Value > 0:
-		return StatusFail
+		return statusFail
 	case !b.Mismatches.Known && b.Workload != workload.Launch:
 		return statusUnverified
 	default:
@@ -81,24 +81,48 @@ func (b BenchRow) status() string {
 	}
 }
 
-// Bench times each workload on a pattern of size bytes, and hands each row to done as it is ready.
-// Wrong output makes a row FAIL, and is not an error.
-func Bench(ctx context.Context, dev gpu.Device, workloads []workload.Workload, p pattern.Pattern, size, seed uint64, opts BenchOptions, done func(BenchRow) error) error {
+// Bench times and stores each of a campaign's workloads on each of its patterns and sizes, with the energy that the
+// trials give. With an error it still returns the rows that finished.
+func (r *Recording) Bench(ctx context.Context, c *campaign.Campaign, opts BenchOptions, trials []results.Trial) (rows []BenchRow, failures error) {
+	total := len(c.Sizes) * len(c.Patterns) * len(c.Workloads)
+	for _, size := range c.Sizes {
+		for _, p := range c.Patterns {
+			for _, w := range c.Workloads {
+				row, err := timeWorkload(ctx, r.dev, w, campaign.PatternFor(w, p), size, c.Seed, opts)
+				if errors.Is(err, results.Unsupported) {
+					err = fmt.Errorf("%w; try a smaller --size", err)
+				}
+				if err != nil {
+					return rows, outcome(failures, err)
+				}
+				row.addEnergy(trials)
+				rows = append(rows, row)
+				r.logf("[%d/%d] %s on %s: %s", len(rows), total, row.Workload, row.Pattern, row.Status)
+				if row.Status == statusFail {
+					failures = errors.Join(failures, fmt.Errorf("%s on %s gave wrong output: do not use its figures, and check the card with 'flipwatt validate'", row.Workload, row.Pattern))
+				}
+				if err := r.store(row.metrics()); err != nil {
+					return rows, outcome(failures, err)
+				}
+			}
+		}
+	}
+	return rows, failures
+}
+
+// timeWorkload times a workload on a pattern of size bytes. Wrong output makes the row FAIL, and is not an error.
+func timeWorkload(ctx context.Context, dev gpu.Device, w workload.Workload, p pattern.Pattern, size, seed uint64, opts BenchOptions) (BenchRow, error) {
+	row := BenchRow{Simulated: dev.Properties().Simulated, Workload: w.Name, Pattern: p.Name(), Bytes: size, Iters: opts.Iters}
 	r := &rig{ctx: ctx, dev: dev}
+	p, r.err = p.As(w.Type)
 	data := r.alloc(gpu.OnDevice, size)
 	r.fillPattern(data, p, seed)
-	for _, w := range workloads {
-		row := BenchRow{Simulated: dev.Properties().Simulated, Workload: w.Name, Pattern: p.Name(), Bytes: size, Iters: opts.Iters}
-		r.do(func() error {
-			one := &rig{ctx: ctx, dev: dev}
-			if row.measure(one, w, data, p, seed, opts); one.release() != nil {
-				return fmt.Errorf("%s: %w", w.Name, one.err)
-			}
-			row.Status = row.status()
-			return done(row)
-		})
+	row.measure(r, w, data, p, seed, opts)
+	if err := r.release(); err != nil {
+		return row, fmt.Errorf("%s: %w", w.Name, err)
 	}
-	return r.release()
+	row.Status = row.status()
+	return row, nil
 }
 
 func (r *rig) fillPattern(dst gpu.Buffer, p pattern.Pattern, seed uint64) {

@@ -20,11 +20,14 @@ func benchRows(ctx context.Context, t *testing.T, dev gpu.Device, size uint64, o
 	if err != nil {
 		t.Fatal(err)
 	}
-	err = Bench(ctx, dev, workloads, random, size, 1, opts, func(row BenchRow) error {
+	for _, w := range workloads {
+		row, err := timeWorkload(ctx, dev, w, random, size, 1, opts)
+		if err != nil {
+			return rows, err
+		}
 		rows = append(rows, row)
-		return nil
-	})
-	return rows, err
+	}
+	return rows, nil
 }
 
 // scripted is a workload of three steps that says what it is told to.
@@ -128,7 +131,7 @@ func TestBenchStatusHearsBothChecks(t *testing.T) {
 		crossCheck    bool
 		want          string
 	}{
-		{none, none, true, statusOK}, {some, none, false, StatusFail}, {none, some, true, StatusFail},
+		{none, none, true, statusOK}, {some, none, false, statusFail}, {none, some, true, statusFail},
 		{none, some, false, statusOK}, {results.Int{}, results.Int{}, true, statusUnverified},
 	} {
 		work := &scripted{flops: 62e9, onCard: c.onCard, onCPU: c.onCPU}
@@ -150,7 +153,7 @@ func TestPlantedCorruptionFailsBench(t *testing.T) {
 				instance, err := open(dev, size)
 				return watched{instance, &timing}, err
 			}
-			want := StatusFail
+			want := statusFail
 			if w.Name == "launch" {
 				want = statusOK // it has no output to corrupt
 			}
@@ -204,7 +207,7 @@ func TestEnergyComesFromTheSoundTrialsOfTheSameWork(t *testing.T) {
 		}
 	}
 	row := BenchRow{Workload: "copy", Pattern: "ones", Bytes: 16}
-	AddEnergy(&row, []results.Trial{
+	row.addEnergy([]results.Trial{
 		trial("copy", "ones", 16, 100), trial("copy", "ones", 16, 300, results.FlagThrottled),
 		trial("copy", "ones", 16, math.NaN(), results.FlagSensorFault, results.FlagThrottled),
 		trial("copy", "ones", 16, 900, results.FlagAbandoned, results.FlagOutsideBand), trial("copy", "ones", 16, 900, results.FlagMismatch),

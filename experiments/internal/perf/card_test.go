@@ -86,7 +86,7 @@ func TestBenchOnCard(t *testing.T) {
 		t.Fatalf("error %v after %d rows", err, len(rows))
 	}
 	for _, row := range rows {
-		if row.Status == StatusFail || row.MS.Value <= 0 {
+		if row.Status == statusFail || row.MS.Value <= 0 {
 			t.Errorf("%+v", row)
 		}
 	}

@@ -127,18 +127,18 @@ func Dispatch(ctx context.Context, target Target, opts DispatchOptions, version 
 				return err
 			}
 		}
-		err := timeTests(ctx, r.Dev, opts, func(row DispatchRow, samples []dispatchSample) error {
-			if rows = append(rows, row); row.Status == StatusFail {
+		err := timeTests(ctx, r.dev, opts, func(row DispatchRow, samples []dispatchSample) error {
+			if rows = append(rows, row); row.Status == statusFail {
 				failures = errors.Join(failures, fmt.Errorf("%s: %d of %d launches left no mark; do not use its figures",
 					row.Test, row.Unmarked, row.Burst))
 			}
-			err := errors.Join(r.Store(row.metrics()), r.storeSamples(row, samples, len(rows) == 1))
+			err := errors.Join(r.store(row.metrics()), r.storeSamples(row, samples, len(rows) == 1))
 			if err == nil && opts.Gnuplot {
 				err = r.storeGnuplot(row, samples)
 			}
 			return err
 		})
-		return Outcome(failures, err)
+		return outcome(failures, err)
 	})
 	return rows, err
 }
@@ -155,7 +155,7 @@ func timeTests(ctx context.Context, dev gpu.Device, opts DispatchOptions, done f
 		r := &rig{ctx: ctx, dev: dev}
 		seconds := r.timeBursts(plan)
 		if row.Unmarked = r.countUnmarked(plan); row.Unmarked > 0 {
-			row.Status = StatusFail
+			row.Status = statusFail
 		}
 		if err := r.release(); err != nil {
 			return fmt.Errorf("%s: %w", test.name, err)

@@ -137,7 +137,7 @@ func TestWrongMarkFailsEveryDispatchTest(t *testing.T) {
 	card := sim.New(sim.Options{Corrupt: func(gpu.Step) bool { return true }})
 	rows := dispatchRows(t, card, DispatchOptions{Count: 1, Burst: 3, Tests: AllDispatchTests})
 	for _, row := range rows {
-		if row.Status != StatusFail || row.Unmarked != row.Burst {
+		if row.Status != statusFail || row.Unmarked != row.Burst {
 			t.Errorf("%+v", row)
 		}
 	}

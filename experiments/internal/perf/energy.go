@@ -6,9 +6,9 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-// AddEnergy sets the row's energy figures to the means of the trials that did the same work, and
+// addEnergy sets the row's energy figures to the means of the trials that did the same work, and
 // takes over their flags. Like all statistics, it leaves out abandoned trials and those with wrong output.
-func AddEnergy(b *BenchRow, trials []results.Trial) {
+func (b *BenchRow) addEnergy(trials []results.Trial) {
 	var same []results.Trial
 	for _, t := range trials {
 		if t.Workload != b.Workload || t.Pattern != b.Pattern || t.Bytes.Value != int64(b.Bytes) || t.Flags.Has(results.FlagAbandoned) {

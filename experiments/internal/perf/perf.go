@@ -49,9 +49,20 @@ type Options struct {
 	NoClock64                        bool
 }
 
-// CheckPerf refuses counts that are out of range.
-func CheckPerf(o Options) error {
-	return errors.Join(checkCount("--n-warm", o.WarmLaunches, 0), checkCount("--n-thru", o.ThroughputLaunches, 0))
+// Perf stores one pass through the suite in a run directory of its own.
+func Perf(ctx context.Context, target Target, opts Options, version string, w io.Writer) error {
+	if err := errors.Join(checkCount("--n-warm", opts.WarmLaunches, 0), checkCount("--n-thru", opts.ThroughputLaunches, 0)); err != nil {
+		return err
+	}
+	var log Log
+	err := Record(target, "perf", version, func(r *Recording) (err error) {
+		log, err = Run(ctx, r.dev, r.init, opts, w)
+		return errors.Join(err, log.Store(r.Writer))
+	})
+	if err != nil && len(log.Lines) == 0 && !errors.Is(err, results.BadInput) {
+		writeFailure(w, err)
+	}
+	return err
 }
 
 // A Log is the lines of one pass through the suite, as far as it came.
@@ -94,8 +105,8 @@ func Run(ctx context.Context, dev gpu.Device, init time.Duration, opts Options, 
 	return Log{lines.Bytes()}, cmp.Or(err, s.release())
 }
 
-// WriteFailure ends a PERF log that err cut short.
-func WriteFailure(w io.Writer, err error) {
+// writeFailure ends a PERF log that err cut short.
+func writeFailure(w io.Writer, err error) {
 	fmt.Fprintf(w, "PERF ERROR %s\nPERF STATUS FAIL\n", strings.Join(strings.Fields(err.Error()), " "))
 }
 
@@ -147,8 +158,8 @@ func (s *suite) verdict() (err error) {
 	s.line("checksum fma=%.9g pattern=%d copy_bad=%d bad=%d", float64(math.Float32frombits(s.fmaSum)), s.patternSum, s.badCopies, s.badWords)
 	switch {
 	case s.err != nil:
-		err = Outcome(err, s.err)
-		WriteFailure(s.w, err)
+		err = outcome(err, s.err)
+		writeFailure(s.w, err)
 	case err != nil:
 		s.line("STATUS FAIL")
 	default:

@@ -29,10 +29,10 @@ type Target struct {
 type Recording struct {
 	Target
 	*results.Writer
-	Card machine.Card
-	Dev  gpu.Device
-	// Init is the time that it took to find and open the card.
-	Init time.Duration
+	card machine.Card
+	dev  gpu.Device
+	// init is the time that it took to find and open the card.
+	init time.Duration
 }
 
 // Record makes the run directory, calls measure on the freshly opened card, and notes in the
@@ -43,16 +43,16 @@ func Record(t Target, command, version string, measure func(*Recording) error) (
 		return results.BadInput.Errorf("--label: %w", err)
 	}
 	r := &Recording{Target: t}
-	if r.Card, err = machine.One(t.Device); err != nil {
+	if r.card, err = machine.One(t.Device); err != nil {
 		return err
 	}
-	card, m := r.Card.Properties, results.NewManifest(command, version)
+	card, m := r.card.Properties, results.NewManifest(command, version)
 	m.Simulated, m.Label = card.Simulated, t.Label
 	if r.Writer, err = results.Create(t.Out, m); err != nil {
 		return err
 	}
 	if r.Warning != "" {
-		r.Logf("warning: %s", r.Warning)
+		r.logf("warning: %s", r.Warning)
 	}
 	return r.End(r.run(results.NewSession(version, results.Card{Name: card.Name, UUID: card.UUID}), measure))
 }
@@ -68,7 +68,7 @@ func Extend(t Target, card machine.Card, version string, measure func(*Recording
 	if n := len(w.Manifest.Sessions) - 1; n >= 0 && w.Manifest.Sessions[n].Status == results.StatusComplete {
 		w.Manifest.Sessions, last = w.Manifest.Sessions[:n], w.Manifest.Sessions[n]
 	}
-	r := &Recording{Target: t, Writer: w, Card: card}
+	r := &Recording{Target: t, Writer: w, card: card}
 	return r.End(r.run(last, measure))
 }
 
@@ -76,44 +76,44 @@ func (r *Recording) run(s results.Session, measure func(*Recording) error) (err 
 	if err := r.Begin(s); err != nil {
 		return err
 	}
-	r.Logf("Measuring %s; results go to %s", r.Card.Properties.Name, r.Out)
+	r.logf("Measuring %s; results go to %s", r.card.Properties.Name, r.Out)
 	start := time.Now()
-	if r.Dev, err = r.Card.OpenDevice(); err != nil {
+	if r.dev, err = r.card.OpenDevice(); err != nil {
 		return err
 	}
-	r.Init = r.Card.ListTime + time.Since(start)
+	r.init = r.card.ListTime + time.Since(start)
 	err = measure(r)
 	r.noteSettings()
 	if name := r.Dir(); name != r.Out {
-		r.Logf("The directory is now %s", name)
+		r.logf("The directory is now %s", name)
 	}
-	return cmp.Or(err, r.Dev.Close())
+	return cmp.Or(err, r.dev.Close())
 }
 
 // noteSettings adds the driver, the power limit and so on to the manifest, where NVML tells them.
 // It comes last because the sampler would disturb the timings.
 func (r *Recording) noteSettings() {
-	sensor, _, err := r.Card.OpenSensor(r.Dev)
+	sensor, _, err := r.card.OpenSensor(r.dev)
 	if err != nil {
 		return
 	}
 	defer sensor.Close() //nolint:errcheck // no sample is used
 	card := sensor.Card()
-	card.Name, card.UUID = r.Card.Properties.Name, r.Card.Properties.UUID
+	card.Name, card.UUID = r.card.Properties.Name, r.card.Properties.UUID
 	r.Manifest.Sessions[len(r.Manifest.Sessions)-1].Card = card
 }
 
-// Outcome joins the failed verifications of a command and the error that ended it. A stop does not
+// outcome joins the failed verifications of a command and the error that ended it. A stop does not
 // count beside them: the run has failed, and its exit code must not invite a retry.
-func Outcome(failures, err error) error {
+func outcome(failures, err error) error {
 	if failures != nil && errors.Is(err, results.Stopped) {
 		return failures
 	}
 	return errors.Join(failures, err)
 }
 
-// Store adds figures to metrics.csv, under this run and card.
-func (r *Recording) Store(metrics []results.Metric) error {
+// store adds figures to metrics.csv, under this run and card.
+func (r *Recording) store(metrics []results.Metric) error {
 	return r.AppendMetrics(stamped(r.Manifest, metrics))
 }
 
@@ -126,8 +126,8 @@ func stamped(run results.Manifest, metrics []results.Metric) []results.Metric {
 	return metrics
 }
 
-// Logf writes a line to the target's Log.
-func (r *Recording) Logf(format string, args ...any) {
+// logf writes a line to the target's Log.
+func (r *Recording) logf(format string, args ...any) {
 	if r.Log != nil {
 		fmt.Fprintf(r.Log, format+"\n", args...)
 	}

@@ -9,12 +9,13 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
+	"github.com/flipwatt/flipwatt/experiments/internal/machine"
 	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
 	"github.com/flipwatt/flipwatt/experiments/internal/workload"
 	"github.com/flipwatt/flipwatt/results"
 )
 
-// The verdicts on a check, with StatusFail. A check is skipped after one that broke.
+// The verdicts on a check, with statusFail. A check is skipped after one that broke.
 const (
 	statusPass = "PASS"
 	statusSkip = "SKIP"
@@ -38,13 +39,13 @@ type Check struct {
 	figures []results.Metric
 }
 
-// CheckMetrics returns the check's figures, and whether it failed.
-func CheckMetrics(c Check) []results.Metric {
+// metrics are whether the check failed, and its figures.
+func (c Check) metrics() []results.Metric {
 	if c.Status == statusSkip {
 		return nil
 	}
 	var failed int64
-	if c.Status == StatusFail {
+	if c.Status == statusFail {
 		failed = 1
 	}
 	return append(metrics("validate", c.Name, "", count("failed", failed)), c.figures...)
@@ -58,20 +59,45 @@ func (c *Check) say(format string, args ...any) {
 }
 
 func (c *Check) fail(format string, args ...any) {
-	c.Status = StatusFail
+	c.Status = statusFail
 	c.say(format, args...)
 }
 
 type validation struct {
 	rig
-	cards       []gpu.Properties
+	cards       []machine.Card
 	bufferBytes uint64
 	a, b, sum   gpu.Buffer
 }
 
-// Validate checks that dev works, and describes cards, which are all that the machine has. It always
+// Validate runs the checks on a card and stores them. It fails unless all of them pass.
+func Validate(ctx context.Context, target Target, version string) (checks []Check, err error) {
+	err = Record(target, "validate", version, func(r *Recording) (err error) {
+		cards := []machine.Card{r.card} // a simulated card is alone on its machine
+		if !r.card.Properties.Simulated {
+			if cards, err = machine.Select("all"); err != nil {
+				return err
+			}
+		}
+		checks, err = runChecks(ctx, r.dev, cards)
+		failed := 0
+		for _, check := range checks {
+			err = errors.Join(err, r.store(check.metrics()))
+			if check.Status == statusFail {
+				failed++
+			}
+		}
+		if failed > 0 && (err == nil || errors.Is(err, results.Stopped)) {
+			err = fmt.Errorf("%d of %d checks failed: do not measure on this card, and tell whoever runs the machine", failed, len(checks))
+		}
+		return err
+	})
+	return checks, err
+}
+
+// runChecks checks that dev works, and describes cards, which are all that the machine has. It always
 // returns six checks. Wrong data makes a check FAIL; the error is for one that could not finish.
-func Validate(ctx context.Context, dev gpu.Device, cards []gpu.Properties) (checks []Check, err error) {
+func runChecks(ctx context.Context, dev gpu.Device, cards []machine.Card) (checks []Check, err error) {
 	v := &validation{rig: rig{ctx: ctx, dev: dev}, cards: cards}
 	for i, step := range []struct {
 		name string
@@ -94,7 +120,8 @@ func Validate(ctx context.Context, dev gpu.Device, cards []gpu.Properties) (chec
 func (v *validation) devices(c *Check) {
 	tested := v.dev.Properties()
 	c.say("%d found, testing GPU %d", len(v.cards), tested.Ordinal)
-	for _, card := range v.cards {
+	for _, listed := range v.cards {
+		card := listed.Properties
 		c.say("GPU %d: %s, %s", card.Ordinal, card.Name, card.UUID)
 		c.say("  compute capability %d.%d, %d SMs at %s", card.Major, card.Minor, card.SMs, told("%.0f MHz", card.SMClockMHz))
 		c.say("  %s of memory at %s on %s, peak bandwidth %s", humanize.IBytes(card.TotalBytes),
@@ -206,10 +233,10 @@ func (v *validation) bandwidth(c *Check) {
 	for i := 0; i < len(bandwidthTests) && v.err == nil; i++ {
 		test := bandwidthTests[i]
 		w, _ := workload.Lookup(test.workload)
-		v.err = Bench(v.ctx, v.dev, []workload.Workload{w}, random, v.bufferBytes, 1, test.opts, func(row BenchRow) error {
+		var row BenchRow
+		if row, v.err = timeWorkload(v.ctx, v.dev, w, random, v.bufferBytes, 1, test.opts); v.err == nil {
 			c.addBandwidth(test.label, row)
-			return nil
-		})
+		}
 	}
 }
 

@@ -7,13 +7,18 @@ import (
 	"testing"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
+	"github.com/flipwatt/flipwatt/experiments/internal/machine"
 	"github.com/flipwatt/flipwatt/experiments/internal/sim"
 	"github.com/flipwatt/flipwatt/results"
 )
 
 // validate returns the six verdicts, and all that the checks said.
 func validate(ctx context.Context, dev gpu.Device, others ...gpu.Properties) (verdicts, said string, err error) {
-	checks, err := Validate(ctx, dev, append(others, dev.Properties()))
+	var cards []machine.Card
+	for _, p := range append(others, dev.Properties()) {
+		cards = append(cards, machine.Card{Properties: p})
+	}
+	checks, err := runChecks(ctx, dev, cards)
 	for _, c := range checks {
 		verdicts, said = verdicts+" "+c.Status, said+c.Detail+"\n"
 	}
