@@ -60,7 +60,7 @@ func (c *Campaign) WithRoundsFor(shards int) *Campaign {
 		return c
 	}
 	more := *c
-	more.Rounds = min(shards, MaxTrials/len(c.Operands()))
+	more.Rounds = min(shards, MaxTrials/(len(c.Workloads)*c.slots()*len(c.Sizes)*len(c.Temperatures)))
 	return &more
 }
 
@@ -114,6 +114,14 @@ func (c *Campaign) Operands() (all []Operands) {
 		}
 	}
 	return all
+}
+
+// slots is the number of trials in a round of one workload, size and temperature.
+func (c *Campaign) slots() int {
+	if c.Control {
+		return len(c.Operands()) + 1
+	}
+	return len(c.Operands())
 }
 
 // Holds reports whether the setting asks for one temperature inside every trial.

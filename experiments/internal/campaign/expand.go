@@ -62,6 +62,21 @@ func expandNumbers(text string, parse func(string) (*big.Rat, error)) ([]*big.Ra
 	return numbers, nil
 }
 
+// expandChecked is expandNumbers with each number passed through check.
+func expandChecked[T any](text string, parse func(string) (*big.Rat, error), check func(*big.Rat) (T, error)) ([]T, error) {
+	numbers, err := expandNumbers(text, parse)
+	if err != nil {
+		return nil, err
+	}
+	values := make([]T, len(numbers))
+	for i, n := range numbers {
+		if values[i], err = check(n); err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
+}
+
 func stepper(operator, text string, parse func(string) (*big.Rat, error)) (func(*big.Rat) *big.Rat, error) {
 	if operator == "+" {
 		step, err := parse(text)

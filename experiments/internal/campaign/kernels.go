@@ -1,7 +1,7 @@
 package campaign
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"math"
 	"path/filepath"
@@ -13,18 +13,21 @@ import (
 	"github.com/flipwatt/flipwatt/experiments/internal/workload"
 )
 
-var kernelKeys = []key{
-	{name: "name"},
-	{name: "path", aliases: []string{"file"}},
-	{name: "entry"},
-	{name: "grid"},
-	{name: "bytes_per_thread"},
-	{name: "block"},
-	{name: "shared_bytes"},
-	{name: "args", aliases: []string{"arguments"}},
-	{name: "bytes"},
-	{name: "flops"},
-	{name: "check"},
+// kernelKeys are those of a kernel's declaration, which they store in spec.
+func kernelKeys(spec *workload.KernelSpec) []key {
+	return []key{
+		{name: "name", set: scalarInto(&spec.Name, parseKernelName)},
+		{name: "path", aliases: []string{"file"}, set: scalarInto(&spec.Path, verbatim)},
+		{name: "entry", set: scalarInto(&spec.Entry, verbatim)},
+		{name: "grid", set: sequenceInto(&spec.Grid, parseUint32)},
+		{name: "bytes_per_thread", set: scalarInto(&spec.BytesPerThread, units.Whole)},
+		{name: "block", set: sequenceInto(&spec.Block, parseUint32)},
+		{name: "shared_bytes", set: scalarInto(&spec.SharedBytes, parseSharedBytes)},
+		{name: "args", aliases: []string{"arguments"}, set: sequenceInto(&spec.Args, parseArg)},
+		{name: "bytes", set: scalarInto(&spec.Bytes, parseMultiple)},
+		{name: "flops", set: scalarInto(&spec.FLOPs, parseMultiple)},
+		{name: "check", set: scalarInto(&spec.Check, func(text string) (string, error) { return units.Tidy(text), nil })},
+	}
 }
 
 // parseKernels reads a list of declarations, or a lone one.
@@ -47,7 +50,7 @@ func parseKernels(v value) ([]workload.Workload, error) {
 		}
 		located := spec
 		if spec.Path != "" && !filepath.IsAbs(spec.Path) {
-			located.Path = filepath.Join(d.dir, spec.Path)
+			located.Path = filepath.Join(v.dir, spec.Path)
 		}
 		w, err := workload.Custom(located)
 		if err != nil {
@@ -64,64 +67,33 @@ func parseKernel(v value) (spec workload.KernelSpec, err error) {
 	if v.mapping == nil {
 		return spec, v.errorf("each kernel is a list item with the keys name, path, entry, block, grid or bytes_per_thread, and args")
 	}
-	s, err := keyed(v.mapping, kernelKeys)
-	if err != nil {
-		return spec, err
+	keys := kernelKeys(&spec)
+	s, err := keyed(v.mapping, keys)
+	for name, field := range s {
+		field.name += ": " + name
+		s[name] = field
 	}
-	for _, k := range kernelKeys {
-		if field, given := s[k.name]; given {
-			field.name += ": " + k.name
-			err = errors.Join(err, setKernelField(&spec, k.name, field))
-		}
-	}
+	err = cmp.Or(err, s.apply(keys))
 	return spec, err
-}
-
-func setKernelField(spec *workload.KernelSpec, name string, v value) error {
-	switch name {
-	case "name":
-		return parseScalar(&spec.Name, v, parseKernelName)
-	case "path":
-		return parseScalar(&spec.Path, v, verbatim)
-	case "entry":
-		return parseScalar(&spec.Entry, v, verbatim)
-	case "grid":
-		return parseSequence(&spec.Grid, v, parseUint32)
-	case "bytes_per_thread":
-		return parseScalar(&spec.BytesPerThread, v, units.Whole)
-	case "block":
-		return parseSequence(&spec.Block, v, parseUint32)
-	case "shared_bytes":
-		return parseScalar(&spec.SharedBytes, v, parseSharedBytes)
-	case "args":
-		return parseSequence(&spec.Args, v, func(text string) (workload.Arg, error) {
-			arg := workload.Arg(strings.ReplaceAll(units.Tidy(text), " ", ""))
-			return arg, arg.Validate()
-		})
-	case "bytes":
-		return parseScalar(&spec.Bytes, v, parseMultiple)
-	case "flops":
-		return parseScalar(&spec.FLOPs, v, parseMultiple)
-	default:
-		return parseScalar(&spec.Check, v, func(text string) (string, error) { return units.Tidy(text), nil })
-	}
 }
 
 func verbatim(text string) (string, error) { return text, nil }
 
-// parseSequence stores one value for each item of v, repeats included.
-func parseSequence[T any](dst *[]T, v value, parse func(string) (T, error)) error {
-	items, err := v.items()
-	if err != nil {
+func parseArg(text string) (workload.Arg, error) {
+	arg := workload.Arg(strings.ReplaceAll(units.Tidy(text), " ", ""))
+	return arg, arg.Validate()
+}
+
+// sequenceInto is scalarInto for one value of each item, repeats included.
+func sequenceInto[T any](dst *[]T, parse func(string) (T, error)) func(value) error {
+	return func(v value) error {
+		items, err := v.items()
+		*dst = make([]T, len(items))
+		for i, item := range items {
+			err = cmp.Or(err, scalarInto(&(*dst)[i], parse)(item))
+		}
 		return err
 	}
-	*dst = make([]T, len(items))
-	for i, item := range items {
-		if err := parseScalar(&(*dst)[i], item, parse); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 var kernelName = regexp.MustCompile(`^\pL[\pL\d_.-]{0,63}$`)

@@ -1,6 +1,7 @@
 package campaign
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -13,29 +14,47 @@ type key struct {
 	// flag is the flag that overrides it, if there is one.
 	flag    string
 	aliases []string
+	// set stores a value. It is nil for a key that another one reads.
+	set func(value) error
 }
 
-var campaignKeys = []key{
-	{"workloads", "--workload", []string{"workload"}},
-	{"patterns", "--patterns", []string{"pattern"}},
-	{"patterns_b", "--patterns-b", []string{"pattern_b"}},
-	{"sizes", "--size", []string{"size"}},
-	{"temperatures", "--temp", []string{"temperature", "temp", "temps"}},
-	{"protocol", "--protocol", nil},
-	{"window", "--window", nil},
-	{"rounds", "--rounds", nil},
-	{"precision", "--precision", nil},
-	{"max_time", "--max-time", nil},
-	{"baseline", "--baseline", nil},
-	{"control", "--control", nil},
-	{"seed", "--seed", nil},
-	{"perf", "--no-perf", nil},
-	{"label", "--label", nil},
-	{"kernels", "", []string{"kernel"}},
+// keys are those of a campaign, which they set from s.
+func (c *Campaign) keys(s settings) []key {
+	return []key{
+		{"workloads", "--workload", []string{"workload"}, func(v value) error { return c.setWorkloads(v, s["kernels"]) }},
+		{"patterns", "--patterns", []string{"pattern"}, func(v value) error { return c.setPatterns(v, s["baseline"]) }},
+		{"patterns_b", "--patterns-b", []string{"pattern_b"}, c.setPatternsB},
+		{"sizes", "--size", []string{"size"}, listInto(&c.Sizes, parseSizes)},
+		{"temperatures", "--temp", []string{"temperature", "temp", "temps"}, listInto(&c.Temperatures, parseTemperatures)},
+		{"protocol", "--protocol", nil, scalarInto(&c.Protocol, parseProtocol)},
+		{"window", "--window", nil, scalarInto(&c.Window, parseWindow)},
+		{"rounds", "--rounds", nil, scalarInto(&c.Rounds, parseRounds)},
+		{"precision", "--precision", nil, scalarInto(&c.PrecisionPct, parsePrecision)},
+		{"max_time", "--max-time", nil, scalarInto(&c.MaxTime, parseMaxTime)},
+		{"baseline", "--baseline", nil, nil},
+		{"control", "--control", nil, scalarInto(&c.Control, units.Switch)},
+		{"seed", "--seed", nil, scalarInto(&c.Seed, units.Whole)},
+		{"perf", "--no-perf", nil, scalarInto(&c.Perf, units.Switch)},
+		{"label", "--label", nil, c.setLabel},
+		{"kernels", "", []string{"kernel"}, nil},
+	}
 }
+
+var campaignKeys = new(Campaign).keys(nil)
 
 // settings holds values by the name of their key.
 type settings map[string]value
+
+// apply sets the keys that have a value. It reports the first fault of each together, so that one pass through the file
+// mends them.
+func (s settings) apply(keys []key) (faults error) {
+	for _, k := range keys {
+		if v, given := s[k.name]; given && k.set != nil {
+			faults = errors.Join(faults, k.set(v))
+		}
+	}
+	return faults
+}
 
 // findKey ignores letter case, and takes a hyphen or a space for an underscore.
 func findKey(keys []key, written string, at origin) (key, error) {

@@ -11,12 +11,12 @@ import (
 
 const maxLabelRunes = 200
 
-// setLabel takes a value that is absent or empty for no label.
+// setLabel takes an empty value for no label.
 func (c *Campaign) setLabel(v value) error {
 	if v.text == "" && v.list == nil && v.mapping == nil {
 		return nil
 	}
-	return parseScalar(&c.Label, v, ParseLabel)
+	return scalarInto(&c.Label, ParseLabel)(v)
 }
 
 // ParseLabel takes any one line of text that can be read back, since every output escapes it.

@@ -42,25 +42,24 @@ func repeat(path string, overrides map[string]string) (*Campaign, error) {
 	if err != nil {
 		return nil, err
 	}
-	file := origin{file: filepath.Join(dir, results.ManifestFile)}
 	// Its files are looked for where they were, and then where a project that has moved would have them.
-	var candidates []settings
-	for _, file.dir = range slices.Concat(original.InputDirs, []string{"", dir, filepath.Dir(dir)}) {
-		written, err := parseStored(original.Campaign, file)
-		if err != nil {
-			return nil, err
-		}
-		candidates = append(candidates, written)
+	dirs := slices.Concat(original.InputDirs, []string{"", dir, filepath.Dir(dir)})
+	s, err := parseStored(original.Campaign, origin{file: filepath.Join(dir, results.ManifestFile), dir: dirs[0]})
+	if err != nil {
+		return nil, err
 	}
-	s := maps.Clone(candidates[0])
 	delete(s, "max_time") // that was the limit of one job, and no part of the plan
 	hasPatterns := func(v value) bool { _, err := parsePatterns(v); return err == nil }
 	for key, found := range map[string]func(value) bool{
 		"patterns": hasPatterns, "patterns_b": hasPatterns, "baseline": hasPatterns,
 		"kernels": func(v value) bool { _, err := parseKernels(v); return err == nil },
 	} {
-		if i := slices.IndexFunc(candidates, func(c settings) bool { return found(c[key]) }); i > 0 {
-			s[key] = candidates[i][key]
+		v, given := s[key]
+		for _, v.dir = range dirs {
+			if given && found(v) {
+				s[key] = v
+				break
+			}
 		}
 	}
 	c, err := layer(s, overrides)

@@ -3,7 +3,6 @@ package campaign
 import (
 	"errors"
 	"fmt"
-	"math/big"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,71 +14,18 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-// resolve reports the first fault of every key together, so that one pass through the file mends them.
 func resolve(s settings) (*Campaign, error) {
-	c := &Campaign{settings: s}
-	err := errors.Join(
-		c.setWorkloads(s["workloads"], s["kernels"]),
-		c.setPatterns(s["patterns"], s["baseline"]),
-		c.setPatternsB(s["patterns_b"]),
-		parseList(&c.Sizes, s["sizes"], parseSizes),
-		parseList(&c.Temperatures, s["temperatures"], parseTemperatures),
-		parseScalar(&c.Protocol, s["protocol"], parseProtocol),
-		parseScalar(&c.Window, s["window"], parseWindow),
-		parseScalar(&c.Rounds, s["rounds"], parseRounds),
-		parseScalar(&c.PrecisionPct, s["precision"], parsePrecision),
-		parseScalar(&c.MaxTime, s["max_time"], parseMaxTime),
-		parseScalar(&c.Control, s["control"], units.Switch),
-		parseScalar(&c.Seed, s["seed"], units.Whole),
-		parseScalar(&c.Perf, s["perf"], units.Switch),
-		c.setLabel(s["label"]),
-	)
-	c.InputDirs = inputDirs(s)
+	c := &Campaign{settings: s, InputDirs: inputDirs(s)}
+	if err := s.apply(c.keys(s)); err != nil {
+		return nil, err
+	}
 	if c.Protocol == results.ProtocolGated && !c.WindowGiven() {
 		c.Window = gatedWindow
 	}
-	if err == nil {
-		err = c.checkPlan(s)
-	}
-	if err != nil {
+	if err := c.checkPlan(s); err != nil {
 		return nil, err
 	}
 	return c, nil
-}
-
-// expandItems calls add for every value that the items of v expand to, once it knows that they are within the limit.
-func expandItems[T any](v value, expand func(string) ([]T, error), add func(T, value) error) error {
-	items, err := v.items()
-	if err != nil {
-		return err
-	}
-	expanded, count := make([][]T, len(items)), 0
-	for i, item := range items {
-		if expanded[i], err = expand(item.text); err != nil {
-			return item.wrap(err)
-		}
-		if count += len(expanded[i]); count > maxValues {
-			return item.wrap(errTooMany)
-		}
-	}
-	for i, item := range items {
-		for _, x := range expanded[i] {
-			if err := add(x, item); err != nil {
-				return item.wrap(err)
-			}
-		}
-	}
-	return nil
-}
-
-// parseList stores the values of v in dst. One that comes twice, as where ranges meet, keeps its first place.
-func parseList[T comparable](dst *[]T, v value, expand func(string) ([]T, error)) error {
-	return expandItems(v, expand, func(x T, _ value) error {
-		if !slices.Contains(*dst, x) {
-			*dst = append(*dst, x)
-		}
-		return nil
-	})
 }
 
 func (c *Campaign) setWorkloads(v, declared value) error {
@@ -92,12 +38,8 @@ func (c *Campaign) setWorkloads(v, declared value) error {
 	}
 	known = append(known, workload.All()...)
 	expand := func(name string) ([]workload.Workload, error) { return expandWorkload(name, known) }
-	return expandItems(v, expand, func(w workload.Workload, _ value) error {
-		if !slices.Contains(workloadNames(c.Workloads), w.Name) {
-			c.Workloads = append(c.Workloads, w)
-		}
-		return nil
-	})
+	c.Workloads, err = expandItems(v, expand, func(w workload.Workload) string { return w.Name })
+	return err
 }
 
 func workloadNames(workloads []workload.Workload) (names []string) {
@@ -111,20 +53,17 @@ func workloadNames(workloads []workload.Workload) (names []string) {
 func ParsePatterns(text string) ([]pattern.Pattern, error) { return parsePatterns(value{text: text}) }
 
 // parsePatterns keeps the first of the spellings that name one pattern.
-func parsePatterns(v value) (patterns []pattern.Pattern, err error) {
-	seen := map[string]bool{}
-	err = expandItems(v, expandPattern, func(spec string, item value) error {
-		p, err := parsePattern(spec, item.dir)
-		if err != nil {
-			return explainPattern(err, spec)
+func parsePatterns(v value) ([]pattern.Pattern, error) {
+	return expandItems(v, func(text string) ([]pattern.Pattern, error) {
+		specs, err := expandPattern(text)
+		patterns := make([]pattern.Pattern, len(specs))
+		for i, spec := range specs {
+			if patterns[i], err = parsePattern(spec, v.dir); err != nil {
+				return nil, explainPattern(err, spec)
+			}
 		}
-		if !seen[p.Name()] {
-			seen[p.Name()] = true
-			patterns = append(patterns, p)
-		}
-		return nil
-	})
-	return patterns, err
+		return patterns, err
+	}, pattern.Pattern.Name)
 }
 
 func (c *Campaign) setPatterns(v, baseline value) (err error) {
@@ -185,21 +124,6 @@ func explainPattern(err error, spec string) error {
 		return fmt.Errorf("%w; %s", err, listHint)
 	}
 	return err
-}
-
-// expandChecked is expandNumbers with each number passed through check.
-func expandChecked[T any](text string, parse func(string) (*big.Rat, error), check func(*big.Rat) (T, error)) ([]T, error) {
-	numbers, err := expandNumbers(text, parse)
-	if err != nil {
-		return nil, err
-	}
-	values := make([]T, len(numbers))
-	for i, n := range numbers {
-		if values[i], err = check(n); err != nil {
-			return nil, err
-		}
-	}
-	return values, nil
 }
 
 func parseSizes(text string) ([]uint64, error) { return expandChecked(text, units.Bytes, checkSize) }
@@ -273,10 +197,7 @@ func (c *Campaign) checkPlan(s settings) error {
 	if err := c.checkData(); err != nil {
 		return s["patterns"].wrap(err)
 	}
-	patterns := len(c.Operands())
-	if c.Control {
-		patterns++
-	}
+	patterns := c.slots()
 	if c.PrecisionPct > 0 && patterns < 2 {
 		return s["precision"].errorf("there is no difference to make precise: add a pattern besides the baseline, %s", c.Baseline)
 	}

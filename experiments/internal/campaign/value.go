@@ -2,6 +2,7 @@ package campaign
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/flipwatt/flipwatt/results"
@@ -121,12 +122,44 @@ func (v value) split() (items []value) {
 // namesFile reports that a pattern holds a path, in which commas and dots are ordinary characters.
 func namesFile(spec string) bool { return strings.Contains(strings.ToLower(spec), "file:") }
 
-// parseScalar stores in dst what parse makes of the text of v.
-func parseScalar[T any](dst *T, v value, parse func(string) (T, error)) error {
-	text, err := v.scalar()
-	if err != nil {
+// scalarInto returns a key's set that stores in dst what parse makes of the text.
+func scalarInto[T any](dst *T, parse func(string) (T, error)) func(value) error {
+	return func(v value) error {
+		text, err := v.scalar()
+		if err != nil {
+			return err
+		}
+		*dst, err = parse(text)
+		return v.wrap(err)
+	}
+}
+
+// listInto is scalarInto for a list, each of whose items may expand to several values.
+func listInto[T comparable](dst *[]T, expand func(string) ([]T, error)) func(value) error {
+	return func(v value) (err error) {
+		*dst, err = expandItems(v, expand, func(x T) T { return x })
 		return err
 	}
-	*dst, err = parse(text)
-	return v.wrap(err)
+}
+
+// expandItems returns the values that the items of v expand to. Of those with one identity, as where ranges meet,
+// it keeps the first.
+func expandItems[T any, K comparable](v value, expand func(string) ([]T, error), identity func(T) K) ([]T, error) {
+	items, err := v.items()
+	var all []T
+	for _, item := range items {
+		more, err := expand(item.text)
+		if err != nil {
+			return nil, item.wrap(err)
+		}
+		if all = append(all, more...); len(all) > maxValues {
+			return nil, item.wrap(errTooMany)
+		}
+	}
+	seen := map[K]bool{}
+	return slices.DeleteFunc(all, func(x T) bool {
+		repeated := seen[identity(x)]
+		seen[identity(x)] = true
+		return repeated
+	}), err
 }

@@ -61,9 +61,6 @@ func New(c *campaign.Campaign, shard string) (*Plan, error) {
 	if c.Control {
 		p.Slots = append(p.Slots, Slot{results.ControlPattern, p.BaselineSlot().Pattern, nil})
 	}
-	if c.PrecisionPct > 0 && len(p.Slots) < 2 {
-		return nil, results.BadInput.Errorf("--precision applies to differences from the baseline, and there is only %s; add a pattern or --control", c.Baseline)
-	}
 	if shard == "" {
 		return p, nil
 	}
