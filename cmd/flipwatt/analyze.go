@@ -12,8 +12,6 @@ import (
 
 const betweenRunsUsage = "this card's variation between runs, as analyze prints it for 3 or more (default: assumed)"
 
-func init() { register(groupOffline, newAnalyzeCommand) }
-
 func newAnalyzeCommand() *cobra.Command {
 	var opts analysis.Options
 	cmd := &cobra.Command{

@@ -14,8 +14,6 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-func init() { register(groupPerformance, newBenchCommand) }
-
 func newBenchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "bench",
@@ -41,7 +39,7 @@ table gains watts, pJ/bit, pJ/FLOP and µJ per launch.`,
 	skipWarmup := flags.Bool("skip-warmup", false, "the same as --warmup=0")
 	flags.BoolVar(&opts.CrossCheck, "validate", false, "also check the start of each output on the CPU")
 	flags.BoolVar(&opts.Energy, "energy", false, "also measure power and energy, which takes about 4 s a row after warming up")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	cmd.RunE = stoppable(func(cmd *cobra.Command, _ []string) error {
 		opts.Workloads, opts.Patterns, opts.Sizes = strings.Join(*workloads, ","), strings.Join(*patterns, ","), strings.Join(*sizes, ",")
 		if *skipWarmup {
 			opts.Warmup = 0
@@ -55,7 +53,7 @@ table gains watts, pJ/bit, pJ/FLOP and µJ per launch.`,
 			return err
 		}
 		return errors.Join(err, format.print(cmd.OutOrStdout(), rows, func(w io.Writer) { writeBenchTable(w, rows, opts.Energy) }))
-	}
+	})
 	return cmd
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -33,62 +34,46 @@ var campaignFlags = []campaignFlag{
 	{"label", "label", labelUsage, false},
 }
 
-// addCampaignFlags defines the flags that override a campaign. load reads the campaign that args
-// name, or the default one, and applies the flags that were given.
-func addCampaignFlags(cmd *cobra.Command) (load func(args []string) (*experiments.Campaign, error)) {
-	flags := cmd.Flags()
-	given := map[string]*[]string{}
+// campaignArgs are the campaign flags that a command was given: as settings, and as arguments for another command.
+type campaignArgs struct {
+	settings map[string]string
+	given    []string
+}
+
+// addCampaignFlags defines the flags that override a campaign.
+func addCampaignFlags(cmd *cobra.Command) *campaignArgs {
+	a, flags := &campaignArgs{settings: map[string]string{}}, cmd.Flags()
+	for _, f := range campaignFlags {
+		flags.Func(f.name, f.usage+" (default "+campaignDefault(f.key)+")", func(text string) error {
+			a.given = append(a.given, "--"+f.name, text)
+			if earlier, repeated := a.settings[f.key]; repeated && f.isList {
+				text = earlier + "," + text
+			}
+			a.settings[f.key] = text
+			return nil
+		})
+	}
+	addSwitch := func(name, key string, means bool, usage string) {
+		flags.BoolFunc(name, usage, func(text string) error {
+			on, err := experiments.ParseSwitch(text)
+			a.given = append(a.given, strings.TrimSuffix(fmt.Sprint("--", name, "=", on), "=true"))
+			a.settings[key] = strconv.FormatBool(on == means)
+			return err
+		})
+	}
+	addSwitch("control", "control", true, "run the baseline twice under two names, as an A/A check")
+	addSwitch("no-perf", "perf", false, "leave out the performance suite")
 	var names []string
 	for _, builtin := range experiments.BuiltinCampaigns() {
 		names = append(names, builtin.Name+"\t"+builtin.Summary)
 	}
-	for _, f := range campaignFlags {
-		given[f.name] = flags.StringArray(f.name, nil, f.usage+" (default "+campaignDefault(f.key)+")")
-	}
-	control := flags.Bool("control", false, "run the baseline twice under two names, as an A/A check")
-	noPerf := flags.Bool("no-perf", false, "leave out the performance suite")
 	cmd.ValidArgsFunction = cobra.FixedCompletions(names, cobra.ShellCompDirectiveDefault)
-
-	return func(args []string) (*experiments.Campaign, error) {
-		settings := map[string]string{}
-		for _, f := range campaignFlags {
-			if texts := *given[f.name]; len(texts) > 0 {
-				if !f.isList {
-					texts = texts[len(texts)-1:]
-				}
-				settings[f.key] = strings.Join(texts, ",")
-			}
-		}
-		if flags.Changed("control") {
-			settings["control"] = strconv.FormatBool(*control)
-		}
-		if flags.Changed("no-perf") {
-			settings["perf"] = strconv.FormatBool(!*noPerf)
-		}
-		if len(args) == 0 {
-			return experiments.LoadCampaign("", settings)
-		}
-		return experiments.LoadCampaign(args[0], settings)
-	}
+	return a
 }
 
-// givenCampaignFlags returns the campaign flags that cmd was given, as arguments for another command.
-func givenCampaignFlags(cmd *cobra.Command) (args []string) {
-	flags := cmd.Flags()
-	for _, f := range campaignFlags {
-		for _, text := range flags.Lookup(f.name).Value.(interface{ GetSlice() []string }).GetSlice() {
-			args = append(args, "--"+f.name, text)
-		}
-	}
-	for _, name := range []string{"control", "no-perf"} {
-		switch on, _ := flags.GetBool(name); {
-		case on:
-			args = append(args, "--"+name)
-		case flags.Changed(name):
-			args = append(args, "--"+name+"=false")
-		}
-	}
-	return args
+// load reads the campaign that a command's one argument names, or the default one, and applies the flags.
+func (a *campaignArgs) load(args []string) (*experiments.Campaign, error) {
+	return experiments.LoadCampaign(strings.Join(args, ""), a.settings)
 }
 
 // campaignDefault reads a key's line in the default campaign, the one place that holds defaults.

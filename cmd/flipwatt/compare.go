@@ -9,8 +9,6 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-func init() { register(groupOffline, newCompareCommand) }
-
 func newCompareCommand() *cobra.Command {
 	var thresholdPct results.Float
 	cmd := &cobra.Command{

@@ -10,8 +10,6 @@ import (
 	"github.com/flipwatt/flipwatt/experiments"
 )
 
-func init() { register(groupPerformance, newDispatchCommand) }
-
 func newDispatchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "dispatch",
@@ -47,13 +45,13 @@ The bits of --tests:
 	flags.BoolVarP(&opts.SystemScope, "system_scope", "S", false, "have each kernel fence at system scope")
 	flags.StringVar(&opts.CodeObjectPath, "code_object", "", "PTX or cubin `file` for the code-object tests (default dispatch.ptx, written to --out)")
 	flags.BoolVar(&opts.Gnuplot, "gnuplot", false, "also write TEST.dat for each test to --out")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	cmd.RunE = stoppable(func(cmd *cobra.Command, _ []string) error {
 		rows, err := experiments.Dispatch(cmd.Context(), target(), opts)
 		if len(rows) == 0 {
 			return err
 		}
 		return errors.Join(err, format.print(cmd.OutOrStdout(), rows, func(w io.Writer) { writeDispatchTable(w, rows) }))
-	}
+	})
 	return cmd
 }
 

@@ -10,8 +10,6 @@ import (
 	"github.com/flipwatt/flipwatt/experiments"
 )
 
-func init() { register(groupSetup, newDoctorCommand) }
-
 func newDoctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",

@@ -7,6 +7,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -105,4 +106,20 @@ func (t threshold) Set(text string) error {
 		*t.pct = results.Some(pct)
 	}
 	return nil
+}
+
+// addDurationFlag adds a flag for a time above 0, spelled as in a campaign.
+func addDurationFlag(cmd *cobra.Command, d *time.Duration, name, usage string) {
+	cmd.Flags().Func(name, usage, func(text string) (err error) {
+		*d, err = parseLimit(text)
+		return err
+	})
+}
+
+func parseLimit(text string) (time.Duration, error) {
+	d, err := experiments.ParseDuration(text)
+	if err == nil && d <= 0 {
+		err = errors.New("give a time above 0, such as 1s or 10min")
+	}
+	return d, err
 }

@@ -11,8 +11,6 @@ import (
 	"github.com/flipwatt/flipwatt/results/foreign"
 )
 
-func init() { register(groupOffline, newImportCommand) }
-
 func newImportCommand() *cobra.Command {
 	var out, size string
 	cmd := &cobra.Command{

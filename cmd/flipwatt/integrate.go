@@ -11,8 +11,6 @@ import (
 	"github.com/flipwatt/flipwatt/results/foreign"
 )
 
-func init() { register(groupOffline, newIntegrateCommand) }
-
 func newIntegrateCommand() *cobra.Command {
 	var opts foreign.LogOptions
 	cmd := &cobra.Command{

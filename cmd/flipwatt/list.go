@@ -12,8 +12,6 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-func init() { register(groupSetup, newListCommand) }
-
 type listEntry struct {
 	Kind    string `csv:"kind" json:"kind"`
 	Name    string `csv:"name" json:"name"`

@@ -6,15 +6,12 @@ import (
 	"os"
 	"os/signal"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/flipwatt/flipwatt/experiments"
 	"github.com/flipwatt/flipwatt/results"
 )
-
-func init() { register(groupEnergy, newMeasureCommand) }
 
 func newMeasureCommand() *cobra.Command {
 	var c experiments.Comparison
@@ -88,16 +85,6 @@ The program's output, signals, terminal and exit status pass through; any other 
 		return err
 	}
 	return cmd
-}
-
-// addDurationFlag adds a flag for a time above 0, spelled as in a campaign.
-func addDurationFlag(cmd *cobra.Command, d *time.Duration, name, usage string) {
-	cmd.Flags().Func(name, usage, func(text string) (err error) {
-		if *d, err = experiments.ParseDuration(text); err == nil && *d <= 0 {
-			return errors.New("give a time above 0, such as 1s or 10min")
-		}
-		return err
-	})
 }
 
 func parseCommands(lines, args []string) (commands []experiments.Command, err error) {

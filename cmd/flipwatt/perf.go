@@ -10,8 +10,6 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-func init() { register(groupPerformance, newPerfCommand) }
-
 func newPerfCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "perf",
@@ -32,7 +30,7 @@ PERF STATUS FAIL (also where there is no GPU), and 2 for a bad flag.`,
 	cmd.Flags().IntVar(&opts.WarmLaunches, "n-warm", experiments.DefaultWarmLaunches, "`launches` to time one by one")
 	cmd.Flags().IntVar(&opts.ThroughputLaunches, "n-thru", experiments.DefaultThroughputLaunches, "`launches` to time as one burst")
 	cmd.Flags().BoolVar(&opts.NoClock64, "no-clock64", false, "do not read the SMs' cycle counter")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	cmd.RunE = stoppable(func(cmd *cobra.Command, _ []string) error {
 		if min(opts.WarmLaunches, opts.ThroughputLaunches) < 1 {
 			fmt.Fprintln(cmd.ErrOrStderr(), "warning: a count below 1 is taken as 1")
 			opts.WarmLaunches, opts.ThroughputLaunches = max(1, opts.WarmLaunches), max(1, opts.ThroughputLaunches)
@@ -42,7 +40,7 @@ PERF STATUS FAIL (also where there is no GPU), and 2 for a bad flag.`,
 			return errors.New(err.Error()) // without its class it exits 1, as the scripts around perf_workload expect
 		}
 		return err
-	}
+	})
 	return cmd
 }
 

@@ -19,8 +19,6 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-func init() { register(groupOffline, newPredictCommand) }
-
 func newPredictCommand() *cobra.Command {
 	var opts experiments.PredictOptions
 	cmd := &cobra.Command{

@@ -11,8 +11,6 @@ import (
 	"github.com/flipwatt/flipwatt/analysis/report"
 )
 
-func init() { register(groupOffline, newReportCommand) }
-
 func newReportCommand() *cobra.Command {
 	var out report.Outputs
 	var opts analysis.Options

@@ -6,24 +6,6 @@ import (
 	"github.com/flipwatt/flipwatt/experiments"
 )
 
-// The groups of the help page.
-const (
-	groupEnergy      = "energy"
-	groupPerformance = "performance"
-	groupOffline     = "offline"
-	groupSetup       = "setup"
-)
-
-type verb struct {
-	group string
-	build func() *cobra.Command
-}
-
-var verbs []verb
-
-// register adds a verb to the command line. Each verb's file calls it from init.
-func register(group string, build func() *cobra.Command) { verbs = append(verbs, verb{group, build}) }
-
 func init() { cobra.EnableCaseInsensitive = true }
 
 // newRootCommand returns the command tree, and a flag that is set once a verb has accepted its
@@ -47,32 +29,33 @@ within --threshold; 75 stopped early, and the same command resumes.`,
 	root.InitDefaultVersionFlag()
 	readLikeCampaigns(root)
 	root.SetFlagErrorFunc(explainFlag)
-	root.AddGroup(
-		&cobra.Group{ID: groupEnergy, Title: "Measure energy:"},
-		&cobra.Group{ID: groupPerformance, Title: "Measure performance:"},
-		&cobra.Group{ID: groupOffline, Title: "Work with results (no GPU needed):"},
-		&cobra.Group{ID: groupSetup, Title: "Prepare:"},
-	)
-	for _, v := range verbs {
-		cmd := v.build()
-		cmd.GroupID = v.group
-		cmd.InitDefaultHelpFlag()
-		readLikeCampaigns(cmd)
-		run := cmd.RunE
-		if v.group == groupPerformance {
-			run = stoppable(run)
+	group := func(title string, verbs ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, cmd := range verbs {
+			cmd.GroupID, cmd.RunE = title, starting(started, cmd.RunE)
+			cmd.InitDefaultHelpFlag()
+			readLikeCampaigns(cmd)
+			root.AddCommand(cmd)
 		}
-		cmd.RunE = func(cmd *cobra.Command, args []string) error {
-			*started = true
-			// Before anything else, so that a dry run or a script for later shows the mistake too.
-			if device := cmd.Flags().Lookup("device"); device != nil {
-				if err := experiments.CheckDevice(device.Value.String()); err != nil {
-					return err
-				}
-			}
-			return run(cmd, args)
-		}
-		root.AddCommand(cmd)
 	}
+	group("Measure energy:", newRunCommand(), newMeasureCommand())
+	group("Measure performance:", newPerfCommand(), newDispatchCommand(), newValidateCommand(), newBenchCommand())
+	group("Work with results (no GPU needed):", newAnalyzeCommand(), newCompareCommand(), newReportCommand(),
+		newStatusCommand(), newImportCommand(), newIntegrateCommand(), newPredictCommand())
+	group("Prepare:", newDoctorCommand(), newListCommand(), newSlurmCommand())
 	return root, started
+}
+
+// starting sets the flag and checks --device before anything else, so that a dry run or a script for later shows the
+// mistake too.
+func starting(started *bool, run func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		*started = true
+		if device := cmd.Flags().Lookup("device"); device != nil {
+			if err := experiments.CheckDevice(device.Value.String()); err != nil {
+				return err
+			}
+		}
+		return run(cmd, args)
+	}
 }

@@ -15,8 +15,6 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-func init() { register(groupEnergy, newRunCommand) }
-
 // mostRepeats take three and a half days.
 const mostRepeats = 1000
 
@@ -40,7 +38,7 @@ DIR is a stored run, or its manifest.json, to repeat with the same plan into a n
   flipwatt run density --dry-run`,
 		Args: cobra.MaximumNArgs(1),
 	}
-	load := addCampaignFlags(cmd)
+	overrides := addCampaignFlags(cmd)
 	device, dir, end := addCardsFlag(cmd), addOutFlag(cmd), addConclusionFlags(cmd)
 	end.stopIsTimeUp = true
 	shard := cmd.Flags().String("shard", "", "run only share `i/n` of the rounds, with i from 0")
@@ -48,7 +46,7 @@ DIR is a stored run, or its manifest.json, to repeat with the same plan into a n
 	dryRun := cmd.Flags().Bool("dry-run", false, "print the plan with its time and memory; needs no GPU")
 	cmd.Flags().Var(&end.opts.BetweenRuns, "between-runs", betweenRunsUsage)
 	cmd.RunE = stoppable(func(cmd *cobra.Command, args []string) error {
-		campaign, err := load(args)
+		campaign, err := overrides.load(args)
 		if err != nil {
 			return err
 		}

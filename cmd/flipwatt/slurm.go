@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,8 +13,6 @@ import (
 	"github.com/flipwatt/flipwatt/experiments"
 	"github.com/flipwatt/flipwatt/results"
 )
-
-func init() { register(groupSetup, newSlurmCommand) }
 
 func newSlurmCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -34,24 +33,14 @@ left. This command needs neither Slurm nor a GPU, and submits nothing.`,
   flipwatt slurm --nodes 16 --no-perf --out runs/fleet | sbatch`,
 		Args: cobra.MaximumNArgs(1),
 	}
-	load := addCampaignFlags(cmd)
+	overrides := addCampaignFlags(cmd)
 	job := addSlurmFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		campaign, err := load(args)
+		campaign, err := overrides.load(args)
 		if err != nil {
 			return err
 		}
-		// The default campaign has few rounds, and every shard needs one.
-		plan, err := campaign.Plan("")
-		if err == nil && len(args) == 0 && !job.given("rounds") && job.shards > plan.Cells[0].Rounds && job.shards <= mostTasks {
-			if err := cmd.Flags().Set("rounds", fmt.Sprint(job.shards)); err != nil {
-				return err
-			}
-			if campaign, err = load(args); err != nil {
-				return err
-			}
-		}
-		if err := job.complete(cmd, args); err != nil {
+		if err := job.complete(args, overrides.given); err != nil {
 			return err
 		}
 		if err := job.check(campaign); err != nil {
@@ -79,7 +68,8 @@ type slurmJob struct {
 	// nodes and nodeList are set where each node runs the whole campaign.
 	nodes    int
 	nodeList string
-	limit    timeLimit
+	// limit is 0 to leave the time limit to the partition.
+	limit time.Duration
 	// options holds the values of sbatchFlags, and extra the options that have no flag of their own.
 	options map[string]*string
 	extra   []string
@@ -95,7 +85,7 @@ func addSlurmFlags(cmd *cobra.Command) *slurmJob {
 	flags.StringVar(&job.out, "out", "", "`folder` for the shards' results, which every node can reach (default runs/<UTC time>)")
 	flags.StringVar(&job.device, "device", "0", "`card` of each task among those that Slurm gives it, or all, or sim")
 	flags.StringVar(&job.program, "flipwatt", "", "`path` of flipwatt on the nodes (default this program)")
-	flags.Var(&job.limit, "time", "time limit of each task, such as 2h, 3d or 02:00:00 (default the partition's)")
+	flags.Func("time", "`time` limit of each task, such as 2h, 3d or 02:00:00 (default the partition's)", job.setLimit)
 	flags.IntVar(&job.maxRequeues, "max-requeues", 50, "`number` of restarts after which a task no longer requeues itself")
 	flags.StringArrayVar(&job.extra, "sbatch", nil, "any other sbatch `option`, such as --sbatch=--mail-type=END; may be repeated")
 	for _, f := range sbatchFlags {
@@ -107,7 +97,7 @@ func addSlurmFlags(cmd *cobra.Command) *slurmJob {
 func (j *slurmJob) onNodes() bool { return j.given("nodes") || j.given("nodelist") }
 
 // complete fills in what depends on where, when and how the command was given.
-func (j *slurmJob) complete(cmd *cobra.Command, args []string) (err error) {
+func (j *slurmJob) complete(args, campaignFlags []string) (err error) {
 	if j.dir, err = os.Getwd(); err != nil {
 		return err
 	}
@@ -116,10 +106,7 @@ func (j *slurmJob) complete(cmd *cobra.Command, args []string) (err error) {
 			return err
 		}
 	}
-	if j.out == "" {
-		j.out = filepath.Join("runs", time.Now().UTC().Format("20060102T150405Z"))
-	}
-	j.out = filepath.Clean(j.out)
+	j.out = filepath.Clean(cmp.Or(j.out, results.DefaultDir()))
 	if strings.HasPrefix(strings.ToLower(j.device), "sim") && !j.given("gres") {
 		*j.options["gres"] = ""
 	}
@@ -142,7 +129,7 @@ func (j *slurmJob) complete(cmd *cobra.Command, args []string) (err error) {
 		}
 		j.runArgs = append(j.runArgs, name)
 	}
-	j.runArgs = append(j.runArgs, givenCampaignFlags(cmd)...)
+	j.runArgs = append(j.runArgs, campaignFlags...)
 	return nil
 }
 
@@ -156,24 +143,24 @@ func (j *slurmJob) check(campaign *experiments.Campaign) error {
 	cell := plan.Cells[0]
 	round := time.Duration(cell.WindowS*float64(time.Second)) * time.Duration(cell.Patterns)
 	info, statErr := os.Stat(j.out)
-	switch limit := time.Duration(j.limit); {
+	switch {
 	case j.onNodes() && j.given("shards"):
 		return results.BadInput.Errorf("--shards splits a campaign, and --nodes repeats all of it on every card: give one of the two")
-	case j.shards < 1 || j.shards > cell.Rounds:
-		return results.BadInput.Errorf(
-			"--shards is %d: use a number from 1 to %d, or more --rounds, since shards take whole rounds",
-			j.shards, cell.Rounds)
+	case j.shards < 1 || j.shards > mostTasks:
+		return results.BadInput.Errorf("--shards is %d: use a number from 1 to %d", j.shards, mostTasks)
 	case j.given("nodes") && (j.nodes < 1 || j.nodes > mostTasks):
 		return results.BadInput.Errorf("--nodes is %d: use a number from 1 to %d", j.nodes, mostTasks)
 	case j.given("nodelist") && j.nodeList == "":
 		return results.BadInput.Errorf("--nodelist is empty: name some nodes, such as gpu[01-16]")
 	case j.maxRequeues < 0 || j.maxRequeues > mostRequeues:
 		return results.BadInput.Errorf("--max-requeues is %d: use a number from 0 to %d", j.maxRequeues, mostRequeues)
-	case limit > 0 && limit < round+taskOverhead:
-		return results.BadInput.Errorf("--time %v is too short: a task resumes only at the start of a round, which takes %v or more, and needs %v to warm up and to stop", limit, round, taskOverhead)
+	case j.limit > 0 && j.limit < round+taskOverhead:
+		return results.BadInput.Errorf("--time %v is too short: a task resumes only at the start of a round, which takes %v or more, and needs %v to warm up and to stop", j.limit, round, taskOverhead)
 	case statErr == nil && !info.IsDir():
 		return results.BadInput.Errorf("--out %s is a file: name a folder", j.out)
 	}
-	_, err = campaign.Plan(fmt.Sprint("0/", j.shards))
-	return err
+	if _, err := campaign.Plan(fmt.Sprint("0/", j.shards)); err != nil {
+		return fmt.Errorf("--shards: %w", err)
+	}
+	return nil
 }

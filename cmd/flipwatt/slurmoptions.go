@@ -1,13 +1,11 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/flipwatt/flipwatt/experiments"
 	"github.com/flipwatt/flipwatt/results"
@@ -58,8 +56,8 @@ func (j *slurmJob) sbatchOptions() ([]string, error) {
 	if extra["gpus-per-task"] != "" && extra["ntasks"]+extra["ntasks-per-node"]+extra["gpus"] == "" && !j.onNodes() {
 		options = append(options, "--ntasks=1") // sbatch takes --gpus-per-task only with a number of tasks
 	}
-	if j.limit > 0 {
-		options = append(options, "--time="+j.limit.String())
+	if s := int(j.limit.Seconds()); j.limit > 0 {
+		options = append(options, fmt.Sprintf("--time=%02d:%02d:%02d", s/3600, s/60%60, s%60))
 	}
 	signal := fmt.Sprintf("--signal=B:USR1@%.0f", signalLead.Seconds())
 	return slices.Concat(options, []string{"--requeue", "--open-mode=append", signal}, j.extra), nil
@@ -142,33 +140,15 @@ func sbatchValue(name, text string) (string, error) {
 	return text, nil
 }
 
-// timeLimit is the value of --time; 0 leaves the limit to the partition.
-type timeLimit time.Duration
-
 // slurmTime is Slurm's D-H[:MM[:SS]] and H:MM:SS. Its M and M:SS are left out, since 1:30 would be 90 seconds.
 var slurmTime = regexp.MustCompile(`^(?:(\d{1,3})-(\d{1,4})(?::(\d\d)(?::(\d\d))?)?|(\d{1,4}):(\d\d):(\d\d))$`)
 
-func (t *timeLimit) Set(text string) error {
+func (j *slurmJob) setLimit(text string) (err error) {
 	if m := slurmTime.FindStringSubmatch(strings.TrimSpace(text)); m != nil {
 		text = fmt.Sprintf("0%sd 0%sh 0%smin 0%ss", m[1], m[2]+m[5], m[3]+m[6], m[4]+m[7])
 	}
-	limit, err := experiments.ParseDuration(text)
-	if err == nil && limit == 0 {
-		err = errors.New("a limit must be above 0")
-	}
-	if err != nil {
+	if j.limit, err = parseLimit(text); err != nil {
 		return fmt.Errorf("%w; Slurm's 02:00:00 and 1-12:00:00 work too", err)
 	}
-	*t = timeLimit(limit)
 	return nil
-}
-
-func (t *timeLimit) Type() string { return "time" }
-
-func (t *timeLimit) String() string {
-	if *t == 0 {
-		return ""
-	}
-	s := int(time.Duration(*t).Seconds())
-	return fmt.Sprintf("%02d:%02d:%02d", s/3600, s/60%60, s%60)
 }

@@ -15,8 +15,6 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-func init() { register(groupOffline, newStatusCommand) }
-
 func newStatusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status DIR...",

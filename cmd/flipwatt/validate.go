@@ -12,8 +12,6 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-func init() { register(groupPerformance, newValidateCommand) }
-
 func newValidateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "validate",
@@ -27,7 +25,7 @@ pinned transfers. The exit code is 0 only if all six pass.`,
 		Args: cobra.NoArgs,
 	}
 	target, format := addTargetFlags(cmd), addFormatFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	cmd.RunE = stoppable(func(cmd *cobra.Command, _ []string) error {
 		checks, err := experiments.Validate(cmd.Context(), target())
 		if len(checks) == 0 {
 			if !errors.Is(err, results.Unsupported) {
@@ -36,7 +34,7 @@ pinned transfers. The exit code is 0 only if all six pass.`,
 			checks = []experiments.ValidateCheck{{Number: 1, Name: "devices", Status: "FAIL", Detail: err.Error()}}
 		}
 		return errors.Join(err, format.print(cmd.OutOrStdout(), checks, func(w io.Writer) { writeValidateChecks(w, checks, err == nil) }))
-	}
+	})
 	return cmd
 }
 
