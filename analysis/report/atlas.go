@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -35,12 +34,12 @@ func costs(s *analysis.Summary) []analysis.Cost {
 }
 
 // atlasSection takes a summary that still has the groups behind its costs.
-func atlasSection(s *analysis.Summary) section {
+func atlasSection(s *analysis.Summary, width figure.Width) section {
 	shown, groups := costs(s), slices.Concat(s.AcrossCards, s.Groups)
 	sec := section{ID: "atlas", Title: "Energy atlas", Tables: table.OfCosts(shown)}
 	for _, sheet := range atlas.Sheets(shown) {
 		sec.Plots = append(sec.Plots, plot{
-			Heading: sheet.Title, Figure: figure.Figure{Chart: atlasChart(sheet)}, Name: "atlas", rows: sheet.Costs,
+			Heading: sheet.Title, Figure: figure.Figure{Chart: atlasChart(sheet, width)}, Name: "atlas", rows: sheet.Costs,
 			Caption: "The energy of one more bit or operation in each part of the card, with its 95% interval.",
 		})
 		for parts := range slices.Chunk(sheet.Parts, figure.MaxTiles) {
@@ -55,25 +54,22 @@ func fitsPlot(sheet atlas.Sheet, parts [][]analysis.Cost, groups []analysis.Grou
 	var tiles figure.Tiles
 	var points []sweepPoint
 	for _, part := range parts {
-		chart := figure.Curves{XLabel: "Rate (T" + part[0].Per + "/s)", YLabel: "Power (W)"}
+		chart := &figure.Plot{XLabel: "Rate (T" + part[0].Per + "/s)", YLabel: "Power (W)"}
 		for i, c := range part {
-			at := func(rate, powerW float64) figure.Point {
-				return figure.Point{X: rate, Y: powerW, Low: math.NaN(), High: math.NaN()}
-			}
-			series := figure.Series{Name: sheet.Kinds[i], Colour: figure.Colour(i), Line: []figure.Point{}}
+			var means, line []figure.Point
 			if high := c.RateHigh.Value; c.PJ.Known {
-				series.Line = []figure.Point{at(0, c.BaseW.Value), at(high, c.BaseW.Value+c.PJ.Value*high)}
+				line = []figure.Point{figure.At(0, c.BaseW.Value), figure.At(high, c.BaseW.Value+c.PJ.Value*high)}
 			}
 			for _, r := range summary.RowsOf(slices.DeleteFunc(slices.Clone(groups), func(g analysis.Group) bool {
 				return g.GPUUUID != c.GPUUUID || !atlas.Covers(part[i:i+1], g.Setup)
 			})) {
 				if rate := r.PowerW.Float64() / cmp.Or(r.PJPerFLOP, r.PJPerBit).Float64(); r.Pattern == c.Pattern && rate > 0 {
 					leakW := results.Some(c.WPerC.Float64() * (r.TempMeanC.Float64() - c.TempMeanC.Value)).Value
-					series.Points = append(series.Points, at(rate, r.PowerW.Value-leakW))
+					means = append(means, figure.At(rate, r.PowerW.Value-leakW))
 					points = append(points, sweepPoint{Curve: c.Part + ", " + c.Pattern, X: rate, Row: r})
 				}
 			}
-			chart.Series = append(chart.Series, series)
+			chart.Curve(sheet.Kinds[i], figure.Colour(i), means, line)
 		}
 		tiles = append(tiles, figure.Tile{Title: part[0].Part, Plot: chart})
 	}
@@ -93,20 +89,15 @@ func atlasAxis(row []analysis.Cost) string {
 	return "Arithmetic in registers (pJ per operation)"
 }
 
-func atlasChart(sheet atlas.Sheet) figure.Clusters {
-	bar := func(c analysis.Cost) figure.Estimate {
-		return figure.Estimate{
-			Value: c.PJ.Float64(), Low: c.PJLow.Float64(), High: c.PJHigh.Float64(), Text: atlas.Words(c),
+func atlasChart(sheet atlas.Sheet, width figure.Width) figure.Bars {
+	return figure.NewBars(lists.Map(sheet.Parts, func(part []analysis.Cost) figure.Row {
+		row := figure.Row{Axis: atlasAxis(part), Label: part[0].Part}
+		for i, c := range part {
+			row.Bars = append(row.Bars, figure.Bar{Value: c.PJ.Float64(), Low: c.PJLow.Float64(), High: c.PJHigh.Float64(),
+				Text: atlas.Words(c), Colour: figure.Colour(i)})
 		}
-	}
-	chart := figure.Clusters{Series: sheet.Kinds}
-	for _, parts := range lists.Partition(sheet.Parts, atlasAxis) {
-		rows := lists.Map(parts, func(row []analysis.Cost) figure.Group {
-			return figure.Group{Title: row[0].Part, Rows: lists.Map(row, bar)}
-		})
-		chart.Panels = append(chart.Panels, figure.Panel{Axis: atlasAxis(parts[0]), Rows: rows})
-	}
-	return chart
+		return row
+	}), width, sheet.Kinds...)
 }
 
 // atlasFinding names the part in which the data matters most, or is empty if no two costs of a part are known.

@@ -58,16 +58,19 @@ func cardsSection(s *analysis.Summary) section {
 }
 
 // strips draws the cards' rows in a set, which lacks those that did not run its work.
-func strips(cards []analysis.Card, set []analysis.Row) figure.Strips {
-	chart := figure.Strips{XLabel: "Card, in order of host and UUID", MarkName: "failed, lost or with a sensor fault"}
+func strips(cards []analysis.Card, set []analysis.Row) (chart figure.Stack) {
 	rows := map[string]analysis.Row{}
 	for _, r := range set {
 		rows[r.GPUUUID] = r
 	}
-	add := func(axis string, of func(c analysis.Card, r analysis.Row) figure.Estimate) {
-		items := lists.Map(cards, func(c analysis.Card) figure.Estimate { return of(c, rows[c.UUID]) })
-		if slices.ContainsFunc(items, func(e figure.Estimate) bool { return !math.IsNaN(e.Value) }) {
-			chart.Panels = append(chart.Panels, figure.Strip{Axis: axis, Items: items})
+	add := func(axis string, of func(c analysis.Card, r analysis.Row) figure.Item) {
+		items := lists.Map(cards, func(c analysis.Card) figure.Item { return of(c, rows[c.UUID]) })
+		for i := range items {
+			items[i].X = float64(i + 1)
+		}
+		if slices.ContainsFunc(items, func(item figure.Item) bool { return !math.IsNaN(item.Y) }) {
+			chart = append(chart, &figure.Plot{XLabel: "Card, in order of host and UUID", YLabel: axis})
+			chart[len(chart)-1].Items(items)
 		}
 	}
 	for _, f := range fleet.Figures {
@@ -77,23 +80,23 @@ func strips(cards []analysis.Card, set []analysis.Row) figure.Strips {
 		}
 		median := stat.Quantile(0.5, stat.Empirical, values, nil)
 		add(fmt.Sprintf("%s%s (%s)", strings.ToUpper(f.Name[:1]), f.Name[1:], strings.TrimSpace(f.Unit)),
-			func(c analysis.Card, r analysis.Row) figure.Estimate {
-				e := figure.Estimate{Value: f.Difference(f.Of(r), median), Low: math.NaN(), High: math.NaN()}
+			func(c analysis.Card, r analysis.Row) figure.Item {
+				item := figure.Item{Point: figure.At(0, f.Difference(f.Of(r), median))}
 				for _, o := range c.Outliers {
-					if o.Figure == f.Name && (e.Label == "" || math.Abs(o.Difference) > math.Abs(e.Value)) {
-						e.Value, e.Label = o.Difference, c.Host+" "+summary.ShortID(c.UUID)
+					if o.Figure == f.Name && (item.Label == "" || math.Abs(o.Difference) > math.Abs(item.Y)) {
+						item.Y, item.Label = o.Difference, c.Host+" "+summary.ShortID(c.UUID)
 					}
 				}
-				return e
+				return item
 			})
 	}
-	add("Difference (%)", func(_ analysis.Card, r analysis.Row) figure.Estimate {
-		return figure.Estimate{Value: r.Lead.Pct.Float64(), Low: r.Lead.LowPct.Float64(), High: r.Lead.HighPct.Float64()}
-	})
+	add("Difference (%)", func(_ analysis.Card, r analysis.Row) figure.Item { return figure.Item{Point: leadAt(0, r)} })
+	var troubled []float64
 	for i, c := range cards {
 		if c.Status != summary.CardOK && c.Status != summary.CardUnfinished {
-			chart.Marked = append(chart.Marked, float64(i+1))
+			troubled = append(troubled, float64(i+1))
 		}
 	}
+	chart.Mark("failed, lost or with a sensor fault", troubled)
 	return chart
 }

@@ -18,17 +18,13 @@ type style struct {
 	width figure.Width
 }
 
-// bar is a row's value with its interval. A narrow figure has no room to spell the row's pattern out.
-func (st style) bar(r analysis.Row, value, high results.Float, text string) figure.Estimate {
-	e := figure.Estimate{Label: summary.Name(r), Colour: st.of(r.Pattern), Text: text,
-		Value: value.Float64(), Low: 2*value.Value - high.Float64(), High: high.Float64()}
-	if st.width >= figure.PageWidth {
-		e.Label = label(r)
-	}
-	return e
+// bar is a row's value with its interval.
+func (st style) bar(r analysis.Row, value, high results.Float, text string) figure.Bar {
+	return figure.Bar{Value: value.Float64(), Low: 2*value.Value - high.Float64(), High: high.Float64(),
+		Text: text, Colour: st.of(r.Pattern)}
 }
 
-func (st style) difference(r analysis.Row) figure.Estimate {
+func (st style) difference(r analysis.Row) figure.Bar {
 	return st.bar(r, r.Lead.Pct, r.Lead.HighPct, difference(r))
 }
 
@@ -117,7 +113,7 @@ func (st style) perBitPlots(groups []analysis.Group) []plot {
 }
 
 func (st style) meanPlots(name, axis, each string, groups []analysis.Group, of func(analysis.Row) (value, high results.Float)) []plot {
-	bar := func(r analysis.Row) figure.Estimate {
+	bar := func(r analysis.Row) figure.Bar {
 		value, high := of(r)
 		return st.bar(r, value, high, mean(value, high))
 	}
@@ -125,18 +121,24 @@ func (st style) meanPlots(name, axis, each string, groups []analysis.Group, of f
 }
 
 // barPlots draws a bar for each row, in as many figures as that takes.
-func (st style) barPlots(name, axis string, groups []analysis.Group, bar func(analysis.Row) figure.Estimate,
+func (st style) barPlots(name, axis string, groups []analysis.Group, bar func(analysis.Row) figure.Bar,
 	caption func([]analysis.Row) string) (plots []plot) {
 	if len(groups) == 0 {
 		return nil
 	}
 	heading, titles := contrastGroups(groups)
-	bars := make([]figure.Group, len(groups))
+	naming := label
+	if st.width < figure.PageWidth {
+		naming = summary.Name // There is no room to spell the patterns out.
+	}
+	var bars []figure.Row
 	for i, g := range groups {
-		bars[i] = figure.Group{Title: titles[i], Rows: lists.Map(g.Rows, bar)}
+		for _, r := range g.Rows {
+			bars = append(bars, figure.Row{Axis: axis, Title: titles[i], Label: naming(r), Bars: []figure.Bar{bar(r)}})
+		}
 	}
 	rows := summary.RowsOf(groups)
-	for _, chart := range figure.NewBars(axis, bars, st.width) {
+	for _, chart := range figure.NewBars(bars, st.width).Split() {
 		shown := rows[:chart.Len()]
 		rows = rows[chart.Len():]
 		plots = append(plots, plot{Heading: heading, Figure: figure.Figure{Chart: chart}, Name: name,

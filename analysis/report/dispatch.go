@@ -50,12 +50,14 @@ func dispatchPlots(runs []*run) (plots []plot) {
 			var chart figure.Tiles
 			var rows []binRow
 			for _, t := range some {
-				h := t.histogram()
+				edges, counts := t.histogram()
+				h := &figure.Plot{XLabel: "Time per burst (µs)", YLabel: "Samples"}
+				h.Histogram(edges, counts)
 				chart = append(chart, figure.Tile{Title: t.test, Plot: h,
 					Note: join("; ", t.params, lists.Count(len(t.keptUS), "sample")+", "+lists.Count(t.outliers, "outlier"))})
-				for i, n := range h.Counts {
-					rows = append(rows, binRow{r.simulated, t.test, t.params, results.Some(h.Edges[i]),
-						results.Some(h.Edges[i+1]), int(n)})
+				for i, n := range counts {
+					rows = append(rows, binRow{r.simulated, t.test, t.params, results.Some(edges[i]),
+						results.Some(edges[i+1]), int(n)})
 				}
 			}
 			plots = append(plots, plot{
@@ -70,18 +72,18 @@ func dispatchPlots(runs []*run) (plots []plot) {
 	return plots
 }
 
-func (t *dispatchTest) histogram() figure.Histogram {
+func (t *dispatchTest) histogram() (edges, counts []float64) {
 	n := len(t.keptUS)
 	low, high := slices.Min(t.keptUS), slices.Max(t.keptUS)
 	// A bin is at least a nanosecond, and a thousandth of the time, so that equal samples make a visible bar.
 	binUS := max(0.001, low/1000, (high-low)/min(30, math.Ceil(math.Sqrt(float64(n)))))
 	bins := max(1, int(math.Ceil((high-low)/binUS-1e-6)))
-	h := figure.Histogram{XLabel: "Time per burst (µs)", YLabel: "Samples", Counts: make([]float64, bins)}
+	counts = make([]float64, bins)
 	for i := range bins + 1 {
-		h.Edges = append(h.Edges, low+float64(i)*binUS)
+		edges = append(edges, low+float64(i)*binUS)
 	}
 	for _, us := range t.keptUS {
-		h.Counts[min(bins-1, int((us-low)/binUS))]++
+		counts[min(bins-1, int((us-low)/binUS))]++
 	}
-	return h
+	return edges, counts
 }

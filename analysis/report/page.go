@@ -117,7 +117,7 @@ func sections(whole *analysis.Summary, runs []*run, width figure.Width) []sectio
 	all := []section{
 		{ID: "levels", Title: "Conditions compared", Plots: st.levelPlots(s.Levels),
 			Tables: append(table.OfComparedCosts(s.AtlasLevels, s.Factor), lists.Map(s.Levels, table.OfGroup)...)},
-		atlasSection(whole),
+		atlasSection(whole, width),
 		{ID: "differences", Title: "Energy", Plots: st.energyPlots(groups), Tables: lists.Map(groups, table.OfGroup)},
 		{ID: "per-bit", Title: "Energy per bit", Plots: st.perBitPlots(groups)},
 		{ID: "sweeps", Title: "Sweeps", Plots: sweepPlots(s, st.colours)},

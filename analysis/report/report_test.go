@@ -269,15 +269,15 @@ func TestThinningKeepsExtremesAndGaps(t *testing.T) {
 	}
 	var extremes []float64
 	for i, r := range kept {
-		if i > 0 && r.Time <= kept[i-1].Time {
+		if i > 0 && r.X <= kept[i-1].X {
 			t.Fatalf("point %d is out of order", i)
 		}
-		if math.Abs(r.Mean-400) > 1 {
-			t.Errorf("the mean at %g s is %g, want about 400", r.Time, r.Mean)
+		if math.Abs(r.Y-400) > 1 {
+			t.Errorf("the mean at %g s is %g, want about 400", r.X, r.Y)
 		}
-		if r.High > 600 && math.Abs(r.Time-spikeS) < signal.slotS ||
-			r.Low < 200 && math.Abs(r.Time-dipS) < signal.slotS {
-			extremes = append(extremes, r.Time)
+		if r.High > 600 && math.Abs(r.X-spikeS) < signal.slotS ||
+			r.Low < 200 && math.Abs(r.X-dipS) < signal.slotS {
+			extremes = append(extremes, r.X)
 		}
 	}
 	if len(extremes) != 2 {
@@ -308,9 +308,9 @@ func TestHistogramCountsEverySampleButTheOutliers(t *testing.T) {
 		"wait=active; 200 samples, 1 outlier") {
 		t.Errorf("the bins hold %d samples, want 200 and a note of the outlier", total)
 	}
-	if h := (&dispatchTest{keptUS: []float64{7, 7, 7}}).histogram(); !slices.Equal(h.Counts, []float64{3}) ||
-		h.Edges[0] >= h.Edges[1] {
-		t.Errorf("equal samples gave %+v, want one bar with a width", h)
+	if edges, counts := (&dispatchTest{keptUS: []float64{7, 7, 7}}).histogram(); !slices.Equal(counts, []float64{3}) ||
+		edges[0] >= edges[1] {
+		t.Errorf("equal samples gave %v in %v, want one bar with a width", counts, edges)
 	}
 }
 

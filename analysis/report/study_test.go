@@ -136,22 +136,20 @@ func TestLevelsLeadThePage(t *testing.T) {
 func TestAPatternKeepsItsColour(t *testing.T) {
 	// The curves of power have the baseline and those of differences do not; the trace sorts its names.
 	p := pageOf(t, fixture{sizes: []int64{1 << 20, 1 << 30}}.write(t, t.TempDir()))
-	var seen []figure.Kind
+	var seen []figure.Key
 	for _, sec := range p.Sections {
 		for _, plot := range sec.Plots {
 			switch chart := plot.Chart.(type) {
-			case figure.Curves:
-				for _, s := range chart.Series {
-					seen = append(seen, figure.Kind{Name: s.Name, Colour: s.Colour})
-				}
-			case figure.Trace:
-				seen = append(seen, chart.Kinds...)
+			case *figure.Plot:
+				seen = append(seen, chart.Legend...)
+			case figure.Stack:
+				seen = append(seen, chart[0].Legend...)
 			}
 		}
 	}
-	pairs := lists.Partition(seen, func(k figure.Kind) figure.Kind { return k })
+	pairs := lists.Partition(seen, func(k figure.Key) string { return fmt.Sprint(k.Name, k.Colour) })
 	if len(seen) != 8 || len(pairs) != 3 ||
-		len(lists.Partition(seen, func(k figure.Kind) figure.Colour { return k.Colour })) != 3 {
+		len(lists.Partition(seen, func(k figure.Key) figure.Colour { return k.Colour })) != 3 {
 		t.Errorf("got %v", seen)
 	}
 }
@@ -260,7 +258,7 @@ func TestASweepDrawsTheDifferenceThatItsAxisNames(t *testing.T) {
 	p := pageOf(t, fixture{patterns: []string{"normal:bf16", "normal:bf16+quant:int4"}, sizes: []int64{1 << 20, 1 << 30},
 		edit: twoSizes}.write(t, t.TempDir()))
 	sweeps := p.Sections[slices.IndexFunc(p.Sections, func(sec section) bool { return sec.ID == "sweeps" })].Plots
-	if chart := sweeps[0].Chart.(figure.Curves); !strings.Contains(chart.YLabel, "per element") || chart.Series[0].Points[0].Y > -60 {
-		t.Errorf("%+v", chart)
-	}
+	svg, err := sweeps[0].SVG()
+	must(t, err)
+	wantText(t, strings.Join(svgTexts(t, string(svg)), "|"), []string{"per element", "|−60|"}, nil)
 }

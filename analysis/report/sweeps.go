@@ -180,19 +180,20 @@ func poolsCurve(all, card []sweepPoint) bool {
 	return true
 }
 
+func leadAt(x float64, r analysis.Row) figure.Point {
+	return figure.Point{X: x, Y: r.Lead.Pct.Float64(), Low: r.Lead.LowPct.Float64(), High: r.Lead.HighPct.Float64()}
+}
+
 func differenceCurves(curves [][]sweepPoint, colours colours) plot {
 	rows := lists.Map(slices.Concat(curves...), func(p sweepPoint) analysis.Row { return p.Row })
-	p := curvePlot(curves, colours, figure.Curves{YLabel: differenceAxis(rows), ShowZero: true},
-		func(p sweepPoint) figure.Point {
-			return figure.Point{X: p.X, Y: p.Lead.Pct.Value, Low: p.Lead.LowPct.Float64(), High: p.Lead.HighPct.Float64()}
-		})
+	p := curvePlot(curves, colours, &figure.Plot{YLabel: differenceAxis(rows), ShowZero: true}, leadAt)
 	p.Caption = "Difference in energy from " + baselineOf(rows) + p.Caption + " " + intervalNote(rows)
 	return p
 }
 
 func powerCurves(curves [][]sweepPoint, colours colours) plot {
-	p := curvePlot(curves, colours, figure.Curves{YLabel: "Mean power (W)"}, func(p sweepPoint) figure.Point {
-		return figure.Point{X: p.X, Y: p.PowerW.Value, Low: p.PowerWLow.Float64(), High: p.PowerWHigh.Float64()}
+	p := curvePlot(curves, colours, &figure.Plot{YLabel: "Mean power (W)"}, func(x float64, r analysis.Row) figure.Point {
+		return figure.Point{X: x, Y: r.PowerW.Value, Low: r.PowerWLow.Float64(), High: r.PowerWHigh.Float64()}
 	})
 	p.Name += "-power"
 	var slopes []string
@@ -207,18 +208,18 @@ func powerCurves(curves [][]sweepPoint, colours colours) plot {
 }
 
 // curvePlot completes chart. The caption that it returns lacks its subject.
-func curvePlot(curves [][]sweepPoint, colours colours, chart figure.Curves, point func(sweepPoint) figure.Point) plot {
+func curvePlot(curves [][]sweepPoint, colours colours, chart *figure.Plot, point func(float64, analysis.Row) figure.Point) plot {
 	s := curves[0][0].sweep
 	chart.XLabel = s.label
 	chart.LogTick = map[scale]func(float64) string{logScale: plain, bytesScale: size}[s.scale]
 	heading, own := contrast(lists.Map(curves, func(c []sweepPoint) facets { return c[0].facets() }))
 	for i, c := range curves {
-		series := figure.Series{Name: join(", ", c[0].Curve, own[i]), Colour: colours.of(c[len(c)-1].Pattern)}
+		name := join(", ", c[0].Curve, own[i])
 		for j := range c {
-			c[j].Curve = series.Name
-			series.Points = append(series.Points, point(c[j]))
+			c[j].Curve = name
 		}
-		chart.Series = append(chart.Series, series)
+		points := lists.Map(c, func(p sweepPoint) figure.Point { return point(p.X, p.Row) })
+		chart.Curve(name, colours.of(c[len(c)-1].Pattern), points, points)
 	}
 	subject, _, _ := strings.Cut(s.label, " (")
 	return plot{

@@ -80,14 +80,13 @@ func (t *thinned) merge(b bucket) {
 }
 
 // lines returns a reading for each slot, in order of time, cut wherever the sensor was not read.
-func (t *thinned) lines() (lines [][]figure.Reading) {
+func (t *thinned) lines() (lines [][]figure.Point) {
 	for i, b := range t.buckets {
 		if i == 0 || b.firstS-t.buckets[i-1].lastS > max(gapS, t.slotS) {
 			lines = append(lines, nil)
 		}
 		line := &lines[len(lines)-1]
-		*line = append(*line, figure.Reading{Time: (b.firstS + b.lastS) / 2, Mean: b.sum / b.n, Low: b.low,
-			High: b.high})
+		*line = append(*line, figure.Point{X: (b.firstS + b.lastS) / 2, Y: b.sum / b.n, Low: b.low, High: b.high})
 	}
 	return lines
 }

@@ -27,10 +27,11 @@ type traceRow struct {
 
 // A tracer builds a trace figure and the rows behind it side by side.
 type tracer struct {
-	chart     figure.Trace
+	chart     figure.Stack
 	rows      []traceRow
 	simulated bool
-	// unitS is the length of the time axis's unit.
+	// unit is that of the time axis, and unitS its length.
+	unit  string
 	unitS float64
 	notes set
 }
@@ -45,7 +46,7 @@ func tracePlots(runs []*run, c colours) (plots []plot) {
 			t.signal("power_avg_w", "Averaged power (W)", &s.averageW)
 		}
 		t.signal("temp_c", "Temp. (°C)", &s.tempC)
-		if len(t.chart.Signals) == 0 {
+		if len(t.chart) == 0 {
 			continue
 		}
 		t.shade(r.trials, (s.endS-s.startS)/(4*maxBuckets), c)
@@ -67,27 +68,27 @@ func newTracer(lengthS float64, simulated bool) *tracer {
 	case lengthS > 600:
 		unit, unitS = "min", 60
 	}
-	return &tracer{chart: figure.Trace{TimeLabel: "Time (" + unit + ")", MarkName: "flagged trial"},
-		simulated: simulated, unitS: unitS}
+	return &tracer{simulated: simulated, unit: unit, unitS: unitS}
 }
 
 func (t *tracer) signal(series, label string, signal *thinned) {
 	if signal.readings == 0 {
 		return
 	}
-	lines := signal.lines()
-	for _, line := range lines {
+	p := &figure.Plot{XLabel: "Time (" + t.unit + ")", YLabel: label, Tall: len(t.chart) == 0}
+	for _, line := range signal.lines() {
 		for i, r := range line {
-			t.rows = append(t.rows, traceRow{Simulated: t.simulated, Series: series, TimeS: results.Some(r.Time),
-				Mean: results.Some(r.Mean), Low: results.Some(r.Low), High: results.Some(r.High)})
-			line[i].Time /= t.unitS
+			t.rows = append(t.rows, traceRow{Simulated: t.simulated, Series: series, TimeS: results.Some(r.X),
+				Mean: results.Some(r.Y), Low: results.Some(r.Low), High: results.Some(r.High)})
+			line[i].X /= t.unitS
 		}
+		p.Signal(line)
 	}
 	if signal.readings > maxBuckets && len(t.notes) == 0 {
 		t.notes.add(fmt.Sprintf("The line is the mean of the readings in every %.3g s, "+
 			"and the grey band spans the lowest to the highest.", signal.slotS))
 	}
-	t.chart.Signals = append(t.chart.Signals, figure.Signal{Label: label, Lines: lines})
+	t.chart = append(t.chart, p)
 }
 
 // shade marks the trials: each in its pattern's colour if they are few and differ in colour, else in grey and
@@ -97,36 +98,36 @@ func (t *tracer) shade(trials []trial, resolutionS float64, c colours) {
 		return
 	}
 	slices.SortStableFunc(trials, func(a, b trial) int { return cmp.Compare(a.startS, b.startS) })
-	t.mark(trials, resolutionS)
-	var patterns set
-	for _, tr := range trials[:min(len(trials), maxNamedTrials)] {
-		patterns.add(tr.pattern)
-	}
-	slices.Sort(patterns)
-	t.chart.Kinds = lists.Map(patterns,
-		func(name string) figure.Kind { return figure.Kind{Name: name, Colour: c.of(name)} })
+	marks := t.marks(trials, resolutionS)
+	colour, patterns := c.of, slices.Sorted(slices.Values(lists.Distinct(lists.Map(trials, func(tr trial) string { return tr.pattern }))))
 	if len(trials) > maxNamedTrials || len(lists.Partition(patterns, c.of)) < len(patterns) {
-		patterns, trials = set{"trials"}, joined(trials, "trials", resolutionS)
-		t.chart.Kinds = []figure.Kind{{Name: "trials", Colour: figure.Grey}}
+		patterns, trials = []string{"trials"}, joined(trials, "trials", resolutionS)
+		colour = func(string) figure.Colour { return figure.Grey }
 	}
-	t.notes.add("Trials are shaded.")
+	stretches := map[string][][2]float64{}
 	for _, tr := range trials {
-		t.chart.Shades = append(t.chart.Shades,
-			figure.Shade{Start: tr.startS / t.unitS, End: tr.endS / t.unitS, Kind: slices.Index(patterns, tr.pattern)})
+		stretches[tr.pattern] = append(stretches[tr.pattern], [2]float64{tr.startS / t.unitS, tr.endS / t.unitS})
 		t.rows = append(t.rows, traceRow{Simulated: t.simulated, Series: "trial", TimeS: results.Some(tr.startS),
 			EndS: results.Some(tr.endS), Label: tr.pattern})
 	}
+	for _, pattern := range patterns {
+		t.chart.Shade(pattern, colour(pattern), stretches[pattern])
+	}
+	t.chart.Mark("flagged trial", marks)
+	t.notes.add("Trials are shaded.")
 }
 
-func (t *tracer) mark(trials []trial, resolutionS float64) {
+// marks are the times of the flagged trials that can be told apart.
+func (t *tracer) marks(trials []trial, resolutionS float64) (marks []float64) {
 	for _, tr := range trials {
 		atS := (tr.startS + tr.endS) / 2
-		if n := len(t.chart.Marks); tr.flagged && (n == 0 || atS > t.chart.Marks[n-1]*t.unitS+resolutionS) {
-			t.chart.Marks = append(t.chart.Marks, atS/t.unitS)
+		if tr.flagged && (marks == nil || atS > marks[len(marks)-1]*t.unitS+resolutionS) {
+			marks = append(marks, atS/t.unitS)
 			t.rows = append(t.rows, traceRow{Simulated: t.simulated, Series: "flagged", TimeS: results.Some(atS),
 				Label: tr.pattern})
 		}
 	}
+	return marks
 }
 
 func joined(trials []trial, name string, resolutionS float64) (spans []trial) {

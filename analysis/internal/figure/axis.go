@@ -121,12 +121,6 @@ type area struct {
 	plot *plot.Plot
 }
 
-// drawAxes draws p on c, with whatever paint puts inside it.
-func drawAxes(c draw.Canvas, p *plot.Plot, paint func(area)) {
-	paint(area{p.DataCanvas(c), p})
-	p.Draw(c)
-}
-
 func (a area) x(v float64) vg.Length    { return a.X(a.plot.X.Norm(v)) }
 func (a area) y(v float64) vg.Length    { return a.Y(a.plot.Y.Norm(v)) }
 func (a area) at(x, y float64) vg.Point { return vg.Point{X: a.x(x), Y: a.y(y)} }

@@ -1,148 +1,153 @@
 package figure
 
 import (
-	"image/color"
 	"math"
 	"slices"
 
-	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 )
 
-// An Estimate is a value with its interval, on a labelled row.
-type Estimate struct {
-	Label            string
+// A Bar is a value with its interval.
+type Bar struct {
 	Value, Low, High float64
 	// Text is the value in words, printed at the end of the row.
 	Text   string
 	Colour Colour
 }
 
-// A Group is some estimates under a title.
-type Group struct {
-	Title string
-	Rows  []Estimate
+// A Row is one or more bars beside a label. Neighbours with the same Title stand under it, and those with the same
+// Axis above it, on one scale.
+type Row struct {
+	Axis, Title, Label string
+	Bars               []Bar
 }
 
-// labelShare of the width is the most that the rows' labels take.
-const labelShare = 0.36
-
-// Bars shows estimates as bars from zero, a row each, so that any number of names stays readable.
+// Bars shows values as bars from zero, row by row, so that any number of names stays readable.
 type Bars struct {
-	axis    string
-	scale   extent
+	legend  Legend
+	scales  map[string]extent
 	padding vg.Length
 	rows    []barRow
 }
 
 type barRow struct {
-	Estimate
-	label block
-	title block // of its group
+	Row
+	title, label block
 }
 
-// NewBars lays the groups' rows (at least one) out in order, on one scale, in as many charts as they need.
-func NewBars(axis string, groups []Group, figure Width) []Bars {
+// NewBars lays out at least one row, for a figure of some width. Any series name the colours, from the first.
+func NewBars(rows []Row, figure Width, series ...string) Bars {
+	const labelShare = 0.36 // of the width is the most that the labels take
 	width := figure - 2*margin
-	all := Bars{axis: axis}
-	all.scale.add(0)
-	for _, g := range groups {
-		for _, e := range g.Rows {
-			all.scale.add(e.Value, e.Low, e.High)
-			all.rows = append(all.rows,
-				barRow{e, wrap(labelStyle, e.Label, labelShare*width), wrap(titleStyle, g.Title, width)})
-		}
+	b := Bars{scales: map[string]extent{}, padding: min(11, max(1.4, 90/vg.Length(len(rows))))}
+	for i, name := range series {
+		b.legend = append(b.legend, Key{name, Colour(i), Bar{Colour: Colour(i)}.fill})
 	}
-	all.padding = min(11, max(1.4, 90/vg.Length(len(all.rows))))
-	// Equal parts, so that no chart is left with a row or two.
-	parts := int(math.Ceil(float64(all.height(width) / maxHeight)))
-	var charts []Bars
-	for rows := range slices.Chunk(all.rows, (len(all.rows)+parts-1)/parts) {
-		chart := all
-		chart.rows = rows
-		charts = append(charts, chart)
+	for _, r := range rows {
+		scale := b.scales[r.Axis]
+		for _, bar := range r.Bars {
+			scale.add(0, bar.Value, bar.Low, bar.High)
+		}
+		b.scales[r.Axis] = scale
+		b.rows = append(b.rows, barRow{r, wrap(titleStyle, r.Title, width), wrap(labelStyle, r.Label, labelShare*width)})
+	}
+	return b
+}
+
+// Split gives charts that each fit on a page. They are equal parts, so that none is left with a row or two.
+func (b Bars) Split() (charts []Bars) {
+	parts := int(math.Ceil(float64(b.height(PageWidth) / maxHeight)))
+	for b.rows = range slices.Chunk(b.rows, (len(b.rows)+parts-1)/parts) {
+		charts = append(charts, b)
 	}
 	return charts
 }
 
-// Len is the number of estimates that the chart shows.
+// Len is the number of rows that the chart shows.
 func (b Bars) Len() int { return len(b.rows) }
 
-// titleAbove is the title of row i's group if the row is the first of it in this chart.
-func (b Bars) titleAbove(i int) (title block, height vg.Length) {
-	title = b.rows[i].title
-	if len(title.lines) == 0 || i > 0 && slices.Equal(title.lines, b.rows[i-1].title.lines) {
+func (b Bars) panels() [][]barRow {
+	return lists.Partition(b.rows, func(r barRow) string { return r.Axis })
+}
+
+// titleAbove is the title of row i, if the row is the first under it.
+func titleAbove(rows []barRow, i int) (title block, height vg.Length) {
+	if rows[i].Title == "" || i > 0 && rows[i].Title == rows[i-1].Title {
 		return block{style: titleStyle}, 0
 	}
-	return title, title.height() + 5
+	return rows[i].title, rows[i].title.height() + 5
 }
 
 func (b Bars) rowHeight(r barRow) vg.Length {
-	return max(r.label.height(), r.label.lineHeight()) + b.padding
+	return max(r.label.height(), vg.Length(len(r.Bars))*r.label.lineHeight()) + b.padding
 }
 
-func (b Bars) height(vg.Length) vg.Length {
+func (b Bars) panelHeight(rows []barRow) vg.Length {
 	h := axisHeight
-	for i, r := range b.rows {
-		_, titleHeight := b.titleAbove(i)
+	for i, r := range rows {
+		_, titleHeight := titleAbove(rows, i)
 		h += titleHeight + b.rowHeight(r)
 	}
 	return h
 }
 
+func (b Bars) height(width vg.Length) vg.Length {
+	h := b.legend.height(width) - gap
+	for _, rows := range b.panels() {
+		h += b.panelHeight(rows) + gap
+	}
+	return h
+}
+
 func (b Bars) draw(c draw.Canvas) {
+	c = b.legend.draw(c)
 	var left, right vg.Length
 	for _, r := range b.rows {
-		left, right = max(left, r.label.width()), max(right, labelStyle.Width(r.Text))
-	}
-	p := rowPlot(" ", b.scale.padded(0.03), c.Size().X-left-right-3*gap)
-	drawAxes(draw.Crop(c, left+gap, -right-2*gap, 0, 0), p, func(a area) {
-		// The label of a narrow axis reaches under the rows' names, where the plot's own would squeeze the axis.
-		axis := oneLine(labelStyle, b.axis)
-		axis.draw(c, min(a.Center().X, c.Max.X-axis.width()/2), c.Min.Y+axis.height(), draw.XCenter)
-		top := c.Max.Y
-		for i, r := range b.rows {
-			title, titleHeight := b.titleAbove(i)
-			title.draw(c, c.Min.X, top-3, draw.XLeft)
-			top -= titleHeight
-			row := a
-			row.Max.Y, row.Min.Y = top, top-b.rowHeight(r)
-			if i%2 == 0 {
-				fill(c, paper, box(c.Min.X, row.Min.Y, c.Max.X, row.Max.Y))
-			}
-			row.verticalGrid()
-			r.draw(row, min(5, 3+b.padding/4))
-			r.label.drawBeside(c, c.Min.X+left+2, row.Center().Y, draw.XRight)
-			oneLine(labelStyle, r.Text).drawBeside(c, c.Max.X-2, row.Center().Y, draw.XRight)
-			top = row.Min.Y
+		left = max(left, r.label.width())
+		for _, bar := range r.Bars {
+			right = max(right, labelStyle.Width(bar.Text))
 		}
-	})
-}
-
-func (r barRow) draw(a area, halfHeight vg.Length) {
-	if math.IsNaN(r.Value) {
-		return
 	}
-	clr, y := palette[r.Colour], a.Center().Y
-	fill(a.Canvas, tint(clr, 0.55), box(a.x(0), y-halfHeight, a.x(r.Value), y+halfHeight))
-	r.whisker(a, ink, y)
-}
-
-func (e Estimate) whisker(a area, clr color.Color, y vg.Length) {
-	if math.IsNaN(e.Low + e.High) {
-		return
+	for _, rows := range b.panels() {
+		c.Min.Y = c.Max.Y - b.panelHeight(rows)
+		b.drawPanel(c, rows, left, right)
+		c.Max.Y = c.Min.Y - gap
 	}
-	low, high, line := a.x(e.Low), a.x(e.High), pen(clr, 0.7)
-	a.StrokeLine2(line, low, y, high, y)
-	a.StrokeLine2(line, low, y-2, low, y+2)
-	a.StrokeLine2(line, high, y-2, high, y+2)
 }
 
-// rowPlot returns axes for rows of estimates: a scale along the bottom and nothing at the side.
-func rowPlot(axis string, scale extent, room vg.Length) *plot.Plot {
-	p := newPlot()
-	horizontal(&p.X, axis, scale, 8, room)
-	p.Y.Width = 0
-	return p
+// drawPanel draws the rows of one axis, with so much room for their labels and texts.
+func (b Bars) drawPanel(c draw.Canvas, rows []barRow, left, right vg.Length) {
+	inner, axes := draw.Crop(c, left+gap, -right-2*gap, 0, 0), newPlot()
+	horizontal(&axes.X, " ", b.scales[rows[0].Axis].padded(0.03), 8, inner.Size().X)
+	axes.Y.Width = 0
+	a, top := area{axes.DataCanvas(inner), axes}, c.Max.Y
+	// The label of a narrow axis reaches under the rows' names, where the plot's own would squeeze the axis.
+	axis := oneLine(labelStyle, rows[0].Axis)
+	axis.draw(c, min(a.Center().X, c.Max.X-axis.width()/2), c.Min.Y+axis.height(), draw.XCenter)
+	for i, r := range rows {
+		title, titleHeight := titleAbove(rows, i)
+		title.draw(c, c.Min.X, top-3, draw.XLeft)
+		a.Max.Y = top - titleHeight
+		if a.Min.Y = a.Max.Y - b.rowHeight(r); i%2 == 0 {
+			fill(c, paper, box(c.Min.X, a.Min.Y, c.Max.X, a.Max.Y))
+		}
+		a.verticalGrid()
+		r.label.drawBeside(c, c.Min.X+left+2, a.Center().Y, draw.XRight)
+		half := min(5, 3+b.padding/4/vg.Length(len(r.Bars)))
+		for k, bar := range r.Bars {
+			y := a.Center().Y + (vg.Length(len(r.Bars)-1)/2-vg.Length(k))*r.label.lineHeight()
+			if !math.IsNaN(bar.Value) {
+				bar.fill(c, box(a.x(0), y-half, a.x(bar.Value), y+half))
+				whisker(a, ink, vg.Point{X: a.x(bar.Low), Y: y}, vg.Point{X: a.x(bar.High), Y: y}, vg.Point{Y: 2})
+			}
+			oneLine(labelStyle, bar.Text).drawBeside(c, c.Max.X-2, y, draw.XRight)
+		}
+		top = a.Min.Y
+	}
+	axes.Draw(inner)
 }
+
+func (b Bar) fill(c draw.Canvas, r vg.Rectangle) { fill(c, tint(palette[b.Colour], 0.55), r) }

@@ -52,6 +52,16 @@ func fill(c draw.Canvas, clr color.Color, r vg.Rectangle) {
 	c.Fill(r.Path())
 }
 
+func centre(r vg.Rectangle) vg.Point { return r.Min.Add(r.Max).Scale(0.5) }
+
+// whisker joins the ends of an interval, if both are known. A cross-bar reaches from each to both sides.
+func whisker(a area, clr color.Color, low, high, reach vg.Point) {
+	if !math.IsNaN(float64(low.X + low.Y + high.X + high.Y)) {
+		a.StrokeLines(pen(clr, 0.7), []vg.Point{low, high},
+			[]vg.Point{low.Sub(reach), low.Add(reach)}, []vg.Point{high.Sub(reach), high.Add(reach)})
+	}
+}
+
 // A marker is a regular polygon whose first corner is turn radians from the top.
 type marker struct {
 	corners int
@@ -78,21 +88,23 @@ func (m marker) draw(c draw.Canvas, clr color.Color, at vg.Point) {
 	c.FillPolygon(clr, points)
 }
 
-// A legend flows its entries in lines above a chart.
-type legend []legendEntry
+// A Legend flows its keys in lines above a chart.
+type Legend []Key
 
-type legendEntry struct {
-	name   string
-	swatch func(c draw.Canvas, centre vg.Point)
+// A Key names what has some colour.
+type Key struct {
+	Name   string
+	Colour Colour
+	swatch func(c draw.Canvas, r vg.Rectangle)
 }
 
 const swatchWidth = vg.Length(16)
 
-// layout calls place with the top left corner of each entry, relative to the legend's, and returns the height.
-func (l legend) layout(width vg.Length, place func(e legendEntry, name block, x, down vg.Length)) vg.Length {
+// layout calls place with the top left corner of each key, relative to the legend's, and returns the height.
+func (l Legend) layout(width vg.Length, place func(e Key, name block, x, down vg.Length)) vg.Length {
 	var x, down, lineHeight vg.Length
 	for _, e := range l {
-		name := wrap(labelStyle, e.name, width-swatchWidth-4)
+		name := wrap(labelStyle, e.Name, width-swatchWidth-4)
 		w := swatchWidth + 4 + name.width()
 		if x > 0 && x+w > width {
 			x, down, lineHeight = 0, down+lineHeight, 0
@@ -103,15 +115,15 @@ func (l legend) layout(width vg.Length, place func(e legendEntry, name block, x,
 	return down + lineHeight
 }
 
-func (l legend) height(width vg.Length) vg.Length {
-	return l.layout(width, func(legendEntry, block, vg.Length, vg.Length) {})
+func (l Legend) height(width vg.Length) vg.Length {
+	return l.layout(width, func(Key, block, vg.Length, vg.Length) {})
 }
 
 // draw returns the canvas that is left below the legend.
-func (l legend) draw(c draw.Canvas) draw.Canvas {
-	h := l.layout(c.Size().X, func(e legendEntry, name block, x, down vg.Length) {
+func (l Legend) draw(c draw.Canvas) draw.Canvas {
+	h := l.layout(c.Size().X, func(e Key, name block, x, down vg.Length) {
 		left, top := c.Min.X+x, c.Max.Y-down
-		e.swatch(c, vg.Point{X: left + swatchWidth/2, Y: top - name.lineHeight()/2})
+		e.swatch(c, box(left, top-name.lineHeight()+0.5, left+swatchWidth, top-0.5))
 		name.draw(c, left+swatchWidth+4, top, draw.XLeft)
 	})
 	return draw.Crop(c, 0, 0, 0, -h)

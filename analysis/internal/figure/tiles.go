@@ -10,17 +10,13 @@ import (
 // MaxTiles is how many tiles fit in one figure.
 const MaxTiles = 12
 
-// Tiles is a grid of small plots, each on its own scale. If they are curves, the first one's legend is that of all.
+// Tiles is a grid of small plots, each on its own scale. The first one's legend is that of all.
 type Tiles []Tile
 
 // A Tile is a plot under a title and a note.
 type Tile struct {
 	Title, Note string
-	// Plot is a Histogram or Curves.
-	Plot interface {
-		drawPlot(c draw.Canvas)
-		legend() legend
-	}
+	Plot        *Plot
 }
 
 const (
@@ -48,42 +44,15 @@ func (ts Tiles) layout(width vg.Length, place func(t Tile, title, note block, pl
 }
 
 func (ts Tiles) height(width vg.Length) vg.Length {
-	return ts[0].Plot.legend().height(width) + ts.layout(width, func(Tile, block, block, vg.Rectangle) {})
+	return ts[0].Plot.Legend.height(width) + ts.layout(width, func(Tile, block, block, vg.Rectangle) {})
 }
 
 func (ts Tiles) draw(c draw.Canvas) {
-	c = ts[0].Plot.legend().draw(c)
+	c = ts[0].Plot.Legend.draw(c)
 	ts.layout(c.Size().X, func(t Tile, title, note block, plot vg.Rectangle) {
 		plot = plot.Add(vg.Point{X: c.Min.X, Y: c.Max.Y})
 		title.draw(c, plot.Min.X, plot.Max.Y+4+note.height()+title.height(), draw.XLeft)
 		note.draw(c, plot.Min.X, plot.Max.Y+4+note.height(), draw.XLeft)
-		t.Plot.drawPlot(draw.Canvas{Canvas: c.Canvas, Rectangle: plot})
-	})
-}
-
-// A Histogram counts values in the bins between consecutive Edges.
-type Histogram struct {
-	XLabel, YLabel string
-	Edges, Counts  []float64
-}
-
-func (Histogram) legend() legend { return nil }
-
-func (h Histogram) drawPlot(c draw.Canvas) {
-	var xs extent
-	xs.add(h.Edges...)
-	p := newPlot()
-	// A narrow peak should look narrow, not be magnified to its last digit.
-	shown := xs
-	shown.add(0.98*xs.high, 1.02*xs.low)
-	horizontal(&p.X, h.XLabel, shown.padded(0.03), 6, c.Size().X-yAxisRoom)
-	linear(&p.Y, h.YLabel, extent{0, max(4, 1.05*slices.Max(h.Counts)), true}, 4)
-	drawAxes(c, p, func(a area) {
-		a.horizontalGrid()
-		outline := []vg.Point{a.at(xs.high, 0), a.at(xs.low, 0)}
-		for i, count := range h.Counts {
-			outline = append(outline, a.at(h.Edges[i], count), a.at(h.Edges[i+1], count))
-		}
-		a.FillPolygon(palette[0], outline)
+		t.Plot.drawBare(draw.Canvas{Canvas: c.Canvas, Rectangle: plot})
 	})
 }
