@@ -1,4 +1,4 @@
-// Package grid lays out headings, tables of numbers and notes for a terminal of 100 columns.
+// Package grid puts numbers and their intervals into words, alone and in the columns of a table.
 package grid
 
 import (
@@ -6,17 +6,8 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/flipwatt/flipwatt/analysis/internal/lists"
-)
-
-const (
-	pageWidth = 100
-	gap       = "  "
-	// shortName is the longest name of a row for which optional columns give way.
-	shortName = 20
 )
 
 // A Column has a heading of two lines and a cell for each row.
@@ -98,92 +89,6 @@ func Decimals(size float64, digits int) int {
 		return 0
 	}
 	return min(max(digits-1-int(math.Floor(math.Log10(size))), 0), 6)
-}
-
-// A Page collects text. Control characters in what it is given are shown as "?".
-type Page struct{ strings.Builder }
-
-// Heading adds text at the left margin.
-func (p *Page) Heading(text string) { p.wrap("", text) }
-
-// Note adds indented text, unless it is empty.
-func (p *Page) Note(text string) { p.wrap(gap, text) }
-
-func (p *Page) wrap(line, text string) {
-	for i, word := range strings.Fields(text) {
-		switch {
-		case i == 0:
-			line += word
-		case width(line)+1+width(word) <= pageWidth:
-			line += " " + word
-		default:
-			p.line(line)
-			line = gap + gap + word
-		}
-	}
-	if text != "" {
-		p.line(line)
-	}
-}
-
-// Table adds those columns that have something in them. The first holds the rows' names, and a name
-// too long for the page gets a line to itself.
-func (p *Page) Table(columns ...Column) {
-	names := append([]string{columns[0].Name, columns[0].Unit}, columns[0].Cells...)
-	lines := make([]string, len(names))
-	for _, c := range columns[1:] {
-		if widest(c.Cells, math.MaxInt) == 0 {
-			continue
-		}
-		cells := slices.Concat([]string{c.Name, c.Unit}, c.Cells)
-		cellWidth := widest(cells, math.MaxInt)
-		if c.Text {
-			cellWidth = -cellWidth
-		}
-		for i, cell := range cells {
-			lines[i] += fmt.Sprintf("%s%*s", gap, cellWidth, cell)
-		}
-	}
-	optional := slices.IndexFunc(columns, func(c Column) bool { return c.Optional })
-	if optional >= 0 && len(gap)+widest(names, shortName)+width(lines[0]) > pageWidth {
-		p.Table(slices.Delete(slices.Clone(columns), optional, optional+1)...)
-		return
-	}
-	nameWidth := widest(names, max(pageWidth-len(gap)-width(lines[0]), width(names[0])))
-	for i, name := range names {
-		if width(name) > nameWidth {
-			p.line(gap + name)
-			name = ""
-		}
-		p.line(fmt.Sprintf("%s%-*s%s", gap, nameWidth, name, lines[i]))
-	}
-}
-
-func (p *Page) line(text string) {
-	p.WriteString(Printable(strings.TrimRight(text, " ")) + "\n")
-}
-
-// Printable shows control characters as "?".
-func Printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return '?'
-		}
-		return r
-	}, text)
-}
-
-func width(text string) int { return utf8.RuneCountInString(text) }
-
-// widest is the width of the widest cell that is within limit.
-func widest(cells []string, limit int) int {
-	most := 0
-	for _, cell := range cells {
-		if w := width(cell); w <= limit {
-			most = max(most, w)
-		}
-	}
-	return most
 }
 
 // Interval gives one percentage as Intervals would.

@@ -137,13 +137,11 @@ var latexEscapes = map[rune]string{
 // there, and as itself under XeLaTeX and LuaLaTeX.
 func latexText(text string) string {
 	var out strings.Builder
-	for _, r := range strings.Join(strings.Fields(text), " ") {
+	for _, r := range printable(strings.Join(strings.Fields(text), " ")) {
 		latin := r <= unicode.MaxLatin1 && unicode.IsLetter(r) && !strings.ContainsRune("ÐðÞþ", r)
 		switch {
 		case latexEscapes[r] != "":
 			out.WriteString(latexEscapes[r])
-		case unicode.IsControl(r):
-			out.WriteByte('?')
 		case r < unicode.MaxASCII || latin || strings.ContainsRune("°±×", r):
 			out.WriteRune(r)
 		default:

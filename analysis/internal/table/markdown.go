@@ -49,6 +49,6 @@ var (
 
 // markdownText makes text show as itself.
 func markdownText(text string) string {
-	text = markup.ReplaceAllString(strings.Join(strings.Fields(grid.Printable(text)), " "), `\$0`)
+	text = markup.ReplaceAllString(strings.Join(strings.Fields(printable(text)), " "), `\$0`)
 	return linked.ReplaceAllStringFunc(text, func(s string) string { return s[:1] + "&#8288;" + s[1:] })
 }

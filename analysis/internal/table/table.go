@@ -24,12 +24,14 @@ type Format func(sheets []Sheet) string
 
 // Filled returns the columns that have something in them. The first of those names the rows.
 func Filled(columns []grid.Column) []grid.Column {
-	columns = lists.Filter(columns, func(c grid.Column) bool { return cmp.Or(c.Cells...) != "" })
+	columns = lists.Filter(columns, isFilled)
 	if len(columns) > 0 {
 		columns[0].Text = true
 	}
 	return columns
 }
+
+func isFilled(c grid.Column) bool { return cmp.Or(c.Cells...) != "" }
 
 // Rows returns the cells of some columns, with their intervals, row by row.
 func Rows(columns []grid.Column) (rows [][]string) {
