@@ -55,50 +55,33 @@ type Regression struct {
 	Prior
 	Costs  []float64
 	points []Point
-	gram   *mat.SymDense
-	target *mat.VecDense
 	factor mat.Cholesky
 }
 
 // Regress fits a ridge regression to at least one point.
 func Regress(points []Point, prior Prior) *Regression {
-	n := len(points[0].Statistics)
-	empty := Regression{Prior: prior, gram: mat.NewSymDense(n, nil), target: mat.NewVecDense(n, nil)}
-	r := empty.with(points, 1)
-	r.points = points
-	return r
+	return regress(points, len(points[0].Statistics), prior)
 }
 
-// with returns the regression that has some points added or, with a weight of -1, taken out.
-func (r *Regression) with(points []Point, weight float64) *Regression {
-	n := r.target.Len()
-	next := &Regression{Prior: r.Prior, gram: mat.NewSymDense(n, nil), target: mat.VecDenseCopyOf(r.target)}
-	next.gram.CopySym(r.gram)
+// regress fits n costs. It drops the statistic whose cost is furthest below its bound of 0, until none is.
+func regress(points []Point, n int, prior Prior) *Regression {
+	r := &Regression{Prior: prior, points: points}
+	system, target := mat.NewSymDense(n, nil), make([]float64, n)
 	for _, p := range points {
-		x := mat.NewVecDense(n, p.Statistics)
-		next.gram.SymRankOne(next.gram, weight, x)
-		next.target.AddScaledVec(next.target, weight*p.Value, x)
+		system.SymRankOne(system, 1, mat.NewVecDense(n, p.Statistics))
+		floats.AddScaled(target, p.Value, p.Statistics)
 	}
-	next.findCosts()
-	return next
-}
-
-// findCosts drops the statistic whose cost is furthest below its bound of 0, until none is.
-func (r *Regression) findCosts() {
-	n := r.target.Len()
-	system, target := mat.NewSymDense(n, nil), slices.Clone(r.target.RawVector().Data)
-	system.CopySym(r.gram)
 	for i := range n {
 		system.SetSym(i, i, system.At(i, i)+r.Ridge)
 	}
 	for {
 		r.factor.Factorize(system)
 		if r.Costs = r.solve(target); r.NonNegative == nil {
-			return
+			return r
 		}
 		lowest := slices.MinFunc(r.NonNegative, func(i, k int) int { return cmp.Compare(r.Costs[i], r.Costs[k]) })
 		if r.Costs[lowest] >= 0 {
-			return
+			return r
 		}
 		for i := range n {
 			system.SetSym(lowest, i, 0)
@@ -135,8 +118,8 @@ func (r *Regression) Estimate(statistics []float64) Estimate {
 // the answer away.
 func (r *Regression) HoldOut(related func(p, q Point) bool) (estimates []Estimate) {
 	for _, p := range r.points {
-		kin := slices.DeleteFunc(slices.Clone(r.points), func(q Point) bool { return !related(p, q) })
-		estimates = append(estimates, r.with(kin, -1).Estimate(p.Statistics))
+		others := slices.DeleteFunc(slices.Clone(r.points), func(q Point) bool { return related(p, q) })
+		estimates = append(estimates, regress(others, len(r.Costs), r.Prior).Estimate(p.Statistics))
 	}
 	return estimates
 }

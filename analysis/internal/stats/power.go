@@ -3,7 +3,6 @@ package stats
 import (
 	"math"
 
-	"gonum.org/v1/gonum/integrate/quad"
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
@@ -22,27 +21,14 @@ func (e Estimate) Detectable() float64 {
 // detectableShift finds, by bisection, the shift in standard errors at which the t test has the wanted
 // power. The usual sum of two quantiles is 14% too high for two rounds.
 func detectableShift(df int) float64 {
-	nu := float64(df)
 	critical := criticalT(df)
-	// The power is an integral over s, the estimated standard error as a multiple of the true one.
-	const nodes = 96
-	s, weight := make([]float64, nodes), make([]float64, nodes)
-	reach := 7 / math.Sqrt(nu)
-	quad.Legendre{}.FixedLocations(s, weight, max(0, 1-reach), 1+reach)
-	for i := range s {
-		weight[i] *= distuv.ChiSquared{K: nu}.Prob(nu*s[i]*s[i]) * 2 * nu * s[i]
-	}
 	low, high := 0.0, 2*critical
 	for high-low > 1e-9 {
-		shift, power := (low+high)/2, 0.0
-		for i := range s {
-			power += weight[i] * (distuv.UnitNormal.CDF(shift-critical*s[i]) +
-				distuv.UnitNormal.CDF(-shift-critical*s[i]))
-		}
-		if power < wantedPower {
-			low = shift
+		t := distuv.NoncentralT{Nu: float64(df), Mu: (low + high) / 2}
+		if power := 1 - t.CDF(critical) + t.CDF(-critical); power < wantedPower {
+			low = t.Mu
 		} else {
-			high = shift
+			high = t.Mu
 		}
 	}
 	return high

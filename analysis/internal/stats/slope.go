@@ -25,22 +25,21 @@ func Slope(x, y []float64, factors ...[]int) Trend {
 	points := lists.Filter(lists.Indices(len(x)), func(i int) bool { return !math.IsNaN(x[i]) })
 	x, y = pick(x, points), pick(y, points)
 	df := len(points) - 2 + len(factors)
-	groupings := make([]grouping, len(factors))
-	for i, levels := range factors {
-		groupings[i] = newGrouping(pick(levels, points))
-		df -= groupings[i].used
+	factors = lists.Map(factors, func(levels []int) []int { return pick(levels, points) })
+	for _, levels := range factors {
+		df -= len(slices.Compact(slices.Sorted(slices.Values(levels))))
 	}
 	nothing := Trend{Estimate{Value: math.NaN(), SE: math.NaN()}, math.NaN()}
 	if df < 1 {
 		return nothing
 	}
 	before := floats.Dot(x, x)
-	removeOffsets(x, groupings)
+	removeOffsets(x, factors)
 	sxx := floats.Dot(x, x)
 	if sxx <= 1e-10*before {
 		return nothing
 	}
-	removeOffsets(y, groupings)
+	removeOffsets(y, factors)
 	slope := floats.Dot(x, y) / sxx
 	var classical, robust float64
 	for i := range x {
@@ -56,39 +55,18 @@ func pick[T any](values []T, indices []int) []T {
 	return lists.Map(indices, func(i int) T { return values[i] })
 }
 
-// A grouping is a factor with the size of each level, and the number of levels that have points.
-type grouping struct {
-	levels []int
-	sizes  []float64
-	used   int
-}
-
-func newGrouping(levels []int) grouping {
-	g := grouping{levels: levels}
-	if len(levels) > 0 {
-		g.sizes = make([]float64, slices.Max(levels)+1)
-	}
-	for _, level := range levels {
-		if g.sizes[level] == 0 {
-			g.used++
-		}
-		g.sizes[level]++
-	}
-	return g
-}
-
 // removeOffsets subtracts each level's mean until none is left. Complete rounds need one sweep.
-func removeOffsets(values []float64, groupings []grouping) {
+func removeOffsets(values []float64, factors [][]int) {
 	const maxSweeps = 100
 	for range maxSweeps {
 		moved := 0.0
-		for _, g := range groupings {
-			sums := make([]float64, len(g.sizes))
-			for i, level := range g.levels {
-				sums[level] += values[i]
+		for _, levels := range factors {
+			sums := make([]Sum, slices.Max(levels)+1)
+			for i, level := range levels {
+				sums[level].Add(values[i])
 			}
-			for i, level := range g.levels {
-				offset := sums[level] / g.sizes[level]
+			for i, level := range levels {
+				offset := sums[level].Mean()
 				values[i] -= offset
 				moved += offset * offset
 			}
