@@ -108,6 +108,23 @@ type Trial struct {
 	RoundValues
 }
 
+// A Placed is a trial with its session, and with its pattern as an index of Group.Sorted.
+type Placed struct {
+	*Trial
+	Pattern, Session int
+}
+
+// AllTrials lists the trials of all the group's patterns.
+func (g *Group) AllTrials() []Placed {
+	all := make([]Placed, 0, len(g.Rounds)*len(g.Sorted))
+	for pattern, s := range g.Sorted {
+		for i, t := range s.Trials {
+			all = append(all, Placed{&s.Trials[i], pattern, g.Rounds[t.Round].Session})
+		}
+	}
+	return all
+}
+
 // Term is the variation between runs that applies to the group.
 func (g *Group) Term(setting between.Setting) between.Term {
 	var trialS stats.Sum

@@ -16,22 +16,12 @@ func (g *Group) fitDrift() map[int]float64 {
 	if g.Conditions.Protocol != results.ProtocolSteady {
 		return nil
 	}
-	type point struct {
-		*Trial
-		pattern int
-	}
-	var points []point
-	for pattern, s := range g.Sorted {
-		for i := range s.Trials {
-			points = append(points, point{&s.Trials[i], pattern})
-		}
-	}
 	slopes := map[int]float64{}
-	for _, session := range lists.Partition(points, func(p point) int { return g.Rounds[p.Round].Session }) {
-		slopes[g.Rounds[session[0].Round].Session] = stats.Slope(
-			lists.Map(session, func(p point) float64 { return p.Values[Midpoint] }),
-			lists.Map(session, func(p point) float64 { return math.Log(p.Values[Power]) }),
-			lists.Map(session, func(p point) int { return p.pattern })).Value
+	for _, session := range lists.Partition(g.AllTrials(), func(p Placed) int { return p.Session }) {
+		slopes[session[0].Session] = stats.Slope(
+			lists.Map(session, func(p Placed) float64 { return p.Values[Midpoint] }),
+			lists.Map(session, func(p Placed) float64 { return math.Log(p.Values[Power]) }),
+			lists.Map(session, func(p Placed) int { return p.Pattern })).Value
 	}
 	return slopes
 }

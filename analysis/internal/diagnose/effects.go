@@ -98,26 +98,16 @@ type layout struct {
 }
 
 func newLayout(g *dataset.Group) layout {
-	type placed struct {
-		*dataset.Trial
-		pattern int
-	}
-	trials := make([]placed, 0, len(g.Sorted[0].Trials)*len(g.Sorted))
-	var powerW []float64
-	for n, s := range g.Sorted {
-		powerW = append(powerW, s.Power().Mean())
-		for i := range s.Trials {
-			trials = append(trials, placed{&s.Trials[i], n})
-		}
-	}
-	session := func(t placed) int { return g.Rounds[t.Round].Session }
+	type placed = dataset.Placed
+	trials := g.AllTrials()
 	slices.SortFunc(trials, func(a, b placed) int {
-		return cmp.Or(cmp.Compare(session(a), session(b)), cmp.Compare(a.Number, b.Number))
+		return cmp.Or(cmp.Compare(a.Session, b.Session), cmp.Compare(a.Number, b.Number))
 	})
+	powerW := lists.Map(g.Sorted, func(s *dataset.Series) float64 { return s.Power().Mean() })
 	l := layout{
 		logEnergy: lists.Map(trials, func(t placed) float64 { return 100 * math.Log(t.Values[dataset.Energy]) }),
 		tempC:     lists.Map(trials, func(t placed) float64 { return t.Values[dataset.StartTemp] }),
-		pattern:   lists.Map(trials, func(t placed) int { return t.pattern }),
+		pattern:   lists.Map(trials, func(t placed) int { return t.Pattern }),
 		round:     lists.Map(trials, func(t placed) int { return t.Round }),
 		position:  lists.Map(trials, func(t placed) float64 { return float64(t.Order - g.Rounds[t.Round].FirstOrder) }),
 		first:     make([]float64, len(trials)),
@@ -128,8 +118,8 @@ func newLayout(g *dataset.Group) layout {
 			l.first[i] = 1
 		}
 		l.previousW[i] = math.NaN()
-		if i > 0 && trials[i-1].Number+1 == t.Number && session(trials[i-1]) == session(t) {
-			l.previousW[i] = powerW[trials[i-1].pattern]
+		if i > 0 && trials[i-1].Number+1 == t.Number && trials[i-1].Session == t.Session {
+			l.previousW[i] = powerW[trials[i-1].Pattern]
 		}
 	}
 	return l

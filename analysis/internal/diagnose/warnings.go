@@ -165,15 +165,7 @@ func unpaired(g *dataset.Group) int {
 			hasPair[p.Round] = true
 		}
 	}
-	n := 0
-	for _, s := range g.Sorted {
-		for _, t := range s.Trials {
-			if !hasPair[t.Round] {
-				n++
-			}
-		}
-	}
-	return n
+	return len(lists.Filter(g.AllTrials(), func(t dataset.Placed) bool { return !hasPair[t.Round] }))
 }
 
 // A group is some trials with their results.

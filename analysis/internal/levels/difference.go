@@ -92,8 +92,11 @@ func (c *comparer) onOneCard(a, b card, work dataset.Quantity) *paired.Result {
 		return &r
 	}
 	g := b.groups[0]
-	pairs := g.Pairs(forEqualWork(g.Patterns[b.Pattern].ByRound(), work),
-		forEqualWork(a.groups[0].InRoundsOf(g, a.Pattern), work))
+	equal := func(round dataset.RoundValues) dataset.RoundValues {
+		forEqualWork(round.Values[:], work, math.NaN())
+		return round
+	}
+	pairs := g.Pairs(lists.Map(g.Patterns[b.Pattern].ByRound(), equal), lists.Map(a.groups[0].InRoundsOf(g, a.Pattern), equal))
 	if 2*len(pairs) > max(a.N, b.N) {
 		r.Compare(g, pairs, g.Term(c.setting))
 		r.BetweenRunSource = paired.Source(r.Row, c.setting)
@@ -117,31 +120,25 @@ func (c *comparer) equalWork(a, b *side) dataset.Quantity {
 }
 
 // forEqualWork puts another quantity in the place of the energy of a repetition, whose time then means nothing.
-func forEqualWork(rounds []dataset.RoundValues, work dataset.Quantity) []dataset.RoundValues {
-	for i := 0; i < len(rounds) && work != dataset.Energy; i++ {
-		v := &rounds[i].Values
-		if v[dataset.Energy], v[dataset.Time] = math.NaN(), math.NaN(); work != noEqualWork {
-			v[dataset.Energy] = v[work]
-		}
+func forEqualWork[T any](values []T, work dataset.Quantity, unknown T) {
+	if work == noEqualWork {
+		values[dataset.Energy], values[dataset.Time] = unknown, unknown
+	} else if work != dataset.Energy {
+		values[dataset.Energy], values[dataset.Time] = values[work], unknown
 	}
-	return rounds
 }
 
 // unpaired gives the differences of b's means from a's, whose errors are independent.
 func unpaired(a, b paired.Estimates, work dataset.Quantity) (differences paired.Estimates) {
-	by := func(difference func(a, b stats.Estimate) stats.Estimate, q dataset.Quantity) stats.Pooled {
-		return stats.Pooled{Estimate: difference(a[q].Estimate, b[q].Estimate), Within: difference(a[q].Within, b[q].Within)}
-	}
+	unknown := stats.Pool(nil, stats.Prior{})
+	forEqualWork(a[:], work, unknown)
+	forEqualWork(b[:], work, unknown)
 	for q := range dataset.Reported {
-		if differences[q] = by(stats.Minus, q); q.InPercent() {
-			differences[q] = by(stats.PercentDifference, q)
+		minus := stats.Minus
+		if q.InPercent() {
+			minus = stats.PercentDifference
 		}
-	}
-	if work != dataset.Energy {
-		unknown := stats.Pool(nil, stats.Prior{})
-		if differences[dataset.Energy], differences[dataset.Time] = unknown, unknown; work != noEqualWork {
-			differences[dataset.Energy] = by(stats.PercentDifference, work)
-		}
+		differences[q] = stats.Pooled{Estimate: minus(a[q].Estimate, b[q].Estimate), Within: minus(a[q].Within, b[q].Within)}
 	}
 	return differences
 }
