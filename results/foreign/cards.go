@@ -36,9 +36,9 @@ var (
 type card struct {
 	index, rows   int
 	firstS, lastS float64
-	sources       []string // its first cell in each of cards.sources
-	// These are of its first rows.
-	timesS, powersW []float64
+	sources       []string  // its first cell in each of cards.sources
+	timesS        []float64 // of its first rows
+	rhythm
 }
 
 // cards tells a log's rows apart. Taken for one card, several would give their mean.
@@ -209,7 +209,9 @@ func (c *card) note(r *Reading) {
 	}
 	if c.lastS = r.AtS; c.rows <= looked {
 		c.timesS = append(c.timesS, r.AtS)
-		c.powersW = append(c.powersW, cmp.Or(r.PowerW, r.AverageW, r.InstantW).Value)
+	}
+	if value := cmp.Or(r.PowerW, r.AverageW, r.InstantW, r.EnergyJ); value.Known {
+		c.rhythm.add(value.Value)
 	}
 }
 
@@ -235,8 +237,8 @@ func (c *cards) check(l layout) error {
 	if !coarse {
 		turns = rowsPerPoll(first.timesS)
 	}
-	if turns == 1 && c.by == nil && l.format == formatSMI {
-		turns = period(first.powersW)
+	if turns == 1 && c.by == nil {
+		turns = first.period()
 	}
 	if turns == 1 || c.vouched {
 		return nil
@@ -244,42 +246,4 @@ func (c *cards) check(l layout) error {
 	return fmt.Errorf("the rows come in groups of %d, as those of several cards would, and nothing tells them apart; "+
 		"give --card COLUMN if a column does, --card turns:%d if that many cards take turns, or %s if they are of one card",
 		turns, turns*c.turns, c.flag(oneCard))
-}
-
-// rowsPerPoll is the usual size of the groups of rows that are much closer to each other than rows are on average.
-func rowsPerPoll(timesS []float64) int {
-	const togetherS = 0.05 // rows further apart than this must keep a strict rhythm
-	meanGapS := (timesS[len(timesS)-1] - timesS[0]) / float64(len(timesS))
-	for i, closeS := range []float64{min(togetherS, meanGapS/2), 0.9 * meanGapS} {
-		polls := []int{1}
-		for k := 1; k < len(timesS); k++ {
-			if timesS[k]-timesS[k-1] > closeS {
-				polls = append(polls, 0)
-			}
-			polls[len(polls)-1]++
-		}
-		whole := polls[:max(1, len(polls)-1)]
-		slices.Sort(whole)
-		strict := len(whole) >= 3 && whole[0] == whole[len(whole)-1]
-		if usual := whole[len(whole)/2]; usual > 1 && usual <= mostTurns && (i == 0 || strict) {
-			return usual
-		}
-	}
-	return 1
-}
-
-// period finds readings that are far more like those some rows before them than like their neighbours.
-func period(powersW []float64) int {
-	apartW := func(lag int) (meanW float64) {
-		for i := lag; i < len(powersW); i++ {
-			meanW += math.Abs(powersW[i]-powersW[i-lag]) / float64(len(powersW)-lag)
-		}
-		return meanW
-	}
-	for lag := 2; lag <= 8 && 4*lag <= len(powersW); lag++ {
-		if 4*apartW(lag) < apartW(1) {
-			return lag
-		}
-	}
-	return 1
 }

@@ -50,6 +50,15 @@ func polls(formats ...string) (text string) {
 	return text
 }
 
+// evenly is a table with a row each second, and nothing to tell cards apart.
+func evenly(rows int, watts func(row int) int) string {
+	text := "time_s,power_w\n"
+	for i := range rows {
+		text += fmt.Sprint(i, ",", watts(i), "\n")
+	}
+	return text
+}
+
 func lines(rows ...string) string { return strings.Join(rows, "\n") + "\n" }
 
 const (
@@ -96,6 +105,8 @@ func TestLogsAreRead(t *testing.T) {
 		{name: "a serial that says nothing", log: "timestamp, serial, uuid, power.draw\n" + polls(day+"SS, [N/A], 0, 250", day+"SS, [N/A], 1, 100"), want: two},
 		{name: "a lost card", log: "timestamp, uuid, power.draw\n" + polls(day+"SS, 0, 250") + day + "12, [GPU is lost], [GPU is lost]\n", want: "0 " + one},
 		{name: "cards in turn", log: smiUnnamed, opts: LogOptions{Card: "turns:2"}, want: "0 250@0 250@11; 1 100@0.002 100@11.002"},
+		{name: "a square wave", log: evenly(3000, func(i int) int { return 100 + i/10%2*400 }), want: "100@0 500@2999"},
+		{name: "a square wave like four cards", log: evenly(40, func(i int) int { return 100 + i/2%2*400 }), opts: LogOptions{Card: "none"}, want: "100@0 500@39"},
 		{name: "one card after another", log: "t_s,gpu,watts\n" + polls("SS,0,250") + polls("SS,1,100"), want: two},
 		{name: "cards of two hosts", log: "t_s,host,gpu,power_w\n" + polls("SS,a,0,250", "SS,b,0,100"), opts: LogOptions{Card: "host,gpu"}, want: "a/0 250@0 250@11; b/0 100@0 100@11"},
 		{name: "an index of rows", log: "index,time_s,power_w\n" + polls("SS,SS,250"), want: one},
@@ -158,6 +169,12 @@ func TestALogThatCanBeReadInTwoWaysIsRefused(t *testing.T) {
 		{log: smiUnnamed, want: "--card turns:2 if that many cards take turns, or --card none"},
 		{log: "timestamp, power.draw [W]\n" + polls(day+"SS.0, 250 W", day+"SS.5, 100 W"), want: "--card turns:2"},
 		{log: "time_s,power_w\n" + polls("SS.0,250", "SS.2,250", "SS.4,250"), want: "--card turns:3"},
+		{log: "time_s,power_w\n" + polls("SS.0,250", "SS.5,100"), want: "--card turns:2 if that many cards take turns, or --card none"},
+		{log: "time_s,energy_j\n" + polls("SS.0,9SS00", "SS.5,1SS00"), want: "--card turns:2"},
+		{log: evenly(3000, func(i int) int { return 70 + i/2000*(i%3)*100 }), want: "--card turns:3"},
+		{log: evenly(3000, func(i int) int { return 300 + i%2*100 + i*i*7919%101 }), want: "--card turns:2"},
+		{log: evenly(3000, func(i int) int { return 100 + i%16*(i%16)*37%200 }), want: "--card turns:16"},
+		{log: evenly(3000, func(i int) int { return 100 + i%5%2*200 + i%5*5 }), want: "--card turns:5"},
 		{log: "time_s,local_rank,power_w\n" + polls("SS.0,3,250", "SS.5,5,100"), want: "--card 2 if"},
 		{log: "power.draw [W]\n" + polls("250 W", "250 W"), opts: LogOptions{Interval: time.Second}, want: "--card none for one"},
 		{log: "time_s,dev,power_w\n" + polls("SS.0,0,250", "SS.5,1,100"), want: "--card 2 if"},
