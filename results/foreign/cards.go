@@ -38,7 +38,7 @@ type card struct {
 	firstS, lastS float64
 	sources       []string  // its first cell in each of cards.sources
 	timesS        []float64 // of its first rows
-	rhythm
+	rhythm        rhythm
 }
 
 // cards tells a log's rows apart. Taken for one card, several would give their mean.
@@ -238,7 +238,7 @@ func (c *cards) check(l layout) error {
 		turns = rowsPerPoll(first.timesS)
 	}
 	if turns == 1 && c.by == nil {
-		turns = first.period()
+		turns = first.rhythm.period()
 	}
 	if turns == 1 || c.vouched {
 		return nil

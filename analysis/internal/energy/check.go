@@ -25,17 +25,16 @@ func (t *Trace) check(used sensor, e Estimate, startS, endS float64, comparisons
 	if !e.PowerW.Known {
 		return e
 	}
-	peakW := slices.Max(append(t.course(used, startS, endS), e.PowerW.Value))
 	if err := t.aboveLimit(e.PowerW.Value, startS, endS); err != nil {
 		e.PowerW, e.Doubt = results.Float{}, fmt.Errorf("%v %w", used, err)
-	} else if t.impossible(peakW, startS) {
+	} else if peakW := t.impossibleW(used, e.PowerW.Value, startS, endS); peakW > 0 {
 		e.PowerW = results.Float{}
 		e.Doubt = fmt.Errorf("%v peaks at %.0f W under a limit of %.0f W", used, peakW, t.limitW)
 	} else if t.standsStill(used, startS, endS) && (e.Method != results.MethodEnclosing || t.frozen(instant, startS, endS)) {
 		// A job may well end on a level that is far from its mean, but then the power sensor goes on moving.
 		e.PowerW, e.Doubt = results.Float{}, fmt.Errorf("%v %w", used, errStill)
 	} else if c, outvoted := dissent(comparisons); outvoted {
-		e.Doubt = fmt.Errorf("the energy counter gives %.0f W and the power sensor %.0f W", c.testedW, c.sensorW)
+		e.Doubt = errDisagree.Errorf("the energy counter gives %.0f W and the power sensor %.0f W", c.testedW, c.sensorW)
 		if math.Abs(c.testedW/c.sensorW-1) > unusableDisagreement {
 			e.PowerW = results.Float{}
 		}
@@ -55,9 +54,15 @@ func (t *Trace) aboveLimit(powerW, startS, endS float64) error {
 	return nil
 }
 
-// impossible reports a reading, since startS, that the card cannot have drawn even for a moment.
-func (t *Trace) impossible(powerW, startS float64) bool {
-	return t.limitW > 0 && powerW > overLimitCapped*t.limitW && t.cappedS <= startS
+// impossibleW is the highest of a sensor's readings in a window and their mean, if the card cannot have drawn that even
+// for a moment. Otherwise it is 0.
+func (t *Trace) impossibleW(s sensor, meanW, startS, endS float64) float64 {
+	if t.limitW > 0 && t.cappedS <= startS {
+		if peakW := slices.Max(append(t.course(s, startS, endS), meanW)); peakW > overLimitCapped*t.limitW {
+			return peakW
+		}
+	}
+	return 0
 }
 
 // meanW is a sensor's power in a window, or NaN.
@@ -153,7 +158,7 @@ func (t *Trace) compareAverage(startS, endS float64) []comparison {
 // believed returns the comparison, unless its sensor is itself at fault in that window.
 func (t *Trace) believed(c comparison, startS, endS float64) []comparison {
 	if math.IsNaN(c.sensorW) || t.frozen(c.sensor, startS, endS) || t.aboveLimit(c.sensorW, startS, endS) != nil ||
-		t.impossible(slices.Max(append(t.course(c.sensor, startS, endS), 0)), startS) {
+		t.impossibleW(c.sensor, 0, startS, endS) > 0 {
 		return nil
 	}
 	return []comparison{c}

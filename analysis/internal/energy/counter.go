@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/flipwatt/flipwatt/analysis/internal/ticks"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -65,26 +64,20 @@ var errTooFewTicks = errors.New("too few counter ticks were read inside the wind
 
 // points returns the steps from fromS on that were read by polls that ended by toS.
 func (t *Trace) points(fromS, toS float64) (readings, error) {
-	if !t.PeriodS().Known {
-		return t.pointsTimedBy(whenRead, fromS, toS)
-	}
-	return t.pointsTimedBy(t.grid.TickS, fromS, toS)
-}
-
-func whenRead(p ticks.Poll) (atS float64, known bool) { return (p.StartS + p.EndS) / 2, true }
-
-func (t *Trace) pointsTimedBy(timeS func(ticks.Poll) (float64, bool), fromS, toS float64) (readings, error) {
 	var points readings
 	first := sort.Search(len(t.counter), func(i int) bool { return t.counter[i].StartS >= fromS })
 	for _, p := range t.counter[first:] {
 		if p.EndS > toS {
 			break
 		}
-		atS, ok := timeS(p)
+		atS, ok := (p.StartS+p.EndS)/2, true
+		if t.grid.PeriodS() > 0 {
+			atS, ok = t.grid.TickS(p)
+		}
 		if !ok || atS < fromS {
 			continue
 		}
-		next := reading{atS, float64(p.EnergyMJ) / 1000}
+		next := reading{atS, p.EnergyMJ / 1000}
 		if len(points) > 0 {
 			switch last := points[len(points)-1]; {
 			case next.value < last.value:
@@ -127,5 +120,5 @@ func (t *Trace) TwoReadsJ(startS, endS float64) results.Float {
 	if first < 0 || t.counter[last].EnergyMJ <= t.counter[first].EnergyMJ {
 		return results.Float{}
 	}
-	return results.Some(float64(t.counter[last].EnergyMJ-t.counter[first].EnergyMJ) / 1000)
+	return results.Some((t.counter[last].EnergyMJ - t.counter[first].EnergyMJ) / 1000)
 }

@@ -2,6 +2,7 @@ package energy
 
 import (
 	"math"
+	"sort"
 )
 
 // A curve is a card's energy against time: a counter's steps, or the running sum of power readings.
@@ -16,6 +17,8 @@ type curve struct {
 	intervalS float64
 	// periodS is the time between a counter's steps, if they are regular.
 	periodS float64
+	// faults are where a counter fell or leapt, or stood still although it moves with every reading.
+	faults []span
 }
 
 // A span is a stretch of time.
@@ -27,10 +30,7 @@ type powerRange struct{ lowW, highW float64 }
 // newCurve takes a sensor's readings, whose times must differ. Those of power are summed by the trapezoid rule, and
 // moved back by the sensor's lag.
 func newCurve(s sensor, rs readings) curve {
-	c := curve{sensor: s, response: traits[s].response, method: traits[s].method, points: rs}
-	if len(rs) > 0 {
-		c.read = span{rs[0].atS, rs[len(rs)-1].atS}
-	}
+	c := curve{sensor: s, response: traits[s].response, method: traits[s].method, points: rs, read: rs.span()}
 	if s != counter {
 		c.points, c.powers = make(readings, len(rs)), rs
 		for i, r := range rs {
@@ -58,10 +58,6 @@ func totalS(parts []span) (seconds float64) {
 		seconds += part.endS - part.startS
 	}
 	return seconds
-}
-
-func (c curve) encloses(startS, endS float64) bool {
-	return len(c.points) > 1 && c.points[0].atS <= startS && c.points[len(c.points)-1].atS >= endS
 }
 
 func (c curve) stepW(i int) float64 {
@@ -121,11 +117,13 @@ func (c curve) fromAfter(atS float64) float64 {
 	return c.points[i].value - (c.points[i].atS-atS)*c.stepW(i)
 }
 
-// within is the energy between fromS and toS of the spans in marksS, none of which needs a mark before the first.
+// within is the energy of a window.
 //
 // A mark with no other one for clearS on some side takes its place in a step from the load on that side, and from
 // outside its span if both sides are clear. Any other mark splits its step by time.
-func (c curve) within(marksS []float64, first int, fromS, toS, clearS float64, limits powerRange) (energyJ float64) {
+func (c curve) within(w window, clearS float64, limits powerRange) (energyJ float64) {
+	marksS, fromS, toS := w.marksS, w.fromS, w.toS
+	first := sort.SearchFloat64s(marksS, w.startS-clearS) // no part needs a mark before this one
 	var lastJ float64
 	for i := first; i < len(marksS); i++ {
 		atS, starts := marksS[i], i%2 == 0

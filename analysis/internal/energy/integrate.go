@@ -43,6 +43,7 @@ func Integrate(path, windowsPath string, opts foreign.LogOptions) (in Integratio
 	case err != nil:
 	case log.Samples && filepath.Base(windowsPath) == results.MarksFile:
 		log.ReadAs += ", with the commands and phases of " + results.MarksFile
+		unpack(log, cards, 0)
 		err = in.addMarked(cards[0], windowsPath)
 	default:
 		err = in.addWindows(log, cards, windowsPath)
@@ -73,23 +74,22 @@ func (in *Integration) addWindows(log *foreign.Log, cards []*cardLog, path strin
 	in.Rows = make([][]string, 1+len(windows)*len(cards))
 	in.Rows[0] = header
 	for k, name := range log.Cards {
+		if unpack(log, cards, k); path == "" {
+			windows[0] = cards[k].whole()
+		}
 		for i, w := range windows {
-			if path == "" {
-				w = cards[k].whole()
-			}
-			r := failed(errRepeats)
+			e := Estimate{Doubt: errRepeats}
 			if loadS, repeats := asTrial(header, w); repeats <= 1 {
-				r = cards[k].estimate(loadS, w.StartS, w.EndS)
+				loadS.Known = loadS.Known && log.Samples
+				e = cards[k].estimate(loadS, w.StartS, w.EndS)
 			}
-			if r.Doubt != nil {
-				in.Warnings = append(in.Warnings, warning(i, w, name, r))
+			if e.Doubt != nil {
+				in.Warnings = append(in.Warnings, warning(i, w, name, e))
 			}
 			row := make([]string, len(header))
 			copy(row, w.Cells)
-			energyJ := results.Some(r.PowerW.Float64() * (w.EndS - w.StartS))
-			for n, cell := range []string{
-				r.PowerW.String(), energyJ.String(), r.Method, r.edgeErrorJ.String(), name,
-			}[:len(places)] {
+			energyJ := results.Some(e.PowerW.Float64() * (w.EndS - w.StartS))
+			for n, cell := range cells(e.PowerW, energyJ, e.Method, e.EdgeErrorJ, name)[:len(places)] {
 				row[places[n]] = cell
 			}
 			in.Rows[1+i*len(cards)+k] = row
@@ -97,6 +97,15 @@ func (in *Integration) addWindows(log *foreign.Log, cards []*cardLog, path strin
 		cards[k] = nil // only one card is unpacked at a time
 	}
 	return nil
+}
+
+// unpack readies one card of a log.
+func unpack(log *foreign.Log, cards []*cardLog, k int) {
+	if warning := cards[k].unpack(); warning != "" && len(cards) > 1 {
+		log.Warnings = append(log.Warnings, fmt.Sprintf("card %.50q: %s", log.Cards[k], warning))
+	} else if warning != "" {
+		log.Warnings = append(log.Warnings, warning)
+	}
 }
 
 var errRepeats = errors.New("it is the sum of a phase's repeats, whose times are in marks.csv; give the run directory alone")
@@ -118,15 +127,15 @@ func asTrial(header []string, w foreign.Window) (loadS results.Float, repeats fl
 	return results.Float{Value: w.StartS - settleS, Known: ofRun}, repeats
 }
 
-func warning(i int, w foreign.Window, card string, r result) string {
+func warning(i int, w foreign.Window, card string, e Estimate) string {
 	text := fmt.Sprintf("window %d (%.9g to %.9g s)", i+1, w.StartS, w.EndS)
 	if card != "" {
 		text += fmt.Sprintf(", card %.50q", card)
 	}
-	if !r.PowerW.Known {
+	if !e.PowerW.Known {
 		text += ": left empty"
 	}
-	return fmt.Sprintf("%s: %v", text, r.Doubt)
+	return fmt.Sprintf("%s: %v", text, e.Doubt)
 }
 
 // readLog returns the cards of a log in the order of their first rows.
@@ -136,22 +145,13 @@ func readLog(path string, opts foreign.LogOptions) (*foreign.Log, []*cardLog, er
 		if r.Card == len(cards) {
 			cards = append(cards, newCardLog())
 		}
-		cards[r.Card].add(r)
+		cards[r.Card].addReading(r)
 	})
 	if err != nil {
 		return nil, nil, err
 	}
 	log.Cards = log.Cards[:len(cards)] // a half-written row may have named one more
-	usable := false
-	for i, card := range cards {
-		if warning := card.finish(); warning != "" && len(cards) > 1 {
-			log.Warnings = append(log.Warnings, fmt.Sprintf("card %.50q: %s", log.Cards[i], warning))
-		} else if warning != "" {
-			log.Warnings = append(log.Warnings, warning)
-		}
-		usable = usable || card.whole().Cells[0] != ""
-	}
-	if !usable {
+	if !slices.ContainsFunc(cards, (*cardLog).usable) {
 		return nil, nil, results.BadInput.Errorf("%s has fewer than two possible readings for each card, read as %s. "+
 			"Log for longer, or give other columns or units with --power, --energy or --card", path, log.ReadAs)
 	}

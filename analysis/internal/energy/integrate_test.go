@@ -194,7 +194,7 @@ func TestIntegrateLogs(t *testing.T) {
 		"power that is too rarely read": {
 			log: slow("time_s,power_w",
 				func(atS float64) string { return fmt.Sprint(atS, ",", 100+400*math.Mod(atS, 2), "\n") }),
-			windows: "10,30", wantJ: []float64{6000}, warning: "log more often",
+			columns: columns{Card: "none"}, windows: "10,30", wantJ: []float64{6000}, warning: "log more often",
 		},
 		"nvidia-smi":        {log: smi, windows: "2,10", wantJ: []float64{2000, 800}, method: "power_readings"},
 		"nvidia-smi, whole": {log: smi, wantJ: []float64{2750, 1100}},

@@ -186,7 +186,7 @@ func (t *Trace) setAside(s sensor, why error) {
 	if t.faults[s] != nil {
 		return
 	}
-	if t.faults[s], t.power[s] = why, nil; s == counter {
+	if t.faults[s], t.power[s], t.curves[s] = why, nil, (curve{}); s == counter {
 		t.counter, t.grid = nil, ticks.Grid{}
 	}
 }

@@ -101,6 +101,6 @@ func (p *Phase) Close(endS float64) (untilS float64) {
 	return endS
 }
 
-// Late reports that so many marks came in bursts that the phase's time is not to be trusted. A few do so whenever
+// late reports that so many marks came in bursts that the phase's time is not to be trusted. A few do so whenever
 // the host is busy.
-func (p *Phase) Late() bool { return p.marksFromBurst > p.marks/4 }
+func (p *Phase) late() bool { return p.marksFromBurst > p.marks/4 }

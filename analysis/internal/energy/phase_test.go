@@ -56,7 +56,7 @@ func TestOnlyManyMarksFromBurstsMakeAPhaseLate(t *testing.T) {
 			}
 			p.Mark(m)
 		}
-		if p.Close(100); p.Late() != want {
+		if p.Close(100); p.late() != want {
 			t.Errorf("%d of 100 marks from bursts: late is not %v", bursts, want)
 		}
 	}

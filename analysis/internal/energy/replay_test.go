@@ -38,9 +38,9 @@ func TestARecordedPhaseCutIntoStepsKeepsItsEnergy(t *testing.T) {
 		for atS := row.StartS.Value; atS < row.EndS.Value; atS += 0.02 {
 			marksS = append(marksS, atS, min(atS+0.02-2e-5, row.EndS.Value))
 		}
-		e, errorJ := trace.Spans(marksS, 0, math.Inf(1), row.IdlePowerW.Value)
+		e := trace.Spans(marksS, 0, math.Inf(1), row.IdlePowerW.Value)
 		energyJ := e.PowerW.Float64() * totalS(clip(marksS, 0, math.Inf(1)))
-		t.Logf("%s: %+.2f%%, edge error %.1f%%", row.Workload, 100*(energyJ/row.EnergyJ.Value-1), 100*errorJ/energyJ)
+		t.Logf("%s: %+.2f%%, edge error %.1f%%", row.Workload, 100*(energyJ/row.EnergyJ.Value-1), 100*e.EdgeErrorJ.Value/energyJ)
 		if e.Doubt != nil || !(math.Abs(energyJ/row.EnergyJ.Value-1) < 0.02) {
 			t.Errorf("trial %d: %g J against %v J, %v", row.Trial, energyJ, row.EnergyJ, e.Doubt)
 		}

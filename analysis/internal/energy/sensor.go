@@ -79,6 +79,33 @@ func (rs readings) at(atS float64) float64 {
 	return a.value + (b.value-a.value)*(atS-a.atS)/(b.atS-a.atS)
 }
 
+// held is at, but holds the first and the last reading.
+func (rs readings) held(atS float64) float64 {
+	return rs.at(min(max(atS, rs[0].atS), rs[len(rs)-1].atS))
+}
+
+// span is from the first reading to the last.
+func (rs readings) span() span {
+	if len(rs) == 0 {
+		return span{}
+	}
+	return span{rs[0].atS, rs[len(rs)-1].atS}
+}
+
+// joined replaces the readings that share a time by their mean, in place. Time stamps may have only whole seconds.
+func (rs readings) joined() readings {
+	kept, n := rs[:0], 0.0
+	for _, r := range rs {
+		if last := len(kept) - 1; last >= 0 && kept[last].atS == r.atS {
+			n++
+			kept[last].value += (r.value - kept[last].value) / n
+		} else {
+			kept, n = append(kept, r), 1
+		}
+	}
+	return kept
+}
+
 // area is the trapezoid between a reading and the next.
 func (rs readings) area(i int) float64 {
 	return (rs[i+1].atS - rs[i].atS) * (rs[i+1].value + rs[i].value) / 2

@@ -2,7 +2,6 @@ package energy
 
 import (
 	"encoding/binary"
-	"iter"
 	"math"
 )
 
@@ -11,15 +10,11 @@ import (
 type series struct {
 	packed []byte
 	n      int
-	span
-	last [2]int64
+	last   [2]int64
 }
 
 func (s *series) add(atS, value float64) {
-	if s.n++; s.n == 1 {
-		s.startS = atS
-	}
-	s.endS = atS
+	s.n++
 	for i, v := range [2]float64{atS, value} {
 		millionths := int64(math.Round(v * 1e6))
 		// The lowest bit tells whole thousandths, which most logs have, from millionths.
@@ -31,21 +26,19 @@ func (s *series) add(atS, value float64) {
 	}
 }
 
-// all yields each time with its value.
-func (s *series) all() iter.Seq2[float64, float64] {
-	return func(yield func(atS, value float64) bool) {
-		var millionths [2]int64
-		for rest := s.packed; len(rest) > 0; {
-			for i := range millionths {
-				change, size := binary.Varint(rest)
-				if rest = rest[size:]; change&1 == 0 {
-					change *= 1000
-				}
-				millionths[i] += change >> 1
+// all yields the readings.
+func (s *series) all(yield func(reading) bool) {
+	var millionths [2]int64
+	for rest := s.packed; len(rest) > 0; {
+		for i := range millionths {
+			change, size := binary.Varint(rest)
+			if rest = rest[size:]; change&1 == 0 {
+				change *= 1000
 			}
-			if !yield(float64(millionths[0])/1e6, float64(millionths[1])/1e6) {
-				return
-			}
+			millionths[i] += change >> 1
+		}
+		if !yield(reading{float64(millionths[0]) / 1e6, float64(millionths[1]) / 1e6}) {
+			return
 		}
 	}
 }

@@ -2,9 +2,8 @@ package energy
 
 import (
 	"errors"
-	"fmt"
 	"math"
-	"sort"
+	"slices"
 
 	"github.com/flipwatt/flipwatt/results"
 )
@@ -16,52 +15,79 @@ const (
 	gapSteps = 5
 )
 
-var (
-	errOutside = errors.New("the sensor was not read on both sides of it")
-	errGap     = errors.New("the readings have a gap")
+// These classes of doubt decide whether another sensor is tried.
+const (
+	errUncovered results.Fault = "the readings do not cover it"
+	errDisagree  results.Fault = "the sensors disagree"
 )
 
-// asSeen leaves a card's power in the range that the curve shows in and next to a window.
-var asSeen = powerRange{math.Inf(1), 0}
+// A window is the spans that marksS starts and ends in turn, as far as they lie between fromS and toS.
+type window struct {
+	marksS     []float64
+	fromS, toS float64
+	// parts are those spans, and span is from the first of them to the last.
+	parts []span
+	span
+	// marked says that the marks are a program's own, and so lie where its load changes.
+	marked bool
+	// The card's power stays in the range that is seen in and next to the window, or in the wider one that is possible.
+	possible powerRange
+}
 
-// estimate is the estimator for any load and any sensor. It gives the mean power of the spans that marksS starts and
-// ends in turn, as far as they lie between fromS and toS, and the most that their edges can move their energy if the
-// card's power stays in the range that was seen, or in the wider one that is possible.
+// unmarked is a window that a user has chosen.
+func unmarked(startS, endS float64) window {
+	whole := span{startS, endS}
+	return window{[]float64{startS, endS}, startS, endS, []span{whole}, whole, false, powerRange{math.Inf(1), 0}}
+}
+
+// estimate gives the mean power of a window under any load, and the most that its edges can move its energy.
 //
 // clearS is how far a mark must be from others for the load on that side of it to be known. If it is 0, the marks
 // need not be where the load changes.
-func (c curve) estimate(marksS []float64, fromS, toS, clearS float64, possible powerRange) (e Estimate, errorJ float64) {
-	parts := clip(marksS, fromS, toS)
-	startS, endS := parts[0].startS, parts[len(parts)-1].endS
-	if e.Method = c.method; len(c.points) < 2 {
-		return Estimate{Method: c.method, Doubt: errOutside}, 0
-	}
+func (c curve) estimate(w window, clearS float64) Estimate {
+	parts, startS, endS := w.parts, w.startS, w.endS
+	e := Estimate{Method: c.method}
 	earlyS, lateS := max(0, c.read.startS-startS), max(0, endS-c.read.endS)
-	if max(earlyS, lateS) > 1.5*c.intervalS || earlyS+lateS > mostMissing*(endS-startS) {
-		return Estimate{Method: c.method, Doubt: errOutside}, 0
+	switch {
+	case len(c.points) < 2:
+		e.Doubt = errUncovered.Errorf("the sensor was not read on both sides of it")
+	case max(earlyS, lateS) > 1.5*c.intervalS || earlyS+lateS > mostMissing*(endS-startS):
+		e.Doubt = errUncovered.Errorf("the readings cover only %.9g to %.9g s; check that both files are on one clock",
+			c.read.startS, c.read.endS)
+	case slices.ContainsFunc(c.faults, func(f span) bool { return f.endS > startS-clearS && f.startS < endS+clearS }):
+		e.Doubt = errors.New("the energy counter fell, leapt or stood still")
+	case c.sensor == counter && c.guessedS(startS)+c.guessedS(endS) > (endS-startS)/20:
+		e.Doubt = errUncovered.Errorf("the readings have a gap at an end of it; give windows on either side")
+	}
+	if e.Doubt != nil {
+		return e
 	}
 	limits := c.powerRange(startS-c.stepS-c.intervalS, endS+c.stepS+c.intervalS)
-	limits = powerRange{min(limits.lowW, possible.lowW), max(limits.highW, possible.highW)}
-	energyJ := c.within(marksS, sort.SearchFloat64s(marksS, startS-clearS), fromS, toS, clearS, limits)
+	limits = powerRange{min(limits.lowW, w.possible.lowW), max(limits.highW, w.possible.highW)}
+	energyJ := c.within(w, clearS, limits)
 	e.PowerW, e.Ticks = results.Some(energyJ/totalS(parts)), c.ticks(parts)
 
 	leastJ, mostJ := c.bounds(parts, limits)
-	errorJ = max(math.Abs(mostJ-energyJ), math.Abs(energyJ-leastJ))
+	errorJ := max(math.Abs(mostJ-energyJ), math.Abs(energyJ-leastJ))
 	if c.sensor == counter {
 		nearW := func(atS float64) float64 { return c.powerRange(atS-c.unsureS, atS+2*c.unsureS).highW }
-		e.Doubt = c.edgesInGaps(startS, endS)
-		return e, errorJ + c.unsureS*max(nearW(startS), nearW(endS))
+		if e.EdgeErrorJ = results.Some(errorJ + c.unsureS*max(nearW(startS), nearW(endS))); c.guessedS(startS)+c.guessedS(endS) > 0 {
+			e.Doubt = errors.New("an end of it lies in a gap of the readings, so it may hold a little of the load next to it")
+		}
+		return e
 	}
 	// Unlike a counter, a power sensor knows nothing of the time in which it was not read.
 	gaps := c.gaps(startS, endS)
 	missingS := totalS(gaps)
 	if missingS > mostMissing*(endS-startS) {
-		e.Doubt = fmt.Errorf("%w: power was not read for %.3g s of it, first from %.9g s on", errGap, missingS, gaps[0].startS)
+		e.Doubt = errUncovered.Errorf("the readings have a gap: power was not read for %.3g s of it, first from %.9g s "+
+			"on; give windows on either side", missingS, gaps[0].startS)
 	}
 	if clearS == 0 {
 		errorJ += math.Abs(c.meanW(startS+c.unsureS, endS+c.unsureS)-c.meanW(startS, endS)) * (endS - startS)
 	}
-	return e, errorJ + missingS*(limits.highW-limits.lowW)
+	e.EdgeErrorJ = results.Some(errorJ + missingS*(limits.highW-limits.lowW))
+	return e
 }
 
 // gaps returns the parts of a window that lie in gaps.
@@ -75,20 +101,12 @@ func (c curve) gaps(startS, endS float64) (gaps []span) {
 	return gaps
 }
 
-// edgesInGaps judges a counter, which needs readings only near a window's ends.
-func (c curve) edgesInGaps(startS, endS float64) error {
-	var guessedS float64
-	for _, atS := range []float64{startS, endS} {
-		if c.gaps(atS, atS) != nil {
-			guessedS += c.offS(atS)
-		}
+// guessedS is how far a time that lies in a gap is from a reading. A counter needs readings only near a window's ends.
+func (c curve) guessedS(atS float64) float64 {
+	if c.gaps(atS, atS) == nil {
+		return 0
 	}
-	if guessedS > (endS-startS)/20 {
-		return fmt.Errorf("%w at an end of it", errGap)
-	} else if guessedS > 0 {
-		return errors.New("an end of it lies in a gap of the readings, so it may hold a little of the load next to it")
-	}
-	return nil
+	return c.offS(atS)
 }
 
 // offS is how far a time lies from the nearest point.

@@ -46,8 +46,8 @@ func TestSpansAddUp(t *testing.T) {
 	} {
 		for _, lagS := range []float64{0, 0.02} {
 			marksS, seconds := repeats(c.n, c.onS, c.offS), float64(c.n)*c.onS
-			e, errorJ := marked(marksS, 600, lagS).Spans(marksS, 0, math.Inf(1), 120)
-			off, claimed := math.Abs(e.PowerW.Float64()/600-1), errorJ/(600*seconds)
+			e := marked(marksS, 600, lagS).Spans(marksS, 0, math.Inf(1), 120)
+			off, claimed := math.Abs(e.PowerW.Float64()/600-1), e.EdgeErrorJ.Value/(600*seconds)
 			if e.Doubt != nil || !(off <= c.mostOff && off <= claimed+0.002) || claimed > c.mostClaimed ||
 				claimed < c.least {
 				t.Errorf("%+v, lag %g: %+v, with an error of %.4f", c, lagS, e, claimed)
@@ -65,8 +65,8 @@ func TestStretchesOfSpansAddUp(t *testing.T) {
 		}
 		trace := marked(marksS, 600, 0)
 		energyJ := func(fromS, toS float64) (float64, float64) {
-			e, errorJ := trace.Spans(marksS, fromS, toS, 120)
-			return e.PowerW.Value * totalS(clip(marksS, fromS, toS)), errorJ
+			e := trace.Spans(marksS, fromS, toS, 120)
+			return e.PowerW.Value * totalS(clip(marksS, fromS, toS)), e.EdgeErrorJ.Value
 		}
 		wholeJ, errorJ := energyJ(0, math.Inf(1))
 		cutS := 2 + random.Float64()*(marksS[39]-2)

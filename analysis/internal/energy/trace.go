@@ -1,13 +1,15 @@
 // Package energy turns a trace of sensor samples into the power of windows of time.
 //
-// It has two estimators, which take any sensor. Trace.Settled gives the power of a steady load, from the readings that
-// lie wholly inside its window. curve.estimate gives the energy of any load, from the readings that enclose its windows.
+// A run, a measured program and a log all become a Trace, which has two estimators for any sensor. Settled gives the power
+// of a steady load, from the readings that lie wholly inside its window. Spans gives the energy of any load, from the
+// readings that enclose its windows.
 package energy
 
 import (
 	"errors"
 	"slices"
 
+	"github.com/flipwatt/flipwatt/analysis/internal/lists"
 	"github.com/flipwatt/flipwatt/analysis/internal/ticks"
 	"github.com/flipwatt/flipwatt/results"
 )
@@ -27,7 +29,8 @@ var errNoSensor = errors.New(
 type Trace struct {
 	grid    ticks.Grid
 	counter []ticks.Poll
-	power   [driverSamples + 1]readings // by sensor
+	power   [anyPower + 1]readings // by sensor
+	curves  [anyPower + 1]curve    // what wholeCurve has made of the samples as they are now
 	tempsC  readings
 	judgement
 }
@@ -39,12 +42,15 @@ type Estimate struct {
 	// Method is the energy_method, and Ticks the number of whole counter ticks used.
 	Method string
 	Ticks  int
+	// EdgeErrorJ is the most that the window's ends and any gaps can move its energy. A steady load has none.
+	EdgeErrorJ results.Float
 	// Doubt says why the power is unknown or should not be trusted. It is nil for a sound estimate.
 	Doubt error
 }
 
 // Add takes samples in order of time.
 func (t *Trace) Add(samples ...results.Sample) {
+	clear(t.curves[:])
 	for _, s := range samples {
 		if s.SampledS.Known { // such a row holds nothing else
 			if s.SampledMW.Value > 0 {
@@ -53,7 +59,7 @@ func (t *Trace) Add(samples ...results.Sample) {
 			continue
 		}
 		if t.admit(counter, s.CallEndS, s.EnergyMJ) {
-			p := ticks.Poll{StartS: s.CallStartS, EndS: s.CallEndS, EnergyMJ: s.EnergyMJ.Value}
+			p := ticks.Poll{StartS: s.CallStartS, EndS: s.CallEndS, EnergyMJ: s.EnergyMJ.Float64()}
 			t.counter = append(t.counter, p)
 			t.grid.Add(p)
 		}
@@ -85,6 +91,7 @@ func (t *Trace) Forget(beforeS float64) {
 	}
 	t.tempsC = slices.DeleteFunc(t.tempsC, old)
 	t.grid.Forget(beforeS)
+	clear(t.curves[:])
 }
 
 // PeriodS is the fitted time between the counter's steps, if the samples show one.
@@ -110,7 +117,12 @@ func (t *Trace) Method() (name string, leastWindowS float64) {
 	return "", 0
 }
 
-// best is the sensor that estimates use. It is anyPower, which a Trace never has, if there is none.
+// having returns those of some sensors that have readings.
+func (t *Trace) having(sensors []sensor) []sensor {
+	return lists.Filter(sensors, func(s sensor) bool { return len(t.power[s]) > 1 || s == counter && len(t.counter) > 1 })
+}
+
+// best is the sensor that estimates use during a run. It is anyPower, which a run never has, if there is none.
 func (t *Trace) best() sensor {
 	// A stepped counter that is polled too rarely to be seen standing still is not a continuous one.
 	const closeS = 0.04

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/flipwatt/flipwatt/analysis/internal/ticks"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -20,8 +19,10 @@ func (t *Trace) Emptied() Trace {
 }
 
 // MarginS is how long samples must run before and after a window for Spans.
-func (t *Trace) MarginS() float64 {
-	if t.best() == average {
+func (t *Trace) MarginS() float64 { return t.marginS(t.best()) }
+
+func (t *Trace) marginS(s sensor) float64 {
+	if s == average {
 		return averageLeadInS
 	}
 	return 3.2 * max(t.grid.PeriodS(), counterLeadInS)
@@ -32,64 +33,56 @@ func (t *Trace) MarginS() float64 {
 // in order, and the last end may be infinite. The power is the mean of their parts between fromS and toS, so that the
 // energies of adjoining stretches add up; the trace and the marks must reach MarginS beyond both.
 //
-// A sensor cannot tell on which side of a mark the energy of one of its steps was drawn. edgeErrorJ is the most
+// A sensor cannot tell on which side of a mark the energy of one of its steps was drawn. The edge error is the most
 // that this can move the energy, on a card that draws no less than idleW and keeps near its power limit.
-func (t *Trace) Spans(marksS []float64, fromS, toS, idleW float64) (e Estimate, edgeErrorJ float64) {
-	return t.spans(marksS, fromS, toS, powerRange{idleW, overLimit * cmp.Or(t.limitW, anyLimitW)})
+func (t *Trace) Spans(marksS []float64, fromS, toS, idleW float64) Estimate {
+	return t.spans(t.best(), t.marked(marksS, fromS, toS, idleW))
 }
 
-func (t *Trace) spans(marksS []float64, fromS, toS float64, possible powerRange) (e Estimate, edgeErrorJ float64) {
-	parts := clip(marksS, fromS, toS)
-	if len(parts) == 0 {
-		return Estimate{Doubt: errors.New("the window is empty")}, 0
+// marked is the window of a program's marks.
+func (t *Trace) marked(marksS []float64, fromS, toS, idleW float64) window {
+	w := window{marksS: marksS, fromS: fromS, toS: toS, parts: clip(marksS, fromS, toS), marked: true}
+	if w.possible = (powerRange{idleW, overLimit * cmp.Or(t.limitW, anyLimitW)}); len(w.parts) > 0 {
+		w.span = span{w.parts[0].startS, w.parts[len(w.parts)-1].endS}
 	}
-	startS, endS, marginS := parts[0].startS, parts[len(parts)-1].endS, t.MarginS()
-	firstS := min(startS, marksS[sort.SearchFloat64s(marksS, startS-marginS)]) - marginS
-	c, err := t.curve(firstS, endS+marginS)
-	if err == nil && !c.encloses(startS, endS) && 0 < c.periodS && c.periodS < fastPeriodS {
-		c, err = t.untimedCurve(firstS, endS+marginS)
+	return w
+}
+
+// spans is Spans by one sensor. The counter's ticks come first, where they cover the window.
+func (t *Trace) spans(s sensor, w window) Estimate {
+	if len(w.parts) == 0 {
+		return Estimate{Doubt: errors.New("the window is empty")}
 	}
-	if err != nil {
-		return Estimate{Method: c.method, Doubt: err}, 0
+	c, marginS := curve{}, t.marginS(s)
+	if s == counter {
+		var err error
+		firstS := min(w.startS, w.marksS[sort.SearchFloat64s(w.marksS, w.startS-marginS)])
+		if c, err = t.tickCurve(firstS-marginS, w.endS+marginS); err != nil {
+			return Estimate{Method: c.method, Doubt: err}
+		}
 	}
-	if e, edgeErrorJ = c.estimate(marksS, fromS, toS, marginS, possible); !e.PowerW.Known {
-		return e, 0
+	e := c.estimate(w, marginS)
+	if errors.Is(e.Doubt, errUncovered) {
+		if c = t.wholeCurve(s); w.marked {
+			e = c.estimate(w, marginS)
+		} else {
+			e = c.estimateUnmarked(w)
+		}
+	}
+	if !e.PowerW.Known {
+		return e
 	}
 	// The other sensors can speak only of the whole stretch, pauses included.
-	whole := t.check(c.sensor, Estimate{Method: c.method, PowerW: results.Some(c.meanW(startS, endS))}, startS, endS,
-		t.compareUnsteady(startS, endS))
-	if e.Doubt = cmp.Or(whole.Doubt, e.Doubt); !whole.PowerW.Known {
-		e.PowerW, edgeErrorJ = results.Float{}, 0
+	whole := Estimate{Method: c.method, PowerW: results.Some(c.meanW(w.startS, w.endS))}
+	var comparisons []comparison
+	if s == counter && t.best() == counter {
+		whole.Method, comparisons = results.MethodEnclosing, t.compareUnsteady(w.startS, w.endS)
 	}
-	return e, edgeErrorJ
-}
-
-// curve is the energy between two times according to the best sensor.
-func (t *Trace) curve(fromS, toS float64) (curve, error) {
-	if s := t.best(); s == instant || s == average {
-		sameTime := func(a, b reading) bool { return a.atS == b.atS }
-		return newCurve(s, slices.CompactFunc(slices.Clone(t.power[s].in(fromS, toS)), sameTime)), nil
+	if whole = t.check(s, whole, w.startS, w.endS, comparisons); !whole.PowerW.Known {
+		e.PowerW, e.EdgeErrorJ = results.Float{}, results.Float{}
 	}
-	points, err := t.points(fromS, toS)
-	c := newCurve(counter, points)
-	c.method, c.periodS = results.MethodEnclosing, t.grid.PeriodS()
-	return c, err
-}
-
-// untimedCurve is for a fast counter whose steps cannot be told apart: each value is at most a period old.
-func (t *Trace) untimedCurve(fromS, toS float64) (curve, error) {
-	periodS, lastS := t.grid.PeriodS(), math.Inf(-1)
-	points, err := t.pointsTimedBy(func(p ticks.Poll) (float64, bool) {
-		atS, _ := whenRead(p)
-		apart := atS-lastS > updateS // or a period more or less would show as a change of power
-		if apart {
-			lastS = atS
-		}
-		return atS - periodS/2, apart
-	}, fromS, toS)
-	c := newCurve(counter, points)
-	c.method, c.stepS, c.earlyS, c.lateS = results.MethodEnclosing, updateS, periodS, c.lateS+periodS
-	return c, err
+	e.Doubt = cmp.Or(whole.Doubt, e.Doubt)
+	return e
 }
 
 // level is Steady for a window whose load may not be. It reports whether the readings behind the estimate lie within 5%
@@ -97,7 +90,7 @@ func (t *Trace) untimedCurve(fromS, toS float64) (curve, error) {
 func (t *Trace) level(startS, endS float64) (e Estimate, isLevel bool) {
 	const level, lagS = 0.05, 0.03
 	e = t.Steady(startS, endS)
-	c, err := t.curve(startS-t.MarginS(), endS+t.MarginS())
+	c, err := t.tickCurve(startS-t.MarginS(), endS+t.MarginS())
 	inside := t.stepsW(startS+counterLeadInS, endS)
 	if e.Method == results.MethodSamples {
 		inside = t.course(driverSamples, startS+sampledLeadInS, endS)
@@ -114,11 +107,13 @@ func (t *Trace) level(startS, endS float64) (e Estimate, isLevel bool) {
 
 // PreferLevel replaces what Spans has given for a phase that comes once by the estimate of run, if its load is level.
 // The edge error then includes their difference.
-func (t *Trace) PreferLevel(startS, endS float64, e Estimate, edgeErrorJ float64) (Estimate, float64) {
-	if steady, isLevel := t.level(startS, endS); isLevel && e.Doubt == nil {
-		return steady, edgeErrorJ + math.Abs(steady.PowerW.Value-e.PowerW.Value)*(endS-startS)
+func (t *Trace) PreferLevel(startS, endS float64, e Estimate) Estimate {
+	steady, isLevel := t.level(startS, endS)
+	if !isLevel || e.Doubt != nil {
+		return e
 	}
-	return e, edgeErrorJ
+	steady.EdgeErrorJ = results.Some(e.EdgeErrorJ.Value + math.Abs(steady.PowerW.Value-e.PowerW.Value)*(endS-startS))
+	return steady
 }
 
 // PeakW is the highest power in a window: of any one tick or, without ticks, of any reading.

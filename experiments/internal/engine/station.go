@@ -174,7 +174,7 @@ func (s *station) end(tookS float64, stopped bool) error {
 	for _, workload := range s.job.Workloads[1:] {
 		if row, phase := s.shared, s.job.Phase(workload); !phase.Spoilt {
 			row.Workload = workload
-			s.job.DescribePhase(&row)
+			s.job.Describe(&row)
 			s.rows, s.phases = append(s.rows, row), append(s.phases, phase)
 		}
 	}

@@ -58,7 +58,9 @@ func (r *Recorder) Record(work func() (settle, window time.Duration, err error))
 // Describe returns the times, the energy and the sensor readings of a window of a constant load that began at loadS.
 func (r *Recorder) Describe(loadS, startS, endS float64) (row results.Trial) {
 	endS = microseconds(endS)
-	r.describeEnergy(&row, startS, endS, endS-startS, r.Trace.Settled(loadS, startS, endS))
+	_, leastS := r.Trace.Method()
+	r.Trace.Settled(loadS, startS, endS).Describe(&row, endS-startS, endS-startS < leastS && !r.short)
+	r.describeWindow(&row, startS, endS)
 	row.EnergyCounterJ, row.PeakPowerW = r.Trace.TwoReadsJ(startS, endS), r.Trace.PeakW(startS, endS)
 	var inside readings
 	for _, sample := range r.samplesIn(max(startS, loadS+sensorLeadInS), endS) {
@@ -68,18 +70,13 @@ func (r *Recorder) Describe(loadS, startS, endS float64) (row results.Trial) {
 	return row
 }
 
-// describeEnergy is for work that took some seconds in all, from startS to endS.
-func (r *Recorder) describeEnergy(row *results.Trial, startS, endS, seconds float64, e analysis.Estimate) {
+// describeWindow adds what the session knows to a row that has its energy.
+func (r *Recorder) describeWindow(row *results.Trial, startS, endS float64) {
 	row.StartUTC = r.epoch.Add(Duration(startS - r.offsetS)).UTC().Format("2006-01-02T15:04:05.000Z")
-	row.StartS, row.EndS, row.DurationS = results.Some(startS), results.Some(endS), results.Some(seconds)
-
-	row.PowerW, row.EnergyJ, row.EnergyMethod = e.PowerW, results.Some(e.PowerW.Float64()*seconds), e.Method
-	row.IdlePowerW, row.EnergyAboveIdleJ = r.idleW, results.Some((e.PowerW.Float64()-r.idleW.Float64())*seconds)
-	row.Ticks = results.Int{Value: int64(e.Ticks), Known: e.Ticks > 0}
-	if _, leastS := r.Trace.Method(); seconds < leastS && !r.short &&
-		(e.Doubt != nil || e.Method == results.MethodEnclosing) {
-		row.Flags = append(row.Flags, results.FlagTooShort)
-	} else if e.Doubt != nil || (r.changedMethod() && e.Method != results.MethodSamples) {
+	row.StartS, row.EndS, row.IdlePowerW = results.Some(startS), results.Some(endS), r.idleW
+	row.EnergyAboveIdleJ = results.Some((row.PowerW.Float64() - r.idleW.Float64()) * row.DurationS.Value)
+	flagged := row.Flags.Has(results.FlagTooShort) || row.Flags.Has(results.FlagSensorFault)
+	if r.changedMethod() && row.EnergyMethod != results.MethodSamples && !flagged {
 		row.Flags = append(row.Flags, results.FlagSensorFault)
 	}
 }

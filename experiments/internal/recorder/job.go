@@ -151,34 +151,21 @@ func (j *Job) replay(endS float64, dir string) error {
 // Phase returns what the marks have said of a workload, once the job has ended.
 func (j *Job) Phase(workload string) analysis.Phase { return j.tallies[workload].Phase }
 
-// Describe fills in the row of a job that has ended. It has no energy if it was over within a tick, since that would
-// be all error.
+// Describe fills in the row of the command, or that for all the repeats of a phase, once the job has ended.
 func (j *Job) Describe(row *results.Trial) {
-	j.tallies[results.CommandWorkload].describe(j.r, row, j.r.Trace.PeriodS().Value)
-}
-
-// mostEdgeShare is the error from a phase's edges, as a share of its energy, that passes without a flag.
-const mostEdgeShare = 0.1
-
-// DescribePhase fills in the row for all the repeats of a phase. It asks for more ticks than Describe, because the
-// load next to a phase is not known to be idle.
-func (j *Job) DescribePhase(row *results.Trial) {
-	t := *j.tallies[row.Workload]
-	// Only a phase that came once, and within the last stretch, can be taken as a steady load.
-	if t.parts == 1 && t.startS >= j.lastStretchS {
-		t.PowerW = results.Some(t.energyJ / t.seconds)
-		t.Estimate, t.edgeErrorJ = j.r.Trace.PreferLevel(t.startS, t.endS, t.Estimate, t.edgeErrorJ)
-		t.energyJ = t.PowerW.Float64() * t.seconds
-	}
-	_, leastS := j.r.Trace.Method()
-	row.TempStartC = t.startC
-	if t.describe(j.r, row, leastS); row.EnergyJ.Known {
-		if row.EdgeErrorJ = results.Some(t.edgeErrorJ); t.edgeErrorJ > mostEdgeShare*t.energyJ {
-			row.Flags = append(slices.Clone(row.Flags), results.FlagUncertainEdges)
+	t := j.tallies[row.Workload]
+	e := t.Estimate
+	e.PowerW = results.Some(t.energyJ / t.seconds)
+	if row.Workload != results.CommandWorkload {
+		// Only a phase that came once, and within the last stretch, can be taken as a steady load.
+		if row.TempStartC = t.startC; t.parts == 1 && t.startS >= j.lastStretchS {
+			e = j.r.Trace.PreferLevel(t.startS, t.endS, e)
 		}
 	}
-	row.Repeats, row.Units = results.Some(t.Repeats), t.Units
-	if row.JPerUnit = results.Some(row.EnergyJ.Float64() / row.Units.Float64()); t.Late() {
-		row.Flags = append(slices.Clone(row.Flags), results.FlagLateMarks)
-	}
+	row.Flags = slices.Clone(row.Flags)
+	t.Describe(row, &j.r.Trace, e, microseconds(t.seconds))
+	j.r.describeWindow(row, t.startS, microseconds(t.endS))
+	row.EnergyCounterJ, row.PeakPowerW = results.Float{Value: t.twoReadJ, Known: t.twoReadJ > 0}, t.peakW
+	row.TempEndC = t.endC
+	t.readings.describe(row)
 }

@@ -91,10 +91,10 @@ func TestALongJobAddsUpHoweverItIsCut(t *testing.T) {
 			}
 		}
 		check(job.End(r.NowS(), ""))
-		rows := [3]results.Trial{1: {Workload: "burst"}, 2: {Workload: "step"}}
+		rows := [3]results.Trial{{Workload: results.CommandWorkload}, {Workload: "burst"}, {Workload: "step"}}
 		job.Describe(&rows[0])
-		job.DescribePhase(&rows[1])
-		job.DescribePhase(&rows[2])
+		job.Describe(&rows[1])
+		job.Describe(&rows[2])
 		for _, row := range rows {
 			if !(math.Abs(row.EnergyAboveIdleJ.Float64()/(400*onS*bursts)-1) < c.tolerance) || !row.MemPowerW.Known ||
 				row.Flags.Has(results.FlagSensorFault) != (c.opts.FreezeAt > 0) {

@@ -62,9 +62,9 @@ func TestAJobAtThePowerLimitRaisesNoAlarm(t *testing.T) {
 	if err = cmp.Or(err, job.End(exitS, "")); err != nil {
 		t.Fatal(err)
 	}
-	whole, phase := results.Trial{}, results.Trial{Workload: "matmul"}
+	whole, phase := results.Trial{Workload: results.CommandWorkload}, results.Trial{Workload: "matmul"}
 	job.Describe(&whole)
-	job.DescribePhase(&phase)
+	job.Describe(&phase)
 	// The counter rose by 2,173 J and 1,738 J over the whole steps nearest to the two.
 	for wantJ, row := range map[float64]results.Trial{2173: whole, 1738: phase} {
 		near := math.Abs(row.EnergyJ.Float64()/wantJ-1) < 0.01

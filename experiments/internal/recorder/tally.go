@@ -2,7 +2,6 @@ package recorder
 
 import (
 	"cmp"
-	"errors"
 	"math"
 	"slices"
 	"sort"
@@ -21,13 +20,14 @@ type tally struct {
 }
 
 type sums struct {
-	// Estimate has the first doubt. Its power is not kept; energyJ is NaN once a stretch has had none.
+	// Estimate has the first doubt, and the sums of ticks and edge errors.
+	// Its power is not kept; energyJ is NaN once a stretch has had none.
 	analysis.Estimate
-	parts                         int // repeats, and one more for each stretch that ends inside one
-	startS, endS, seconds         float64
-	energyJ, edgeErrorJ, twoReadJ float64
-	peakW, startC, endC           results.Float
-	readings                      readings
+	parts                 int // repeats, and one more for each stretch that ends inside one
+	startS, endS, seconds float64
+	energyJ, twoReadJ     float64
+	peakW, startC, endC   results.Float
+	readings              readings
 	// busyS is when the phase last began after a pause that the slow sensors could see.
 	busyS float64
 }
@@ -68,8 +68,8 @@ func (t *tally) add(r *Recorder, fromS, toS float64, gateC results.Float) {
 		}
 	}
 	if t.seconds += seconds; seconds > 0 {
-		e, edgeErrorJ := r.Trace.Spans(marksS, fromS, toS, r.idleW.Value)
-		t.energyJ, t.edgeErrorJ = t.energyJ+e.PowerW.Float64()*seconds, t.edgeErrorJ+edgeErrorJ
+		e := r.Trace.Spans(marksS, fromS, toS, r.idleW.Value)
+		t.energyJ, t.EdgeErrorJ = t.energyJ+e.PowerW.Float64()*seconds, results.Some(t.EdgeErrorJ.Value+e.EdgeErrorJ.Value)
 		t.Method, t.Ticks, t.Doubt = e.Method, t.Ticks+e.Ticks, cmp.Or(t.Doubt, e.Doubt)
 	}
 }
@@ -93,19 +93,4 @@ func (t *tally) addPart(r *Recorder, startS, endS float64, gateC results.Float) 
 			t.readings.add(sample, sample.CallStartS >= t.busyS+memPowerLeadInS)
 		}
 	}
-}
-
-// describe leaves the energy empty if the repeats together took less than leastS.
-func (t *tally) describe(r *Recorder, row *results.Trial, leastS float64) {
-	e := t.Estimate
-	if e.PowerW = results.Some(t.energyJ / t.seconds); t.seconds < leastS {
-		e = analysis.Estimate{Doubt: errors.New("too short")}
-	} else if !(e.PowerW.Value > 0) {
-		e.PowerW, e.Doubt = results.Float{}, cmp.Or(e.Doubt, errors.New("the sensors show no energy"))
-	}
-	row.Flags = slices.Clone(row.Flags)
-	r.describeEnergy(row, t.startS, microseconds(t.endS), microseconds(t.seconds), e)
-	row.EnergyCounterJ, row.PeakPowerW = results.Float{Value: t.twoReadJ, Known: t.twoReadJ > 0}, t.peakW
-	row.TempEndC = t.endC
-	t.readings.describe(row)
 }
