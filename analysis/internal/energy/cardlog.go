@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/flipwatt/flipwatt/analysis/internal/ticks"
 	"github.com/flipwatt/flipwatt/results"
 	"github.com/flipwatt/flipwatt/results/foreign"
 )
@@ -15,12 +14,18 @@ import (
 // comes from a wrong unit. One that never draws less than aliveW otherwise does not draw 0 W.
 const leastW, aliveW, mostW, mostJ = 1, 5, 15e3, 1e12
 
+// sessionGapS is just under the time that a resumed run leaves between its sessions' samples.
+const sessionGapS = 9.9
+
 // A cardLog makes a Trace of one card's rows of a log, without the readings that are impossible.
 type cardLog struct {
 	Trace
 	// packed has the readings of another program's log, until unpack.
 	packed [anyPower + 1]series
-	// resumed says that it is a samples.csv of several sessions.
+	// read is from the first reading to the last, after unpack.
+	read span
+	// breaks are the gaps in a samples.csv that lie between two sessions, if its run was resumed.
+	breaks  []span
 	resumed bool
 	// impossible counts the readings that are taken as failed ones, and example is one of them.
 	impossible int
@@ -28,12 +33,20 @@ type cardLog struct {
 	lowestW    float64 // above 0
 }
 
-func newCardLog() *cardLog { return &cardLog{lowestW: mostW} }
+func newCardLog() *cardLog { return &cardLog{read: span{math.Inf(1), math.Inf(-1)}, lowestW: mostW} }
+
+// usable reports that the card has two readings.
+func (c *cardLog) usable() bool {
+	return len(c.having(polled)) > 0 || slices.ContainsFunc(c.packed[:], func(s series) bool { return s.n > 1 })
+}
 
 // addSample takes a row of a samples.csv, where a reading of 0 is a failed one.
 func (c *cardLog) addSample(row results.Sample) {
 	for s, milli := range [...]*results.Int{counter: &row.EnergyMJ, instant: &row.PowerInstantMW, average: &row.PowerAvgMW} {
 		milli.Known = milli.Value > 0 && c.possible(sensor(s), reading{row.CallStartS, milli.Float64() / 1000}, mostW)
+	}
+	if row.CallStartS > c.nowS+sessionGapS && !row.SampledS.Known {
+		c.breaks = append(c.breaks, span{c.nowS, row.CallStartS})
 	}
 	c.Add(row)
 }
@@ -69,21 +82,19 @@ func (c *cardLog) refuse(r reading) {
 	}
 }
 
-// unpack completes the trace, and says how many readings were impossible. Nothing in another program's log brackets the
-// reads of its counter, so no ticks are looked for.
+// unpack completes the trace, and says how many readings were impossible.
 func (c *cardLog) unpack() (warning string) {
-	c.counter = slices.Grow(c.counter, c.packed[counter].n)
-	for r := range c.packed[counter].all {
-		c.counter = append(c.counter, ticks.Poll{StartS: r.atS, EndS: r.atS, EnergyMJ: 1000 * r.value})
-	}
-	for s := instant; s <= anyPower; s++ {
-		c.power[s] = slices.Grow(c.power[s], c.packed[s].n)
+	for _, s := range forLongWindows {
+		c.readings[s] = slices.Grow(c.readings[s], c.packed[s].n)
 		for r := range c.packed[s].all {
-			if r.value == 0 && c.lowestW >= aliveW {
+			if s != counter && r.value == 0 && c.lowestW >= aliveW {
 				c.refuse(r)
 			} else {
-				c.power[s] = append(c.power[s], r)
+				c.readings[s] = append(c.readings[s], r)
 			}
+		}
+		if read := c.readings[s].span(); read.endS > read.startS {
+			c.read = span{min(c.read.startS, read.startS), max(c.read.endS, read.endS)}
 		}
 	}
 	if clear(c.packed[:]); c.impossible == 0 {
@@ -107,30 +118,4 @@ func (c *cardLog) heed(m results.Manifest) {
 			c.setAside(s, errors.New("failed the run's self-test"))
 		}
 	}
-}
-
-// usable reports that some sensor has two readings.
-func (c *cardLog) usable() bool {
-	return len(c.having(polled)) > 0 || slices.ContainsFunc(c.packed[:], func(s series) bool { return s.n > 1 })
-}
-
-// whole is the window from the card's first reading to its last. It is empty without two of them.
-func (c *cardLog) whole() foreign.Window {
-	read := c.read()
-	if read.startS > read.endS {
-		return foreign.Window{}
-	}
-	return foreign.Window{StartS: read.startS, EndS: read.endS, Cells: cells(results.Some(read.startS), results.Some(read.endS))}
-}
-
-func (c *cardLog) read() span {
-	all := span{math.Inf(1), math.Inf(-1)}
-	for _, s := range c.having(forLongWindows) {
-		read := c.power[s].span()
-		if s == counter {
-			read = span{c.counter[0].StartS, c.counter[len(c.counter)-1].StartS}
-		}
-		all = span{min(all.startS, read.startS), max(all.endS, read.endS)}
-	}
-	return all
 }

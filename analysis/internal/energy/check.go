@@ -68,7 +68,7 @@ func (t *Trace) impossibleW(s sensor, meanW, startS, endS float64) float64 {
 // meanW is a sensor's power in a window, or NaN.
 func (t *Trace) meanW(s sensor, startS, endS float64) float64 {
 	if s != counter {
-		return t.power[s].in(startS, endS).mean()
+		return t.readings[s].in(startS, endS).mean()
 	}
 	points, _ := t.points(startS, endS) // a faulty counter gives none
 	if len(points) < 2 || points[len(points)-1].atS-points[0].atS < (endS-startS)/3 {
@@ -128,7 +128,7 @@ func (t *Trace) compareInstant(startS, endS float64) []comparison {
 		return nil
 	}
 	first, last := points[0], points[len(points)-1]
-	snapshots, whole := t.power[instant].in(first.atS+updateS, min(endS, last.atS+updateS)), t.across(points)
+	snapshots, whole := t.readings[instant].in(first.atS+updateS, min(endS, last.atS+updateS)), t.across(points)
 	noiseW := snapshots.spread() / math.Sqrt(max(1, (last.atS-first.atS)/updateS))
 	if len(points) < lateStepPoints && whole.Ticks > 0 { // too few to find a late step in
 		noiseW += mostLateStep * whole.PowerW.Value / float64(whole.Ticks) * min(1, updateS/t.grid.PeriodS())
@@ -142,7 +142,7 @@ func (t *Trace) compareAverage(startS, endS float64) []comparison {
 	if len(points) < 2 {
 		return nil
 	}
-	averages := t.power[average].in(points[0].atS+averageLeadInS, min(endS, points[len(points)-1].atS+updateS))
+	averages := t.readings[average].in(points[0].atS+averageLeadInS, min(endS, points[len(points)-1].atS+updateS))
 	if len(averages) < 2 {
 		return nil
 	}

@@ -77,7 +77,7 @@ func (t *Trace) points(fromS, toS float64) (readings, error) {
 		if !ok || atS < fromS {
 			continue
 		}
-		next := reading{atS, p.EnergyMJ / 1000}
+		next := reading{atS, float64(p.EnergyMJ) / 1000}
 		if len(points) > 0 {
 			switch last := points[len(points)-1]; {
 			case next.value < last.value:
@@ -120,5 +120,5 @@ func (t *Trace) TwoReadsJ(startS, endS float64) results.Float {
 	if first < 0 || t.counter[last].EnergyMJ <= t.counter[first].EnergyMJ {
 		return results.Float{}
 	}
-	return results.Some((t.counter[last].EnergyMJ - t.counter[first].EnergyMJ) / 1000)
+	return results.Some(float64(t.counter[last].EnergyMJ-t.counter[first].EnergyMJ) / 1000)
 }

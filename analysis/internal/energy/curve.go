@@ -24,6 +24,8 @@ type curve struct {
 // A span is a stretch of time.
 type span struct{ startS, endS float64 }
 
+func (s span) overlaps(other span) bool { return other.endS > s.startS && other.startS < s.endS }
+
 // A powerRange is the least and the most that a card draws.
 type powerRange struct{ lowW, highW float64 }
 

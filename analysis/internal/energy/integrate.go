@@ -74,8 +74,12 @@ func (in *Integration) addWindows(log *foreign.Log, cards []*cardLog, path strin
 	in.Rows = make([][]string, 1+len(windows)*len(cards))
 	in.Rows[0] = header
 	for k, name := range log.Cards {
-		if unpack(log, cards, k); path == "" {
-			windows[0] = cards[k].whole()
+		unpack(log, cards, k)
+		if read := cards[k].read; path == "" && read.endS > read.startS {
+			windows[0] = foreign.Window{StartS: read.startS, EndS: read.endS}
+			windows[0].Cells = cells(results.Some(read.startS), results.Some(read.endS))
+		} else if path == "" {
+			windows[0] = foreign.Window{}
 		}
 		for i, w := range windows {
 			e := Estimate{Doubt: errRepeats}

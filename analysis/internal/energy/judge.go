@@ -93,7 +93,7 @@ func (t *Trace) plainlySound(startS, endS float64) bool {
 			return false
 		}
 	}
-	if len(t.counter) == 0 || len(t.power[instant])+len(t.power[average]) == 0 {
+	if len(t.counter) == 0 || len(t.readings[instant])+len(t.readings[average]) == 0 {
 		return true
 	}
 	// The average shows nothing before it has settled, so without instant power the test runs in full.
@@ -151,7 +151,7 @@ func (t *Trace) vouchedFor(s sensor, startS, endS float64) bool {
 
 // followsInstant reports an average that agrees with instant power while that moves. It smooths small noise away.
 func (t *Trace) followsInstant(s sensor, startS, endS float64) bool {
-	return s == average && t.power[instant].in(startS, endS).spread() > 0 && t.agree(s, instant, startS, endS)
+	return s == average && t.readings[instant].in(startS, endS).spread() > 0 && t.agree(s, instant, startS, endS)
 }
 
 func (t *Trace) agree(s, better sensor, startS, endS float64) bool {
@@ -186,7 +186,7 @@ func (t *Trace) setAside(s sensor, why error) {
 	if t.faults[s] != nil {
 		return
 	}
-	if t.faults[s], t.power[s], t.curves[s] = why, nil, (curve{}); s == counter {
+	if t.faults[s], t.readings[s], t.curves[s] = why, nil, (curve{}); s == counter {
 		t.counter, t.grid = nil, ticks.Grid{}
 	}
 }

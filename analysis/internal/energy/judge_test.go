@@ -85,7 +85,7 @@ func TestNoStretchOfARealTraceRaisesAnAlarm(t *testing.T) {
 		whole.Add(samples...)
 		for startS := 1.0; startS < whole.nowS; startS += 0.37 {
 			for _, lengthS := range []float64{0.5, 1, 2, 3.5, 10} {
-				if whole.longestSilenceS(startS, startS+lengthS) > 5 {
+				if whole.longestGapS(startS, startS+lengthS) > 5 {
 					continue // two sessions, whose times are set apart
 				}
 				if c, outvoted := dissent(whole.compareUnsteady(startS, startS+lengthS)); outvoted {
@@ -217,8 +217,8 @@ func (t *Trace) enclosing(startS, endS float64) Estimate {
 	return t.Spans([]float64{startS, endS}, startS, endS, 0)
 }
 
-func (t *Trace) longestSilenceS(startS, endS float64) (longestS float64) {
-	for _, r := range t.power[instant].in(startS, endS) {
+func (t *Trace) longestGapS(startS, endS float64) (longestS float64) {
+	for _, r := range t.readings[instant].in(startS, endS) {
 		longestS, startS = max(longestS, r.atS-startS), r.atS
 	}
 	return max(longestS, endS-startS)

@@ -26,7 +26,7 @@ func (t *Trace) sampled(startS, endS float64) Estimate {
 	if e.Doubt != nil {
 		return e
 	}
-	if c, outvoted := dissent(t.compareSamples(max(endS-sampledCheckS, t.power[driverSamples][0].atS), endS)); outvoted {
+	if c, outvoted := dissent(t.compareSamples(max(endS-sampledCheckS, t.readings[driverSamples][0].atS), endS)); outvoted {
 		e.PowerW = results.Float{}
 		e.Doubt = fmt.Errorf("the driver's power samples give %.0f W and %v %.0f W", c.testedW, c.sensor, c.sensorW)
 	}
@@ -37,7 +37,7 @@ func (t *Trace) sampled(startS, endS float64) Estimate {
 // before a window, so they can be compared over many ticks.
 func (t *Trace) compareSamples(fromS, toS float64) (comparisons []comparison) {
 	const unknownLagS = 0.05
-	swingW := t.power[driverSamples].in(fromS, toS).spread()
+	swingW := t.readings[driverSamples].in(fromS, toS).spread()
 	if points, _ := t.points(fromS, toS); len(points) > 1 && t.best() == counter { // a faulty counter gives none
 		first, last := points[0], points[len(points)-1]
 		if spanS := last.atS - first.atS; spanS > sampledCheckS/2.0 && t.sampledThroughout(first.atS, last.atS) {
@@ -46,7 +46,7 @@ func (t *Trace) compareSamples(fromS, toS float64) (comparisons []comparison) {
 			comparisons = append(comparisons, comparison{counter, samplesW, counterW, swingW * unknownLagS / spanS})
 		}
 	}
-	averages := t.power[average].in(fromS+averageLeadInS, toS)
+	averages := t.readings[average].in(fromS+averageLeadInS, toS)
 	if len(averages) < 2 || !t.sampledThroughout(fromS, toS) {
 		return comparisons
 	}
@@ -60,7 +60,7 @@ func (t *Trace) compareSamples(fromS, toS float64) (comparisons []comparison) {
 
 // sampledThroughout reports that the driver's samples have no gap between two times.
 func (t *Trace) sampledThroughout(fromS, toS float64) bool {
-	for _, r := range t.power[driverSamples].in(fromS, toS) {
+	for _, r := range t.readings[driverSamples].in(fromS, toS) {
 		if r.atS-fromS > sampledGapS {
 			return false
 		}

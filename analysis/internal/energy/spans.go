@@ -54,7 +54,7 @@ func (c curve) estimate(w window, clearS float64) Estimate {
 	case max(earlyS, lateS) > 1.5*c.intervalS || earlyS+lateS > mostMissing*(endS-startS):
 		e.Doubt = errUncovered.Errorf("the readings cover only %.9g to %.9g s; check that both files are on one clock",
 			c.read.startS, c.read.endS)
-	case slices.ContainsFunc(c.faults, func(f span) bool { return f.endS > startS-clearS && f.startS < endS+clearS }):
+	case slices.ContainsFunc(c.faults, span{startS - clearS, endS + clearS}.overlaps):
 		e.Doubt = errors.New("the energy counter fell, leapt or stood still")
 	case c.sensor == counter && c.guessedS(startS)+c.guessedS(endS) > (endS-startS)/20:
 		e.Doubt = errUncovered.Errorf("the readings have a gap at an end of it; give windows on either side")

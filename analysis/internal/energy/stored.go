@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/flipwatt/flipwatt/results"
 )
-
-// sessionGapS is just under the time that a resumed run leaves between its sessions' samples.
-const sessionGapS = 9.9
 
 // A counter misses nothing between its readings and an average little, but only instant power resolves a few seconds.
 var (
@@ -20,19 +18,11 @@ var (
 
 // estimate is for a window of the user's. It takes loadS, when the load began, for a trial of flipwatt run.
 func (c *cardLog) estimate(loadS results.Float, startS, endS float64) Estimate {
-	const shortS = 5
-	order := forLongWindows
-	if endS-startS < shortS && c.wholeCurve(instant).intervalS < 2*updateS {
-		order = forShortWindows
-	}
-	e, decided := c.steady(loadS, startS, endS)
-	if !decided {
-		e = c.firstSound(order, unmarked(startS, endS))
-	}
+	e := c.window(loadS, startS, endS)
 	unlikely := fmt.Errorf("no card draws %.3g W; check the units of time and readings, and that energy is a running "+
 		"total", e.PowerW.Value)
 	switch share := e.EdgeErrorJ.Value / (e.PowerW.Value * (endS - startS)); {
-	case c.resumed && c.longestGapS(startS, endS) > sessionGapS:
+	case c.resumed && slices.ContainsFunc(c.breaks, span{startS, endS}.overlaps):
 		return Estimate{Doubt: errors.New("the run was resumed inside it, and the trace does not say how much time passed")}
 	case !e.PowerW.Known:
 		return Estimate{Doubt: e.Doubt}
@@ -48,23 +38,28 @@ func (c *cardLog) estimate(loadS results.Float, startS, endS float64) Estimate {
 	return e
 }
 
-// steady treats a window as run does, if it is a trial or the counter's ticks show a level load.
-func (c *cardLog) steady(loadS results.Float, startS, endS float64) (e Estimate, decided bool) {
-	read, stepS := c.read(), max(updateS, c.grid.PeriodS())
-	if startS < read.startS-1.5*stepS || endS > read.endS+1.5*stepS {
-		return e, false
+// window treats a trial as run does, and so any other window in which the counter's ticks show a level load.
+func (c *cardLog) window(loadS results.Float, startS, endS float64) Estimate {
+	const shortS = 5
+	stepS := max(updateS, c.grid.PeriodS())
+	inside := startS >= c.read.startS-1.5*stepS && endS <= c.read.endS+1.5*stepS
+	if inside && loadS.Known {
+		if e := c.Settled(loadS.Value, startS, endS); e.PowerW.Known {
+			return e
+		}
 	}
-	if loadS.Known {
-		e = c.Settled(loadS.Value, startS, endS)
+	if inside && c.best() == counter {
+		if e, level := c.level(startS, endS); level && c.wholeCurve(counter).gaps(startS+stepS, endS-stepS) == nil {
+			return e
+		} else if _, leastS := c.Method(); endS-startS < leastS {
+			return Estimate{Doubt: fmt.Errorf("this sensor needs a window of at least %.2f s", leastS)}
+		}
 	}
-	if e.PowerW.Known || c.best() != counter {
-		return e, e.PowerW.Known
+	order := forLongWindows
+	if endS-startS < shortS && c.wholeCurve(instant).intervalS < 2*updateS {
+		order = forShortWindows
 	}
-	if e, level := c.level(startS, endS); level && c.longestGapS(startS+stepS, endS-stepS) == 0 {
-		return e, true
-	}
-	_, leastS := c.Method()
-	return Estimate{Doubt: fmt.Errorf("this sensor needs a window of at least %.2f s", leastS)}, endS-startS < leastS
+	return c.firstSound(order, unmarked(startS, endS))
 }
 
 // firstSound takes the first of some sensors that can serve a window. It stands in for Review, which during a run turns
@@ -104,18 +99,4 @@ func (t *Trace) disagreement(e Estimate, others []sensor, w window) error {
 	}
 	return fmt.Errorf("the energy counter gives %.4g W and the power readings %.4g W; check their units, "+
 		"and choose one with --energy or --power", e.PowerW.Value, power.PowerW.Value)
-}
-
-// longestGapS is the longest time without readings that reaches into a window.
-func (t *Trace) longestGapS(startS, endS float64) (longestS float64) {
-	for _, s := range t.having(forLongWindows) {
-		if c := t.wholeCurve(s); len(c.points) > 1 {
-			for _, gap := range c.gaps(startS, endS) {
-				i := c.points.step((gap.startS + gap.endS) / 2)
-				longestS = max(longestS, c.points[i+1].atS-c.points[i].atS)
-			}
-			break
-		}
-	}
-	return longestS
 }

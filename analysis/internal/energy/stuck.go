@@ -29,7 +29,7 @@ func still(powersW []float64) bool {
 // frozen reports a power sensor that used to move, and has held one value through a window or its last seconds.
 func (t *Trace) frozen(s sensor, startS, endS float64) bool {
 	sinceS := max(min(startS+instantLeadInS, endS-ordinaryS), endS-judgedS)
-	held := t.power[s].in(sinceS-updateS/2, endS)
+	held := t.readings[s].in(sinceS-updateS/2, endS)
 	return t.history[s].lively && len(held) > 1 && held.spread() == 0 && !t.followsInstant(s, sinceS, endS)
 }
 

@@ -27,10 +27,11 @@ var errNoSensor = errors.New(
 
 // A Trace turns sensor samples into the energy of windows of time. The zero value is ready.
 type Trace struct {
-	grid    ticks.Grid
+	readings [anyPower + 1]readings // by sensor
+	curves   [anyPower + 1]curve    // what wholeCurve has made of those
+	// counter has the times before and after each read of the counter, which only flipwatt's own samples tell.
 	counter []ticks.Poll
-	power   [anyPower + 1]readings // by sensor
-	curves  [anyPower + 1]curve    // what wholeCurve has made of the samples as they are now
+	grid    ticks.Grid
 	tempsC  readings
 	judgement
 }
@@ -54,20 +55,21 @@ func (t *Trace) Add(samples ...results.Sample) {
 	for _, s := range samples {
 		if s.SampledS.Known { // such a row holds nothing else
 			if s.SampledMW.Value > 0 {
-				t.addPower(driverSamples, s.SampledS.Value, s.SampledMW)
+				t.addReading(driverSamples, s.SampledS.Value, s.SampledMW)
 			}
 			continue
 		}
 		if t.admit(counter, s.CallEndS, s.EnergyMJ) {
-			p := ticks.Poll{StartS: s.CallStartS, EndS: s.CallEndS, EnergyMJ: s.EnergyMJ.Float64()}
+			p := ticks.Poll{StartS: s.CallStartS, EndS: s.CallEndS, EnergyMJ: s.EnergyMJ.Value}
 			t.counter = append(t.counter, p)
 			t.grid.Add(p)
+			t.addReading(counter, s.CallStartS, s.EnergyMJ)
 		}
 		if t.admit(instant, s.CallEndS, s.PowerInstantMW) {
-			t.addPower(instant, s.CallEndS, s.PowerInstantMW)
+			t.addReading(instant, s.CallEndS, s.PowerInstantMW)
 		}
 		if t.admit(average, s.CallEndS, s.PowerAvgMW) {
-			t.addPower(average, s.CallEndS, s.PowerAvgMW)
+			t.addReading(average, s.CallEndS, s.PowerAvgMW)
 		}
 		if s.TempC.Known {
 			t.tempsC = append(t.tempsC, reading{s.CallEndS, s.TempC.Float64()})
@@ -78,16 +80,16 @@ func (t *Trace) Add(samples ...results.Sample) {
 	}
 }
 
-func (t *Trace) addPower(s sensor, atS float64, milliwatts results.Int) {
-	t.power[s] = append(t.power[s], reading{atS, milliwatts.Float64() / 1000})
+func (t *Trace) addReading(s sensor, atS float64, thousandths results.Int) {
+	t.readings[s] = append(t.readings[s], reading{atS, thousandths.Float64() / 1000})
 }
 
 // Forget frees the samples before a time, so that a long run takes no more memory than a short one.
 func (t *Trace) Forget(beforeS float64) {
 	t.counter = slices.DeleteFunc(t.counter, func(p ticks.Poll) bool { return p.EndS < beforeS })
 	old := func(r reading) bool { return r.atS < beforeS }
-	for s := range t.power {
-		t.power[s] = slices.DeleteFunc(t.power[s], old)
+	for s := range t.readings {
+		t.readings[s] = slices.DeleteFunc(t.readings[s], old)
 	}
 	t.tempsC = slices.DeleteFunc(t.tempsC, old)
 	t.grid.Forget(beforeS)
@@ -119,7 +121,7 @@ func (t *Trace) Method() (name string, leastWindowS float64) {
 
 // having returns those of some sensors that have readings.
 func (t *Trace) having(sensors []sensor) []sensor {
-	return lists.Filter(sensors, func(s sensor) bool { return len(t.power[s]) > 1 || s == counter && len(t.counter) > 1 })
+	return lists.Filter(sensors, func(s sensor) bool { return len(t.readings[s]) > 1 })
 }
 
 // best is the sensor that estimates use during a run. It is anyPower, which a run never has, if there is none.
@@ -130,9 +132,9 @@ func (t *Trace) best() sensor {
 	case t.grid.PeriodS() > 0,
 		t.grid.Continuous() && n > 1 && (t.counter[n-1].StartS-t.counter[0].StartS)/float64(n-1) < closeS:
 		return counter
-	case len(t.power[instant]) > 0:
+	case len(t.readings[instant]) > 0:
 		return instant
-	case len(t.power[average]) > 0:
+	case len(t.readings[average]) > 0:
 		return average
 	}
 	return anyPower
@@ -156,7 +158,7 @@ func (t *Trace) Settled(loadS, startS, endS float64) Estimate {
 	// Each sensor leaves out its lead-in, of which the time since loadS has served some or all.
 	from := func(s sensor) float64 { return max(loadS, startS-traits[s].leadInS) }
 	method, leastS := t.Method()
-	if endS-startS < max(leastS, LongestSampledS) && len(t.power[driverSamples].in(startS, endS)) > 0 {
+	if endS-startS < max(leastS, LongestSampledS) && len(t.readings[driverSamples].in(startS, endS)) > 0 {
 		// If they stand still, the counter may have stopped with them, too lately to show it.
 		if e := t.sampled(from(driverSamples), endS); e.Doubt == nil || errors.Is(e.Doubt, errStill) || endS-startS < leastS {
 			return e
@@ -165,7 +167,7 @@ func (t *Trace) Settled(loadS, startS, endS float64) Estimate {
 	switch t.best() {
 	case counter:
 		e := t.steadyCounter(from(counter), endS)
-		if !errors.Is(e.Doubt, errTooFewTicks) || t.grid.PeriodS() >= fastPeriodS || len(t.power[instant]) == 0 ||
+		if !errors.Is(e.Doubt, errTooFewTicks) || t.grid.PeriodS() >= fastPeriodS || len(t.readings[instant]) == 0 ||
 			endS-startS < leastCounterWindowS {
 			e.Method = method
 			return t.check(counter, e, from(counter), endS, t.compare(from(counter), endS))
@@ -206,7 +208,7 @@ func (t *Trace) course(s sensor, fromS, toS float64) (powersW []float64) {
 	if s == counter {
 		return t.stepsW(fromS, toS)
 	}
-	for _, r := range t.power[s].in(fromS, toS) {
+	for _, r := range t.readings[s].in(fromS, toS) {
 		powersW = append(powersW, r.value)
 	}
 	return powersW
@@ -214,7 +216,7 @@ func (t *Trace) course(s sensor, fromS, toS float64) (powersW []float64) {
 
 // SensorW is the mean reading of the power sensor in a window of constant load, without the counter.
 func (t *Trace) SensorW(startS, endS float64) results.Float {
-	if len(t.power[instant]) > 0 {
+	if len(t.readings[instant]) > 0 {
 		return t.steadyPower(instant, startS, endS).PowerW
 	}
 	return t.steadyPower(average, startS, endS).PowerW

@@ -54,7 +54,8 @@ func (t *Trace) spans(s sensor, w window) Estimate {
 		return Estimate{Doubt: errors.New("the window is empty")}
 	}
 	c, marginS := curve{}, t.marginS(s)
-	if s == counter {
+	ticked := s == counter && t.best() == counter
+	if ticked {
 		var err error
 		firstS := min(w.startS, w.marksS[sort.SearchFloat64s(w.marksS, w.startS-marginS)])
 		if c, err = t.tickCurve(firstS-marginS, w.endS+marginS); err != nil {
@@ -75,7 +76,7 @@ func (t *Trace) spans(s sensor, w window) Estimate {
 	// The other sensors can speak only of the whole stretch, pauses included.
 	whole := Estimate{Method: c.method, PowerW: results.Some(c.meanW(w.startS, w.endS))}
 	var comparisons []comparison
-	if s == counter && t.best() == counter {
+	if ticked {
 		whole.Method, comparisons = results.MethodEnclosing, t.compareUnsteady(w.startS, w.endS)
 	}
 	if whole = t.check(s, whole, w.startS, w.endS, comparisons); !whole.PowerW.Known {
@@ -83,6 +84,14 @@ func (t *Trace) spans(s sensor, w window) Estimate {
 	}
 	e.Doubt = cmp.Or(whole.Doubt, e.Doubt)
 	return e
+}
+
+// tickCurve is the counter's energy between two times, at its ticks.
+func (t *Trace) tickCurve(fromS, toS float64) (curve, error) {
+	points, err := t.points(fromS, toS)
+	c := newCurve(counter, points)
+	c.method, c.periodS = results.MethodEnclosing, t.grid.PeriodS()
+	return c, err
 }
 
 // level is Steady for a window whose load may not be. It reports whether the readings behind the estimate lie within 5%

@@ -21,7 +21,7 @@ const (
 // A Poll is one successful read of the counter.
 type Poll struct {
 	StartS, EndS float64
-	EnergyMJ     float64
+	EnergyMJ     int64
 }
 
 // A step is a change of the counter between two polls.

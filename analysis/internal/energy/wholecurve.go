@@ -6,17 +6,6 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-// tickCurve is the counter's energy between two times, at its ticks. It has no points if the polls do not show any.
-func (t *Trace) tickCurve(fromS, toS float64) (curve, error) {
-	if t.best() != counter {
-		return curve{}, nil
-	}
-	points, err := t.points(fromS, toS)
-	c := newCurve(counter, points)
-	c.method, c.periodS = results.MethodEnclosing, t.grid.PeriodS()
-	return c, err
-}
-
 // wholeCurve is the energy according to all of a sensor's readings, each at the time when it was read.
 func (t *Trace) wholeCurve(s sensor) curve {
 	switch {
@@ -24,8 +13,8 @@ func (t *Trace) wholeCurve(s sensor) curve {
 	case s == counter:
 		t.curves[s] = t.pollCurve()
 	default:
-		t.power[s] = t.power[s].joined()
-		t.curves[s] = powerCurve(s, t.power[s])
+		t.readings[s] = t.readings[s].joined()
+		t.curves[s] = powerCurve(s, t.readings[s])
 	}
 	return t.curves[s]
 }
@@ -37,16 +26,15 @@ func (t *Trace) pollCurve() curve {
 	if 0 < periodS && periodS < fastPeriodS {
 		apartS = updateS // or a period more or less would show as a change of power
 	}
-	polls, points := make(readings, 0, len(t.counter)), make(readings, 0, len(t.counter))
+	polls := t.readings[counter]
+	points := make(readings, 0, len(polls))
 	var faults []span
-	for i, p := range t.counter {
-		r := reading{p.StartS, p.EnergyMJ / 1000}
+	for i, r := range polls {
 		if n := len(points); n == 0 || r.value != points[n-1].value && r.atS-points[n-1].atS > apartS {
 			points = append(points, r)
 		} else if i > 1 && r.value == polls[i-2].value && r.atS-points[n-1].atS > gapSteps*updateS {
 			faults = append(faults, span{polls[i-1].atS, r.atS})
 		}
-		polls = append(polls, r)
 	}
 	pollS, intervalS := polls.medianGapS(nil), points.medianGapS(nil)
 	staleS := min(pollS, updateS)
