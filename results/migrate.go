@@ -23,17 +23,18 @@ func (t *table) storedHeader() string {
 
 func width(header string) int { return strings.Count(header, ",") + 1 }
 
-// migrate brings the directory up to FormatVersion. Each file is replaced whole and is judged by its
-// own header, so a migration that was cut short loses nothing and goes on at the next resume.
-func (w *Writer) migrate() error {
+// takeOver readies the files that Resume found for new rows, and brings the directory up to FormatVersion. Each file is
+// replaced whole and is judged by its own header, so a migration that was cut short loses nothing and goes on at the
+// next resume.
+func (w *Writer) takeOver() error {
 	for _, t := range w.tables() {
-		if t.storedHeader() == t.header {
+		if t.storedHeader() == t.header && !t.torn {
 			continue
 		}
-		if err := w.replace(t.name, t.writeWidened); err != nil {
+		if err := w.replace(t.name, t.writeMended); err != nil {
 			return err
 		}
-		t.head = t.header
+		t.head, t.torn = t.header, false
 	}
 	if !w.outdated {
 		return nil
@@ -43,20 +44,19 @@ func (w *Writer) migrate() error {
 	return w.replace(ManifestFile, w.writeManifest)
 }
 
-// writeWidened copies the file with an empty cell for each new column. A row is one line, so the old
-// cells need not be read and keep their text.
-func (t *table) writeWidened(out io.Writer) error {
+// writeMended copies the file's whole rows, with an empty cell for each new column. A row is one line, so the old cells
+// need not be read and keep their text.
+func (t *table) writeMended(out io.Writer) error {
 	oldHeader := t.storedHeader()
 	emptyCells := strings.Repeat(",", width(t.header)-width(oldHeader))
-	return withFile(t.w.dir.Open, t.name, func(f Source) (err error) {
-		lines := bufio.NewScanner(f)
+	return withFile(t.w.dir.Open, t.name, func(f Source) error {
+		lines := bufio.NewScanner(io.LimitReader(f, t.size))
 		lines.Buffer(nil, math.MaxInt)
+		_, err := io.WriteString(out, t.header)
 		for err == nil && lines.Scan() {
-			line := lines.Text() + emptyCells + "\n"
-			if lines.Text()+"\n" == oldHeader {
-				line = t.header
+			if lines.Text()+"\n" != oldHeader {
+				_, err = io.WriteString(out, lines.Text()+emptyCells+"\n")
 			}
-			_, err = io.WriteString(out, line)
 		}
 		return cmp.Or(err, lines.Err())
 	})

@@ -60,7 +60,7 @@ func TestPipeWithoutAWriterIsRefused(t *testing.T) {
 }
 
 func TestHugeFilesInARunAreRefused(t *testing.T) {
-	for name, want := range map[string]string{ManifestFile: "larger than 64 MiB", TrialsFile: "more than 64 MiB"} {
+	for name, want := range map[string]string{ManifestFile: "larger than 64 MiB", TrialsFile: "more than 1 MiB"} {
 		dir := writeRun(t, 1)
 		check(t, os.Truncate(filepath.Join(dir, name), 1<<36))
 		wantBadInput(t, beginAndStop(dir), want)

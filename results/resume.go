@@ -63,32 +63,6 @@ func (w *Writer) inspect() error {
 	})
 }
 
-// takeOver readies the files that Resume found for new rows. It does only what is still to do.
-func (w *Writer) takeOver() error {
-	for _, t := range w.tables() {
-		if err := t.cutTornRow(); err != nil {
-			return err
-		}
-	}
-	return w.migrate()
-}
-
-func (t *table) cutTornRow() error {
-	if !t.torn {
-		return nil
-	}
-	f, err := t.w.dir.OpenFile(t.name, os.O_WRONLY, 0)
-	if err != nil {
-		return err
-	}
-	if err = f.Truncate(t.size); err == nil && t.size == 0 {
-		_, err = f.WriteString(t.header)
-	}
-	err = errors.Join(err, f.Close())
-	t.torn = err != nil
-	return err
-}
-
 // Abandon adds FlagAbandoned to the trials that match, in all of them or none. If there are no
 // such trials it leaves the file alone. It may ask about a trial twice.
 func (w *Writer) Abandon(match func(Trial) bool) error {

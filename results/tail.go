@@ -17,36 +17,23 @@ type ends struct {
 	torn     bool   // more follows
 }
 
+// tailBytes is more than any row, and than what a power failure can leave unwritten.
+const tailBytes = 1 << 20
+
 func (e *ends) read(f Source) error {
 	end, err := f.Seek(0, io.SeekEnd)
-	if err != nil {
-		return err
+	start := max(0, end-tailBytes)
+	tail := make([]byte, end-start)
+	if err == nil {
+		_, err = f.ReadAt(tail, start)
 	}
-	if e.size, err = lineStart(f, end); err != nil {
-		return err
+	whole := tail[:bytes.LastIndexByte(tail, '\n')+1]
+	lastLine := whole[bytes.LastIndexByte(whole[:max(0, len(whole)-1)], '\n')+1:]
+	if err == nil && start > 0 && len(lastLine) == len(whole) {
+		return errors.New("it ends in a line of more than 1 MiB, which flipwatt did not write")
 	}
-	start, err := lineStart(f, e.size-1)
-	e.head, e.lastLine, e.torn = textAt(f, 0, sheet.HeadBytes), textAt(f, start, e.size-start), e.size < end
+	*e = ends{textAt(f, 0, sheet.HeadBytes), string(lastLine), start + int64(len(whole)), len(whole) < len(tail)}
 	return err
-}
-
-var errLongLine = errors.New("it ends in a line of more than 64 MiB, which flipwatt did not write")
-
-// lineStart returns the offset after the last line break that lies before end, or 0.
-func lineStart(f io.ReaderAt, end int64) (int64, error) {
-	block := make([]byte, 4096)
-	for limit := end - maxWholeBytes; end > 0; {
-		if end < limit {
-			return 0, errLongLine
-		}
-		start := max(0, end-int64(len(block)))
-		n, err := f.ReadAt(block[:end-start], start)
-		if i := bytes.LastIndexByte(block[:n], '\n'); i >= 0 || err != nil {
-			return start + int64(i) + 1, err
-		}
-		end = start
-	}
-	return 0, nil
 }
 
 // textAt returns up to n bytes of f. A failed read gives fewer.

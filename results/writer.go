@@ -133,11 +133,8 @@ func (w *Writer) writeManifest(out io.Writer) error {
 	return enc.Encode(w.Manifest)
 }
 
-// AppendTrial returns once the row, and all samples and marks before it, are on disk.
-func (w *Writer) AppendTrial(t Trial) error { return w.AppendTrials([]Trial{t}) }
-
-// AppendTrials is AppendTrial for several rows, all of them or none.
-func (w *Writer) AppendTrials(trials []Trial) error {
+// AppendTrial adds rows, all of them or none. It returns once they, and all samples and marks before them, are on disk.
+func (w *Writer) AppendTrial(trials ...Trial) error {
 	return w.store(func() error {
 		if err := errors.Join(w.samples.sync(), w.marks.sync()); err != nil {
 			return err

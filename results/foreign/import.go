@@ -121,7 +121,7 @@ func (im *Import) saveTrials(w *results.Writer) error {
 	var batch []results.Trial
 	_, err := im.scan(func(t results.Trial) (err error) {
 		if batch = append(batch, t); len(batch) == batchSize || t.Trial == im.Trials-1 {
-			err, batch = w.AppendTrials(batch), batch[:0]
+			err, batch = w.AppendTrial(batch...), batch[:0]
 		}
 		return err
 	})
