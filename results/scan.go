@@ -36,7 +36,7 @@ func ScanSamples(path string, fn func(Sample) error) error {
 
 // HoldsSamples reports whether a file that is open is a samples.csv.
 func HoldsSamples(f Source, path string) bool {
-	_, err := sheet.Open(io.NewSectionReader(f, 0, math.MaxInt64), path, sheet.Schema{Required: each("call_start_s")})
+	_, err := sheet.Open(io.NewSectionReader(f, 0, math.MaxInt64), path, sheet.Schema{Required: each("call_start_s")}.FindHead)
 	return err == nil || inUnfinishedRun(path) && isTornHeader(textAt(f, 0, sheet.HeadBytes), headerLine[Sample]())
 }
 
@@ -80,7 +80,7 @@ func scan[T any](r io.Reader, name string, growing bool, required [][]string, fn
 	if err != nil {
 		return err
 	}
-	readsLast := slices.ContainsFunc(d.fields, func(f field) bool { return f.column == len(d.Header)-1 })
+	readsLast := slices.ContainsFunc(d.fields, func(f field) bool { return f.column == len(d.Names)-1 })
 	for cells, err := range d.Rows {
 		// flipwatt ends every row with a line break; some spreadsheets leave the last one off.
 		switch cut := d.Unterminated() && !d.Resaved; {
@@ -112,7 +112,7 @@ func newDecoder(r io.Reader, name string, row any, required [][]string) (d decod
 		kind := reflect.TypeOf(f.target).Elem().Kind()
 		schema.IsNumeric[f.name] = kind != reflect.String && kind != reflect.Bool && kind != reflect.Slice
 	}
-	if d.Reader, err = sheet.Open(r, name, schema); err != nil {
+	if d.Reader, err = sheet.Open(r, name, schema.FindHead); err != nil {
 		return d, BadInput.Errorf("%w", err)
 	}
 	for _, f := range fields {

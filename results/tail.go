@@ -57,6 +57,6 @@ func endsTorn(path string) bool {
 		return false
 	}
 	s, err := sheet.Open(strings.NewReader(e.head), path,
-		sheet.Schema{Required: [][]string{{"run_id", "call_start_s"}}})
+		sheet.Schema{Required: [][]string{{"run_id", "call_start_s"}}}.FindHead)
 	return err == nil && !s.Resaved
 }

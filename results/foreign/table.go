@@ -39,7 +39,7 @@ func countReadings(cells []string) (n int) {
 // openTable finds the table in a log.
 func openTable(r io.Reader, name string) (table *sheet.Reader, h head, err error) {
 	const looked = 500
-	table, err = sheet.OpenAt(r, name, func(lines []string) (_ sheet.Head, err error) {
+	table, err = sheet.Open(r, name, func(lines []string) (_ sheet.Head, err error) {
 		if lines = lines[:min(len(lines), looked)]; !h.findDCGMI(lines) {
 			err = h.find(lines)
 		}

@@ -37,11 +37,11 @@ func (log *Log) readWindows(r io.Reader, name string) (header []string, windows 
 	for _, column := range slices.Concat(windowColumns...) {
 		schema.IsNumeric[column] = true
 	}
-	table, err := sheet.Open(r, name, schema)
+	table, err := sheet.Open(r, name, schema.FindHead)
 	if err != nil {
 		return nil, nil, err
 	}
-	header = slices.Clone(table.Header)
+	header = slices.Clone(table.Names)
 	var columns [2]int
 	for i, names := range windowColumns {
 		found := names[slices.IndexFunc(names, func(name string) bool { return table.Column(name) >= 0 })]

@@ -49,8 +49,8 @@ type Numbers struct {
 // that, commas or spaces between cells imply points within them.
 func numbersOf(cells []string, separator rune) Numbers {
 	for _, cell := range cells {
-		if mark := markOf(cell); mark != 0 {
-			return Numbers{mark}
+		if number, _ := CutUnit(cell); markOf(number) != 0 {
+			return Numbers{markOf(number)}
 		}
 	}
 	if separator == ',' || separator == ' ' {

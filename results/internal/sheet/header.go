@@ -12,54 +12,46 @@ const (
 	maxTitleLines = 50
 )
 
-// A header is one line of a file, split at one separator.
-type header struct {
-	cells, keys []string
-	separator   rune
-	line, end   int // its line number, and the offset of the next line
-	missing     []string
+// A Schema says which columns a kind of file has, by their lower-case names.
+type Schema struct {
+	// Required lists what the header must hold; any one name of each entry will do.
+	Required [][]string
+	// IsNumeric lists the columns that are read, so must not appear twice. Numeric ones show the decimal mark.
+	IsNumeric map[string]bool
 }
 
-// findHeader returns the first line that holds the required columns under one of the separators.
-// With an error it returns the line to blame.
-func findHeader(text string, schema Schema) (header, error) {
-	var best header
-	line, end := 0, 0
-	for content := range strings.Lines(text) {
-		line, end = line+1, end+len(content)
-		if line > maxTitleLines {
-			break
-		}
+// FindHead takes the first line that holds the required columns under one of the separators.
+func (s Schema) FindHead(lines []string) (Head, error) {
+	all := s.missing(nil)
+	best, fewest := Head{}, all
+	for i, line := range lines[:min(len(lines), maxTitleLines)] {
 		for _, separator := range separators {
-			h := splitHeader(content, separator, schema)
-			h.line, h.end = line, end
-			if len(h.missing) == 0 {
-				return checkHeader(h, text[:end-len(content)], schema)
+			h := Head{Names: Split(line, separator), Separator: separator, Lines: i + 1, isNumeric: s.IsNumeric}
+			for _, name := range h.Names {
+				words := strings.FieldsFunc(strings.ToLower(name),
+					func(r rune) bool { return strings.ContainsRune(" \u00a0-_#()[]", r) })
+				h.keys = append(h.keys, strings.Join(words, "_"))
 			}
-			if best.line == 0 || len(h.missing) < len(best.missing) {
-				best = h
+			if missing := s.missing(h.keys); missing == nil {
+				return h, h.check(lines[:i])
+			} else if len(missing) < len(fewest) {
+				best, fewest = h, missing
 			}
 		}
 	}
-	if none := splitHeader("", ',', schema); best.line == 0 || len(best.missing) == len(none.missing) {
-		return header{line: 1}, fmt.Errorf("no header row; expected a CSV file with the columns %s", strings.Join(none.missing, ", "))
+	if len(fewest) == len(all) {
+		return best, fmt.Errorf("no header row; expected a CSV file with the columns %s", strings.Join(all, ", "))
 	}
-	return best, fmt.Errorf("the header lacks the column %s; restore it from the original file", strings.Join(best.missing, ", "))
+	return best, fmt.Errorf("the header lacks the column %s; restore it from the original file", strings.Join(fewest, ", "))
 }
 
-func splitHeader(line string, separator rune, schema Schema) header {
-	h := header{separator: separator, cells: Split(line, separator)}
-	for _, cell := range h.cells {
-		words := strings.FieldsFunc(strings.ToLower(cell),
-			func(r rune) bool { return strings.ContainsRune(" \u00a0-_#()[]", r) })
-		h.keys = append(h.keys, strings.Join(words, "_"))
-	}
-	for _, names := range schema.Required {
-		if !slices.ContainsFunc(names, func(name string) bool { return slices.Contains(h.keys, name) }) {
-			h.missing = append(h.missing, strings.Join(names, " or "))
+func (s Schema) missing(keys []string) (missing []string) {
+	for _, names := range s.Required {
+		if !slices.ContainsFunc(names, func(name string) bool { return slices.Contains(keys, name) }) {
+			missing = append(missing, strings.Join(names, " or "))
 		}
 	}
-	return h
+	return missing
 }
 
 // Row splits one line of a file without a header at the separator that gives n cells, and returns
@@ -82,32 +74,18 @@ func Split(line string, separator rune) []string {
 	return trimCells(cells)
 }
 
-// checkHeader refuses a column that appears twice, and data among the lines above the header,
+// check refuses a column that appears twice, and data among the lines above the header,
 // which is what sorting a whole sheet leaves.
-func checkHeader(h header, above string, schema Schema) (header, error) {
+func (h Head) check(above []string) error {
 	for i, key := range h.keys {
-		if _, read := schema.IsNumeric[key]; read && slices.Index(h.keys, key) < i {
-			return h, fmt.Errorf("the column %s appears twice; delete or rename one", key)
+		if _, read := h.isNumeric[key]; read && slices.Index(h.keys, key) < i {
+			return fmt.Errorf("the column %s appears twice; delete or rename one", key)
 		}
 	}
-	for line := range strings.Lines(above) {
-		numbers := slices.DeleteFunc(h.cellsIn(line, schema),
-			func(c string) bool { return !plainNumber.MatchString(c) })
-		if len(numbers) >= 2 {
-			return h, errors.New("there are rows of data above this header; move the header to the top")
+	for _, line := range above {
+		if numbers := slices.DeleteFunc(h.cellsIn(line), func(c string) bool { return !plainNumber.MatchString(c) }); len(numbers) >= 2 {
+			return errors.New("there are rows of data above this header; move the header to the top")
 		}
 	}
-	return h, nil
-}
-
-// cellsIn returns the cells of text's lines that lie in numeric columns.
-func (h header) cellsIn(text string, schema Schema) (picked []string) {
-	for line := range strings.Lines(text) {
-		for i, cell := range Split(line, h.separator) {
-			if i < len(h.keys) && schema.IsNumeric[h.keys[i]] {
-				picked = append(picked, cell)
-			}
-		}
-	}
-	return picked
+	return nil
 }

@@ -29,104 +29,76 @@ func Text(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
 }
 
-// A Schema says which columns a kind of file has, by their lower-case names.
-type Schema struct {
-	// Required lists what the header must hold; any one name of each entry will do.
-	Required [][]string
-	// IsNumeric lists the columns that are read, so must not appear twice. Numeric ones show the decimal mark.
-	IsNumeric map[string]bool
+// A Head is where the table in a file begins.
+type Head struct {
+	// Names are those of the columns, as the file spells them.
+	Names     []string
+	Separator rune
+	// Lines is the number of lines before the first row. With an error, it is the line to blame.
+	Lines int
+	// Skip, if it is set, reports a line among the rows that is not one.
+	Skip func(cells []string) bool
+
+	// These follow from a Schema. Without one, any column may show the decimal mark.
+	keys      []string
+	isNumeric map[string]bool
+}
+
+// cellsIn returns the cells of some lines that lie in numeric columns.
+func (h Head) cellsIn(lines ...string) (picked []string) {
+	for _, line := range lines {
+		for i, cell := range Split(line, h.Separator) {
+			if h.keys == nil || i < len(h.keys) && h.isNumeric[h.keys[i]] {
+				picked = append(picked, cell)
+			}
+		}
+	}
+	return picked
 }
 
 // A Reader gives the rows below a file's header.
 type Reader struct {
-	// Header holds the column names as the file spells them.
-	Header []string
+	Head
 	// Resaved is set if the separator or line ends show that flipwatt did not write the file.
 	Resaved bool
 	Numbers
 
 	name  string
-	keys  []string
 	named int // columns up to the last one that has a name
 	line  int
-	skip  func(cells []string) bool
 	src   *source
 	csv   *csv.Reader
 }
 
-// Open finds the header in r. Errors start with name and the line.
-func Open(r io.Reader, name string, schema Schema) (*Reader, error) {
-	return open(r, name, func(text string) (header, []string, error) {
-		h, err := findHeader(text, schema)
-		return h, h.cellsIn(text[h.end:], schema), err
-	})
-}
-
-// A Head is where the table in another program's log begins.
-type Head struct {
-	Names     []string
-	Separator rune
-	// Lines is the number of lines before the first row.
-	Lines int
-	// Skip reports a line among the rows that is not one.
-	Skip func(cells []string) bool
-}
-
-// OpenAt is Open for a file whose header find looks for in its first lines.
-func OpenAt(r io.Reader, name string, find func(lines []string) (Head, error)) (*Reader, error) {
-	var head Head
-	reader, err := open(r, name, func(text string) (_ header, numbers []string, err error) {
-		lines := slices.Collect(strings.Lines(text))
-		if head, err = find(lines); err != nil {
-			return header{line: max(1, head.Lines)}, nil, err
-		}
-		for _, line := range lines[head.Lines:] {
-			for _, cell := range Split(line, head.Separator) {
-				number, _ := CutUnit(cell)
-				numbers = append(numbers, number)
-			}
-		}
-		end := len(strings.Join(lines[:head.Lines], ""))
-		return header{cells: head.Names, keys: head.Names, separator: head.Separator, line: head.Lines, end: end}, numbers, nil
-	})
-	if err == nil {
-		reader.skip = head.Skip
-	}
-	return reader, err
-}
-
-// open calls find with the head of the file, for its header and for cells that show its decimal mark.
-func open(r io.Reader, name string, find func(text string) (header, []string, error)) (*Reader, error) {
+// Open reads the table whose head find has found in the first lines of r. Errors start with name and the line.
+func Open(r io.Reader, name string, find func(lines []string) (Head, error)) (*Reader, error) {
 	buffered := bufio.NewReaderSize(Text(r), HeadBytes)
-	head, err := buffered.Peek(HeadBytes)
+	start, err := buffered.Peek(HeadBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	if len(bytes.TrimSpace(head)) == 0 {
+	if len(bytes.TrimSpace(start)) == 0 {
 		return nil, fmt.Errorf("%s:1: the file is empty", name)
 	}
-	src := &source{r: buffered, macLines: !bytes.Contains(head, []byte("\n"))}
-	text := string(head)
+	src := &source{r: buffered, macLines: !bytes.Contains(start, []byte("\n"))}
+	text := string(start)
 	if src.macLines {
 		text = strings.ReplaceAll(text, "\r", "\n")
 	}
-	if len(head) == HeadBytes {
+	if len(start) == HeadBytes {
 		text = text[:strings.LastIndexByte(text, '\n')+1]
 	}
-	h, numbers, err := find(text)
+	lines := slices.Collect(strings.Lines(text))
+	h, err := find(lines)
 	if err != nil {
-		return nil, fmt.Errorf("%s:%d: %w", name, h.line, err)
+		return nil, fmt.Errorf("%s:%d: %w", name, max(1, h.Lines), err)
 	}
-	if _, err := buffered.Discard(h.end); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	src.skippedLines = h.line
+	above := start[:len(strings.Join(lines[:h.Lines], ""))]
+	resaved := h.Separator != ',' || bytes.HasSuffix(bytes.TrimSuffix(above, []byte("\n")), []byte("\r"))
+	_, _ = buffered.Discard(len(above)) // it has been peeked at
 	return &Reader{
-		Header:  h.cells,
-		Resaved: h.separator != ',' || bytes.HasSuffix(bytes.TrimSuffix(head[:h.end], []byte("\n")), []byte("\r")),
-		Numbers: numbersOf(numbers, h.separator),
-		name:    name, keys: h.keys, named: len(TrimEmpty(h.keys)), line: h.line,
-		src: src, csv: newCSV(src, h.separator),
+		Head: h, Resaved: resaved, Numbers: numbersOf(h.cellsIn(lines[h.Lines:]...), h.Separator),
+		name: name, named: len(TrimEmpty(h.Names)), line: h.Lines, src: src, csv: newCSV(src, h.Separator),
 	}, nil
 }
 
@@ -152,7 +124,7 @@ func (s *Reader) Unterminated() bool {
 	return s.src.ended && s.src.last != '\n' && s.csv.InputOffset() == s.src.offset
 }
 
-// Rows yields each row, with one cell per column of Header, or an error that ends them. The slice is
+// Rows yields each row, with one cell per column of Names, or an error that ends them. The slice is
 // valid until the next row. It passes over empty rows, and the repeated headers of joined files.
 func (s *Reader) Rows(yield func([]string, error) bool) {
 	for {
@@ -165,15 +137,15 @@ func (s *Reader) Rows(yield func([]string, error) bool) {
 			return
 		}
 		line, _ := s.csv.FieldPos(0)
-		s.line = s.src.skippedLines + line
+		s.line = s.Lines + line
 		filled := TrimEmpty(trimCells(cells))
 		switch {
-		case len(filled) == 0 || slices.Equal(filled, s.Header[:s.named]) || s.skip != nil && s.skip(filled):
-		case len(cells) < s.named || len(filled) > len(s.Header):
+		case len(filled) == 0 || slices.Equal(filled, s.Names[:s.named]) || s.Skip != nil && s.Skip(filled):
+		case len(cells) < s.named || len(filled) > len(s.Names):
 			yield(nil, s.Errorf("the header has %d cells but this row has %d: it is cut short, is not data, "+
 				"or holds a separator outside quotes; repair or delete it", s.named, len(cells)))
 			return
-		case !yield(append(filled, make([]string, len(s.Header)-len(filled))...), nil):
+		case !yield(append(filled, make([]string, len(s.Names)-len(filled))...), nil):
 			return
 		}
 	}
@@ -181,7 +153,7 @@ func (s *Reader) Rows(yield func([]string, error) bool) {
 
 func (s *Reader) explain(err error) error {
 	if parse, ok := errors.AsType[*csv.ParseError](err); ok {
-		s.line = s.src.skippedLines + parse.StartLine
+		s.line = s.Lines + parse.StartLine
 		return s.Errorf("%w; put the cell in quotes and double the quotes inside it", parse.Err)
 	}
 	s.line++
@@ -208,7 +180,6 @@ func TrimEmpty(cells []string) []string {
 type source struct {
 	r             io.Reader
 	macLines      bool // lines end in a bare carriage return
-	skippedLines  int
 	offset, limit int64
 	last          byte
 	ended         bool
