@@ -1,6 +1,7 @@
 package energy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -30,14 +31,16 @@ type cardLog struct {
 	// impossible counts the readings that are taken as failed ones, and example is one of them.
 	impossible int
 	example    reading
-	lowestW    float64 // above 0
+	// lowestW is the lowest reading of power above 0, if there is one.
+	lowestW float64
 }
 
-func newCardLog() *cardLog { return &cardLog{read: span{math.Inf(1), math.Inf(-1)}, lowestW: mostW} }
+func newCardLog() *cardLog { return &cardLog{read: span{math.Inf(1), math.Inf(-1)}} }
 
-// usable reports that the card has two readings.
+// usable reports that the card has two readings, and not only of 0 W.
 func (c *cardLog) usable() bool {
-	return len(c.having(polled)) > 0 || slices.ContainsFunc(c.packed[:], func(s series) bool { return s.n > 1 })
+	return len(c.having(polled)) > 0 || c.packed[counter].n > 1 ||
+		c.lowestW > 0 && slices.ContainsFunc(c.packed[:], func(s series) bool { return s.n > 1 })
 }
 
 // addSample takes a row of a samples.csv, where a reading of 0 is a failed one.
@@ -71,7 +74,7 @@ func (c *cardLog) possible(s sensor, r reading, highestW float64) bool {
 		c.refuse(r)
 		return false
 	case s != counter && r.value > 0:
-		c.lowestW = min(c.lowestW, r.value)
+		c.lowestW = min(cmp.Or(c.lowestW, r.value), r.value)
 	}
 	return true
 }
@@ -87,7 +90,7 @@ func (c *cardLog) unpack() (warning string) {
 	for _, s := range forLongWindows {
 		c.readings[s] = slices.Grow(c.readings[s], c.packed[s].n)
 		for r := range c.packed[s].all {
-			if s != counter && r.value == 0 && c.lowestW >= aliveW {
+			if s != counter && r.value == 0 && cmp.Or(c.lowestW, aliveW) >= aliveW {
 				c.refuse(r)
 			} else {
 				c.readings[s] = append(c.readings[s], r)

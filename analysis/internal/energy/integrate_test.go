@@ -293,8 +293,7 @@ func TestIntegrateLeavesAWrongCounterAsTheRunDid(t *testing.T) {
 		{results.MethodAverage, results.MethodAverage, "", 120, 10},
 		{results.MethodTicks, results.MethodInstant, results.FlagSensorFault, 100, 5},
 	} {
-		dir := t.TempDir()
-		for name, text := range map[string]string{
+		dir := runDir(t, map[string]string{
 			results.SamplesFile: "call_start_s,call_end_s,energy_mj,power_instant_mw,power_avg_mw\n" +
 				rowsOf(0.01, 10, func(atS float64) string {
 					return fmt.Sprintf("%.3f,%.3f,%.0f,100000,100000\n", atS, atS+0.003,
@@ -302,11 +301,7 @@ func TestIntegrateLeavesAWrongCounterAsTheRunDid(t *testing.T) {
 				}),
 			results.MarksFile:    "round,pattern,workload,event,at_s,count,timing\n0,a,command,begin,2,,\n0,a,command,end,8,,\n",
 			results.ManifestFile: `{"format_version": 3, "sessions": [{"sensor_self_test": {"method": "` + c.tested + `"}}]}`,
-		} {
-			if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
-				t.Fatal(err)
-			}
-		}
+		})
 		in, err := Integrate(dir, "", columns{})
 		if err != nil || in.Rows[1][2] != "100" || in.Rows[1][4] != c.method || in.Rows[1][13] != c.flags {
 			t.Errorf("%+v: %+v, %v", c, in, err)
@@ -314,8 +309,50 @@ func TestIntegrateLeavesAWrongCounterAsTheRunDid(t *testing.T) {
 	}
 }
 
+func runDir(t *testing.T, files map[string]string) string {
+	dir := t.TempDir()
+	for name, text := range files {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir
+}
+
+func TestIntegrateFlagsPhasesAsMeasureDoes(t *testing.T) {
+	marks := "round,pattern,workload,event,at_s,count,timing\n0,a,command,begin,2,,\n" +
+		"0,a,phase:brief,begin,3,,\n0,a,phase:brief,end,3.2,,\n" + rowsOf(0.1, 5, func(atS float64) string {
+		return fmt.Sprintf("0,a,phase:step,begin,%g,,\n0,a,phase:step,end,%g,,\n", 12+atS, 12.05+atS)
+	})
+	in, err := Integrate(runDir(t, map[string]string{results.SamplesFile: ownLog(30, busyJ), results.MarksFile: marks}), "", columns{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, want := range []string{"stopped", "stopped|too_short", "stopped|uncertain_edges"} {
+		if row := in.Rows[i+1]; row[13] != want || (row[3] == "") != strings.Contains(want, results.FlagTooShort) {
+			t.Errorf("%q, want the flags %s", row, want)
+		}
+	}
+}
+
+func TestAWindowAcrossSessionsIsLeftEmpty(t *testing.T) {
+	samples := "call_start_s,call_end_s,energy_mj\n" + rowsOf(1, 60, func(atS float64) string {
+		return map[bool]string{true: fmt.Sprintf("%g,%[1]g,%.0f\n", atS, 1e9+1e5*atS)}[atS <= 20 || atS >= 30]
+	})
+	for sessions, wantW := range map[string]string{"{}": "100", "{}, {}": ""} {
+		dir := runDir(t, map[string]string{
+			results.SamplesFile: samples, results.ManifestFile: `{"format_version": 3, "sessions": [` + sessions + `]}`,
+			"w.csv": "start_s,end_s\n5,50\n30,50\n",
+		})
+		in, err := Integrate(dir, filepath.Join(dir, "w.csv"), columns{})
+		if err != nil || in.Rows[1][2] != wantW || in.Rows[2][2] != "100" {
+			t.Errorf("%s: %+v, %v", sessions, in, err)
+		}
+	}
+}
+
 func TestIntegrateRefusesALogWithoutReadings(t *testing.T) {
-	for _, rows := range []string{"0,100\n", "0,100000\n1,100000\n2,100000\n"} {
+	for _, rows := range []string{"0,100\n", "0,0\n1,0\n2,0\n", "0,100000\n1,100000\n2,100000\n"} {
 		if _, _, err := integrateText(t, "time_s,power_w\n"+rows, "", columns{}); !errors.Is(err, results.BadInput) ||
 			!strings.Contains(err.Error(), "fewer than two possible readings") {
 			t.Errorf("%q: %v", rows, err)

@@ -71,7 +71,8 @@ func (c curve) estimate(w window, clearS float64) Estimate {
 	errorJ := max(math.Abs(mostJ-energyJ), math.Abs(energyJ-leastJ))
 	if c.sensor == counter {
 		nearW := func(atS float64) float64 { return c.powerRange(atS-c.unsureS, atS+2*c.unsureS).highW }
-		if e.EdgeErrorJ = results.Some(errorJ + c.unsureS*max(nearW(startS), nearW(endS))); c.guessedS(startS)+c.guessedS(endS) > 0 {
+		e.EdgeErrorJ = results.Some(errorJ + c.unsureS*max(nearW(startS), nearW(endS)))
+		if c.guessedS(startS)+c.guessedS(endS) > 0 {
 			e.Doubt = errors.New("an end of it lies in a gap of the readings, so it may hold a little of the load next to it")
 		}
 		return e
