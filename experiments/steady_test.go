@@ -96,16 +96,18 @@ func TestTheHeaterStaysUnderALowLimit(t *testing.T) {
 }
 
 func TestAnAtlasTakesOutTheLeakageThatItMeasured(t *testing.T) {
-	s := analyze(t, mustRun(t, "sim", "workloads=fma@6//28//50% patterns=random window=short rounds=1"))
-	for _, c := range s.Atlas {
-		// The simulator's idle power rises by 0.25 W for each degree.
-		if !(math.Abs(c.WPerC.Float64()-0.25) < 0.1) || c.TempMeanC != s.Atlas[0].TempMeanC ||
-			!(c.PJHigh.Float64() < 1.05*c.PJ.Value) {
-			t.Errorf("%+v", c)
+	for _, device := range []string{"sim", "sim:levels", "sim:no-samples"} {
+		s := analyze(t, mustRun(t, device, "workloads=fma@6//28//50% patterns=random window=short rounds=1"))
+		for _, c := range s.Atlas {
+			// The simulator's idle power rises by 0.25 W for each degree.
+			if !(math.Abs(c.WPerC.Float64()-0.25) < 0.1) || c.TempMeanC != s.Atlas[0].TempMeanC ||
+				!(c.PJHigh.Float64() < 1.05*c.PJ.Value) {
+				t.Errorf("%s: %+v", device, c)
+			}
 		}
-	}
-	if len(s.Atlas) != 2 || strings.Contains(fmt.Sprint(s.Warnings), "leakage") {
-		t.Error(s.Atlas, s.Warnings)
+		if len(s.Atlas) != 2 || strings.Contains(fmt.Sprint(s.Warnings), "leakage") {
+			t.Error(device, s.Atlas, s.Warnings)
+		}
 	}
 }
 
@@ -137,8 +139,8 @@ func TestADryRunTellsTheTime(t *testing.T) {
 	for _, settings := range []string{"", "temperatures=off", "temperatures=44,48,52", "temperatures=60", "window=1s rounds=30"} {
 		plan, err := load(t, settings).Plan("")
 		trials := trialsOf(t, mustRun(t, "sim", settings))
-		// The simulated card is always cold.
-		if tookS := trials[len(trials)-1].EndS.Value; err != nil || tookS > plan.MostSeconds || tookS < 0.8*plan.Seconds {
+		// The simulated card is always cold, and repeats fewer held trials than a real one.
+		if tookS := trials[len(trials)-1].EndS.Value; err != nil || tookS > plan.MostSeconds || tookS < 0.7*plan.Seconds {
 			t.Errorf("%s: %.0f s, planned %.0f to %.0f s, %v", settings, tookS, plan.Seconds, plan.MostSeconds, err)
 		}
 	}

@@ -145,7 +145,7 @@ func Warnings(costs []Cost) (warnings []summary.Warning) {
 		func(c Cost) bool { return !c.PJ.Known })
 	warn("atlas_temperature", fmt.Sprintf("the die's temperature differs by over %d °C between the rates of %%s, "+
 		"so some leakage counts as cost", heldSpanC),
-		"Run the atlas with --temp auto, which measures the leakage and takes it out",
+		"Run the atlas with --temp auto, which measures the leakage where the sensors are quick enough, or else with --temp held",
 		func(c Cost) bool { return c.TempSpanC.Value > heldSpanC && !c.WPerC.Known })
 	return warnings
 }

@@ -35,9 +35,12 @@ func (r *regulation) extraW(l load, at, d time.Duration, card uint64) float64 {
 		r.followW[i] += (inputW - r.followW[i]) * -math.Expm1(-d.Seconds()/lagS)
 		inputW = r.followW[i]
 	}
+	if l.extraW == 0 { // a card at rest shows neither
+		return 0
+	}
 	watts := overshoot*(l.extraW-r.followW[0]) - undershoot*(r.followW[0]-r.followW[1])
 	for i, latch := range latches {
-		if l.extraW > 0 && l.activity >= latch.leastActivity && l.activity < latch.mostActivity {
+		if l.activity >= latch.leastActivity && l.activity < latch.mostActivity {
 			// The state depends on the card and the time alone, so it lasts from one run into the next.
 			offset := r.draw(card, i, -1) * float64(latch.dwell)
 			if r.draw(card, i, int64(at+time.Duration(offset))/int64(latch.dwell)) < latch.share {

@@ -39,6 +39,7 @@ const (
 	sinkCPerW   = 0.0205
 	dieLagS     = 0.25
 	sinkLagS    = 10
+	readLagS    = 0.07
 	soakCPerW   = 0.018
 	soakLagS    = 60
 	longestStep = 50 * time.Millisecond
@@ -57,12 +58,15 @@ type load struct {
 // body is the card's thermal state: a die that follows the power at once on a heat sink that lags.
 type body struct {
 	dieC, sinkC, soakC float64 // rises over the ambient temperature
+	readDieC           float64 // dieC as the thermometer shows it, which lags
 	powerW             float64
 	energyJ            float64
 	throttled          bool
 }
 
-func newBody() body { return body{dieC: idleW * dieCPerW, sinkC: idleW * sinkCPerW, powerW: idleW} }
+func newBody() body {
+	return body{dieC: idleW * dieCPerW, readDieC: idleW * dieCPerW, sinkC: idleW * sinkCPerW, powerW: idleW}
+}
 
 func (b *body) tempC() float64 { return ambientC + b.dieC + b.sinkC + b.soakC }
 
@@ -75,6 +79,7 @@ func (b *body) run(l load, d time.Duration, opts *Options) {
 		dieC += (b.powerW - idleW) * inSMsCPerW
 	}
 	b.dieC += (dieC - b.dieC) * -math.Expm1(-d.Seconds()/dieLagS)
+	b.readDieC += (b.dieC - b.readDieC) * -math.Expm1(-d.Seconds()/readLagS)
 	b.sinkC += (b.powerW*sinkCPerW - b.sinkC) * -math.Expm1(-d.Seconds()/sinkLagS)
 	if opts.Soaks {
 		b.soakC += ((b.powerW-idleW)*soakCPerW - b.soakC) * -math.Expm1(-d.Seconds()/soakLagS)

@@ -186,7 +186,7 @@ func (s *sensor) TempC() results.Int {
 	if s.card.opts.NoTemp {
 		return results.Int{}
 	}
-	return results.Some(int64(math.Round(s.card.body.tempC())))
+	return results.Some(int64(math.Round(s.card.body.tempC() - s.card.body.dieC + s.card.body.readDieC)))
 }
 
 func (s *sensor) Processes() results.Int {
