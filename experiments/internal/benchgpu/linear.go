@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -15,11 +16,19 @@ import (
 // These parts need PyTorch for llamaScript, and its cuBLAS in LD_LIBRARY_PATH.
 const llamaScript = "docs/examples/llama.py"
 
-// llama returns a folder in -tensors with weights in the shapes of Llama 3 8B, and makes it if it is missing.
-func (b *bench) llama(name string, args ...string) (folder string, err error) {
+// llama returns a folder in -tensors with weights in the shapes of Llama 3 8B, and makes it if it is missing. They
+// repeat the values of a network there, or are made up if none is named.
+func (b *bench) llama(network string, layers int) (folder string, err error) {
+	name := fmt.Sprint(cmp.Or(network, "made-up"), "-", layers)
 	folder = filepath.Join(b.tensors, name)
+	args := []string{llamaScript, "save", folder, "--layers", fmt.Sprint(layers)}
+	if network != "" {
+		args = append(args, "--values", filepath.Join(b.tensors, network+".safetensors"))
+	}
 	if _, err = os.Stat(folder); err != nil {
-		_, _, err = b.command("save-"+name, "python3", append([]string{llamaScript, "save", folder}, args...)...)
+		if _, _, err = b.command("save-"+name, "python3", args...); err != nil {
+			err = fmt.Errorf("%w'make tensors' makes the networks in -tensors", err)
+		}
 	}
 	return folder, err
 }
@@ -33,7 +42,7 @@ func encoded(folder string, suffixes ...string) (patterns []string) {
 
 // linear holds the workload against the same products in PyTorch, under 'flipwatt measure'.
 func (b *bench) linear() error {
-	folder, err := b.llama("llama")
+	folder, err := b.llama("", 32)
 	if err != nil {
 		return err
 	}
@@ -69,7 +78,7 @@ func (b *bench) linear() error {
 
 // checkpoint times the way from a 16 GB checkpoint to a measured table of four encodings.
 func (b *bench) checkpoint() error {
-	folder, err := b.llama("llama")
+	folder, err := b.llama("encoder", 32)
 	if err != nil {
 		return err
 	}
@@ -81,7 +90,7 @@ func (b *bench) checkpoint() error {
 
 // checkpointSpeed does the same for predicted tables, on two cores. It needs no GPU, but GNU time.
 func (b *bench) checkpointSpeed() error {
-	folder, err := b.llama("llama")
+	folder, err := b.llama("", 32)
 	for _, c := range [][]string{
 		{"linear@32", "", "+round:4", "+quant:fp8", "+quant:int8"}, {"read", "", "+quant:int4", "+quant:mxfp4", "+quant:nvfp4"},
 	} {
@@ -100,13 +109,13 @@ func (b *bench) checkpointSpeed() error {
 // decode holds predicted savings against measured ones. Neither these weights nor the card may be behind the model.
 func (b *bench) decode() error {
 	var totalPct, worstPct, pairs float64
-	for _, args := range [][]string{{"made-up"}, {"esrgan", "--values", filepath.Join(b.tensors, "esrgan.safetensors")}} {
-		folder, err := b.llama(args[0]+"-4", append(args[1:], "--layers", "4")...)
+	for _, network := range []string{"encoder", "esrgan"} {
+		folder, err := b.llama(network, 4)
 		if err != nil {
-			return fmt.Errorf("%w'make bench-predict' makes esrgan.safetensors in -tensors", err)
+			return err
 		}
 		patterns := encoded(folder, "", "+round:4", "+cast:fp16", "+prune:2of4", "+quant:fp8", "+quant:int8", "+on:*mlp*+quant:fp8")
-		text, _, err := b.command("decode-predicted-"+args[0], b.flipwatt,
+		text, _, err := b.command("decode-predicted-"+network, b.flipwatt,
 			append([]string{"predict", "--format=json", "--workload=linear@32"}, patterns...)...)
 		var predicted []experiments.PredictionRow
 		if err == nil {
@@ -115,7 +124,7 @@ func (b *bench) decode() error {
 		if err != nil {
 			return err
 		}
-		measured, err := b.runPatterns("decode-"+args[0], patterns, "--workload", "linear@32")
+		measured, err := b.runPatterns("decode-"+network, patterns, "--workload", "linear@32")
 		if err != nil {
 			return err
 		}

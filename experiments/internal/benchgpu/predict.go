@@ -148,7 +148,7 @@ func (b *bench) predictThenCopy(
 	args := append([]string{"predict", "--format=json"}, patterns...)
 	text, _, err := b.command(name+"-predicted", b.flipwatt, args...)
 	if err != nil {
-		return nil, nil, fmt.Errorf("%w'make bench-predict' makes the files in -tensors", err)
+		return nil, nil, fmt.Errorf("%w'make tensors' makes the files in -tensors", err)
 	}
 	if err := json.Unmarshal(text, &predicted); err != nil {
 		return nil, nil, err

@@ -31,8 +31,8 @@ const (
 	h100ZerosPJ = 16.0
 	// Decode was measured at anchorTokens. Beyond mostTokens it is no longer memory alone that limits it.
 	anchorTokens, mostTokens = 32, 128
-	// startJ is assumed to bound what starting one product costs: a few microseconds of a busy card. The measured layer
-	// was too large to show it.
+	// startJ is assumed to bound what starting one product costs: a few microseconds of a busy card. The measured
+	// matrices were too large to show it.
 	startJ = 0.5e-3
 )
 
@@ -43,10 +43,10 @@ var (
 		basis: "It is carried over to read by one H100's atlases, and unchecked there on real data.",
 	}
 	decodeTariff = tariff{
-		moves: 1, dataFactor: 1.34, levelDoubt: 0.1, dataDoubt: 0.15, typeDoubt: 0.05,
-		zerosPJ: map[*tensor.Type]float64{nil: 19.75, tensor.FP8: 20.7, tensor.Int8: 27.15},
+		moves: 1, dataFactor: 1.3, levelDoubt: 0.1, dataDoubt: 0.15, typeDoubt: 0.05,
+		zerosPJ: map[*tensor.Type]float64{nil: 21.35, tensor.FP8: 23.35, tensor.Int8: 24.35},
 		tokenPJ: map[*tensor.Type]float64{nil: 2.07, tensor.FP8: 1.16, tensor.Int8: 1.70},
-		basis:   "It is carried over to decode by one layer in PyTorch at 32 tokens on one H100, and unchecked on whole models.",
+		basis:   "It is carried over to decode by a model in Llama's shapes on one H100.",
 	}
 )
 

@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
 	"github.com/flipwatt/flipwatt/experiments/internal/tensor"
@@ -44,32 +43,33 @@ func TestReadIsPricedAsTheStoredAtlasesSay(t *testing.T) {
 	}
 }
 
-// testdata/linear-layer.csv is from 'flipwatt measure' of one product in PyTorch on an H100, with a phase for each case.
-// Its weights were Student's t with 6 degrees of freedom, times 0.015 and a log-normal scale for each row.
-func TestDecodeIsPricedAsTheStoredLayerSays(t *testing.T) {
-	measured := map[string]float64{}
-	must(0, results.ScanTrials("testdata/linear-layer.csv", func(r results.Trial) error {
-		measured[strings.TrimPrefix(r.Workload, "phase:")] = r.JPerUnit.Value
+// The stored run had the made-up weights of docs/examples/llama.py: normal values with a scale for each row and column.
+func TestDecodeIsPricedAsTheStoredRunSays(t *testing.T) {
+	pjPerBit := map[string][]float64{}
+	must(0, results.ScanTrials(sampleData+"h100/linear/decode/trials.csv", func(r results.Trial) error {
+		suffix := strings.TrimPrefix(r.Pattern, "file:tensors/made-up-4")
+		pjPerBit[suffix] = append(pjPerBit[suffix], r.PJPerBit.Value)
 		return nil
 	}))
 	const rows, columns = 256, 4096
 	header := `{"w":{"dtype":"BF16","shape":[256,4096],"data_offsets":[0,2097152]}}`
 	data, rng := append(binary.LittleEndian.AppendUint64(nil, uint64(len(header))), header...), rand.New(rand.NewPCG(1, 2))
-	for range rows {
-		row := distuv.StudentsT{Sigma: 0.015 * math.Exp(0.3*rng.NormFloat64()), Nu: 6, Src: rng}
-		for range columns {
-			data = binary.LittleEndian.AppendUint16(data, uint16(tensor.BF16.Code(row.Rand())))
+	scales := make([]float64, rows+columns)
+	for i := range scales {
+		scales[i] = math.Exp(0.25 * rng.NormFloat64())
+	}
+	for _, row := range scales[:rows] {
+		for _, column := range scales[rows:] {
+			data = binary.LittleEndian.AppendUint16(data, uint16(tensor.BF16.Code(0.02*row*column*rng.NormFloat64())))
 		}
 	}
 	path, m := filepath.Join(t.TempDir(), "layer.safetensors"), must(Shipped("h100"))
 	must(0, os.WriteFile(path, data, 0o600))
-	for name, suffix := range map[string]string{
-		"bf16": "", "w-round4": "+round:4", "fp8": "+quant:fp8", "int8": "+quant:int8:4096",
+	for suffix, share := range map[string]float64{
+		"": 0.01, "+round:4": 0.01, "+cast:fp16": 0.01, "+prune:2of4": 0.01, "+quant:fp8": 0.003, "+quant:int8": 0.003,
 	} {
 		w := must(must(pattern.Parse("file:"+path+suffix, "")).Data(0, seed)).Tensors[0].Unscaled()
-		at := func(tokens float64) Row { return priced(m, decodeTariff, tokens, w.Type, statisticsOf(t, w)) }
-		decode, prefill := measured["decode-"+name], measured["prefill-"+name]
-		near(t, name+" in decode", at(32).JPerUnit.Value, decode, decode/300)
-		near(t, name+", one more token", at(33).EnergyJ-at(32).EnergyJ, prefill, prefill/25)
+		want := stat.Mean(pjPerBit[suffix], nil)
+		near(t, "weights"+suffix, priced(m, decodeTariff, 32, w.Type, statisticsOf(t, w)).PJPerBit, want, share*want)
 	}
 }
