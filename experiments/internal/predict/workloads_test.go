@@ -46,7 +46,7 @@ func TestReadIsPricedAsTheStoredAtlasesSay(t *testing.T) {
 // The stored run had the made-up weights of docs/examples/llama.py: normal values with a scale for each row and column.
 func TestDecodeIsPricedAsTheStoredRunSays(t *testing.T) {
 	pjPerBit := map[string][]float64{}
-	must(0, results.ScanTrials(sampleData+"h100/linear/decode/trials.csv", func(r results.Trial) error {
+	must(0, results.ScanTrials(sampleData+"h100/linear/decode-made-up/trials.csv", func(r results.Trial) error {
 		suffix := strings.TrimPrefix(r.Pattern, "file:tensors/made-up-4")
 		pjPerBit[suffix] = append(pjPerBit[suffix], r.PJPerBit.Value)
 		return nil
