@@ -45,8 +45,8 @@ var (
 	decodeTariff = tariff{
 		moves: 1, dataFactor: 1.3, levelDoubt: 0.1, dataDoubt: 0.15, typeDoubt: 0.05,
 		zerosPJ: map[*tensor.Type]float64{nil: 21.35, tensor.FP8: 23.35, tensor.Int8: 24.35},
-		tokenPJ: map[*tensor.Type]float64{nil: 2.07, tensor.FP8: 1.16, tensor.Int8: 1.70},
-		basis:   "It is carried over to decode by a model in Llama's shapes on one H100.",
+		tokenPJ: map[*tensor.Type]float64{nil: 2.7, tensor.FP8: 1.6, tensor.Int8: 1.45},
+		basis:   "It is carried over to decode by models in Llama's shapes at 8 to 64 tokens on H100s.",
 	}
 )
 
@@ -97,6 +97,9 @@ func (p *pricer) energy(s *subject, of part) (e energy) {
 		e.elements += share * float64(t.Original.Elements)
 		bits := share * p.moves * 8 * float64(tensor.List{t}.Bytes())
 		e.bits, e.zerosJ = e.bits+bits, e.zerosJ+card*bits*ofType(p.zerosPJ, t.Type)
+		if t.Type == tensor.Int8 { // cuBLAS multiplies fewer rows of it no more cheaply
+			rows = max(rows, anchorTokens)
+		}
 		if p.tokens > 0 {
 			tokensJ += share * card * float64(t.Count) * (rows - anchorTokens) * ofType(p.tokenPJ, t.Type)
 			e.startsJ += share * startJ * float64(weights.Stack(t))

@@ -2,6 +2,7 @@ package predict
 
 import (
 	"encoding/binary"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -71,5 +72,33 @@ func TestDecodeIsPricedAsTheStoredRunSays(t *testing.T) {
 		w := must(must(pattern.Parse("file:"+path+suffix, "")).Data(0, seed)).Tensors[0].Unscaled()
 		want := stat.Mean(pjPerBit[suffix], nil)
 		near(t, "weights"+suffix, priced(m, decodeTariff, 32, w.Type, statisticsOf(t, w)).PJPerBit, want, share*want)
+	}
+}
+
+// The stored runs share their weights and their card, and differ in the batch.
+func TestTokensArePricedAsTheStoredRunsSay(t *testing.T) {
+	types := map[string]*tensor.Type{"": tensor.BF16, "+quant:fp8": tensor.FP8, "+quant:int8": tensor.Int8}
+	measured := map[string][]float64{}
+	for _, run := range []string{"decode-encoder", "tokens"} {
+		must(0, results.ScanTrials(sampleData+"h100/linear/"+run+"/trials.csv", func(r results.Trial) error {
+			key := r.Workload + strings.TrimPrefix(r.Pattern, "file:tensors/encoder-4")
+			measured[key] = append(measured[key], r.PJPerBit.Value)
+			return nil
+		}))
+	}
+	m := must(Shipped("h100"))
+	for suffix, of := range types {
+		predictedAt := func(tokens float64) float64 {
+			return priced(m, decodeTariff, tokens, of, make([]float64, statisticCount)).PJPerBit
+		}
+		measuredAt := func(tokens float64) float64 { return stat.Mean(measured[fmt.Sprint("linear@", tokens, suffix)], nil) }
+		for _, tokens := range []float64{8, 64} {
+			share := 0.02
+			if of == tensor.Int8 && tokens < anchorTokens { // where it is even a little dearer
+				share = 0.05
+			}
+			near(t, fmt.Sprint(of, " at ", tokens, " tokens against 32"), predictedAt(tokens)-predictedAt(32),
+				measuredAt(tokens)-measuredAt(32), share*measuredAt(32))
+		}
 	}
 }
