@@ -131,7 +131,7 @@ func (g *Gate) EndRound() {
 		return
 	}
 	mostRounds := mostRoundsFactor * max(g.Rounds, leastRoundsAtFloor)
-	if g.nextLook = g.done + 1 + g.done/4; !g.TimeLimit {
+	if g.nextLook = g.done + (g.done+3)/4; !g.TimeLimit {
 		g.nextLook = min(g.nextLook, mostRounds)
 	}
 	if g.closed = !g.TimeLimit && g.done >= mostRounds || !g.undecided(); g.closed {

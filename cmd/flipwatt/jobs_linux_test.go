@@ -189,3 +189,19 @@ func BenchmarkLargeFiles(b *testing.B) {
 		})
 	}
 }
+
+// A round takes over 2 s, so a second never fits. On a busy host the first may not either.
+func TestAGateAddsNoRoundThatItsTimeWouldCutShort(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	p := start(t, nil, "measure", "--device", "sim", "--temp", "off", "--rounds", "1", "--threshold", "2%", "--max-time", "3.9s",
+		"--cmd", "old=sleep 1", "--cmd", "new=sleep 1", "--out", dir)
+	if code := p.finish(); code != 4 && code != 75 {
+		t.Fatalf("exit code %d:\n%s", code, &p.output)
+	}
+	for _, trial := range readTrials(t, dir) {
+		if trial.Round > 0 {
+			t.Errorf("%+v", trial)
+		}
+	}
+}

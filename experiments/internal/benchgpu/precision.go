@@ -30,7 +30,8 @@ func rowsOf(dir, workload string) (map[string]analysis.Row, error) {
 	}
 	rows := map[string]analysis.Row{}
 	for _, row := range summary.Rows() {
-		if workload == "" || row.Workload == workload {
+		// A phase that was stopped before its count has a row of its own.
+		if (workload == "" || row.Workload == workload) && row.N > rows[row.Pattern].N {
 			rows[row.Pattern] = row
 		}
 	}

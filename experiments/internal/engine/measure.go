@@ -42,8 +42,9 @@ type commandRun struct {
 	// abort kills the running command. stop ends the sessions, and is for the time between commands.
 	abort context.Context
 	stop  context.CancelCauseFunc
-	// timeUp is closed MaxTime after the first call of startClock.
+	// timeUp is closed at the deadline, which is MaxTime after the first call of startClock.
 	timeUp     chan struct{}
+	deadline   time.Time
 	startClock func()
 
 	cards     team
@@ -88,7 +89,9 @@ func Measure(ctx context.Context, c Comparison, streams Streams, locate func() (
 	r.verdict = analysis.Gate{
 		Options: analysis.Options{ThresholdPct: c.ThresholdPct}, Rounds: c.Rounds, TimeLimit: c.MaxTime > 0,
 	}
-	for round := 0; round < c.Rounds || r.verdict.NeedsMore(); round++ {
+	var longestRound time.Duration
+	for round := 0; round < c.Rounds || r.verdict.NeedsMore() && r.hasTimeFor(longestRound); round++ {
+		start := time.Now()
 		r.Rounds = max(r.Rounds, round+1)
 		for order, slot := range plan.Order(len(slots), round, c.Seed) {
 			shared := results.Trial{
@@ -102,8 +105,13 @@ func Measure(ctx context.Context, c Comparison, streams Streams, locate func() (
 			}
 		}
 		r.verdict.EndRound()
+		longestRound = max(longestRound, time.Since(start))
 	}
 	return nil
+}
+
+func (r *commandRun) hasTimeFor(d time.Duration) bool {
+	return r.MaxTime == 0 || time.Until(r.deadline) > d
 }
 
 func (r *commandRun) isTimeUp(err error) bool {
@@ -124,7 +132,8 @@ func (r *commandRun) open(place Place) {
 	r.stop, r.env, r.pace, r.timeUp = stop, machine.OnlyVisible(cards), cards[0].Pace(), make(chan struct{})
 	r.startClock = sync.OnceFunc(func() {
 		if r.MaxTime > 0 {
-			time.AfterFunc(time.Duration(float64(r.MaxTime)/r.pace), func() { close(r.timeUp) })
+			r.deadline = time.Now().Add(time.Duration(float64(r.MaxTime) / r.pace))
+			time.AfterFunc(time.Until(r.deadline), func() { close(r.timeUp) })
 		}
 	})
 }
