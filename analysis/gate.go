@@ -24,12 +24,9 @@ func (s *Summary) judge(d *dataset.Dataset, compared *levels.Comparison, alpha f
 			v.doubt("%s", compared.Warnings[i])
 		}
 	}
-	// Programs that count their work may do different amounts of it, so only the counted phases are equal work.
-	counted := slices.ContainsFunc(groups, func(g Group) bool { return summary.IsCommand(g.Setup) && g.Rows[0].JPerUnit.Known })
 	judged := 0
-	for _, g := range groups {
-		if summary.IsPart(g.Setup) || counted && summary.IsCommand(g.Setup) && !g.Rows[0].JPerUnit.Known ||
-			v.distrusts(g.String(), g.Rows) {
+	for _, g := range summary.EqualWork(groups) {
+		if summary.IsPart(g.Setup) || v.distrusts(g.String(), g.Rows) {
 			continue
 		}
 		rows := slices.DeleteFunc(lists.Indices(len(g.Rows)),

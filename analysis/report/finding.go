@@ -65,7 +65,8 @@ func (st study) finding(s *analysis.Summary) string {
 // groupFinding gives the largest difference, or else the largest mean. It is empty without groups.
 func groupFinding(groups []analysis.Group) string {
 	groups = summary.TotalsFirst(groups, false)
-	rows := slices.DeleteFunc(summary.RowsOf(compared(groups)), func(r analysis.Row) bool { return r.Pattern == results.ControlPattern })
+	rows := slices.DeleteFunc(summary.RowsOf(summary.EqualWork(compared(groups))),
+		func(r analysis.Row) bool { return r.Pattern == results.ControlPattern })
 	perElement := lists.Filter(rows, func(r analysis.Row) bool { return r.Lead.PerElement })
 	sized := slices.IndexFunc(groups, func(g analysis.Group) bool { return g.Factor == "" && summary.ElementSizesDiffer(g.Rows) })
 	switch {

@@ -116,7 +116,7 @@ func Covers(costs []Cost, setup summary.Setup) bool {
 	part := partOf(setup)
 	return slices.ContainsFunc(costs, func(c Cost) bool {
 		if part.GPUUUID == summary.AllCards {
-			return c.Part == part.Workload && c.GPUName == part.GPUName
+			c.GPUUUID = summary.AllCards
 		}
 		return c.Setup == part
 	})

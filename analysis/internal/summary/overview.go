@@ -52,3 +52,13 @@ func Overview(own, across []Group, cards []Card) []Group {
 func RowsOf(groups []Group) []Row {
 	return slices.Concat(lists.Map(groups, func(g Group) []Row { return g.Rows })...)
 }
+
+// EqualWork leaves out whole commands and uncounted phases where some phase counts its units, since programs that
+// count their work may do different amounts of it.
+func EqualWork(groups []Group) []Group {
+	counts := func(g Group) bool { return IsCommand(g.Setup) && g.Rows[0].JPerUnit.Known }
+	if !slices.ContainsFunc(groups, counts) {
+		return groups
+	}
+	return slices.DeleteFunc(slices.Clone(groups), func(g Group) bool { return IsCommand(g.Setup) && !counts(g) })
+}
