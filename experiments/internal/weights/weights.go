@@ -75,8 +75,9 @@ func (m *Model) keepMatrices() (err error) {
 	all, originals := m.Tensors, m.Original
 	m.Tensors, m.Original = nil, nil
 	isState := tensorfile.TrainingState(all.Names())
+	hasText := slices.ContainsFunc(originals, func(t tensor.Tensor) bool { return isMatrix(t) && !besideText.MatchString(t.Name) })
 	for i, t := range all {
-		if !isMatrix(originals[i]) || isState(t.Name) {
+		if !isMatrix(originals[i]) || isState(t.Name) || hasText && besideText.MatchString(t.Name) {
 			m.Omitted.Elements, m.Omitted.Bytes = m.Omitted.Elements+t.Original.Elements, m.Omitted.Bytes+t.Bytes
 			continue
 		}
@@ -128,6 +129,10 @@ var (
 		`bias(es)?$|bias[._]|(sin|cos)_cached|scale_shift_table`)
 	// notLookedUp matches the products that have such a name.
 	notLookedUp = regexp.MustCompile(`(?i)embed_out|unembed|embed.*(linear|proj|mlp|dense|fc\d)|embedder`)
+	// besideText matches the parts of a language model that a token of text does not pass: encoders of images and
+	// sound, their projections, and heads that draft further tokens.
+	besideText = regexp.MustCompile(`(?i)(^|[./])((vision|audio)_(tower|model|encoder|language_adapter)|visual|` +
+		`(multi_modal|mm)_projector|embed_(vision|audio)|mtp)[./]`)
 	// byHead matches the products of attention, to which Flax and Keras give a dimension for the heads.
 	byHead   = regexp.MustCompile(`(?i)(query|key|value|out|output|einsum)[./](kernel|w)$`)
 	numbered = regexp.MustCompile(`^(?:.*?[._/])??\d+[./]`)

@@ -68,3 +68,23 @@ func TestLinearTakesTheModelAloneAndRefusesWhatItWouldDrop(t *testing.T) {
 		}
 	}
 }
+
+func TestATokenOfTextPassesNoEncoderOfImages(t *testing.T) {
+	const text, tower = "language_model.layers.0.mlp.up_proj.weight", "vision_tower.vision_model.encoder.layers.0.mlp.fc1.weight"
+	for names, want := range map[string]string{
+		text + " " + tower + " multi_modal_projector.linear_1.weight":                         text,
+		"model.visual.blocks.3.attn.qkv.weight audio_tower.proj.weight mtp.fc.weight " + text: text,
+		"model.embed_tokens.weight " + tower:                                                  tower,
+		"revision_model.0.weight " + text:                                                     "revision_model.0.weight " + text,
+	} {
+		var m Model
+		for name := range strings.FieldsSeq(names) {
+			w := tensor.New(name, tensor.BF16, 32, nil)
+			w.Shape = []uint64{4, 4}
+			m.Tensors, m.Original = append(m.Tensors, w), append(m.Original, w)
+		}
+		if err := m.keepMatrices(); err != nil || strings.Join(m.Matrices.Names(), " ") != want {
+			t.Errorf("%s: %v, %v", names, m.Matrices.Names(), err)
+		}
+	}
+}
