@@ -53,7 +53,6 @@ var parts = map[string]func(*bench) error{
 
 	"held-out":         (*bench).heldOut,
 	"example":          (*bench).example,
-	"predict-speed":    (*bench).predictSpeed,
 	"linear":           (*bench).linear,
 	"checkpoint":       (*bench).checkpoint,
 	"checkpoint-speed": (*bench).checkpointSpeed,

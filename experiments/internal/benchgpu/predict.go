@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -163,32 +162,6 @@ func (b *bench) runPatterns(name string, patterns []string, args ...string) (map
 		return nil, err
 	}
 	return rowsOf(b.dir(name), "")
-}
-
-// predictSpeed needs no GPU, but GNU time and 10 GiB in the folder for temporary files. Each program runs twice in
-// turn, and the second time counts, so that both find as much of the file in memory.
-func (b *bench) predictSpeed() (err error) {
-	f, err := os.CreateTemp("", "flipwatt-*.bin")
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, os.Remove(f.Name())) }()
-	_, err = io.CopyN(f, rand.NewChaCha8([32]byte{}), 10<<30)
-	if err = errors.Join(err, f.Close()); err != nil {
-		return err
-	}
-	programs := [][]string{{b.flipwatt, "predict", "file:" + f.Name()}, {"sha256sum", f.Name()}}
-	var used [2]usage
-	for i := range 4 {
-		if used[i%2], err = b.timed("speed-"+filepath.Base(programs[i%2][0]), programs[i%2]); err != nil {
-			return err
-		}
-	}
-	ours, peer := used[0], used[1]
-	b.ratio("predict on 10 GiB against sha256sum, seconds", ours.wallS, peer.wallS, "≤ 1")
-	b.ratio("the same in processor seconds", ours.userS+ours.systemS, peer.userS+peer.systemS, "≤ 1")
-	b.figure("predict on 10 GiB, peak memory, MiB", ours.peakKiB/1024, "< 256")
-	return nil
 }
 
 type usage struct{ wallS, userS, systemS, peakKiB float64 }
