@@ -82,9 +82,11 @@ func groupFinding(groups []analysis.Group) string {
 	case len(groups) == 0:
 		return ""
 	case len(rows) == 0:
-		r := slices.MaxFunc(summary.RowsOf(groups), func(a, b analysis.Row) int { return cmp.Compare(a.EnergyJ.Value, b.EnergyJ.Value) })
-		return fmt.Sprintf("%s used %s J%s%s (%s; nothing to compare it with).%s", r.Pattern, digits(r.EnergyJ, 4),
+		r := slices.MaxFunc(summary.RowsOf(summary.EqualWork(groups)),
+			func(a, b analysis.Row) int { return cmp.Compare(a.EnergyJ.Value, b.EnergyJ.Value) })
+		return fmt.Sprintf("%s used %s J%s%s%s (%s; nothing to compare it with).%s", r.Pattern, digits(r.EnergyJ, 4),
 			around(" in ", digits(r.DurationS, 3), " s"), around(" at ", digits(r.PowerW, 4), " W"),
+			around(", or ", digits(r.JPerUnit, 4), " J per "+summary.UnitName(r.Setup)),
 			join(", ", setting(r), extent(r)), throttling(groups, r))
 	}
 	text, r := largestDifference(rows)

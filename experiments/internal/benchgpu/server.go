@@ -55,7 +55,7 @@ func (b *bench) server() error {
 	if err != nil {
 		return err
 	}
-	energyJ, err := b.integrated("dmon", strings.TrimSpace(string(index)), served.start, served.end, b.dir("dmon.log"))
+	energyJ, err := b.integrated("integrate-dmon", strings.TrimSpace(string(index)), served.start, served.end, b.dir("dmon.log"))
 	b.ratio("integrated from dmon against started by measure, J a token", energyJ/served.tokens, started, "0.98 to 1.02")
 	return err
 }

@@ -47,7 +47,7 @@ func TestReadIsPricedAsTheStoredAtlasesSay(t *testing.T) {
 // The stored run had the made-up weights of docs/examples/llama.py: normal values with a scale for each row and column.
 func TestDecodeIsPricedAsTheStoredRunSays(t *testing.T) {
 	pjPerBit := map[string][]float64{}
-	must(0, results.ScanTrials(sampleData+"h100/linear/decode-made-up/trials.csv", func(r results.Trial) error {
+	must(0, results.ScanTrials(sampleData+"h100/linear-decode-made-up/trials.csv", func(r results.Trial) error {
 		suffix := strings.TrimPrefix(r.Pattern, "file:tensors/made-up-4")
 		pjPerBit[suffix] = append(pjPerBit[suffix], r.PJPerBit.Value)
 		return nil
@@ -80,7 +80,7 @@ func TestTokensArePricedAsTheStoredRunsSay(t *testing.T) {
 	types := map[string]*tensor.Type{"": tensor.BF16, "+quant:fp8": tensor.FP8, "+quant:int8": tensor.Int8}
 	measured := map[string][]float64{}
 	for _, run := range []string{"decode-encoder", "tokens"} {
-		must(0, results.ScanTrials(sampleData+"h100/linear/"+run+"/trials.csv", func(r results.Trial) error {
+		must(0, results.ScanTrials(sampleData+"h100/linear-"+run+"/trials.csv", func(r results.Trial) error {
 			key := r.Workload + strings.TrimPrefix(r.Pattern, "file:tensors/encoder-4")
 			measured[key] = append(measured[key], r.PJPerBit.Value)
 			return nil
