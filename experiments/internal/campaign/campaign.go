@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
+	"github.com/flipwatt/flipwatt/experiments/internal/weights"
 	"github.com/flipwatt/flipwatt/experiments/internal/workload"
 )
 
@@ -43,6 +44,8 @@ type Campaign struct {
 
 	// settings are what it was resolved from.
 	settings settings
+	// models are the patterns as linear takes them at the largest size, if it is among the workloads.
+	models []weights.Model
 }
 
 // AutoWindow leaves the length of the windows to the protocol, and ShortWindow asks for the least that will do.

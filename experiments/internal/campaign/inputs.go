@@ -86,11 +86,10 @@ func (c *Campaign) inputsOf(ctx context.Context, p pattern.Pattern, hashing tens
 		return inputs, err
 	}
 	// What is multiplied is said once for each file.
-	models, err := c.Models(slices.Max(c.Sizes))
-	for i, m := range models {
-		if m.Name() == p.Name() && !slices.ContainsFunc(models[:i], func(earlier weights.Model) bool { return earlier.File == m.File }) {
+	for i, m := range c.models {
+		if m.Name() == p.Name() && !slices.ContainsFunc(c.models[:i], func(earlier weights.Model) bool { return earlier.File == m.File }) {
 			inputs[0].Use += "; " + m.String()
 		}
 	}
-	return inputs, err
+	return inputs, nil
 }

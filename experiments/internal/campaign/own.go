@@ -61,15 +61,16 @@ func (c *Campaign) Activations(a, b pattern.Pattern) pattern.Pattern {
 }
 
 // checkData refuses a pattern that a workload cannot take, and tells linear the memory that its models want.
-func (c *Campaign) checkData() error {
+func (c *Campaign) checkData() (err error) {
 	for i, w := range c.Workloads {
 		if isLinear(w) {
-			models, err := c.Models(slices.Max(c.Sizes))
-			if err != nil {
-				return err
+			if c.models == nil {
+				if c.models, err = c.Models(slices.Max(c.Sizes)); err != nil {
+					return err
+				}
 			}
 			c.Workloads[i].DeviceBytes = func(size uint64) (total uint64) {
-				for _, m := range models {
+				for _, m := range c.models {
 					total += max(size, m.Matrices.Bytes())
 				}
 				return total
