@@ -74,6 +74,34 @@ func TestTensorCoresLeaveNoTraceInOtherTrials(t *testing.T) {
 	}
 }
 
+// The opening leaves one of these cards' clocks raised.
+func TestEveryRunMeetsTheReportedClock(t *testing.T) {
+	var raised int
+	for _, device := range []string{"sim:levels:seed=0", "sim:levels:seed=1"} {
+		if trialsOf(t, mustRun(t, device, "protocol=gated rounds=1"))[0].SMTrueMHz.Value > 1990 {
+			raised++
+		}
+		for _, trial := range trialsOf(t, mustRun(t, device, "")) {
+			if math.Round(trial.SMTrueMHz.Value) != 1980 {
+				t.Errorf("%s, trial %d: %v MHz", device, trial.Trial, trial.SMTrueMHz)
+			}
+		}
+	}
+	if raised != 1 {
+		t.Errorf("the opening raised %d clocks", raised)
+	}
+}
+
+// Random data takes some H200s to 95% of their limit, at the full clock.
+func TestALoadJustUnderTheLimitIsAnOrdinaryOne(t *testing.T) {
+	powerW := rowsOf(t, mustRun(t, "sim", ""))["random"].PowerW.Value
+	for _, trial := range trialsOf(t, mustRun(t, fmt.Sprintf("sim:limit=%.0f", powerW/0.95), "")) {
+		if trial.DurationS.Value > 1 || trial.SettleS.Value > 1.5 || len(trial.Flags) > 0 {
+			t.Errorf("%s: %v s after %v s, %v", trial.Pattern, trial.DurationS, trial.SettleS, trial.Flags)
+		}
+	}
+}
+
 func TestAtTheLimitATrialDrawsWhatALongJobWould(t *testing.T) {
 	long := rowsOf(t, mustRun(t, "sim:limit=450", "window=30s rounds=1 patterns=random"))["random"]
 	for _, c := range [][2]string{{"", ""}, {"", "rounds=1"}, {"", "window=short"}, {":no-samples", ""}, {":no-counter", ""}} {

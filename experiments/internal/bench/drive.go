@@ -100,8 +100,16 @@ type Work struct {
 type Judge func(ran time.Duration, mhz float64) (window time.Duration)
 
 // For is the judge of a window that begins at once.
-func For(window time.Duration) Judge {
-	return func(time.Duration, float64) time.Duration { return window }
+func For(window time.Duration) Judge { return After(0, window) }
+
+// After is the judge of a window that begins after a fixed wait.
+func After(wait, window time.Duration) Judge {
+	return func(ran time.Duration, _ float64) time.Duration {
+		if ran < wait {
+			return 0
+		}
+		return window
+	}
 }
 
 // Run works on the loaded pattern until the judge begins the window, and then without a break does the work that

@@ -17,7 +17,7 @@ import (
 // after that. Every run that may heat therefore opens with them, on a share of the SMs that stays under the power limit.
 const (
 	openingShare = 0.6
-	openingTime  = 1500 * time.Millisecond
+	openingTime  = 1200 * time.Millisecond
 )
 
 // openHeaters gives the die its heater, if the temperatures need one.
@@ -43,7 +43,8 @@ func (s *session) testSensor(load recorder.Load) (err error) {
 		if _, err := opener.batch(openingShare); err != nil { // compiling it is no part of its time
 			return err
 		}
-		load, least = opener.at(openingShare), openingTime
+		s.tensorLoad = opener.at(openingShare)
+		load, least = s.tensorLoad, openingTime
 	}
 	if s.dev != nil {
 		heavy = s.newHeater(workload.OpenHeater).at(1)

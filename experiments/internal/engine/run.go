@@ -153,7 +153,7 @@ func (r *campaignRun) steadyLoad(d time.Duration) error {
 func (r *campaignRun) openProtocol() error {
 	r.parts = protocol.Parts{
 		Plan: r.plan, Recorder: r.recorder, Die: r.die, Directory: r.rounds, Bench: r.bench,
-		Reporter: r.progress, Announce: r.announce,
+		Reporter: r.progress, TensorLoad: r.tensorLoad, Announce: r.announce,
 	}
 	r.protocol = protocol.New(&r.parts)
 	return r.protocol.Prepare()

@@ -24,10 +24,11 @@ type session struct {
 	clock   gpu.Clock
 	closers []func() error
 
-	recorder *recorder.Recorder
-	die      *thermal.Die
-	dir      *directory
-	progress *reporter
+	recorder   *recorder.Recorder
+	die        *thermal.Die
+	tensorLoad recorder.Load // nil unless the card is heated
+	dir        *directory
+	progress   *reporter
 }
 
 func newSession(ctx context.Context, opts Options, maxTime time.Duration) *session {

@@ -43,6 +43,8 @@ type Parts struct {
 	Directory Directory
 	Bench     Bench
 	Reporter  Reporter
+	// TensorLoad keeps the tensor cores busy. It is nil if no setting heats the card.
+	TensorLoad recorder.Load
 	// Announce is called before each trial.
 	Announce func(temp campaign.Temperature, round, order int)
 }

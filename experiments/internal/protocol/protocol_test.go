@@ -144,7 +144,7 @@ func TestSteadyNeverWaitsBetweenTrials(t *testing.T) {
 	if err := s.run(t, "temperatures=auto"); err != nil {
 		t.Fatal(err)
 	}
-	s.want(t, "load:zeros run load:ones run load:ones run ", "load:%s run verify store ")
+	s.want(t, "load:zeros run load:ones run load:zeros run ", "load:%s run verify store ")
 	for i, row := range s.rows[1:] {
 		if gapS := row.StartS.Value - row.SettleS.Float64() - s.rows[i].EndS.Value; !(gapS < 0.02) || row.Reps != s.rows[0].Reps {
 			t.Errorf("after %g s: %+v", gapS, row)

@@ -14,22 +14,28 @@ import (
 
 // The windows that the protocol chooses, where the card's sensors can measure them.
 const (
-	usualWindow = 500 * time.Millisecond
+	usualWindow = 300 * time.Millisecond
 	// limitWindow holds five of the limiter's swings, of which a ripple always remains.
 	limitWindow = 4500 * time.Millisecond
 )
 
-// rehearsalTime of the campaign's own hungriest load comes before its first trial. That warms the memory, which the
-// heaters do not, and lets the card raise its voltage for the load now and not between the trials of a round.
-const rehearsalTime = 1200 * time.Millisecond
+const (
+	// rehearsalTime of the baseline comes before a setting's first trial. A load that starts on idle memory can settle
+	// 3 W lower than it does in all its later trials.
+	rehearsalTime = 750 * time.Millisecond
+	// After its tensor cores have worked, an H100's clock lands on the reported one or, at a higher voltage, 0.75% above.
+	// It stays there for minutes. Another tensorTime makes it land anew, which is tried up to mostLandings in all.
+	tensorTime, mostLandings = 300 * time.Millisecond, 3
+	raisedClock              = 1.004
+)
 
 // steady measures what a long job would draw: each load runs until it is steady, and on through its window.
 // Trials follow each other without a gap, unless a temperature is held.
 type steady struct {
 	*Parts
-	hold     *thermal.Hold // nil unless the setting holds
-	wPerC    results.Float
-	rehearse bool // that is yet to be done
+	hold        *thermal.Hold // nil unless the setting holds
+	wPerC       results.Float
+	unrehearsed bool
 
 	surveyed    map[int]bool // by cell
 	atLimit     map[load]bool
@@ -59,13 +65,13 @@ func (s *steady) Warm(temp campaign.Temperature) (err error) {
 	if err != nil {
 		return err
 	}
-	s.rehearse = temp.Mode == campaign.TempAuto
+	s.unrehearsed = temp.Mode == campaign.TempAuto
 	s.Reporter.Enter("measuring idle power")
 	return s.Recorder.MeasureIdle()
 }
 
-// Order begins each of the design's squares at its last row. With the default seed and patterns that starts with random data, so that the
-// rehearsal runs on into the first trial.
+// Order begins each of the design's squares at its last row. With the default seed and patterns, that puts zeros
+// furthest from random data, whose heat lingers.
 func (s *steady) Order(round int) []int {
 	n := len(s.Plan.Slots)
 	return plan.Order(n, round/n*n+(round+n-1)%n, s.Plan.Seed)
@@ -100,31 +106,39 @@ func (s *steady) survey(cell int) error {
 		return nil
 	}
 	s.surveyed[cell] = true
-	hungriest, mostW := 0, 0.0
 	for slot := range s.Plan.Slots {
 		if _, err := s.Bench.Load(cell, s.Plan.Slots[slot]); err != nil {
 			return err
 		}
-		powerW, atLimit, err := s.Recorder.Glance(func(d time.Duration) error {
-			_, err := s.Bench.Run(bench.For(d))
-			return err
+		atLimit, err := s.Recorder.Glance(func(d time.Duration) (mhz float64, err error) {
+			work, err := s.Bench.Run(bench.For(d))
+			return work.MHz.Float64(), err
 		})
-		if err != nil {
+		if s.atLimit[load{cell, slot}] = atLimit; err != nil {
 			return err
-		}
-		if s.atLimit[load{cell, slot}] = atLimit; powerW > mostW && !atLimit {
-			hungriest, mostW = slot, powerW
 		}
 	}
-	if !s.rehearse {
+	if !s.unrehearsed {
 		return nil
 	}
-	s.rehearse = false
-	_, err := s.Bench.Load(cell, s.Plan.Slots[hungriest])
-	if err == nil {
-		_, err = s.measure(func() bench.Judge { return bench.For(rehearsalTime) })
+	s.unrehearsed = false
+	return s.rehearse(cell)
+}
+
+// rehearse runs the baseline, until that finds the card's clock where every run should have it.
+func (s *steady) rehearse(cell int) error {
+	if _, err := s.Bench.Load(cell, s.Plan.BaselineSlot()); err != nil {
+		return err
 	}
-	return err
+	for landing := 1; ; landing++ {
+		work, err := s.Bench.Run(bench.After(rehearsalTime*4/5, rehearsalTime/5))
+		if raised := work.MHz.Float64() > raisedClock*s.Recorder.ReportedMHz(); err != nil || !raised || landing == mostLandings {
+			return err
+		}
+		if err := s.TensorLoad(tensorTime); err != nil {
+			return err
+		}
+	}
 }
 
 // keepAtLimit puts the loads that meet the power limit together, and first if the card is there already.
@@ -226,7 +240,7 @@ func (s *steady) Times(temp campaign.Temperature) Times {
 		t.WarmUp, t.MostWarmUp = leakageTime, leakageTime
 	}
 	if temp.Mode == campaign.TempAuto {
-		t.WarmUp, t.MostWarmUp = t.WarmUp+rehearsalTime, t.MostWarmUp+rehearsalTime
+		t.WarmUp, t.MostWarmUp = t.WarmUp+rehearsalTime, t.MostWarmUp+mostLandings*(rehearsalTime+tensorTime)
 	}
 	if temp.Holds() {
 		t.Trial, t.WarmUp = t.Trial+thermal.LeadTime, t.WarmUp+warmUpTime

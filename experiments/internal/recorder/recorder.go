@@ -39,7 +39,8 @@ type Recorder struct {
 	holding         bool          // nothing is written or forgotten during a measurement
 	neededS         results.Float // a job needs the samples from then on
 	idleW           results.Float
-	lastW, lastEndS float64 // of the latest window
+	fullMHz         results.Float // the highest SM clock
+	lastW, lastEndS float64       // of the latest window
 	health
 }
 

@@ -40,7 +40,7 @@ func (r *Recorder) SelfTest(load Load, least time.Duration, heavy Load) (*result
 	if test.Method == results.MethodTicks || test.Method == results.MethodCounter {
 		test.CounterW, test.ReadS = r.Trace.Steady(startS, endS).PowerW, medianReadS(r.recent)
 	}
-	r.tested, r.limitW = test.Method, card.PowerLimitW
+	r.tested, r.limitW, r.fullMHz = test.Method, card.PowerLimitW, card.MaxSMMHz
 	if !r.sensor.Processes().Known {
 		err := r.opts.Doubt(results.Doubt{
 			Message: "the driver does not list the card's processes, so another one would go unnoticed",

@@ -31,8 +31,8 @@ var (
 )
 
 const (
-	// A load that draws nearLimit of the power limit has met it, or soon will.
-	nearLimit = 0.93
+	// A load has met the power limit if it draws onLimit of it, or nearLimit at less than fullClock of the highest clock.
+	onLimit, nearLimit, fullClock = 0.98, 0.93, 0.99
 	// bigStep is a share of the power.
 	bigStep = 0.25
 	// sameSpread is how much more a whole span may scatter than its calmer half, by chance.
@@ -81,14 +81,14 @@ func (w *Watch) Done(ran time.Duration, mhz float64) bool {
 		return w.r.Trace.Course(w.startS+(ran-span).Seconds(), w.startS+ran.Seconds(), w.r.short)
 	}
 	p, nowW := w.patience, latest(course())
-	if w.AtLimit = w.AtLimit || w.r.atLimit(nowW); w.AtLimit {
+	if w.AtLimit = w.AtLimit || w.r.atLimit(nowW, mhz); w.AtLimit {
 		p, nowW = AtLimit, cmp.Or(w.r.limitW.Value, nowW)
 	}
 	step := 1.0
 	if share := math.Abs(nowW-w.r.lastW) / nowW / bigStep; share < 1 {
 		step = share
 	}
-	if w.AtLimit && !w.r.atLimit(w.r.lastW) {
+	if w.AtLimit && !w.r.nearLimit(w.r.lastW) {
 		step = 1
 	}
 	if span = max(least, p.Span+time.Duration(step*float64(p.AfterStep-p.Span))); ran < span {
@@ -119,19 +119,35 @@ func steady(readings []float64, tolerance float64) bool {
 // there are none.
 func latest(powersW []float64) float64 { return stat.Mean(powersW[len(powersW)/2:], nil) }
 
-func (r *Recorder) atLimit(powerW float64) bool { return powerW >= nearLimit*r.limitW.Float64() }
+func (r *Recorder) nearLimit(powerW float64) bool { return powerW >= nearLimit*r.limitW.Float64() }
 
-// Glance runs a load for just long enough to tell its power, and whether that takes the card to its limit.
-func (r *Recorder) Glance(load Load) (powerW float64, atLimit bool, err error) {
-	startS := r.NowS()
-	err = r.hold(func() error { return load(r.LeastTrial() / 2) })
+// atLimit takes an unknown clock for a lowered one.
+func (r *Recorder) atLimit(powerW, mhz float64) bool {
+	unhindered := mhz >= fullClock*r.fullMHz.Float64() && powerW < onLimit*r.limitW.Float64()
+	return r.nearLimit(powerW) && !unhindered
+}
+
+// Glance runs a load, which returns its true clock, for just long enough to tell whether it takes the card to its limit.
+func (r *Recorder) Glance(load func(time.Duration) (mhz float64, err error)) (atLimit bool, err error) {
+	startS, mhz := r.NowS(), 0.0
+	err = r.hold(func() (err error) {
+		mhz, err = load(r.LeastTrial() / 2)
+		return err
+	})
 	r.fetch()
-	powerW = latest(r.Trace.Course(startS, r.NowS(), r.short))
-	return powerW, r.atLimit(powerW), err
+	return r.atLimit(latest(r.Trace.Course(startS, r.NowS(), r.short)), mhz), err
+}
+
+// ReportedMHz is the SM clock in the latest reading, or NaN.
+func (r *Recorder) ReportedMHz() float64 {
+	if len(r.recent) == 0 {
+		return math.NaN()
+	}
+	return r.recent[len(r.recent)-1].SMMHz.Float64()
 }
 
 // NearLimit reports that the latest reading is close to the power limit.
 func (r *Recorder) NearLimit() bool {
 	const latestS = 0.2
-	return r.atLimit(latest(r.Trace.Course(r.NowS()-latestS, r.NowS(), false)))
+	return r.nearLimit(latest(r.Trace.Course(r.NowS()-latestS, r.NowS(), false)))
 }

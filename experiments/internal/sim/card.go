@@ -36,11 +36,12 @@ type work struct {
 func New(opts Options) *Card {
 	opts = opts.withDefaults()
 	return &Card{
-		opts:   opts,
-		random: rand.New(rand.NewPCG(opts.Seed, uint64(opts.Index)+uint64(opts.Start))),
-		opened: time.Now(),
-		body:   newBody(),
-		memory: memory{freeBytes: opts.MemoryBytes},
+		opts:     opts,
+		random:   rand.New(rand.NewPCG(opts.Seed, uint64(opts.Index)+uint64(opts.Start))),
+		opened:   time.Now(),
+		body:     newBody(),
+		governor: governor{levels: opts.Levels, raised: opts.Levels && opts.Seed%2 == 1},
+		memory:   memory{freeBytes: opts.MemoryBytes},
 	}
 }
 

@@ -14,6 +14,8 @@ const (
 	afterTensor      = 350 * time.Millisecond
 	afterTensorMHz   = 2100
 	afterTensorPower = 1.1
+	// On a card with levels, every other spell of theirs leaves the clock at raisedMHz, and a load draws raisedW more.
+	raisedMHz, raisedW = 1995, 3.5
 	// After stepAfter in that state the card draws stepW more, for good.
 	stepAfter = time.Second
 	stepW     = 3
@@ -30,6 +32,7 @@ const (
 // A governor sets the card's clock and voltage. It works on the end of the queue, so its times may lie ahead of the host's.
 type governor struct {
 	tensorUntil, tensorTime    time.Duration
+	levels, raised             bool
 	steppedAt                  time.Duration // 0 before the step
 	limitedSince, limitedUntil time.Duration
 	// lostCycles is how many fewer the SMs have counted than at smClockMHz.
@@ -41,9 +44,13 @@ func (g *governor) govern(l load, at, d time.Duration, limitW float64) (piece wo
 	mhz, speed := float64(smClockMHz), 1.0
 	switch {
 	case l.tensor:
-		mhz = tensorMHz
+		if mhz = tensorMHz; g.tensorUntil == 0 || at > g.tensorUntil+afterTensor {
+			g.raised = g.levels && !g.raised
+		}
 	case g.tensorUntil > 0 && at < g.tensorUntil+afterTensor:
 		mhz, l.extraW, d = afterTensorMHz, (idleW+l.extraW)*afterTensorPower-idleW, min(d, governorStep)
+	case g.raised:
+		mhz, l.extraW = raisedMHz, l.extraW+raisedW
 	}
 	if idleW+l.extraW > limitW {
 		if g.limitedUntil == 0 || at > g.limitedUntil+limiterMemory {
