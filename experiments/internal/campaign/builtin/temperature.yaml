@@ -3,5 +3,5 @@
 
 patterns: [zeros, random]
 temperatures: 44..52+2  # degrees Celsius
-rounds: 8
+rounds: 20  # each held trial lands on one of the card's power levels
 perf: false
