@@ -231,7 +231,7 @@ func (s *steady) window(temp campaign.Temperature, atLimit bool, least time.Dura
 }
 
 func (s *steady) Times(temp campaign.Temperature) Times {
-	const lagTime, leakageTime, warmUpTime = 60 * time.Millisecond, 9 * time.Second, 8 * time.Second
+	const lagTime, leakageTime, warmUpTime = 60 * time.Millisecond, 10 * time.Second, 8 * time.Second
 	t := Times{Window: s.window(temp, false, recorder.ShortWindow)}
 	p := s.patience(temp, false)
 	t.Trial = (p.Span+p.AfterStep)/2 + lagTime + t.Window

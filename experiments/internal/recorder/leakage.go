@@ -1,6 +1,7 @@
 package recorder
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -9,65 +10,77 @@ import (
 	"github.com/flipwatt/flipwatt/results"
 )
 
-// MeasureLeakage heats the die in bursts and follows it as it cools at rest, where only its temperature changes the
-// power. It returns the watts for each degree, which are unknown if the die did not cool or the sensors are too slow.
+// A cooling is the rest after a burst of heat, in which only the die's temperature changes the power.
+type cooling struct{ fromS, toS float64 }
+
+// MeasureLeakage heats the die in bursts and follows it as it cools. It returns the watts for each degree, which are
+// unknown if the die did not cool or the sensors are too slow.
 func (r *Recorder) MeasureLeakage(heat Load) (wPerC results.Float, err error) {
-	// Idle power wanders by about as much as one burst changes it, so there are many short ones.
-	const bursts, heatTime, leastFallC = 9, 400 * time.Millisecond, 0.3
-	// A sensor whose power falls by more than mostShare for each degree is still shedding the burst.
-	const mostShare = 0.03
+	// Idle power wanders by about as much as one burst changes it, so there are many. They get shorter, so that the
+	// heat sink cools and the thermometer's rounding differs between them.
+	const longest, shortest, step = 600 * time.Millisecond, 200 * time.Millisecond, 50 * time.Millisecond
+	const rest = 700 * time.Millisecond
 	if method, _ := r.Trace.Method(); method == results.MethodAverage {
 		return wPerC, nil
 	}
+	err = r.Quietly(func() error {
+		var coolings []cooling
+		for burst := longest; burst >= shortest; burst -= step {
+			err := heat(burst)
+			fromS := r.NowS()
+			if err = cmp.Or(err, r.Rest(rest)); err != nil {
+				return err
+			}
+			coolings = append(coolings, cooling{fromS, r.NowS()})
+			r.fetch()
+		}
+		wPerC = r.leakage(coolings)
+		return nil
+	})
+	return wPerC, err
+}
+
+// leakage compares an early window of each cooling with a late one. The early one starts as soon as the power sensor has
+// shed the load, since an H100's die sheds most of its heat within 0.2 s.
+func (r *Recorder) leakage(coolings []cooling) results.Float {
+	const windowS, leastFallC = 0.15, 0.3
+	// A sensor whose power falls by more than mostShare for each degree is still shedding the burst.
+	const mostShare = 0.03
+	shedS, delayS := 0.3, 0.0 // the polled power sensors are as late as the thermometer
+	if r.short {
+		shedS, delayS = 0.1, r.thermometerDelayS(coolings)
+	}
+	read := func(atS float64) (powerW, tempC float64) {
+		return stat.Mean(r.Trace.Course(atS, atS+windowS, r.short), nil), r.meanTempC(atS+delayS, atS+delayS+windowS).Float64()
+	}
 	var fallsW, fallsC, idleW []float64
-	for range bursts {
-		if err := heat(heatTime); err != nil {
-			return wPerC, err
-		}
-		powerW, tempC, err := r.cool()
-		if err != nil {
-			return wPerC, err
-		}
-		if fallW, fallC := powerW[0]-powerW[1], tempC[0]-tempC[1]; !math.IsNaN(fallW + fallC) {
-			fallsW, fallsC, idleW = append(fallsW, fallW), append(fallsC, fallC), append(idleW, powerW[1])
+	for _, c := range coolings {
+		earlyW, earlyC := read(c.fromS + shedS)
+		lateW, lateC := read(c.toS - delayS - windowS)
+		if fallW, fallC := earlyW-lateW, earlyC-lateC; !math.IsNaN(fallW + fallC) {
+			fallsW, fallsC, idleW = append(fallsW, fallW), append(fallsC, fallC), append(idleW, lateW)
 		}
 	}
 	fallC := stat.Mean(fallsC, nil)
 	if slope := stat.Mean(fallsW, nil) / fallC; fallC >= leastFallC && slope > 0 && slope < mostShare*stat.Mean(idleW, nil) {
-		wPerC = results.Some(slope)
+		return results.Some(slope)
 	}
-	return wPerC, nil
+	return results.Float{}
 }
 
-// cool rests after a load, and gives the mean power and temperature in an early window and in a late one. The early one
-// starts as soon as the sensor has shed the load, since an H100's die sheds most of its heat within 0.3 s.
-func (r *Recorder) cool() (powerW, tempC [2]float64, err error) {
-	// The thermometer is updated every 100 ms, so it is read far more often than that.
-	const windowS, readEvery = 0.15, 10 * time.Millisecond
-	// Its readings are lagS older than the driver's samples on average, and as old as the other power sensors'.
-	shedS, lagS := 0.1, 0.08
-	if !r.short {
-		shedS, lagS = 0.3, 0
-	}
-	startsS := [2]float64{r.NowS() + shedS, r.NowS() + shedS + 0.25}
-	err = r.Quietly(func() error {
-		for i, startS := range startsS {
-			var read sum
-			for r.NowS() < startS+lagS+windowS {
-				if reading := r.sensor.TempC(); r.NowS() >= startS+lagS {
-					read.add(reading)
-				}
-				if err := r.Rest(readEvery); err != nil {
-					return err
-				}
+// thermometerDelayS is how much older its readings are than the driver's power samples. On an H100 that is 0.07 s in
+// some processes and 0.17 s in others, which would halve the leakage. The earliest reading that has fallen shows it.
+func (r *Recorder) thermometerDelayS(coolings []cooling) float64 {
+	// The die takes 0.01 s to cool by fallenC, and the samples lag by 0.016 s themselves.
+	const fallenC, ownS, mostS = 2, 0.026, 0.25
+	delayS := mostS
+	for _, c := range coolings {
+		var peakC int64
+		for _, s := range r.samplesIn(c.fromS-sensorLeadInS, c.toS) {
+			if peakC = max(peakC, s.TempC.Value); s.TempC.Known && s.TempC.Value <= peakC-fallenC {
+				delayS = min(delayS, s.CallEndS-c.fromS-ownS)
 			}
-			tempC[i] = read.mean().Float64()
 		}
-		r.fetch()
-		return nil
-	})
-	for i, startS := range startsS {
-		powerW[i] = stat.Mean(r.Trace.Course(startS, startS+windowS, r.short), nil)
 	}
-	return powerW, tempC, err
+	return max(0, delayS)
 }

@@ -21,11 +21,15 @@ func (r *Recorder) TempC() results.Float {
 func (r *Recorder) MeanTempC(load func() error) (results.Float, error) {
 	startS := r.NowS()
 	err := r.hold(func() error { return cmp.Or(load(), r.Collect()) })
+	return r.meanTempC(startS, r.NowS()), err
+}
+
+func (r *Recorder) meanTempC(fromS, toS float64) results.Float {
 	var tempC sum
-	for _, sample := range r.samplesIn(startS, r.NowS()) {
+	for _, sample := range r.samplesIn(fromS, toS) {
 		tempC.add(sample.TempC)
 	}
-	return tempC.mean(), err
+	return tempC.mean()
 }
 
 // LastTempC is the die temperature in the last sample of a window.
