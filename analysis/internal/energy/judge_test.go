@@ -320,3 +320,18 @@ func TestASensorThatSticksEarlyInAShortWindowGivesNoPower(t *testing.T) {
 		}
 	}
 }
+
+// An H100 gave these samples after its opening load, and four equal ones in a row are not rare.
+func TestSamplesThatRepeatAsALoadFadesAreNotStuck(t *testing.T) {
+	fading := []float64{285, 184, 162, 157, 154, 153, 150, 148, 148, 147.9, 146.2, 144, 143.3}
+	for lastW, wantStill := range map[float64]bool{143: false, 180: true} {
+		var trace Trace
+		trace.history[instant].lively = true
+		for i, powerW := range append(slices.Clone(fading), lastW, lastW, lastW, lastW) {
+			trace.Add(results.Sample{SampledS: results.Some(0.02 * float64(i+1)), SampledMW: results.Some(int64(1000 * powerW))})
+		}
+		if got := trace.standsStill(driverSamples, 0, 0.35); got != wantStill {
+			t.Errorf("ending at %g W: %v", lastW, got)
+		}
+	}
+}

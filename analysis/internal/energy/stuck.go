@@ -54,7 +54,11 @@ func (t *Trace) standsStill(s sensor, startS, endS float64) bool {
 	for moved > 0 && math.Abs(powersW[moved-1]/powersW[len(powersW)-1]-1) < stillShare {
 		moved--
 	}
-	return moved == 0 || math.Abs(powersW[moved]/stat.Mean(powersW[:moved], nil)-1) > agreement
+	before := powersW[:moved]
+	if s == driverSamples { // which follow a fading load down, and may well repeat where it ends
+		before = before[max(0, moved-1):]
+	}
+	return moved == 0 || math.Abs(powersW[moved]/stat.Mean(before, nil)-1) > agreement
 }
 
 // Motionless reports that no sensor has moved since a time, which a card's own sensors do even under a steady load.
