@@ -19,7 +19,8 @@ func (r *Recorder) MeasureLeakage(heat Load) (wPerC results.Float, err error) {
 	// Idle power wanders by about as much as one burst changes it, so there are many. They get shorter, so that the
 	// heat sink cools and the thermometer's rounding differs between them.
 	const longest, shortest, step = 600 * time.Millisecond, 200 * time.Millisecond, 50 * time.Millisecond
-	const rest = 700 * time.Millisecond
+	// The odd 11 ms spread the nine coolings over the 100 ms between two readings.
+	rest := Duration(r.shedS()) + 611*time.Millisecond
 	if method, _ := r.Trace.Method(); method == results.MethodAverage {
 		return wPerC, nil
 	}
@@ -40,22 +41,30 @@ func (r *Recorder) MeasureLeakage(heat Load) (wPerC results.Float, err error) {
 	return wPerC, err
 }
 
+// shedS is how long the power sensor goes on showing a load that has ended.
+func (r *Recorder) shedS() float64 {
+	if r.short {
+		return 0.1
+	}
+	return 0.3
+}
+
 // leakage compares an early window of each cooling with a late one. The early one starts as soon as the power sensor has
 // shed the load, since an H100's die sheds most of its heat within 0.2 s.
 func (r *Recorder) leakage(coolings []cooling) results.Float {
 	const windowS, leastFallC = 0.15, 0.3
 	// A sensor whose power falls by more than mostShare for each degree is still shedding the burst.
 	const mostShare = 0.03
-	shedS, delayS := 0.3, 0.0 // the polled power sensors are as late as the thermometer
+	delayS := 0.0 // the polled power sensors are as late as the thermometer
 	if r.short {
-		shedS, delayS = 0.1, r.thermometerDelayS(coolings)
+		delayS = r.thermometerDelayS(coolings)
 	}
 	read := func(atS float64) (powerW, tempC float64) {
 		return stat.Mean(r.Trace.Course(atS, atS+windowS, r.short), nil), r.meanTempC(atS+delayS, atS+delayS+windowS).Float64()
 	}
 	var fallsW, fallsC, idleW []float64
 	for _, c := range coolings {
-		earlyW, earlyC := read(c.fromS + shedS)
+		earlyW, earlyC := read(c.fromS + r.shedS())
 		lateW, lateC := read(c.toS - delayS - windowS)
 		if fallW, fallC := earlyW-lateW, earlyC-lateC; !math.IsNaN(fallW + fallC) {
 			fallsW, fallsC, idleW = append(fallsW, fallW), append(fallsC, fallC), append(idleW, lateW)
@@ -71,7 +80,8 @@ func (r *Recorder) leakage(coolings []cooling) results.Float {
 // thermometerDelayS is how much older its readings are than the driver's power samples. On an H100 that is 0.07 s in
 // some processes and 0.17 s in others, which would halve the leakage. The earliest reading that has fallen shows it.
 func (r *Recorder) thermometerDelayS(coolings []cooling) float64 {
-	// The die takes 0.01 s to cool by fallenC, and the samples lag by 0.016 s themselves.
+	// An H100's die takes 0.01 s to cool by fallenC, and the samples lag by 0.016 s themselves. A die that takes 0.05 s
+	// gets a leakage that is a quarter too high.
 	const fallenC, ownS, mostS = 2, 0.026, 0.25
 	delayS := mostS
 	for _, c := range coolings {
