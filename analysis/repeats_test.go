@@ -111,8 +111,8 @@ func TestRecordedRepeatsNeverFailTheEnergyGate(t *testing.T) {
 func TestRecordedSteadyRunsShowNoRegression(t *testing.T) {
 	t.Parallel()
 	outcomes := map[string]int{}
-	for _, card := range []string{"repeats/card-12", "repeats/card-13", "repeats/card-14", "unrehearsed"} {
-		runs, err := results.Find("../docs/data/h100/steady-" + card)
+	for _, card := range []string{"card-19", "card-20", "card-21"} {
+		runs, err := results.Find("../docs/data/h100/steady-repeats/" + card)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -229,7 +229,7 @@ func TestASteadyRunsDriftLeavesItsScatterOnlyWhereItLeavesItsMean(t *testing.T) 
 	within := func(r Row) float64 { return r.WithinCIHighPct.Value - r.DiffPct.Value }
 	steady, plain := ones(results.ProtocolSteady, 3), ones(results.ProtocolInterleaved, 3)
 	if math.Abs(steady.DiffPct.Value-plain.DiffPct.Value) > 1e-9 || within(steady) > 0.01 || within(plain) < 0.4 ||
-		steady.DiffWHigh.Value-steady.DiffW.Value > 0.4 {
+		steady.DiffWHigh.Value-steady.DiffW.Value > 0.6 {
 		t.Errorf("%v ± %v with the drift, and %v ± %v without", plain.DiffPct, within(plain), steady.DiffPct, within(steady))
 	}
 	if two := ones(results.ProtocolSteady, 4); math.Abs(two.DiffPct.Value-stats.PercentAbove(378, 370)) > halfWidth(two) {

@@ -9,7 +9,7 @@ import (
 // assumed has the term of each protocol. docs/benchmarks.md gives the measurements behind it.
 var assumed = map[string]Term{
 	results.ProtocolSteady: {
-		Percent: Spread{0.45, 0.03}, Watts: Spread{0.35, 0.03}, LevelPct: 0.75, DF: 12, MemoryS: 180},
+		Percent: Spread{0.60, 0.06}, Watts: Spread{0.60, 0.06}, LevelPct: 0.75, DF: 12, MemoryS: 180},
 	results.ProtocolGated: {
 		Percent: Spread{0.40, 0.015}, Watts: Spread{0.35, 0.015}, LevelPct: 0.5, DF: 12, MemoryS: 180},
 	results.ProtocolInterleaved: {

@@ -17,7 +17,7 @@ type latch struct {
 
 var latches = []latch{
 	{2, 0.5, 90 * time.Second, 0, math.Inf(1)},      // every pattern alike
-	{1.5, 0.02, 60 * time.Second, 0.5, math.Inf(1)}, // random data only
+	{2.5, 0.15, 60 * time.Second, 0.5, math.Inf(1)}, // random data only
 	{1.4, 0.5, 1500 * time.Millisecond, 0, 0.5},     // light patterns only, and seldom for long
 }
 

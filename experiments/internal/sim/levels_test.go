@@ -19,7 +19,7 @@ func TestLevelsLatchAcrossRunsAndSomeTouchOnePattern(t *testing.T) {
 		nextDay, apart = append(nextDay, levelW(card, 1, 25*time.Hour)), append(apart, now[card]-levelW(card, 0, time.Hour))
 	}
 	near, far := stat.Correlation(now, soon, nil), stat.Correlation(now, nextDay, nil)
-	if sd := stat.StdDev(apart, nil); near < 0.6 || math.Abs(far) > 0.05 || math.Abs(sd-0.73) > 0.03 {
+	if sd := stat.StdDev(apart, nil); near < 0.6 || math.Abs(far) > 0.05 || math.Abs(sd-1.13) > 0.03 {
 		t.Errorf("correlation %.2f after 30 s and %.2f after a day; random less zeros varies by %.2f W", near, far, sd)
 	}
 }
