@@ -9,6 +9,7 @@ import (
 	"github.com/flipwatt/flipwatt/experiments/internal/engine"
 	"github.com/flipwatt/flipwatt/experiments/internal/machine"
 	"github.com/flipwatt/flipwatt/experiments/internal/plan"
+	"github.com/flipwatt/flipwatt/experiments/internal/stop"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -39,8 +40,8 @@ func Doctor(ctx context.Context, device string) ([]Check, error) {
 		}
 		checks = append(checks, engine.Doctor(ctx, p, engine.Options{Card: card, ToolVersion: Version()})...)
 	}
-	if ctx.Err() != nil {
-		return nil, results.Stopped.Errorf("stopped (%w)", context.Cause(ctx))
+	if err := stop.Reason(ctx); err != nil {
+		return nil, err
 	}
 	for _, check := range checks {
 		if check.Status == "fail" {

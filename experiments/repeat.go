@@ -11,6 +11,7 @@ import (
 
 	"github.com/flipwatt/flipwatt/experiments/internal/engine"
 	"github.com/flipwatt/flipwatt/experiments/internal/machine"
+	"github.com/flipwatt/flipwatt/experiments/internal/stop"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -88,7 +89,7 @@ func (s series) wait(ctx context.Context, d time.Duration, observe func(Progress
 		}
 		select {
 		case <-ctx.Done():
-			return results.Stopped.Errorf("stopped (%w)", context.Cause(ctx))
+			return stop.Reason(ctx)
 		case <-time.After(min(time.Second, time.Until(end))):
 		}
 	}

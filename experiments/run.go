@@ -14,6 +14,7 @@ import (
 	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/experiments/internal/engine"
 	"github.com/flipwatt/flipwatt/experiments/internal/machine"
+	"github.com/flipwatt/flipwatt/experiments/internal/stop"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -74,7 +75,7 @@ func Run(ctx context.Context, c *Campaign, opts RunOptions) error {
 		}
 	})
 	if err != nil {
-		return err
+		return stop.Explain(ctx, err)
 	}
 	one := engine.Options{Dir: opts.Out, ToolVersion: Version(), Observe: opts.Observe}
 	for _, input := range inputs {

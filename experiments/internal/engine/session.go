@@ -3,13 +3,13 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
 	"github.com/flipwatt/flipwatt/experiments/internal/recorder"
 	"github.com/flipwatt/flipwatt/experiments/internal/thermal"
+	"github.com/flipwatt/flipwatt/experiments/internal/stop"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -73,8 +73,8 @@ func (s *session) openSensor() (err error) {
 }
 
 func (s *session) reasonToStop(elapsed time.Duration) error {
-	if s.ctx.Err() != nil {
-		return results.Stopped.Errorf("stopped (%w)", context.Cause(s.ctx))
+	if err := stop.Reason(s.ctx); err != nil {
+		return err
 	}
 	if s.maxTime > 0 && s.Spent+elapsed > s.maxTime {
 		return results.Stopped.Errorf("stopped at --max-time")
@@ -94,9 +94,7 @@ func (s *session) begin(m results.Manifest) error {
 // close records how the session ended, releases everything and returns the first error: later
 // ones mostly follow from it.
 func (s *session) close(err error) error {
-	if s.ctx.Err() != nil && errors.Is(err, s.ctx.Err()) && !errors.Is(err, results.Stopped) {
-		err = s.reasonToStop(0)
-	}
+	err = stop.Explain(s.ctx, err)
 	if s.recorder != nil && s.recorder.Save != nil {
 		sessions := s.dir.out.Manifest.Sessions
 		last := &sessions[len(sessions)-1]

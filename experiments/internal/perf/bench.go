@@ -11,6 +11,7 @@ import (
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
 	"github.com/flipwatt/flipwatt/experiments/internal/pattern"
 	"github.com/flipwatt/flipwatt/experiments/internal/workload"
+	"github.com/flipwatt/flipwatt/experiments/internal/stop"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -131,7 +132,7 @@ func (r *rig) fillPattern(dst gpu.Buffer, p pattern.Pattern, seed uint64) {
 	if p.Costly() {
 		scratch = brief.alloc(gpu.OnDevice, dst.Bytes)
 	}
-	brief.do(func() error { return p.Fill(r.ctx, r.dev, dst, scratch, seed) })
+	brief.do(func() error { return stop.Explain(r.ctx, p.Fill(r.ctx, r.dev, dst, scratch, seed)) })
 	r.err = brief.release()
 }
 

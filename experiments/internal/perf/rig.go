@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/gpu"
+	"github.com/flipwatt/flipwatt/experiments/internal/stop"
 	"github.com/flipwatt/flipwatt/results"
 )
 
@@ -47,12 +48,7 @@ func (r *rig) do(calls ...func() error) {
 }
 
 // stopped returns a results.Stopped error once the context is done.
-func (r *rig) stopped() error {
-	if r.ctx.Err() != nil {
-		return results.Stopped.Errorf("interrupted")
-	}
-	return nil
-}
+func (r *rig) stopped() error { return stop.Reason(r.ctx) }
 
 // release frees what the rig made, and returns the first error, since later ones mostly follow from it.
 func (r *rig) release() error {
