@@ -187,7 +187,7 @@ var groupChecks = []struct {
 		"For what a long job would draw, measure for longer at a time, as with --window 3s"},
 	{"few_rounds", fewRounds, fmt.Sprintf("Run with --rounds %d or more", enoughRounds)},
 	{"cold", coldStart, "Run each command once before it is measured, with --warmup 1"},
-	{"mixed_windows", mixedWindows, "Analyze each run with its manifest.json, or compare only power and differences"},
+	{"mixed_windows", mixedWindows, "Compare only power and differences, or give each run the same --window and keep its manifest.json"},
 	{"fixed_order", fixedOrder, "Measure with flipwatt run, which balances the order"},
 }
 
