@@ -15,10 +15,8 @@ import (
 
 // An H100 draws up to 5 W more for good once its tensor cores have first worked, so runs would differ if only some came
 // after that. Every run that may heat therefore opens with them, on a share of the SMs that stays under the power limit.
-const (
-	openingShare = 0.6
-	openingTime  = 1200 * time.Millisecond
-)
+// The sensors' test lasts 1.2 s or more, and 0.5 s has been enough.
+const openingShare = 0.6
 
 // openHeaters gives the die its heater, if the temperatures need one.
 func (s *session) openHeaters(temps ...campaign.Temperature) error {
@@ -36,7 +34,6 @@ func (s *session) openHeaters(temps ...campaign.Temperature) error {
 // testSensor opens the run. load is for a card that is not to be heated.
 func (s *session) testSensor(load recorder.Load) (err error) {
 	s.progress.Enter("testing the sensors")
-	var least time.Duration
 	var heavy recorder.Load
 	if s.die.Heat != nil {
 		opener := s.newHeater(workload.OpenTensorHeater)
@@ -44,12 +41,12 @@ func (s *session) testSensor(load recorder.Load) (err error) {
 			return err
 		}
 		s.tensorLoad = opener.at(openingShare)
-		load, least = s.tensorLoad, openingTime
+		load = s.tensorLoad
 	}
 	if s.dev != nil {
 		heavy = s.newHeater(workload.OpenHeater).at(1)
 	}
-	s.dir.session.SelfTest, err = s.recorder.SelfTest(load, least, heavy)
+	s.dir.session.SelfTest, err = s.recorder.SelfTest(load, heavy)
 	return err
 }
 

@@ -103,7 +103,7 @@ func (s *spy) run(t *testing.T, settings string) error {
 		_, err := s.bench.Run(bench.For(d))
 		return err
 	}
-	if _, err := r.SelfTest(load, 0, nil); err != nil {
+	if _, err := r.SelfTest(load, nil); err != nil {
 		t.Fatal(err)
 	}
 	return errors.Join(protocol.Prepare(), parts.Run(protocol))

@@ -63,7 +63,7 @@ func TestALongJobAddsUpHoweverItIsCut(t *testing.T) {
 				t.Fatal(name, err)
 			}
 		}
-		_, err := r.SelfTest(r.Rest, 0, nil)
+		_, err := r.SelfTest(r.Rest, nil)
 		check(err)
 		check(r.MeasureIdle())
 		check(r.Rest(Duration(firstS - 1 - r.NowS())))

@@ -31,7 +31,7 @@ func TestASlowSensorsLagIsNotTakenForLeakage(t *testing.T) {
 		}
 		r := New(sensor, card, Options{Observe: func(results.Sample) {}, Stop: func(time.Duration) error { return nil }})
 		heater, err := workload.OpenHeater(card)
-		if _, testErr := r.SelfTest(r.Rest, 0, nil); err != nil || testErr != nil {
+		if _, testErr := r.SelfTest(r.Rest, nil); err != nil || testErr != nil {
 			t.Fatal(err, testErr)
 		}
 		wPerC, err := r.MeasureLeakage(func(d time.Duration) (err error) {
@@ -69,7 +69,7 @@ func recordedLeakage(t *testing.T, path string) (wPerC, delayS float64) {
 	return r.leakage(coolings).Float64(), r.thermometerDelayS(coolings)
 }
 
-// Two atlases on one H100, whose idle power differed by 1.2 W for each degree. A fixed delay gave them 1.64 and 0.65.
+// Two atlases on one H100, whose trials differed by about 1.2 W for each degree. A fixed delay gave them 1.64 and 0.65.
 func TestTheThermometersDelayIsNotTakenForLessLeakage(t *testing.T) {
 	prompt, promptS := recordedLeakage(t, "testdata/h100-cooling-prompt.csv")
 	late, lateS := recordedLeakage(t, "testdata/h100-cooling-late.csv")

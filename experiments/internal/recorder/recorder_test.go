@@ -21,7 +21,7 @@ func TestAWindowIsDescribedAndSavedOnlyAfterwards(t *testing.T) {
 		savedS = samples[len(samples)-1].CallEndS
 		return nil
 	}
-	if _, err := r.SelfTest(r.Rest, 0, nil); err != nil || r.MeasureIdle() != nil {
+	if _, err := r.SelfTest(r.Rest, nil); err != nil || r.MeasureIdle() != nil {
 		t.Fatal(err)
 	}
 	const window = 4 * keptS * time.Second

@@ -44,7 +44,7 @@ func TestAJobAtThePowerLimitRaisesNoAlarm(t *testing.T) {
 		Doubt: func(d results.Doubt) error { t.Error(d); return nil },
 	})
 	r.Save = func([]results.Sample) error { return nil }
-	_, err := r.SelfTest(r.Rest, 0, nil)
+	_, err := r.SelfTest(r.Rest, nil)
 	if err = cmp.Or(readErr, err, r.Rest(Duration(startS-r.NowS()))); err != nil || r.limitW.Value != 700 {
 		t.Fatal(r.limitW, err)
 	}

@@ -13,9 +13,9 @@ import (
 // A Load keeps the card busy for a time.
 type Load func(time.Duration) error
 
-// SelfTest finds out how energy can be measured on this card, under a steady load that lasts at least the given time.
+// SelfTest finds out how energy can be measured on this card, under a steady load.
 // If no sensor moves under it, a heavy one shows whether they are stuck. That may be nil.
-func (r *Recorder) SelfTest(load Load, least time.Duration, heavy Load) (*results.SelfTest, error) {
+func (r *Recorder) SelfTest(load, heavy Load) (*results.SelfTest, error) {
 	const slice = 100 * time.Millisecond
 	card, startS := r.sensor.Card(), r.NowS()
 	test := &results.SelfTest{}
@@ -24,7 +24,7 @@ func (r *Recorder) SelfTest(load Load, least time.Duration, heavy Load) (*result
 			return nil, err
 		}
 		test.TickPeriodS = r.Trace.PeriodS()
-		judged = r.NowS()-startS >= least.Seconds() && r.Trace.Judge(startS, r.NowS(), card.PowerLimitW)
+		judged = r.Trace.Judge(startS, r.NowS(), card.PowerLimitW)
 	}
 	endS := r.NowS()
 	if heavy != nil && r.Trace.Motionless(startS) {
