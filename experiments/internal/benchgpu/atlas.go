@@ -8,13 +8,10 @@ import (
 	"time"
 
 	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/flipwatt/flipwatt/analysis"
 	"github.com/flipwatt/flipwatt/results"
 )
-
-const atlasRuns = 3
 
 func atlasName(run int) string { return fmt.Sprint("atlas-", run+1) }
 
@@ -23,7 +20,7 @@ func atlasName(run int) string { return fmt.Sprint("atlas-", run+1) }
 func (b *bench) atlas() error {
 	byPart := map[string][]analysis.Cost{}
 	var parts []string
-	for run := range atlasRuns {
+	for run := range separateRuns {
 		costs, err := b.atlasCosts(run)
 		if err != nil {
 			return err
@@ -38,27 +35,22 @@ func (b *bench) atlas() error {
 			byPart[c.Part] = append(byPart[c.Part], c)
 		}
 	}
-	// One round's interval has about this many degrees of freedom, all of them assumed.
-	t := distuv.StudentsT{Sigma: 1, Nu: 15}.Quantile(0.975)
-	var ratios []float64 // of the variance between runs to that which they report
+	var figures []estimates
 	for _, part := range parts {
-		var costs []float64
-		var variance float64
+		var e estimates
 		for _, c := range byPart[part] {
-			costs = append(costs, c.PJ.Float64())
-			variance += math.Pow((c.PJHigh.Float64()-c.PJ.Float64())/t, 2) / atlasRuns
+			e.add(c.PJ.Float64(), c.PJHigh.Float64())
 		}
-		if math.IsNaN(variance) {
-			b.figure(fmt.Sprintf("%s on random %.4g, some runs have no cost", part, costs), math.NaN(), "≤ 2")
+		if slices.ContainsFunc(e.halfWidths, math.IsNaN) {
+			b.figure(fmt.Sprintf("%s on random %.4g, some runs have no cost", part, e.values), math.NaN(), "≤ 2")
 			continue
 		}
-		b.figure(fmt.Sprintf("%s on random (%.4g pJ), range of the runs, %%", part, stat.Mean(costs, nil)),
-			100*(slices.Max(costs)-slices.Min(costs))/stat.Mean(costs, nil), "≤ 2")
-		ratios = append(ratios, stat.Variance(costs, nil)/variance)
+		mean := stat.Mean(e.values, nil)
+		b.figure(fmt.Sprintf("%s on random (%.4g pJ), range of the runs, %%", part, mean),
+			100*(slices.Max(e.values)-slices.Min(e.values))/mean, "≤ 2")
+		figures = append(figures, e)
 	}
-	df := float64(len(ratios) * (atlasRuns - 1))
-	b.figure("atlas, scatter over standard error", math.Sqrt(stat.Mean(ratios, nil)),
-		fmt.Sprintf("≤ %.2f", math.Sqrt(distuv.ChiSquared{K: df}.Quantile(0.95)/df)))
+	b.honesty("atlas", figures)
 	return nil
 }
 

@@ -22,7 +22,7 @@ var insideSM = []string{"read-l1", "read-shared", "fma", "fma-fp64", "fma-fp16",
 // mixed predicts the power of kernels that use two parts at once from the last atlas. They run as a user's would,
 // at whatever temperature they reach. A run that -out already has is kept.
 func (b *bench) mixed() error {
-	atlas, err := analysis.Analyze([]string{b.dir(atlasName(atlasRuns - 1))}, analysis.Options{All: true})
+	atlas, err := analysis.Analyze([]string{b.dir(atlasName(separateRuns - 1))}, analysis.Options{All: true})
 	if err != nil {
 		return fmt.Errorf("run the part atlas into the same -out first: %w", err)
 	}

@@ -11,10 +11,8 @@ import (
 	"github.com/flipwatt/flipwatt/analysis"
 )
 
-const heldRun = "temperature-held"
-
-// held runs the temperature campaign over 8 °C around where the last default run levelled off. That is about all that
-// an H100 can hold.
+// held runs the temperature campaign several times, over 8 °C around where the last default run levelled off. That is
+// about all that an H100 can hold.
 func (b *bench) held() error {
 	runs, err := b.defaultRuns()
 	if len(runs) == 0 {
@@ -22,26 +20,45 @@ func (b *bench) held() error {
 	}
 	last := runs[len(runs)-1].rows
 	levelC := math.Floor((last["zeros"].TempMeanC.Float64() + last["random"].TempMeanC.Float64()) / 2)
-	targets := fmt.Sprintf("%g..%g+4", levelC-4, levelC+4)
-	_, took, err := b.verb(heldRun, "run", "temperature", "--temp", targets)
-	if err != nil {
-		return err
+	var dirs []string
+	byTarget := make([]estimates, 3)
+	for run := range separateRuns {
+		name := fmt.Sprint("held-", run+1)
+		_, took, err := b.verb(name, "run", "temperature", "--temp", fmt.Sprintf("%g..%g+4", levelC-4, levelC+4))
+		if err != nil {
+			return err
+		}
+		differences, err := b.heldFigures(fmt.Sprintf("%s (%.0f s)", name, took.Seconds()), b.dir(name))
+		if err != nil {
+			return err
+		}
+		for i, row := range differences {
+			byTarget[i].add(row.DiffW.Float64(), row.DiffWHigh.Float64())
+		}
+		dirs = append(dirs, b.dir(name))
 	}
-	summary, err := analysis.Analyze([]string{b.dir(heldRun)}, analysis.Options{})
+	b.honesty("held", byTarget)
+	_, err = b.heldFigures("held, pooled", dirs...)
+	return err
+}
+
+// heldFigures reports on runs, and returns their row with a difference at each target.
+func (b *bench) heldFigures(name string, dirs ...string) (differences []analysis.Row, err error) {
+	summary, err := analysis.Analyze(dirs, analysis.Options{})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var worstC float64
 	for _, row := range summary.Rows() {
 		targetC, _ := strconv.ParseFloat(row.TempSetting, 64) // it was given as a number
 		worstC = max(worstC, math.Abs(row.TempMeanC.Float64()-targetC))
 		if half := row.DiffWHigh.Float64() - row.DiffW.Float64(); !math.IsNaN(half) {
-			b.figure(fmt.Sprintf("at %s °C (%+.1f W), half-width, W", row.TempSetting, row.DiffW.Value), half, "≤ 1.5")
+			b.figure(fmt.Sprintf("%s at %s °C (%+.1f W), half-width, W", name, row.TempSetting, row.DiffW.Value), half, "≤ 1.5")
+			differences = append(differences, row)
 		}
 	}
-	name := fmt.Sprintf("at %s °C, in %.0f s, a pattern's furthest from its target, °C", targets, took.Seconds())
-	b.figure(name, worstC, "≤ 1")
-	return nil
+	b.figure(name+", a pattern's furthest from its target, °C", worstC, "≤ 1")
+	return differences, nil
 }
 
 // reach asks for two targets that no card reaches.

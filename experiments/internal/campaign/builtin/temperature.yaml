@@ -3,5 +3,5 @@
 
 patterns: [zeros, random]
 temperatures: 44..52+2  # degrees Celsius
-rounds: 20  # each held trial lands on one of the card's power levels
+rounds: 10  # more do not narrow the intervals; separate runs do
 perf: false
