@@ -20,6 +20,14 @@ enum class Operands { FP16, BF16, INT8, FP8 };
 
 DEVICE void barrier() { __syncthreads(); }
 
+// take_number gives all lanes of a warp the same next number from a counter, which goes back to 0 after the last.
+// The counter has a word for each lane, as the fake driver needs.
+DEVICE u32 take_number(u32 *counter, u32 last) {
+  u32 number = 0;
+  if (thread_in_block() % WARP == 0) number = __nvvm_atom_inc_gen_ui(counter, last);
+  return __nvvm_shfl_sync_idx_i32(~0u, number, 0, WARP - 1);
+}
+
 DEVICE u32x4 load_past_l1(const u32x4 *at) {
   u32x4 v;
   asm volatile("ld.global.cg.v4.u32 {%0,%1,%2,%3}, [%4];" : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w) : "l"(at));

@@ -14,6 +14,13 @@ static inline void barrier() {
   host::position = mine;
 }
 
+// Lanes do not run in step here, so each counts for itself.
+DEVICE u32 take_number(u32 *counter, u32 last) {
+  u32 &next = counter[thread_in_block() % WARP], number = next;
+  next = number < last ? number + 1 : 0;
+  return number;
+}
+
 DEVICE u32x4 load_past_l1(const u32x4 *at) { return *at; }
 DEVICE u32x4 load_through_l1(const u32x4 *at) { return *at; }
 

@@ -51,12 +51,13 @@ func (m mix) workload(sharePct int) Workload {
 		k, err := m.unit.kernel(card)
 		g := onShare(float64(card.SMs), sharePct, arithmeticThreads)
 		rounds := min(m.unit.rounds(card, in.size), mostRounds/m.readsPerRound)
-		readArgs, reading := m.level.prepare(in, g, rounds*m.readsPerRound)
+		reading := m.level.prepare(in, g, rounds*m.readsPerRound)
+		reading.expectEach(in)
 		args, computing := m.unit.job(in, k, g, rounds)
-		both := reading
+		both := reading.model
 		both.Unit, both.FLOPs = computing.Unit, computing.FLOPs
-		both.Apply = func(memory gpu.Memory) { reading.Apply(memory); computing.Apply(memory) }
-		args = append(append(readArgs, m.readsPerRound), args...)
+		both.Apply = func(memory gpu.Memory) { reading.model.Apply(memory); computing.Apply(memory) }
+		args = append(append(reading.args, m.readsPerRound), args...)
 		in.repeat(g.launch("mixed", m.level.entry+"_"+k.entry, both, args...))
 		return err
 	})

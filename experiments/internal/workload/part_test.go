@@ -101,7 +101,7 @@ func TestAShortLoopFailsEvenOnZeros(t *testing.T) {
 			short.Args[3] = short.Args[3].(uint32) - 1
 			b.load([]uint32{0})
 			must(t, gpu.Do(b.dev, short))
-			b.wantVerify("a round short", results.Some(int64(b.outputs[1].buffer.Words())))
+			b.wantVerify("a round short", b.allWrong(b.outputs[1].buffer))
 		})
 	}
 }

@@ -13,6 +13,9 @@ const (
 	nearTiles      = 8
 )
 
+// pastL1 is the kernel whose warps share out their rounds.
+const pastL1 = "sweep_past_l1"
+
 const (
 	mostL2Bytes = 32 << 20
 	// smBytesPerCycle is a low figure for what one SM draws from main memory. Hopper's reach nearly twice that.
@@ -26,9 +29,7 @@ type level struct {
 	module, entry string
 	// tiles is how many of them are read over and over, given the L2 cache and the size.
 	tiles func(l2Bytes, size uint64) uint64
-	// bytesPerByte of workBytes are read in a launch on all SMs. Where SMs share a path, some finish a launch well
-	// before others, and power swings with it. The sensor is read about every 0.4 ms, so launches must last several
-	// times that long, or it can meet the same part of each.
+	// bytesPerByte of workBytes are read in a launch on all SMs, so that it lasts for several of the sensor's periods.
 	bytesPerByte float64
 }
 
@@ -37,13 +38,13 @@ func fewTiles(_, _ uint64) uint64 { return nearTiles }
 var (
 	// A buffer that L2 could hold much of is repeated until it cannot.
 	mainMemory = level{
-		gpu.MainMemory, "read the buffer from main memory", "sweep", "sweep_past_l1",
+		gpu.MainMemory, "read the buffer from main memory", "sweep", pastL1,
 		func(l2Bytes, size uint64) uint64 { return max(1, max(size, 4*l2Bytes)/sweepTileBytes) }, 16,
 	}
 	// A large L2 is in two halves that each keep a copy, so a quarter of it leaves room to spare.
 	l2Cache = level{
 		"read-l2", "read as much of the pattern as fills a quarter of the L2 cache, over and over and past L1",
-		"sweep", "sweep_past_l1",
+		"sweep", pastL1,
 		func(l2Bytes, _ uint64) uint64 { return 1 << bits.Len64(min(l2Bytes/4, mostL2Bytes)/sweepTileBytes/2) }, 48,
 	}
 	l1Cache = level{
@@ -77,18 +78,34 @@ func (l level) workload(sharePct int) Workload {
 		if l.name == gpu.MainMemory { // even a few SMs read the whole buffer
 			rounds = max(rounds, roundsFor(float64(l.tiles(card.L2Bytes, in.size)), float64(g.threads()/warpThreads)))
 		}
-		args, model := l.prepare(in, g, rounds)
-		in.repeat(g.launch(l.module, l.entry, model, append(args, rounds)...))
+		s := l.prepare(in, g, rounds)
+		args := append(s.args, rounds)
+		if l.entry == pastL1 {
+			args = append(args, s.expectTotals(in))
+		} else {
+			s.expectEach(in)
+		}
+		in.repeat(g.launch(l.module, l.entry, s.model, args...))
 		return nil
 	})
 }
 
 func (l level) deviceBytes(size uint64) uint64 {
-	return l.tiles(4*mostL2Bytes, size)*sweepTileBytes + 2*4*mostSMs*sweepThreads
+	return l.tiles(4*mostL2Bytes, size)*sweepTileBytes + 2*4*mostSMs*sweepThreads + 4*warpThreads
 }
 
-// prepare makes the buffers for rounds on a grid, and returns the kernel's arguments before the rounds.
-func (l level) prepare(in *instance, g grid, rounds uint32) ([]any, gpu.Model) {
+// A sweep is some rounds of reading on a grid.
+type sweep struct {
+	args  []any // of its kernel, before the rounds
+	model gpu.Model
+	// The plain step leaves in expected what each thread's own rounds sum to.
+	out, expected gpu.Buffer
+	plain         gpu.Step
+	firstWarp     derivation
+}
+
+// prepare makes the buffers of a sweep.
+func (l level) prepare(in *instance, g grid, rounds uint32) sweep {
 	tiles, warps := l.tiles(in.dev.Properties().L2Bytes, in.size), g.threads()/warpThreads
 	src := in.operand(format{Type: tensor.Uint32}, tiles*sweepTileBytes)
 	stride := warps | 1 // as in sweep.h
@@ -109,9 +126,45 @@ func (l level) prepare(in *instance, g grid, rounds uint32) ([]any, gpu.Model) {
 		return sums
 	})
 	plain := gpu.Model{Apply: firstWarp.into(expected)}
-	in.expectDerived(out, firstWarp, expected,
-		g.launch("sweep", "sweep_expected", plain, expected, src, uint32(tiles), rounds))
-	return []any{out, src, uint32(tiles)}, gpu.Model{
-		Level: l.name, Bytes: float64(warps) * float64(rounds) * sweepTileBytes, Data: src, Apply: firstWarp.into(out),
+	return sweep{
+		args: []any{out, src, uint32(tiles)}, out: out, expected: expected, firstWarp: firstWarp,
+		plain: g.launch("sweep", "sweep_expected", plain, expected, src, uint32(tiles), rounds),
+		model: gpu.Model{
+			Level: l.name, Bytes: float64(warps) * float64(rounds) * sweepTileBytes, Data: src, Apply: firstWarp.into(out),
+		},
 	}
+}
+
+// expectEach is for a kernel whose threads do their own rounds.
+func (s sweep) expectEach(in *instance) { in.expectDerived(s.out, s.firstWarp, s.expected, s.plain) }
+
+// expectTotals is for pastL1, in which only each lane's total over the warps is fixed. It returns the kernel's counter.
+func (s sweep) expectTotals(in *instance) (taken gpu.Buffer) {
+	taken = in.alloc(gpu.OnDevice, 4*warpThreads)
+	for _, step := range []gpu.Step{s.plain, poisonInverse(s.out, s.expected), poisonConstant(taken, 0)} {
+		in.onLoad(func(gpu.Buffer) gpu.Step { return step })
+	}
+	totals := func(words []uint32) []uint32 {
+		lanes := make([]uint32, warpThreads)
+		for i, word := range words {
+			lanes[i%warpThreads] += word
+		}
+		return lanes
+	}
+	model := gpu.Model{Apply: func(m gpu.Memory) {
+		m.Words(in.wrong)[0] += uint32(differing(totals(m.Words(s.out)), totals(m.Words(s.expected))))
+	}}
+	in.onVerify(func(gpu.Buffer) gpu.Step {
+		return grid{1, warpThreads}.launch("sweep", "sweep_compare", model, in.wrong, s.out, s.expected, uint32(s.out.Words()))
+	})
+	// The first warp must hold its own rounds' sum, and what the other warps lack of theirs.
+	in.outputs = append(in.outputs, output{buffer: s.out, derive: func(read reader) []uint32 {
+		others := func(b gpu.Buffer) []uint32 { return totals(read(b, warpThreads, b.Words()-warpThreads)) }
+		sums, owed, held := s.firstWarp(read), others(s.expected), others(s.out)
+		for lane := range sums {
+			sums[lane] += owed[lane] - held[lane]
+		}
+		return sums
+	}})
+	return taken
 }

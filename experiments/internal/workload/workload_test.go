@@ -117,6 +117,14 @@ func (b bench) wantVerify(when string, want results.Int) {
 	}
 }
 
+// allWrong is what Verify counts if no word of an output is right.
+func (b bench) allWrong(out gpu.Buffer) results.Int {
+	if b.cycle.Steps[0].Entry == pastL1 {
+		return results.Some[int64](warpThreads)
+	}
+	return results.Some(int64(out.Words()))
+}
+
 func (b bench) crossCheck() results.Int {
 	b.t.Helper()
 	wrong, err := b.CrossCheck(b.pattern)
@@ -183,7 +191,7 @@ func conform(t *testing.T, dev gpu.Device, w Workload, size uint64, tiles ...[]u
 		when := fmt.Sprintf("%d bytes of %#x…", size, tile[0])
 		b.load(tile)
 		if whole {
-			b.wantVerify(when+" before running", results.Some(int64(out.Words())))
+			b.wantVerify(when+" before running", b.allWrong(out))
 		}
 		if b.crossCheck().Value == 0 {
 			t.Errorf("%s: CrossCheck passes before running", when)
