@@ -1,12 +1,11 @@
 # The cost of one more bit or operation in each part of the card.
 # A cost is the slope of power over three rates, which are set by using only some of the SMs.
 # The shares keep an H100 short of filling its memories, and of its power limit.
-# From a quarter of its SMs on, the rate of L2 changes by up to 7% between trials.
 # A part that the card lacks is left out.
 
 workloads:
   - read@4//22//42%
-  - read-l2@3//9//20%
+  - read-l2@3//15//30%
   - read-l1@10//45//80%
   - read-shared@10//50//90%
   - fma@6//28//50%
