@@ -369,3 +369,32 @@ func TestLevelsAtUnlikeTemperatureSettingsAreComparedWithAWarning(t *testing.T) 
 		t.Errorf("%s%v", text, s.Warnings)
 	}
 }
+
+func TestACardThatIsWarmerForNoReasonWidensTheInterval(t *testing.T) {
+	compare := func(gain, warmerC float64, setting string) (half float64, warned bool) {
+		card := newLatchingCard(1)
+		side := func(label string, gain, tempC float64, setting string) []results.Trial {
+			return card.series(1, 4, 600, func(tr *results.Trial) {
+				labelled(label, gain)(tr)
+				tr.TempMeanC, tr.TempSetting = results.Some(tempC), setting
+			})
+		}
+		opts := Options{By: map[bool]string{true: "label", false: "temp_setting"}[setting == "auto"]}
+		s := analyzeWith(t, opts, append(side("a", 1, 45, "auto"), side("b", gain, 45+warmerC, setting)...))
+		rows := s.Levels[0].Rows
+		b := rows[slices.IndexFunc(rows, func(r Row) bool { return r.Pattern == "zeros" && r.DiffPct.Known })]
+		return halfWidth(b) / gain, strings.Contains(fmt.Sprint(s.Warnings), "°C on the other")
+	}
+	usual, _ := compare(1, 0, "auto")
+	for _, c := range []struct {
+		gain, warmerC float64
+		setting       string
+		wider         bool
+	}{{1, 8, "auto", true}, {1, -8, "auto", true}, {0.7, 8, "auto", true}, {1.3, 8, "auto", false}, {0.7, -8, "auto", false}, {1, 8, "53", false}} {
+		// Eight degrees are 2% of an H100's power.
+		if half, warned := compare(c.gain, c.warmerC, c.setting); warned != c.wider || c.wider && half < 4 ||
+			!c.wider && math.Abs(half/usual-1) > 0.01 {
+			t.Errorf("%+v: ± %.2f%% against the usual %.2f%%, warned %t", c, half, usual, warned)
+		}
+	}
+}

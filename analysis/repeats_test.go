@@ -111,8 +111,9 @@ func TestRecordedRepeatsNeverFailTheEnergyGate(t *testing.T) {
 func TestRecordedSteadyRunsShowNoRegression(t *testing.T) {
 	t.Parallel()
 	outcomes := map[string]int{}
-	for _, card := range []string{"card-19", "card-20", "card-21"} {
-		runs, err := results.Find("../docs/data/h100/steady-repeats/" + card)
+	// Card 23 warmed by 7 °C over its runs, and drew 4.6% more.
+	for _, card := range []string{"fitted/card-19", "fitted/card-20", "fitted/card-21", "repeats/card-22", "repeats/card-23", "repeats/card-24"} {
+		runs, err := results.Find("../docs/data/h100/steady-" + card)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -87,20 +87,20 @@ func (c *comparer) difference(a, b *side) paired.Result {
 // onOneCard pairs the trials if both sides ran in the same rounds, as the workloads of a campaign do.
 func (c *comparer) onOneCard(a, b card, work dataset.Quantity) *paired.Result {
 	r := *b.Result
-	r.Differences = unpaired(a.Means, b.Means, work)
-	if c.factor != "workload" || b.groups == nil {
-		return &r
+	if c.factor == "workload" && b.groups != nil {
+		g := b.groups[0]
+		equal := func(round dataset.RoundValues) dataset.RoundValues {
+			forEqualWork(round.Values[:], work, math.NaN())
+			return round
+		}
+		pairs := g.Pairs(lists.Map(g.Patterns[b.Pattern].ByRound(), equal), lists.Map(a.groups[0].InRoundsOf(g, a.Pattern), equal))
+		if 2*len(pairs) > max(a.N, b.N) {
+			r.Compare(g, pairs, g.Term(c.setting))
+			r.BetweenRunSource = paired.Source(r.Row, c.setting)
+			return &r
+		}
 	}
-	g := b.groups[0]
-	equal := func(round dataset.RoundValues) dataset.RoundValues {
-		forEqualWork(round.Values[:], work, math.NaN())
-		return round
-	}
-	pairs := g.Pairs(lists.Map(g.Patterns[b.Pattern].ByRound(), equal), lists.Map(a.groups[0].InRoundsOf(g, a.Pattern), equal))
-	if 2*len(pairs) > max(a.N, b.N) {
-		r.Compare(g, pairs, g.Term(c.setting))
-		r.BetweenRunSource = paired.Source(r.Row, c.setting)
-	}
+	r.Differences = unpaired(a.Means, c.allowForWarmth(a, b), work)
 	return &r
 }
 
