@@ -1,6 +1,7 @@
 package experiments
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"os"
@@ -111,6 +112,23 @@ func TestAtTheLimitATrialDrawsWhatALongJobWould(t *testing.T) {
 				!slices.Equal(trial.Flags, results.Flags{results.FlagThrottled})) {
 				t.Errorf("%v, trial %d: %+v", c, i, trial)
 			}
+		}
+	}
+}
+
+func TestTheFirstGuessAtTheTimeLeftAllowsForTheLimit(t *testing.T) {
+	for _, device := range []string{"sim", "sim:limit=450"} {
+		var first time.Duration
+		opts := RunOptions{Device: device, Out: t.TempDir(), Observe: func(p Progress) { first = cmp.Or(first, p.Left) }}
+		if err := Run(t.Context(), load(t, ""), opts); err != nil {
+			t.Fatal(err)
+		}
+		var tookS float64
+		for _, trial := range trialsOf(t, opts.Out) {
+			tookS += trial.SettleS.Value + trial.DurationS.Value
+		}
+		if share := first.Seconds() / tookS; share < 0.7 || share > 1.4 {
+			t.Errorf("%s: %v for trials of %.1f s", device, first, tookS)
 		}
 	}
 }

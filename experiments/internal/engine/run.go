@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/flipwatt/flipwatt/experiments/internal/bench"
-	"github.com/flipwatt/flipwatt/experiments/internal/campaign"
 	"github.com/flipwatt/flipwatt/experiments/internal/driver"
 	"github.com/flipwatt/flipwatt/experiments/internal/machine"
 	"github.com/flipwatt/flipwatt/experiments/internal/plan"
@@ -184,12 +183,12 @@ func (r *campaignRun) beginCampaign(inputs []results.Input) error {
 	return r.dir.out.Abandon(r.rounds.Unfinished)
 }
 
-func (r *campaignRun) announce(temp campaign.Temperature, round, order int) {
+func (r *campaignRun) announce(round, order int, guess time.Duration) {
 	finished := r.rounds.Finished
 	r.progress.Done, r.progress.Total = finished+order, max(r.plan.Trials(), finished+len(r.plan.Slots))
 	if round >= r.plan.EndRound {
 		r.progress.Enter(fmt.Sprintf("round %d, until ±%g%%", round+1, r.plan.PrecisionPct))
 		return
 	}
-	r.progress.trial(fmt.Sprintf("round %d of %d", round+1, r.plan.Rounds), r.clock.Now(), r.protocol.Times(temp).Trial)
+	r.progress.trial(fmt.Sprintf("round %d of %d", round+1, r.plan.Rounds), r.clock.Now(), guess)
 }

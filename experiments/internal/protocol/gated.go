@@ -30,7 +30,7 @@ func (g *gated) Order(round int) []int { return plan.Order(len(g.Plan.Slots), ro
 // Round fills and verifies outside the window.
 func (g *gated) Round(temp campaign.Temperature, cell, round int) error {
 	for order, slot := range g.Order(round) {
-		at := g.place(temp, cell, round, order, slot)
+		at := g.place(temp, cell, round, order, slot, g.Times(temp).Trial)
 		bits, err := g.Bench.Load(cell, at.slot)
 		if err != nil {
 			return err

@@ -45,8 +45,8 @@ type Parts struct {
 	Reporter  Reporter
 	// TensorLoad keeps the tensor cores busy. It is nil if no setting heats the card.
 	TensorLoad recorder.Load
-	// Announce is called before each trial.
-	Announce func(temp campaign.Temperature, round, order int)
+	// Announce is called before each trial, with a guess at its time.
+	Announce func(round, order int, guess time.Duration)
 }
 
 // A Protocol measures the rounds of a plan.

@@ -97,7 +97,7 @@ func (s *spy) run(t *testing.T, settings string) error {
 		return r.Rest(d)
 	}}
 	parts := &Parts{Plan: p, Recorder: r, Die: die, Directory: s, Bench: s, Reporter: s,
-		Announce: func(campaign.Temperature, int, int) {}}
+		Announce: func(int, int, time.Duration) {}}
 	protocol := New(parts)
 	load := func(d time.Duration) error {
 		_, err := s.bench.Run(bench.For(d))

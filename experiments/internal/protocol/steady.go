@@ -65,7 +65,7 @@ func (s *steady) Warm(temp campaign.Temperature) (err error) {
 	if err != nil {
 		return err
 	}
-	s.unrehearsed = temp.Mode == campaign.TempAuto
+	s.unrehearsed = temp.Mode == campaign.TempAuto && s.Plan.Rounds > 1
 	s.Reporter.Enter("measuring idle power")
 	return s.Recorder.MeasureIdle()
 }
@@ -82,10 +82,14 @@ func (s *steady) Round(temp campaign.Temperature, cell, round int) error {
 	if err := s.survey(cell); err != nil {
 		return err
 	}
+	if err := s.rehearse(cell); err != nil {
+		return err
+	}
 	order := s.keepAtLimit(cell, s.Order(round))
 	sharedBefore := s.Recorder.OthersPresent()
 	for i, slot := range order {
-		row, err := s.trial(s.place(temp, cell, round, i, slot), load{cell, slot})
+		at := s.place(temp, cell, round, i, slot, s.trialTime(temp, s.meetsLimit(cell)))
+		row, err := s.trial(at, load{cell, slot})
 		if err != nil {
 			return err
 		}
@@ -118,15 +122,15 @@ func (s *steady) survey(cell int) error {
 			return err
 		}
 	}
+	return nil
+}
+
+// rehearse runs the baseline before a setting's first trial, until that finds the card's clock where every run should have it.
+func (s *steady) rehearse(cell int) error {
 	if !s.unrehearsed {
 		return nil
 	}
 	s.unrehearsed = false
-	return s.rehearse(cell)
-}
-
-// rehearse runs the baseline, until that finds the card's clock where every run should have it.
-func (s *steady) rehearse(cell int) error {
 	if _, err := s.Bench.Load(cell, s.Plan.BaselineSlot()); err != nil {
 		return err
 	}
@@ -230,11 +234,20 @@ func (s *steady) window(temp campaign.Temperature, atLimit bool, least time.Dura
 	return max(least, usualWindow)
 }
 
+// trialTime is the usual one, with any heat that comes first.
+func (s *steady) trialTime(temp campaign.Temperature, atLimit bool) time.Duration {
+	const lagTime = 60 * time.Millisecond
+	p := s.patience(temp, atLimit)
+	d := (p.Span+p.AfterStep)/2 + lagTime + s.window(temp, atLimit, recorder.ShortWindow)
+	if temp.Holds() {
+		d += thermal.LeadTime
+	}
+	return d
+}
+
 func (s *steady) Times(temp campaign.Temperature) Times {
-	const lagTime, leakageTime, warmUpTime = 60 * time.Millisecond, 10 * time.Second, 8 * time.Second
-	t := Times{Window: s.window(temp, false, recorder.ShortWindow)}
-	p := s.patience(temp, false)
-	t.Trial = (p.Span+p.AfterStep)/2 + lagTime + t.Window
+	const leakageTime, warmUpTime = 10 * time.Second, 8 * time.Second
+	t := Times{Window: s.window(temp, false, recorder.ShortWindow), Trial: s.trialTime(temp, false)}
 	t.MostTrial = recorder.AtLimit.AfterStep + s.window(temp, true, recorder.ShortWindow)*5/4
 	if temp.Mode != campaign.TempOff && s.Plan.HasParts() {
 		t.WarmUp, t.MostWarmUp = leakageTime, leakageTime
@@ -243,7 +256,7 @@ func (s *steady) Times(temp campaign.Temperature) Times {
 		t.WarmUp, t.MostWarmUp = t.WarmUp+rehearsalTime, t.MostWarmUp+mostLandings*(rehearsalTime+tensorTime)
 	}
 	if temp.Holds() {
-		t.Trial, t.WarmUp = t.Trial+thermal.LeadTime, t.WarmUp+warmUpTime
+		t.WarmUp += warmUpTime
 		t.MostTrial = max(t.MostTrial+thermal.LeadTime, thermal.MostTries*t.Trial)
 		t.MostWarmUp += thermal.LevelLimit + thermal.ReachLimit + thermal.HoldLimit
 	}

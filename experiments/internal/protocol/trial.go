@@ -19,8 +19,8 @@ type place struct {
 }
 
 // place announces the trial of a slot.
-func (p *Parts) place(temp campaign.Temperature, cell, round, order, slot int) place {
-	p.Announce(temp, round, order)
+func (p *Parts) place(temp campaign.Temperature, cell, round, order, slot int, guess time.Duration) place {
+	p.Announce(round, order, guess)
 	return place{temp, cell, round, order, p.Plan.SlotIn(cell, p.Plan.Slots[slot])}
 }
 
