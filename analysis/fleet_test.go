@@ -115,7 +115,7 @@ func TestHealthyFleetsRaiseFewAlarms(t *testing.T) {
 			t.Error("want at most 5")
 		}
 	}
-	s, err := Analyze([]string{"../docs/data/h100/repeats", "../docs/data/h100/steady-repeats"}, Options{})
+	s, err := Analyze([]string{"../docs/data/h100/repeats", "../docs/data/h100/steady-fitted", "../docs/data/h100/steady-repeats"}, Options{})
 	if err != nil || !strings.Contains(tableOf(t, s), "none failed or stands out") {
 		t.Errorf("the stored H100s: %v, %+v", err, s.Cards)
 	}

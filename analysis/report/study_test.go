@@ -192,10 +192,10 @@ func TestEachExperimentHasALineAndTheDetailIsFolded(t *testing.T) {
 	p := pageOf(t, "../../docs/data/h100")
 	wantText(t, fmt.Sprint(p.Findings), []string{"{density density:0.5 used 37.34", "{repeats random used 38.20",
 		"{example-copy an element took from 85.5", "the data mattered most in mma-fp16",
-		"{steady-atlas and atlas-3 the data mattered most in mma-fp16: one more operation cost 1.16 ± 0.04", // not the older atlases' 1.15
+		"{steady-atlas the data mattered most in mma-fp16: one more operation cost 1.11 ± 0.02", // not the older atlases' 1.15
 		"at 589.3 W, or 0.01438 J per unit",
 		"{gate-same no difference stands out from chance: the largest is −0.06 ± 0.39%", // of the counted phase, not the command
-		"{steady-repeats random", "{toggle toggle:"},
+		"{steady-fitted and steady-repeats random", "{toggle toggle:"},
 		[]string{"24 rounds in 8 runs"}) // as if steady-long-windows had the rounds of its card's other campaign
 	if slices.ContainsFunc(p.Sections, func(sec section) bool { return sec.Open }) {
 		t.Error("a section of a large study starts open")

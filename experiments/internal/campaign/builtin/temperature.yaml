@@ -3,5 +3,5 @@
 
 patterns: [zeros, random]
 temperatures: 44..52+2  # degrees Celsius
-rounds: 10  # more do not narrow the intervals; separate runs do
+rounds: 10  # more would hardly narrow the intervals
 perf: false
