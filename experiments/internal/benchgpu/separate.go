@@ -28,7 +28,7 @@ func (b *bench) honesty(name string, figures []estimates) {
 	for _, e := range figures {
 		var reported float64
 		for _, half := range e.halfWidths {
-			reported += math.Pow(half/t, 2) / float64(len(e.values))
+			reported += half * half / (t * t) / float64(len(e.values))
 		}
 		ratios, df = append(ratios, stat.Variance(e.values, nil)/reported), df+float64(len(e.values)-1)
 	}

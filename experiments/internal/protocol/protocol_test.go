@@ -152,6 +152,16 @@ func TestSteadyNeverWaitsBetweenTrials(t *testing.T) {
 	}
 }
 
+func TestAutoIsRehearsedAfterAHeldSettingToo(t *testing.T) {
+	s := &spy{}
+	if err := s.run(t, "temperatures=39,auto"); err != nil {
+		t.Fatal(err)
+	}
+	if got := strings.Join(s.steps, " "); strings.Count(got, "store load:zeros run load:") != 1 {
+		t.Error(got)
+	}
+}
+
 func TestLoadsAtTheLimitFollowEachOther(t *testing.T) {
 	s := &spy{card: sim.Options{PowerLimitW: 450}}
 	if err := s.run(t, "patterns=zeros,random,ones,normal:fp32 rounds=4"); err != nil {

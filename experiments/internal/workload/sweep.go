@@ -79,13 +79,12 @@ func (l level) workload(sharePct int) Workload {
 			rounds = max(rounds, roundsFor(float64(l.tiles(card.L2Bytes, in.size)), float64(g.threads()/warpThreads)))
 		}
 		s := l.prepare(in, g, rounds)
-		args := append(s.args, rounds)
-		if l.entry == pastL1 {
-			args = append(args, s.expectTotals(in))
+		if s.args = append(s.args, rounds); l.entry == pastL1 {
+			s.args = append(s.args, s.expectTotals(in))
 		} else {
 			s.expectEach(in)
 		}
-		in.repeat(g.launch(l.module, l.entry, s.model, args...))
+		in.repeat(g.launch(l.module, l.entry, s.model, s.args...))
 		return nil
 	})
 }
