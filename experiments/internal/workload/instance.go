@@ -77,6 +77,13 @@ func (in *instance) onVerify(step func(pattern gpu.Buffer) gpu.Step) {
 	in.checks = append(in.checks, step)
 }
 
+// onLoadFixed is for steps that are the same whatever the pattern.
+func (in *instance) onLoadFixed(steps ...gpu.Step) {
+	for _, step := range steps {
+		in.onLoad(func(gpu.Buffer) gpu.Step { return step })
+	}
+}
+
 // loaded allocates a buffer that Load fills with the start of the pattern.
 func (in *instance) loaded(space gpu.Space, bytes uint64) gpu.Buffer {
 	b := in.alloc(space, bytes)

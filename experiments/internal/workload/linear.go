@@ -145,9 +145,7 @@ func OpenLinear(dev gpu.Device, p Pass, fill func(dst gpu.Buffer, t *tensor.Type
 		in.cycle.Steps = append(in.cycle.Steps, step)
 		in.cycle.Bytes, in.cycle.FLOPs = in.cycle.Bytes+each*float64(m.Bytes), in.cycle.FLOPs+each*step.Model.FLOPs
 	}
-	for _, step := range loads {
-		in.onLoad(func(gpu.Buffer) gpu.Step { return step })
-	}
+	in.onLoadFixed(loads...)
 	in.onVerify(func(gpu.Buffer) gpu.Step { return compare(in.wrong, out, expected) })
 	in.outputs = []output{{buffer: out, derive: func(reader) []uint32 { return []uint32{poison} }}}
 	if in.err != nil {

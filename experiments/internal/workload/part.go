@@ -98,9 +98,7 @@ func (d derivation) into(dst gpu.Buffer) func(gpu.Memory) {
 
 // expectDerived says that the cycle must leave in out what the steps, run by Load, leave in expected.
 func (in *instance) expectDerived(out gpu.Buffer, derive derivation, expected gpu.Buffer, steps ...gpu.Step) {
-	for _, step := range append(steps, poisonInverse(out, expected)) {
-		in.onLoad(func(gpu.Buffer) gpu.Step { return step })
-	}
+	in.onLoadFixed(append(steps, poisonInverse(out, expected))...)
 	in.onVerify(func(gpu.Buffer) gpu.Step { return compare(in.wrong, out, expected) })
 	in.outputs = append(in.outputs, output{buffer: out, derive: derive})
 }

@@ -140,9 +140,7 @@ func (s sweep) expectEach(in *instance) { in.expectDerived(s.out, s.firstWarp, s
 // expectTotals is for pastL1, in which only each lane's total over the warps is fixed. It returns the kernel's counter.
 func (s sweep) expectTotals(in *instance) (taken gpu.Buffer) {
 	taken = in.alloc(gpu.OnDevice, 4*warpThreads)
-	for _, step := range []gpu.Step{s.plain, poisonInverse(s.out, s.expected), poisonConstant(taken, 0)} {
-		in.onLoad(func(gpu.Buffer) gpu.Step { return step })
-	}
+	in.onLoadFixed(s.plain, poisonInverse(s.out, s.expected), poisonConstant(taken, 0))
 	totals := func(words []uint32) []uint32 {
 		lanes := make([]uint32, warpThreads)
 		for i, word := range words {
